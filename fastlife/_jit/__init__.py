@@ -1,0 +1,8 @@
+"""Numba, made safe for a library: a cache that is never stale and threads that share a process."""
+
+from numba import prange
+
+from fastlife._jit.decorators import inline, kernel, parallel
+from fastlife._jit.threads import thread_count
+
+__all__ = ["inline", "kernel", "parallel", "prange", "thread_count"]

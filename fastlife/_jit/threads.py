@@ -1,0 +1,67 @@
+"""When Numba's threads may be used, without changing the host program's settings.
+
+The workqueue layer aborts if two threads enter it at once, and GNU OpenMP kills a child that was
+forked after it started. So one call at a time gets the threads, and such a child never does.
+"""
+
+from __future__ import annotations
+
+import multiprocessing
+import operator
+import os
+import threading
+
+import numba
+from numba.core.compiler_lock import global_compiler_lock
+
+from fastlife._errors import BoardError
+
+
+def thread_count(threads: int | None) -> int:
+    """How many workers to use for the caller's `threads` argument."""
+    most: int = numba.config.NUMBA_NUM_THREADS
+    if threads is None:
+        return most
+    if isinstance(threads, bool) or not hasattr(threads, "__index__") or threads < 1:
+        raise BoardError(f"threads must be a whole number of at least 1, or None, not {threads!r}")
+    return min(operator.index(threads), most)
+
+
+def _layer_started() -> bool:
+    try:
+        numba.threading_layer()
+    except ValueError:
+        return False
+    return True
+
+
+_in_use = threading.Lock()
+# A pool's worker may import fastlife only after the fork.
+_inherited = _layer_started() and multiprocessing.parent_process() is not None
+
+
+class Turn:
+    """A context that says whether this call may use the threads. It never waits."""
+
+    def __enter__(self) -> bool:
+        self._granted = not _inherited and _in_use.acquire(blocking=False)
+        return self._granted
+
+    def __exit__(self, *_: object) -> None:
+        if self._granted:
+            _in_use.release()
+
+
+def _after_fork_in_child() -> None:
+    global _inherited
+    _inherited = _layer_started()
+    global_compiler_lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    # A child forked while another thread compiles would wait for that thread for ever.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=_after_fork_in_child,
+    )
