@@ -1,0 +1,75 @@
+"""Notations that spell out a radius-1 truth table: MAP strings and Wolfram's rule numbers."""
+
+from __future__ import annotations
+
+import base64
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cursor import Cursor
+from .normal import ARRANGEMENTS, Table, from_table, table_of
+from .transition import Transition
+
+# By the number of base64 characters: what each live cell adds to the position of its bit in the string.
+_PLACE_VALUES = {
+    6: [[0, 16, 0], [8, 4, 2], [0, 1, 0]],  # von Neumann
+    22: [[2, 1, 0], [16, 8, 4], [0, 64, 32]],  # hexagonal; Golly reads the bottom row first
+    86: [[256, 128, 64], [32, 16, 8], [4, 2, 1]],  # Moore
+}
+
+# Wolfram's rules look at the row above, and leave live cells alone.
+_ROW_ABOVE = ARRANGEMENTS[:, 0] @ np.array([4, 2, 1])
+
+
+def read_map(cursor: Cursor) -> Transition:
+    cursor.take("MAP")
+    # '/' is also a base64 digit, so only the length tells where the number of states starts.
+    for length in _PLACE_VALUES:
+        if cursor.sees(rf"[a-z0-9+/]{{{length}}}(==)?(/[0-9]{{1,9}})?\Z"):
+            break
+    else:
+        found = len(cursor.take("[a-z0-9+/]*"))
+        raise cursor.error(f"MAP takes 6, 22 or 86 base64 characters, but has {found}")
+    data = base64.b64decode(cursor.take(f".{{{length}}}") + "==")
+    cursor.take("==")
+    states = cursor.states() if cursor.take("/") else 2
+    bits = np.unpackbits(np.frombuffer(data, np.uint8)).astype(np.bool_)
+    return from_table(bits[_positions(length)], states)
+
+
+def read_wolfram(cursor: Cursor) -> Transition:
+    cursor.take("W")
+    number = cursor.number("a Wolfram rule number", 0, 254)
+    if number % 2:
+        raise cursor.error("a Wolfram rule number must be even: an odd one would fill every row at once", 1)
+    cursor.finish()
+    return from_table(_wolfram_table(number), 2)
+
+
+def write(transition: Transition) -> str:
+    """The shortest of these spellings for a radius-1 rule."""
+    table = table_of(transition.weight_array, transition.birth, transition.survival)
+    number = sum(1 << above for above in set(_ROW_ABOVE[table[0]].tolist()))
+    if transition.states == 2 and number % 2 == 0 and np.array_equal(table, _wolfram_table(number)):
+        return f"W{number}"
+    for length in _PLACE_VALUES:
+        positions = _positions(length)
+        bits = np.zeros(positions.max() + 1, np.bool_)
+        bits[positions] = table
+        if np.array_equal(bits[positions], table):
+            break
+    text = "MAP" + base64.b64encode(np.packbits(bits).tobytes()).decode().rstrip("=")
+    return text if transition.states == 2 else f"{text}/{transition.states}"
+
+
+def _positions(length: int) -> NDArray[Any]:
+    """Where each entry of a table lies in a MAP string's bits."""
+    values = np.array(_PLACE_VALUES[length])
+    dead = (ARRANGEMENTS * values).sum(axis=(1, 2))
+    return np.array([dead, dead + values[1, 1]])
+
+
+def _wolfram_table(number: int) -> Table:
+    return np.array([number >> _ROW_ABOVE & 1, np.ones(256)], np.bool_)

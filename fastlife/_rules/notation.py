@@ -1,0 +1,53 @@
+"""Choose the notation in which to read or write a rule."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from .._arguments import quote
+from .._boundary import Suffix, parse_suffix
+from .._errors import BoardError, RuleError
+from . import lifelike, maps, names, ranged
+from .cursor import Cursor
+from .transition import MAX_RADIUS, Transition
+
+# The longest NW string has two digits for each weight; the rest is room for its counts.
+_MAX_LENGTH = 4 * (2 * MAX_RADIUS + 1) ** 2
+
+# How each notation starts, and its reader. The first match wins.
+_READERS = (
+    ("MAP", maps.read_map),
+    ("W[0-9]", maps.read_wolfram),
+    ("(g[0-9]+)?r[0-9]+b", ranged.read_catagolue),
+    ("R[0-9]", ranged.read),
+    ("[0-9]+,", ranged.read_evans),
+    (r"g[0-9]|[0-9/]|[bs]([^a-z]|[bsvh]+([^a-z]|\Z)|\Z)", lifelike.read),
+)
+
+
+@lru_cache(maxsize=32)  # few, because a rule of radius 500 holds megabytes
+def read(text: str) -> tuple[Transition, Suffix | None]:
+    if len(text) > _MAX_LENGTH:
+        raise RuleError(f"a rule string has at most {_MAX_LENGTH:,} characters, but this has {len(text):,}")
+    text = text.strip()
+    body, _, grid = text.partition(":")
+    try:
+        suffix = parse_suffix(grid) if grid else None
+    except BoardError as error:
+        raise RuleError(f"rule {quote(text)}: {error}") from None
+    if notation := names.look_up(body):
+        return read(notation)[0], suffix
+
+    cursor = Cursor(text, len(body))
+    for start, reader in _READERS:
+        if cursor.sees(start):
+            return reader(cursor), suffix
+    guess = names.nearest(body)
+    advice = f"did you mean {guess!r}?" if guess else "give notation such as 'B3/S23'"
+    raise RuleError(f"unknown rule {quote(body)} (rule tables and .rule files are not supported); {advice}")
+
+
+def write(transition: Transition) -> str:
+    if transition.radius > 1:
+        return ranged.write(transition)
+    return lifelike.write(transition) or maps.write(transition)
