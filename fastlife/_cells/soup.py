@@ -1,0 +1,136 @@
+"""Random boards from a counter-based generator, so that any window can be made alone.
+
+Every cell has a uniform 32-bit number, and is alive if that is below round(density * 2^32). Digit d of those
+numbers, counted from the most significant, comes for the 64 cells of word w of row r from one hash:
+
+    draw(key, n) = mix(key + (n + 1) * GAMMA)                       output n of SplitMix64
+    digits       = mix(draw(draw(seed, 0), 32 * r + d) + draw(draw(seed, 1), w))
+
+A comparison ends at the first digit that differs, so density 0.5 costs one hash a word.
+This stream is a promise to users: a seed gives the same soup in every release.
+"""
+
+from __future__ import annotations
+
+import numbers
+import secrets
+from collections.abc import Iterable
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife import _memory
+from fastlife._arguments import as_count, as_shape, quote
+from fastlife._cells.bitmap import Bitmap, Words, words_for
+from fastlife._cells.board import Box, bands
+from fastlife._errors import BoardError
+from fastlife._jit import inline, kernel
+
+DIGITS = 32
+GAMMA = np.uint64(0x9E3779B97F4A7C15)
+NO_CELLS = np.uint64(0)
+# A drawn seed has at most 15 decimal digits, so it survives JSON readers and spreadsheets.
+DRAWN_SEED_BITS = 48
+
+
+class Soup:
+    """A random Board that computes the cells it is asked for and stores none."""
+
+    planes = 1
+
+    def __init__(self, shape: Any, density: float = 0.5, seed: int | None = None) -> None:
+        self.shape = as_shape(shape)
+        self.density = as_density(density)
+        self.seed = as_seed(seed)
+
+    def read(self, box: Box) -> Bitmap:
+        lead = box.left % 64
+        bitmap = Bitmap.empty((box.height, lead + box.width))
+        seeds = np.array([self.seed], np.uint64)
+        _fill(bitmap.words, seeds, _threshold(self.density), box.top, box.left // 64)
+        bitmap.clear_padding()
+        return bitmap.read(Box(0, lead, *bitmap.shape)) if lead else bitmap
+
+
+def soups(shape: Any, density: float, seeds: Iterable[int]) -> NDArray[np.uint8]:
+    """A (len(seeds), rows, columns) stack whose boards equal Soup(shape, density, seed)."""
+    height, width = as_shape(shape)
+    threshold = _threshold(as_density(density))
+    if isinstance(seeds, np.ndarray) and seeds.ndim == 1 and seeds.dtype.kind in "iu":
+        as_seed(int(seeds.min(initial=0)))
+        keys = seeds.astype(np.uint64)
+    else:
+        keys = np.array([as_seed(as_count(seed, "seed")) for seed in seeds], np.uint64)
+    _memory.require(len(keys) * height * width, f"a stack of {len(keys):,} soups of {height} x {width} cells")
+    stack = np.empty((len(keys), height, width), np.uint8)
+    for batch in bands((len(keys), height * 64 * words_for(width))):
+        words = np.empty((batch.height, height, words_for(width)), np.uint64)
+        _fill(words, keys[batch.top : batch.bottom], threshold, 0, 0)
+        rows = Bitmap(words.reshape(1, batch.height * height, -1), width)
+        rows.to_states(stack[batch.top : batch.bottom].reshape(-1, width))
+    return stack
+
+
+def as_density(density: object) -> float:
+    if isinstance(density, numbers.Real) and not isinstance(density, bool) and 0 <= cast(float, density) <= 1:
+        return float(density)
+    raise BoardError(f"density must be a number from 0 to 1, not {quote(density)}")
+
+
+def as_seed(seed: object) -> int:
+    """The validated seed, or a fresh one for None."""
+    if seed is None:
+        return secrets.randbits(DRAWN_SEED_BITS)
+    value = as_count(seed, "seed")
+    if value >> 64:
+        raise BoardError("seed must be below 2^64")
+    return value
+
+
+def _threshold(density: float) -> int:
+    return round(density * (1 << DIGITS))
+
+
+@inline
+def _mix(z: np.uint64) -> np.uint64:
+    """The output function of SplitMix64 (Steele, Lea and Flood, with Stafford's constants)."""
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@inline
+def _draw(key: np.uint64, index: int) -> np.uint64:
+    return _mix(key + np.uint64(index + 1) * GAMMA)
+
+
+@kernel
+def _fill(out: Words, seeds: Words, threshold: int, top: int, first_word: int) -> None:
+    """Fill out[i] with the rows from `top` and the words from `first_word` of the soup of seeds[i]."""
+    count = out.shape[2]
+    column_keys = np.empty(count, np.uint64)
+    tied = np.empty(count, np.uint64)  # cells whose digits so far equal the threshold's
+    certain = ~NO_CELLS if threshold >> DIGITS else NO_CELLS
+    for board in range(out.shape[0]):
+        row_seed, column_seed = _draw(seeds[board], 0), _draw(seeds[board], 1)
+        for word in range(count):
+            column_keys[word] = _draw(column_seed, first_word + word)
+        for row in range(out.shape[1]):
+            alive = out[board, row]
+            for word in range(count):
+                alive[word] = certain
+                tied[word] = ~NO_CELLS
+            for digit in range(DIGITS):
+                if threshold & ((1 << (DIGITS - digit)) - 1) == 0:
+                    break
+                wanted = ~NO_CELLS if (threshold >> (DIGITS - 1 - digit)) & 1 else NO_CELLS
+                row_key = _draw(row_seed, DIGITS * (top + row) + digit)
+                any_tied = NO_CELLS
+                for word in range(count):
+                    differs = tied[word] & (_mix(row_key + column_keys[word]) ^ wanted)
+                    alive[word] |= differs & wanted
+                    tied[word] ^= differs
+                    any_tied |= tied[word]
+                if any_tied == NO_CELLS:
+                    break

@@ -1,0 +1,245 @@
+"""The cells of an unbounded plane, kept as the 32 x 32 tiles that hold any.
+
+keys[i] = (row >> 5, column >> 5)        sorted, unique, and no tile is empty
+bits[i, plane, row % 32]                 bit column % 32 of this word is bit `plane` of the cell's state
+"""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastlife import _memory
+from fastlife._cells.bitmap import Bitmap, empty_coordinates, lowest_bit, set_bits
+from fastlife._cells.board import BAND_BYTES, Board, Box, bands
+from fastlife._errors import LimitError
+
+TILE = 32
+# Coordinates lie in [-LIMIT, LIMIT), so that the distance between two cells fits in 64 bits.
+LIMIT = 1 << 62
+
+Indices = NDArray[np.int64]
+Bits = NDArray[np.uint32]
+
+
+class Tiles:
+    """A sparse pattern: `keys` is int64 (N, 2) and `bits` is uint32 (N, planes, 32)."""
+
+    __slots__ = ("bits", "keys")
+
+    def __init__(self, keys: Indices, bits: Bits) -> None:
+        self.keys = keys
+        self.bits = bits
+
+    @property
+    def planes(self) -> int:
+        return int(self.bits.shape[1])
+
+    @classmethod
+    def empty(cls, planes: int = 1) -> Tiles:
+        return cls(np.empty((0, 2), np.int64), _zeroed_tiles(0, planes))
+
+    @classmethod
+    def from_coordinates(
+        cls, rows: ArrayLike, columns: ArrayLike, states: ArrayLike = 1, planes: int | None = None
+    ) -> Tiles:
+        """Cells in any order; a cell may be repeated with the same state. `planes` defaults to the fewest."""
+        rows, columns = _as_coordinates(rows), _as_coordinates(columns)
+        states = np.broadcast_to(np.asarray(states, np.uint32), rows.shape)
+        planes = planes or int(states.max(initial=1)).bit_length()
+        state_bits = states[:, np.newaxis] >> np.arange(planes, dtype=np.uint32) & 1
+        words = state_bits << (columns & 31).astype(np.uint32)[:, np.newaxis]
+        live = states != 0
+        return cls.from_words(rows[live], columns[live] >> 5, words[live])
+
+    @classmethod
+    def from_words(cls, rows: Indices, tile_columns: Indices, words: Bits) -> Tiles:
+        """The inverse of `words`, for nonzero words in any order. Words in one place are combined."""
+        keys, tile = _unique_keys(rows >> 5, tile_columns)
+        bits = _zeroed_tiles(len(keys), words.shape[1])
+        places = tile * (words.shape[1] * TILE) + (rows & 31)
+        for plane in range(words.shape[1]):
+            np.bitwise_or.at(bits.reshape(-1), places + plane * TILE, words[:, plane])
+        return cls(keys, bits)
+
+    @classmethod
+    def from_board(cls, board: Board, top: int = 0, left: int = 0) -> Tiles:
+        """The cells of `board`, with its first cell at (top, left)."""
+        place = Box(0, 0, *board.shape).moved(top, left)
+        check_within_plane(place)
+        cover = _tiles_under(place)
+        pieces = []
+        for band in bands((cover.height, cover.width * TILE), board.planes, BAND_BYTES // TILE):
+            piece = band.moved(cover.top, cover.left)
+            area = Box(piece.top * TILE, cover.left * TILE, piece.bottom * TILE, cover.right * TILE)
+            if (inside := area.intersection(place)) is None:
+                continue
+            aligned = board.read(inside.moved(-top, -left)).read(area.moved(-inside.top, -inside.left))
+            blocks = aligned.words.view(np.uint32).reshape(board.planes, piece.height, TILE, -1)
+            rows, columns = np.nonzero(np.bitwise_or.reduce(blocks, axis=(0, 2)))
+            keys = np.stack([rows + piece.top, columns + cover.left], axis=1)
+            pieces.append(cls(keys, np.ascontiguousarray(blocks[:, rows, :, columns])))
+        return cls.union(pieces, board.planes)
+
+    @classmethod
+    def union(cls, pieces: Sequence[Tiles], planes: int = 1) -> Tiles:
+        """The bitwise OR of `pieces`, with at least `planes` planes."""
+        planes = max([planes, *(piece.planes for piece in pieces)])
+        if len(pieces) == 1 and pieces[0].planes == planes:
+            return pieces[0]
+        keys, tile = _unique_keys(*np.concatenate([cls.empty().keys, *(piece.keys for piece in pieces)]).T)
+        bits = _zeroed_tiles(len(keys), planes)
+        done = 0
+        for piece in pieces:
+            bits[tile[done : done + len(piece.keys)], : piece.planes] |= piece.bits
+            done += len(piece.keys)
+        return cls(keys, bits)
+
+    def read(self, box: Box) -> Bitmap:
+        """A copy of the cells in `box`."""
+        window = Bitmap.empty(box.shape, self.planes)
+        cover = _tiles_under(box)
+        start, stop = (bisect.bisect_left(self.keys[:, 0], row) for row in (cover.top, cover.bottom))
+        columns = self.keys[start:stop, 1]
+        chosen = start + np.flatnonzero((columns >= cover.left) & (columns < cover.right))
+        if chosen.size == 0:
+            return window
+        # Lay out only the tiles' own extent, so that a large, nearly empty window stays cheap.
+        keys = self.keys[chosen]
+        (top, left), (bottom, right) = keys.min(axis=0).tolist(), (keys.max(axis=0) + 1).tolist()
+        area = Box(top * TILE, left * TILE, bottom * TILE, right * TILE)
+        aligned = Bitmap.empty(area.shape, self.planes)
+        blocks = aligned.words.view(np.uint32).reshape(self.planes, bottom - top, TILE, -1)
+        blocks[:, keys[:, 0] - top, :, keys[:, 1] - left] = self.bits[chosen]
+        if (inside := area.intersection(box)) is not None:
+            part = aligned.read(inside.moved(-area.top, -area.left))
+            window.write(inside.top - box.top, inside.left - box.left, part)
+        return window
+
+    def population(self) -> int:
+        """The number of cells whose state is not 0."""
+        return int(np.bitwise_count(_occupied(self.bits)).sum(dtype=np.uint64))
+
+    def bbox(self) -> Box | None:
+        if len(self.keys) == 0:
+            return None
+        rows, columns = self.keys.T
+        top, left, bottom, right = int(rows[0]), int(columns.min()), int(rows[-1]), int(columns.max())
+
+        def used_rows(tile_row: int) -> NDArray[np.intp]:
+            return np.flatnonzero(self.bits[rows == tile_row].any(axis=(0, 1)))
+
+        def used_columns(tile_column: int) -> int:
+            return int(np.bitwise_or.reduce(self.bits[columns == tile_column], axis=None))
+
+        return Box(
+            top * TILE + int(used_rows(top)[0]),
+            left * TILE + lowest_bit(used_columns(left)),
+            bottom * TILE + int(used_rows(bottom)[-1]) + 1,
+            right * TILE + used_columns(right).bit_length(),
+        )
+
+    def words(self) -> Iterator[tuple[Indices, Indices, Bits]]:
+        """The nonzero tile rows in reading order, in batches of (rows, tile columns, (N, planes) words)."""
+        tile_rows = self.keys[:, 0]
+        start = 0
+        while start < len(tile_rows):
+            last = min(start + BAND_BYTES // (4 * TILE), len(tile_rows)) - 1
+            stop = bisect.bisect_right(tile_rows, tile_rows[last], lo=last)
+            keys, bits = self.keys[start:stop], self.bits[start:stop]
+            offset, tile = np.nonzero(_occupied(bits).T)
+            # Each of the 32 offsets is a sorted run already, which the stable sort merges quickly.
+            rows = keys[tile, 0] * TILE + offset
+            order = np.argsort(rows, kind="stable")
+            offset, tile = offset[order], tile[order]
+            yield rows[order], keys[tile, 1], bits[tile, :, offset]
+            start = stop
+
+    def coordinates(self) -> Indices:
+        """(N, 2) [row, column] of the cells whose state is not 0, in reading order."""
+        places = empty_coordinates(self.population())
+        done = 0
+        for rows, tile_columns, words in self.words():
+            owner, bit = set_bits(np.bitwise_or.reduce(words, axis=1))
+            places[done : done + bit.size, 0] = rows[owner]
+            places[done : done + bit.size, 1] = tile_columns[owner] * TILE + bit
+            done += bit.size
+        return places
+
+    def states(self) -> NDArray[np.uint8]:
+        """The state of each cell of `coordinates()`."""
+        batches = [np.empty(0, np.uint8)]
+        for _, _, words in self.words():
+            owner, bit = set_bits(np.bitwise_or.reduce(words, axis=1))
+            state_bits = words[owner] >> bit[:, np.newaxis] & 1
+            batches.append(np.packbits(state_bits, axis=1, bitorder="little")[:, 0])
+        return np.concatenate(batches)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Tiles):
+            return NotImplemented
+        return np.array_equal(self.keys, other.keys) and np.array_equal(self.bits, other.bits)
+
+    def __repr__(self) -> str:
+        return f"<Tiles in {self.bbox()}, {self.planes} plane(s), population {self.population()}>"
+
+
+@dataclass(frozen=True)
+class TileBoard:
+    """The part `box` of a plane as a Board, so that a small pattern on a huge board takes no memory."""
+
+    tiles: Tiles
+    box: Box
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.box.shape
+
+    @property
+    def planes(self) -> int:
+        return self.tiles.planes
+
+    def read(self, box: Box) -> Bitmap:
+        return self.tiles.read(box.moved(self.box.top, self.box.left))
+
+
+def check_within_plane(box: Box) -> None:
+    if min(box.top, box.left) < -LIMIT or max(box.bottom, box.right) > LIMIT:
+        raise LimitError("coordinates on the plane must lie within ±2^62")
+
+
+def _as_coordinates(values: ArrayLike) -> Indices:
+    array = np.asarray(values)
+    if array.size:
+        check_within_plane(Box(int(array.min()), 0, int(array.max()) + 1, 0))
+    return array.astype(np.int64, copy=False)
+
+
+def _tiles_under(box: Box) -> Box:
+    return Box(box.top >> 5, box.left >> 5, -(-box.bottom >> 5), -(-box.right >> 5))
+
+
+def _zeroed_tiles(count: int, planes: int) -> Bits:
+    _memory.require(count * planes * TILE * 4, f"a pattern of {count:,} tiles")
+    return np.zeros((count, planes, TILE), np.uint32)
+
+
+def _occupied(bits: Bits) -> Bits:
+    occupied: Bits = bits[:, 0] if bits.shape[1] == 1 else np.bitwise_or.reduce(bits, axis=1)
+    return occupied
+
+
+def _unique_keys(rows: Indices, columns: Indices) -> tuple[Indices, NDArray[Any]]:
+    """The distinct (row, column) pairs, sorted, and where each given pair went."""
+    order = np.lexsort((columns, rows))
+    rows, columns = rows[order], columns[order]
+    is_new = np.ones(len(order), bool)
+    is_new[1:] = (rows[1:] != rows[:-1]) | (columns[1:] != columns[:-1])
+    index = np.empty_like(order)
+    index[order] = np.cumsum(is_new) - 1
+    return np.stack([rows[is_new], columns[is_new]], axis=1), index
