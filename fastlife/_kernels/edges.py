@@ -1,0 +1,77 @@
+"""Which board cell a place beyond the edge shows. Every engine fills its halo through these."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._boundary import Boundary
+from .._jit import inline
+
+DEAD, WRAP, REFLECT, MIRROR = 0, 1, 2, 3
+_MODES = {"dead": DEAD, "wrap": WRAP, "reflect": REFLECT, "mirror": MIRROR}
+
+# Positions in the array that `encode` makes. The last five matter only on a twisted surface.
+HEIGHT, WIDTH, ROW_MODE, COLUMN_MODE, TWISTED = range(5)
+_SPHERE, _ROW_FLIP, _ROW_SHIFT, _COLUMN_FLIP, _COLUMN_SHIFT = range(5, 10)
+
+
+@lru_cache(maxsize=256)
+def encode(boundary: Boundary, shape: tuple[int, int]) -> NDArray[np.int64]:
+    """A bounded board's edges as an array for compiled code. It is shared, so never write to it."""
+    rows, columns = boundary.row_join, boundary.column_join
+    modes = _MODES[boundary.rows], _MODES[boundary.columns]
+    twists = boundary.twisted, boundary.sphere, rows.flip, rows.shift, columns.flip, columns.shift
+    return np.array([*shape, *modes, *twists], np.int64)
+
+
+@inline
+def fold(index: int, size: int, mode: int) -> int:
+    """The index from 0 to size - 1 that `index` shows, however far outside it is, or -1 for a dead cell."""
+    if 0 <= index < size:
+        return index
+    if mode == DEAD:
+        return -1
+    if mode == WRAP:
+        return index % size
+    if mode == REFLECT:
+        index %= 2 * size
+        return min(index, 2 * size - 1 - index)
+    period = max(2 * size - 2, 1)
+    index %= period
+    return min(index, period - index)
+
+
+@inline
+def _cross(position: int, size: int, flip: int, shift: int, backwards: bool) -> int:
+    """Where `position` along an edge lands on the other side of that edge."""
+    if flip:
+        return size - 1 - position - shift
+    return position - shift if backwards else position + shift
+
+
+@inline
+def locate(edges: NDArray[np.int64], row: int, column: int) -> tuple[int, int]:
+    """The board cell that a place shows, or (-1, -1) for a dead cell.
+
+    On a twisted surface the place may be at most one cell outside the board.
+    """
+    height, width = edges[HEIGHT], edges[WIDTH]
+    if edges[TWISTED]:
+        row_outside = not 0 <= row < height
+        if edges[_SPHERE]:
+            # Top joins left and bottom joins right, so leaving the board swaps the coordinates.
+            if row_outside or not 0 <= column < width:
+                return min(max(column, 0), width - 1), min(max(row, 0), height - 1)
+            return row, column
+        if row_outside:
+            column = _cross(column, width, edges[_ROW_FLIP], edges[_ROW_SHIFT], row < 0)
+        if not 0 <= column < width:
+            row = _cross(row, height, edges[_COLUMN_FLIP], edges[_COLUMN_SHIFT], column < 0)
+    row = fold(row, height, edges[ROW_MODE])
+    column = fold(column, width, edges[COLUMN_MODE])
+    if row < 0 or column < 0:
+        return -1, -1
+    return row, column

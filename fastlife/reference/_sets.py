@@ -1,0 +1,33 @@
+"""The reference on the infinite plane, where a pattern is a dictionary of its cells."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+
+from .._rules import Transition
+from ._life import ALIVE, DEAD, neighborhood, next_state
+
+Cell = tuple[int, int]
+
+
+def step_cells(cells: Mapping[Cell, int], transition: Transition, generation: int = 0) -> dict[Cell, int]:
+    """Advance {(row, column): state} from `generation` to the next. States are nonzero.
+
+    Under a B0 rule, the argument and the result list the cells that differ from the background.
+    """
+    before, after = transition.background(generation), transition.background(generation + 1)
+    offsets = list(neighborhood(transition))
+    listed_neighbors: Counter[Cell] = Counter()
+    for (row, column), state in cells.items():
+        if state == ALIVE:
+            for down, right, weight in offsets:
+                listed_neighbors[row - down, column - right] += weight
+
+    everyone = sum(weight for _, _, weight in offsets)
+    result = {}
+    for cell in listed_neighbors.keys() | cells.keys():
+        neighbors = everyone - listed_neighbors[cell] if before else listed_neighbors[cell]
+        if state := next_state(cells.get(cell, DEAD) ^ before, neighbors, transition) ^ after:
+            result[cell] = state
+    return result

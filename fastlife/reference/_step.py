@@ -1,0 +1,84 @@
+"""The reference's public face: the arguments of `fastlife.step`, around the plain loop."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._arguments import as_board, as_count
+from .._boundary import DEAD, Boundary, parse_boundary
+from .._errors import BoardError, RuleError
+from .._rules import LIFE, Rule, Transition, resolve
+from ._life import ALIVE, check_surface, next_generation
+
+
+def step(
+    board: Any,
+    generations: int = 1,
+    *,
+    rule: str | Rule | Sequence[str | Rule] | None = None,
+    boundary: str | tuple[str, str] | None = None,
+) -> NDArray[Any]:
+    """Advance a board in plain Python, with the same result as `fastlife.step`.
+
+    Parameters
+    ----------
+    board : array_like or Grid
+        Cells of shape (H, W), or a stack (..., H, W). It is left unchanged.
+    generations : int, default 1
+        How many generations to advance.
+    rule : str, Rule or a sequence of them, optional
+        A sequence broadcasts against the stack's leading axes. The default is the grid's rule, or Life.
+    boundary : str or (str, str), optional
+        What lies beyond the edges. The default comes from the rule's suffix or the grid, or is "dead".
+
+    Returns
+    -------
+    numpy.ndarray
+        The new cells, with the board's dtype.
+
+    Examples
+    --------
+    >>> step([[0, 0, 0], [1, 1, 1], [0, 0, 0]])
+    array([[0, 1, 0],
+           [0, 1, 0],
+           [0, 1, 0]])
+    """
+    generations = as_count(generations, "generations")
+    own_rule, own_boundary = LIFE, DEAD
+    if isinstance(getattr(board, "rule", None), Rule):
+        own_rule, own_boundary = board.rule, parse_boundary(board.boundary)[0]
+    boards = as_board(board, 2)
+    shape = boards.shape[-2:]
+
+    rules = np.array(rule, dtype=object)
+    jobs: dict[Any, tuple[Transition, Boundary]] = {}
+    for index in np.ndindex(rules.shape):
+        bare, edges, _ = resolve(rules[index], boundary, rule=own_rule, boundary=own_boundary, shape=shape)
+        if edges.unbounded:
+            raise BoardError("boundary 'expand' needs a Grid, because an array cannot grow")
+        check_surface(bare._transition, edges)
+        jobs[rules[index]] = bare._transition, edges
+    try:
+        stack = np.broadcast_shapes(rules.shape, boards.shape[:-2])
+    except ValueError:
+        raise RuleError(
+            f"rules of shape {rules.shape} do not match a stack of shape {boards.shape[:-2]}"
+        ) from None
+
+    rules, boards = np.broadcast_to(rules, stack), np.broadcast_to(boards, stack + shape)
+    result = np.empty(boards.shape, boards.dtype)
+    for index in np.ndindex(stack):
+        result[index] = _run(boards[index], generations, *jobs[rules[index]])
+    return result
+
+
+def _run(board: NDArray[Any], generations: int, rule: Transition, boundary: Boundary) -> list[list[int]]:
+    rows = as_board(board, rule.states).tolist()
+    cells = [[ALIVE if cell and rule.states == 2 else int(cell) for cell in row] for row in rows]
+    for _ in range(generations):
+        cells = next_generation(cells, rule, boundary)
+    return cells

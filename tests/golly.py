@@ -1,0 +1,108 @@
+"""Golly's command-line program as an oracle. Mark every test that uses it with `needs_bgolly`.
+
+Cells are {(row, column): state} in Golly's own coordinates. Under a B0 rule they are what Golly
+stores: the difference from the background.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fastlife._rules import Rule
+
+# In CI a missing oracle must fail the tests, so that they cannot silently stop running.
+needs_bgolly = pytest.mark.skipif(
+    shutil.which("bgolly") is None and not os.environ.get("CI"), reason="bgolly is not installed"
+)
+
+
+def algorithm_for(rule):
+    """The name of the Golly algorithm that runs a rule as it is spelled."""
+    if re.match(r"R[0-9]|[0-9]+,", str(rule)):
+        return "Larger than Life"
+    return "Generations" if Rule(rule).states > 2 else "QuickLife"
+
+
+def run_file(path, generations=0, algorithm="QuickLife"):
+    """The cells of a pattern file after some more generations."""
+    steps = "step 1\n" * generations
+    box = re.search(r"Bounding box (.*)", _execute(path, algorithm, steps + "edges\n"))[1]
+    left, top, right, bottom = (int(number.replace(",", "")) for number in re.findall(r"-?[0-9,]+", box))
+    if left > right:
+        return {}
+    output = _execute(path, algorithm, f"{steps}copy {left} {top} {right} {bottom}\nshowcut\n")
+    places = sorted((top + int(y), left + int(x)) for x, y in re.findall(r"^(\d+) (\d+)$", output, re.M))
+    if algorithm == "QuickLife":
+        return dict.fromkeys(places, 1)
+    # The listing has no states and RLE output has no position, but both are in reading order.
+    return dict(zip(places, _live_states(path, algorithm, generations), strict=True))
+
+
+def run_cells(cells, rule, generations, *, generation=0):
+    """Step cells that are at `generation`, under a rule that may have a grid suffix."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "in.rle")
+        path.write_text(_rle(cells, rule, generation))
+        return run_file(path, generations, algorithm_for(rule))
+
+
+def run_board(board, rule, generations):
+    """Step an array that fills the bounded grid named by the rule's suffix."""
+    top, left = (-(side // 2) for side in board.shape)
+    result = np.zeros_like(board)
+    for (row, column), state in run_cells(cells_of(board, top, left), rule, generations).items():
+        assert row >= top
+        assert column >= left
+        result[row - top, column - left] = state
+    return result
+
+
+def cells_of(board, top=0, left=0):
+    return {
+        (top + row, left + column): int(board[row, column]) for row, column in np.argwhere(board).tolist()
+    }
+
+
+def _bgolly(*arguments, commands=""):
+    command = ["bgolly", *map(str, arguments)]
+    return subprocess.run(
+        command, input=commands, capture_output=True, text=True, check=True, timeout=60
+    ).stdout
+
+
+def _execute(path, algorithm, commands):
+    return _bgolly("-a", algorithm, "--exec", "-", path, commands=commands)
+
+
+def _live_states(path, algorithm, generations):
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "out.rle")
+        _execute(path, algorithm, "step 1\n" * generations + f"save {output}\n")
+        body = "".join(line for line in output.read_text().splitlines() if not line.startswith(("#", "x =")))
+    states = []
+    for count, prefix, letter in re.findall(r"(\d*)([p-y]?)([A-Xo.b$])", body):
+        if letter not in ".b$":
+            high = 24 * (ord(prefix) - ord("o")) if prefix else 0
+            states += [1 if letter == "o" else high + ord(letter) - ord("A") + 1] * int(count or 1)
+    return states
+
+
+def _rle(cells, rule, generation):
+    top, left = (min((cell[axis] for cell in cells), default=0) for axis in (0, 1))
+    lines = [f"#CXRLE Pos={left},{top} Gen={generation}", f"x = 0, y = 0, rule = {rule}"]
+    y, x = top, left
+    for (row, column), state in sorted(cells.items()):
+        if row > y:
+            lines.append(f"{row - y}$")
+            y, x = row, left
+        high, low = divmod(state - 1, 24)
+        gap = f"{column - x}." if column > x else ""
+        lines.append(gap + (chr(ord("o") + high) if high else "") + chr(ord("A") + low))
+        x = column + 1
+    return "\n".join(lines) + "!\n"
