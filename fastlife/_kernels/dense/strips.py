@@ -1,0 +1,123 @@
+"""A vertical strip of the board, and how its rows move to and from a worker's scratch buffer.
+
+One plane of one scratch row is a spare line followed by the strip's lines:
+
+    | spare line | halo |  the strip's own words  | halo | unused || spare line | ...
+                ^ ghost cell, if the left side is an edge          ^ or the right one may land here
+
+A side that meets another strip has a halo of one word. Errors creep in from its far end by one
+cell a generation, so it lasts for 64 generations. A side that is an edge of the board has a single
+ghost cell instead, which is set again every generation.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._jit import inline
+from fastlife._kernels.edges import HEIGHT, WIDTH
+from fastlife._kernels.lines import LINE_WORDS, Pointer, bit_counts, lane_sum, load, offset, splat, store
+
+MAX_DEPTH = 64
+_ALL = ~np.uint64(0)
+
+Edges = NDArray[np.int64]
+
+
+class Strip(NamedTuple):
+    first: int  # the strip's own words are [first, stop) of each board row
+    stop: int
+    left_halo: int  # words: 0 or 1
+    right_halo: int
+    lines: int
+    planes: int
+    plane_words: int  # distances in the scratch buffer
+    row_words: int
+    board_row_words: int  # distances on the board
+    board_plane_words: int
+
+
+@inline
+def make_strip(first: int, stop: int, left_halo: int, right_halo: int, planes: int, edges: Edges) -> Strip:
+    lines = (left_halo + stop - first + right_halo + LINE_WORDS - 1) // LINE_WORDS
+    plane_words, words = (lines + 1) * LINE_WORDS, (edges[WIDTH] + 63) >> 6
+    distances = plane_words, planes * plane_words, words, words * edges[HEIGHT]
+    return Strip(first, stop, left_halo, right_halo, lines, planes, *distances)
+
+
+@inline
+def _copy_words(source: Pointer, target: Pointer, count: int) -> None:
+    if count < LINE_WORDS:
+        for word in range(count):
+            target[word] = source[word]
+        return
+    for word in range(0, count - LINE_WORDS, LINE_WORDS):
+        store(target, word, load(source, word))
+    store(target, count - LINE_WORDS, load(source, count - LINE_WORDS))
+
+
+@inline
+def load_row(board: Pointer, row: int, scratch: Pointer, strip: Strip, edges: Edges) -> None:
+    """Copy a row of the board, and the halos beside it, to the scratch row."""
+    words, tail = strip.board_row_words, np.uint64(edges[WIDTH] & 63)
+    origin = strip.first - strip.left_halo
+    start, stop = max(origin, 0), min(strip.stop + strip.right_halo, words)
+    for plane in range(strip.planes):
+        source = offset(board, plane * strip.board_plane_words + row * words)
+        target = offset(scratch, plane * strip.plane_words - origin)
+        _copy_words(offset(source, start), offset(target, start), stop - start)
+        # Halos that wrap round. The last word holds `tail` cells, or 64 if that is 0.
+        if origin < 0:
+            last = source[words - 1]
+            target[-1] = last << np.uint64(64) - tail | source[words - 2] >> tail if tail else last
+        if strip.stop + strip.right_halo > words:
+            target[words] = source[0]
+            if tail:
+                target[words - 1] |= source[0] << tail
+                target[words] = source[0] >> np.uint64(64) - tail | source[1] << tail
+
+
+@inline
+def store_row(scratch: Pointer, board: Pointer, row: int, strip: Strip, edges: Edges) -> None:
+    """Copy the strip's own words of a scratch row to the board."""
+    count = strip.stop - strip.first
+    for plane in range(strip.planes):
+        source = offset(scratch, plane * strip.plane_words + strip.left_halo)
+        target = offset(board, plane * strip.board_plane_words + row * strip.board_row_words + strip.first)
+        _copy_words(source, target, count)
+        if strip.stop == strip.board_row_words and edges[WIDTH] & 63:
+            target[count - 1] = source[count - 1] & _last_word_mask(edges)
+
+
+@inline
+def _last_word_mask(edges: Edges) -> np.uint64:
+    return _ALL >> np.uint64(-edges[WIDTH] & 63)
+
+
+@inline
+def mark_own_cells(mask: Pointer, strip: Strip, edges: Edges) -> None:
+    """Make `mask` a scratch row in which exactly the strip's own cells are set."""
+    stop = strip.left_halo + strip.stop - strip.first
+    for word in range(strip.lines * LINE_WORDS):
+        mask[word] = _ALL if strip.left_halo <= word < stop else ~_ALL
+    if strip.stop == strip.board_row_words:
+        mask[stop - 1] = _last_word_mask(edges)
+
+
+@inline
+def count_cells(scratch: Pointer, rows: int, mask: Pointer, strip: Strip) -> int:
+    """The number of nonzero cells under `mask` in `rows` scratch rows."""
+    counts = splat(0)
+    for word in range(0, strip.lines * LINE_WORDS, LINE_WORDS):
+        own = load(mask, word)
+        for row in range(rows):
+            at = word + row * strip.row_words
+            occupied = load(scratch, at)
+            for plane in range(1, strip.planes):
+                occupied |= load(scratch, at + plane * strip.plane_words)
+            counts += bit_counts(occupied & own)
+    total: int = lane_sum(counts)
+    return total

@@ -1,0 +1,107 @@
+"""Machine code made straight from LLVM IR, for the loops that depend on the rule.
+
+A Numba function per rule would take seconds to compile. These take milliseconds, and the kernels,
+which are compiled once for all rules, call them by address. The processor is the one that Numba
+compiles for, so NUMBA_CPU_NAME and NUMBA_CPU_FEATURES are honoured.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+from llvmlite import ir
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+
+from fastlife._jit import store
+
+ENTRY = "entry"
+WORD = ir.IntType(64)
+
+
+class Target(NamedTuple):
+    """A processor, as LLVM names it."""
+
+    triple: str
+    cpu: str
+    features: str
+
+    def machine(self) -> Any:
+        target = llvm.Target.from_triple(self.triple)
+        return target.create_target_machine(self.cpu, self.features, opt=2, jit=True)
+
+    def assembly(self, module: Any) -> str:
+        return str(self.machine().emit_assembly(llvm.parse_assembly(str(module))))
+
+    def object_code(self, module: Any) -> bytes:
+        return bytes(self.machine().emit_object(llvm.parse_assembly(str(module))))
+
+
+def host() -> Target:
+    """The processor that Numba compiles for."""
+    return Target(*cpu_target.target_context.codegen().magic_tuple())
+
+
+@functools.cache
+def vector_bytes(target: Target) -> int:
+    """The width of the target's integer vectors. A CPU's name implies features, so LLVM is asked."""
+    probe = """define void @probe(ptr %p) {
+        %v = load <8 x i64>, ptr %p
+        %twice = add <8 x i64> %v, %v
+        store <8 x i64> %twice, ptr %p
+        ret void
+    }"""
+    registers = [line for line in target.assembly(probe).splitlines() if "vpaddq" in line]
+    return next((size for name, size in (("zmm", 64), ("ymm", 32)) if name in "".join(registers)), 16)
+
+
+class Routine:
+    """A loaded function. Its address is valid while this object lives."""
+
+    def __init__(self, target: Target, object_code: bytes) -> None:
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.machine())
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
+        self._engine.finalize_object()
+        self.address: int = self._engine.get_function_address(ENTRY)
+
+
+@functools.lru_cache(maxsize=256)
+def routine(emit: Callable[..., Any], *arguments: Hashable) -> Routine:
+    """The function in the module `emit(target, *arguments)`, from the disk cache if it is there."""
+    with global_compiler_lock:
+        target = host()
+        digest = hashlib.sha256(repr(arguments).encode()).hexdigest()
+        key = f"{emit.__module__} {emit.__name__} {digest} {target}"
+        object_code = store.read(key)
+        if object_code is None:
+            object_code = target.object_code(emit(target, *arguments))
+            store.write(key, object_code)
+        return Routine(target, object_code)
+
+
+def new_function(target: Target, *parameters: Any) -> tuple[Any, tuple[Any, ...]]:
+    """A builder inside a new module's entry function, which returns a word, and its arguments."""
+    module = ir.Module()
+    module.triple = target.triple
+    function = ir.Function(module, ir.FunctionType(WORD, parameters), ENTRY)
+    function.attributes.add("nounwind")
+    return ir.IRBuilder(function.append_basic_block()), function.args
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call(_: Any, address: Any, *arguments: Any) -> Any:
+    """In compiled code, call the routine at `address` with pointers and integers."""
+    kinds = [kind if isinstance(kind, types.CPointer) else types.int64 for kind in arguments]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        passed = [builder.extract_value(values[1], index) for index in range(len(kinds))]
+        kind = ir.FunctionType(WORD, [value.type for value in passed])
+        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), passed)
+
+    return types.int64(types.int64, types.StarArgTuple.from_types(kinds)), emit
