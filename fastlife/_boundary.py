@@ -15,7 +15,7 @@ MAX_SIDE = 2_000_000_000  # Golly's limit for a side in a grid suffix
 
 _MODES = {"dead": "dead", "wrap": "wrap", "torus": "wrap", "reflect": "reflect", "mirror": "mirror"}
 _SIDE = r"([0-9]{1,18})(\*?)([+-][0-9]{1,18})?"
-_SUFFIX = re.compile(rf"([ptkcs])(?:{_SIDE}(?:,{_SIDE})?)?", re.IGNORECASE | re.ASCII)
+_SUFFIX = re.compile(rf"([ptkcs])(?:{_SIDE}(?:,(?:{_SIDE})?)?)?", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True)

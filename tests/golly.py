@@ -37,11 +37,14 @@ def run_file(path, generations=0, algorithm="QuickLife"):
     if left > right:
         return {}
     output = _execute(path, algorithm, f"{steps}copy {left} {top} {right} {bottom}\nshowcut\n")
-    places = sorted((top + int(y), left + int(x)) for x, y in re.findall(r"^(\d+) (\d+)$", output, re.M))
+    places = sorted(
+        (top + int(y), left + int(x)) for x, y in re.findall(r"(?:^|> )(\d+) (\d+)$", output, re.M)
+    )
     if algorithm == "QuickLife":
         return dict.fromkeys(places, 1)
-    # The listing has no states and RLE output has no position, but both are in reading order.
-    return dict(zip(places, _live_states(path, algorithm, generations), strict=True))
+    questions = "".join(f"get {column} {row}\n" for row, column in places)
+    states = re.findall(r"-> (\d+)", _execute(path, algorithm, steps + questions))
+    return dict(zip(places, map(int, states), strict=True))
 
 
 def run_cells(cells, rule, generations, *, generation=0):
@@ -69,28 +72,11 @@ def cells_of(board, top=0, left=0):
     }
 
 
-def _bgolly(*arguments, commands=""):
-    command = ["bgolly", *map(str, arguments)]
-    return subprocess.run(
-        command, input=commands, capture_output=True, text=True, check=True, timeout=60
-    ).stdout
-
-
 def _execute(path, algorithm, commands):
-    return _bgolly("-a", algorithm, "--exec", "-", path, commands=commands)
-
-
-def _live_states(path, algorithm, generations):
-    with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "out.rle")
-        _execute(path, algorithm, "step 1\n" * generations + f"save {output}\n")
-        body = "".join(line for line in output.read_text().splitlines() if not line.startswith(("#", "x =")))
-    states = []
-    for count, prefix, letter in re.findall(r"(\d*)([p-y]?)([A-Xo.b$])", body):
-        if letter not in ".b$":
-            high = 24 * (ord(prefix) - ord("o")) if prefix else 0
-            states += [1 if letter == "o" else high + ord(letter) - ord("A") + 1] * int(count or 1)
-    return states
+    command = ["bgolly", "-a", algorithm, "--exec", "-", str(path)]
+    done = subprocess.run(command, input=commands, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def _rle(cells, rule, generation):

@@ -27,6 +27,8 @@ SHAPES: dict[str, Callable[[Any, Any, int], Any]] = {
     "G": lambda x, y, r: (r + 1 - abs(x)) * (r + 1 - abs(y)),  # Gaussian
 }
 
+MAX_GAUSSIAN_RADIUS = 50  # Golly's limit; the counts grow as the fourth power of the radius
+
 NAMED_SHAPES = {"moore": "M", "von_neumann": "N", "hex": "H", "circle": "C"}
 
 
@@ -42,7 +44,10 @@ def shape_weights(letter: str, radius: int) -> NDArray[np.int32]:
 def shape_letter(weights: NDArray[np.int32]) -> str | None:
     """The first shape that has exactly these weights."""
     radius = len(weights) // 2
-    return next((letter for letter in SHAPES if np.array_equal(weights, shape_weights(letter, radius))), None)
+    letters = (letter for letter in SHAPES if letter != "G" or radius <= MAX_GAUSSIAN_RADIUS)
+    return next(
+        (letter for letter in letters if np.array_equal(weights, shape_weights(letter, radius))), None
+    )
 
 
 def count_limits(weights: NDArray[np.int32]) -> tuple[int, int]:

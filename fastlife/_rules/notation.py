@@ -38,6 +38,12 @@ def read(text: str) -> tuple[Transition, Suffix | None]:
     if notation := names.look_up(body):
         return read(notation)[0], suffix
 
+    if body.lower().endswith(("history", "super", "investigator")):
+        raise RuleError(
+            f"rule {quote(body)}: History, Super and Investigator rules are not supported; "
+            "name the two-state rule that it extends"
+        )
+
     cursor = Cursor(text, len(body))
     for start, reader in _READERS:
         if cursor.sees(start):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from . import masks
 from .cursor import Cursor
-from .neighborhoods import SHAPES, count_limits, shape_letter, shape_weights
+from .neighborhoods import MAX_GAUSSIAN_RADIUS, SHAPES, count_limits, shape_letter, shape_weights
 from .normal import from_counts
 from .transition import MAX_RADIUS, MAX_STATES, MAX_WEIGHT, Ranges, Transition, merge
 
@@ -28,7 +28,8 @@ def read(cursor: Cursor) -> Transition:
     cursor.position = counts_position
 
     least, most = count_limits(weights)
-    most += weights[radius, radius] == 0  # Golly's limit includes the middle cell, counted or not.
+    if middle == 0:
+        most += 1  # Golly 3 lets the limits include the middle cell even when it is not counted.
     cursor.expect(",S", "',S' and the survival counts")
     survival = _read_counts(cursor, least, most)
     cursor.expect(",B", "',B' and the birth counts")
@@ -85,8 +86,11 @@ def _read_neighborhood(cursor: Cursor, radius: int, middle: int | None) -> NDArr
         weights = masks.read_weights(cursor, radius)
     elif letter == "@":
         weights = masks.read_mask(cursor, radius)
+    elif letter == "G" and radius > MAX_GAUSSIAN_RADIUS:
+        raise cursor.error(f"a Gaussian has a radius of at most {MAX_GAUSSIAN_RADIUS}", cursor.position - 1)
     elif letter in SHAPES:
         weights = shape_weights(letter, radius)
+        weights[radius, radius] = _own_weight(letter, radius)
     elif letter == "L":
         raise cursor.error("triangular grids are not supported", cursor.position - 1)
     else:
@@ -97,9 +101,14 @@ def _read_neighborhood(cursor: Cursor, radius: int, middle: int | None) -> NDArr
         if cursor.sees("L"):
             raise cursor.error("triangular grids are not supported")
         cursor.take("H")  # It asks for hexagons on the screen and changes no count.
-    if middle:
+    if middle and letter != "W":  # NW gives the middle cell its own weight, and Golly ignores M.
         weights[radius, radius] += 1
     return weights
+
+
+def _own_weight(letter: str, radius: int) -> int:
+    """Alone among the shapes, Golly's Gaussian counts the middle cell without M1."""
+    return (radius + 1) ** 2 if letter == "G" else 0
 
 
 def write(transition: Transition) -> str:
@@ -116,17 +125,20 @@ def write(transition: Transition) -> str:
         counts = f"S{survival[0][0] + 1}..{survival[0][1] + 1},B{birth[0][0]}..{birth[0][1]}"
         return f"R{radius},C{states if states > 2 else 0},M1,{counts},N{letter}"
 
+    centre = 0
     if letter is not None:
+        centre = _own_weight(letter, radius)
         neighborhood = "" if letter == "M" else f",N{letter}"
     elif weights.min() >= 0 and weights.max() == 1:
         neighborhood = ",N@" + masks.write_mask(weights)
     else:
         # Golly has no negative counts, but a weight in the centre can lift those of survival.
-        centre = -survival[0][0] if survival and -MAX_WEIGHT <= survival[0][0] < 0 else 0
-        survival = tuple((low + centre, high + centre) for low, high in survival)
+        if survival and -MAX_WEIGHT <= survival[0][0] < 0:
+            centre = -survival[0][0]
         weights = weights.copy()
         weights[radius, radius] = centre
         neighborhood = ",NW" + masks.write_weights(weights)
+    survival = tuple((low + centre, high + centre) for low, high in survival)
     return f"R{radius},C{states},S{_write_counts(survival)},B{_write_counts(birth)}{neighborhood}"
 
 

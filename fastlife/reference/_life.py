@@ -77,7 +77,7 @@ def _across_edge(index: int, size: int, mode: str) -> int:
     """Bring an index back over as many edges as it has crossed."""
     if mode == "wrap" or size == 1:
         return index % size
-    # "reflect" turns at the board's edge, half a cell beyond the centre of the last cell, where "mirror" turns.
+    # "mirror" turns at the centre of the last cell, and "reflect" half a cell beyond it.
     beyond = 1 if mode == "reflect" else 0
     while not 0 <= index < size:
         index = -index - beyond if index < 0 else 2 * (size - 1) + beyond - index
