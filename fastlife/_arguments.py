@@ -78,7 +78,9 @@ def as_states(array: NDArray[Any], states: int) -> NDArray[np.uint8]:
     """A new C-contiguous uint8 copy of a board that `as_board` has passed."""
     if states > 2:
         return array.astype(np.uint8, order="C")
-    alive: NDArray[np.uint8] = array.astype(np.bool_, order="C").view(np.uint8)
+    if array.dtype == np.bool_:
+        array = array.view(np.uint8)  # Pillow's booleans store True as 255.
+    alive: NDArray[np.uint8] = np.not_equal(array, 0, order="C").view(np.uint8)
     return alive
 
 

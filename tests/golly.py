@@ -91,4 +91,4 @@ def _rle(cells, rule, generation):
         gap = f"{column - x}." if column > x else ""
         lines.append(gap + (chr(ord("o") + high) if high else "") + chr(ord("A") + low))
         x = column + 1
-    return "\n".join(lines) + "!\n"
+    return "\n".join(lines) + "\n!\n"

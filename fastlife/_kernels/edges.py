@@ -62,10 +62,10 @@ def locate(edges: NDArray[np.int64], row: int, column: int) -> tuple[int, int]:
     if edges[TWISTED]:
         row_outside = not 0 <= row < height
         if edges[_SPHERE]:
-            # Top joins left and bottom joins right, so leaving the board swaps the coordinates.
-            if row_outside or not 0 <= column < width:
-                return min(max(column, 0), width - 1), min(max(row, 0), height - 1)
-            return row, column
+            # Top joins left and bottom joins right, which swaps the coordinates. A corner shows itself.
+            if row_outside == (0 <= column < width):
+                row, column = column, row
+            return min(max(row, 0), height - 1), min(max(column, 0), width - 1)
         if row_outside:
             column = _cross(column, width, edges[_ROW_FLIP], edges[_ROW_SHIFT], row < 0)
         if not 0 <= column < width:

@@ -49,13 +49,18 @@ def read(cursor: Cursor) -> Transition:
 def _read_side(cursor: Cursor, suffix: str) -> Table:
     counts = arrangement_counts(shape_weights(_SHAPE_OF_SUFFIX[suffix], 1))
     side = np.zeros(256, np.bool_)
+    was_excluded: dict[int, bool] = {}
     while digit := cursor.take("[0-9]"):
         count = int(digit)
         if count > counts[-1]:
             raise cursor.error(f"a cell has only {counts[-1]} neighbours", cursor.position - 1)
         if suffix and cursor.sees("[-a-z](?<![bsvh])"):
             raise cursor.error("Hensel letters need the Moore neighbourhood, without V or H")
-        excluded = cursor.take("-")
+        excluded = bool(cursor.sees("-"))
+        if count in was_excluded and (excluded or was_excluded[count]):  # Golly does not take their union.
+            raise cursor.error(f"{count} appears twice, which is ambiguous with '-'", cursor.position - 1)
+        was_excluded[count] = excluded
+        cursor.take("-")
         chosen = np.zeros(256, np.bool_)
         while letter := cursor.take(f"[{_LETTERS}]").lower():
             if letter not in hensel.classes(count):

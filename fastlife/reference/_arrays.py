@@ -63,8 +63,8 @@ def source_cells(
     height, width = shape
     if boundary.sphere:
         near_row, near_column = row.clip(0, height - 1), column.clip(0, width - 1)
-        outside = (row != near_row) | (column != near_column)
-        return np.where(outside, near_column, row), np.where(outside, near_row, column)
+        beside_edge = (row != near_row) ^ (column != near_column)
+        return np.where(beside_edge, near_column, near_row), np.where(beside_edge, near_row, near_column)
     if boundary.twisted:
         column = _joined(column, width, boundary.row_join, row // height)
         row = _joined(row, height, boundary.column_join, column // width)
@@ -83,7 +83,7 @@ def _folded(index: NDArray[Any], size: int, mode: str) -> NDArray[Any]:
     if mode == "dead":
         return np.where((index >= 0) & (index < size), index, -1)
     if mode == "wrap" or size == 1:
-        return index % size
+        return np.asarray(index % size)
     copy, offset = np.divmod(index, size if mode == "reflect" else size - 1)
     return np.where(copy % 2, size - 1 - offset, offset)
 

@@ -60,8 +60,10 @@ def state_at(board: list[list[int]], row: int, column: int, boundary: Boundary) 
     height, width = len(board), len(board[0])
     if 0 <= row < height and 0 <= column < width:
         return board[row][column]
-    if boundary.sphere:  # The top edge is glued to the left, and the bottom to the right.
-        return board[min(max(column, 0), width - 1)][min(max(row, 0), height - 1)]
+    if boundary.sphere:  # The top is glued to the left, the bottom to the right, and a corner to itself.
+        near_row, near_column = min(max(row, 0), height - 1), min(max(column, 0), width - 1)
+        at_corner = row != near_row and column != near_column
+        return board[near_row][near_column] if at_corner else board[near_column][near_row]
     if not 0 <= row < height:
         if boundary.rows == "dead":
             return DEAD
