@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from .._arguments import quote
 from .._errors import RuleError
@@ -10,6 +11,11 @@ from .transition import MAX_STATES
 
 _EXCERPT = 12  # characters shown from the place of a fault
 _LONGEST_NUMBER = 18  # digits; far above any limit, and far below what makes int() slow
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE | re.ASCII)
 
 
 class Cursor:
@@ -21,7 +27,7 @@ class Cursor:
         self.position = 0
 
     def sees(self, pattern: str) -> re.Match[str] | None:
-        return re.compile(pattern, re.IGNORECASE | re.ASCII).match(self.text, self.position, self.end)
+        return _compiled(pattern).match(self.text, self.position, self.end)
 
     def take(self, pattern: str) -> str:
         """Step over `pattern` and return its text, which is empty if it is not next."""

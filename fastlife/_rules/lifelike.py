@@ -6,8 +6,8 @@ import numpy as np
 
 from . import hensel
 from .cursor import Cursor
-from .neighborhoods import shape_letter, shape_weights
-from .normal import Table, arrangement_counts, from_table, table_of
+from .neighborhoods import shape_letter
+from .normal import Table, from_table, shape_counts, table_of
 from .transition import Transition, expand
 
 _SHAPE_OF_SUFFIX = {"": "M", "V": "N", "H": "H"}
@@ -47,7 +47,7 @@ def read(cursor: Cursor) -> Transition:
 
 
 def _read_side(cursor: Cursor, suffix: str) -> Table:
-    counts = arrangement_counts(shape_weights(_SHAPE_OF_SUFFIX[suffix], 1))
+    counts = shape_counts(_SHAPE_OF_SUFFIX[suffix])
     side = np.zeros(256, np.bool_)
     was_excluded: dict[int, bool] = {}
     while digit := cursor.take("[0-9]"):

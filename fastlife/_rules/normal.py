@@ -10,6 +10,7 @@ Radius-1 rules are reduced through their truth table, so for them this is exact.
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -38,13 +39,23 @@ def table_of(weights: NDArray[np.int32], birth: Ranges, survival: Ranges) -> Tab
     return np.array([((low <= counts) & (counts <= high)).any(axis=1) for low, high in sides])
 
 
+@cache
+def shape_counts(letter: str) -> NDArray[Any]:
+    """The count of each arrangement under a shape of radius 1. Cached, as a sweep reads many rules."""
+    return arrangement_counts(shape_weights(letter, 1))
+
+
 def from_table(table: Table, states: int) -> Transition:
     """Plain counts on the Moore, von Neumann or hexagonal shape if they suffice, else arrangements."""
-    for weights in (*(shape_weights(letter, 1) for letter in "MNH"), TABLE_WEIGHTS):
-        counts = arrangement_counts(weights)
-        birth, survival = (ranges_of(set(counts[side].tolist())) for side in table)
-        if np.array_equal(table, table_of(weights, birth, survival)):
+    weights, by_count = TABLE_WEIGHTS, table
+    for letter in "MNH":
+        counts = shape_counts(letter)
+        guess = np.zeros((2, counts[-1] + 1), np.bool_)
+        guess[:, counts] = table
+        if np.array_equal(guess[:, counts], table):
+            weights, by_count = shape_weights(letter, 1), guess
             break
+    birth, survival = (ranges_of(side.nonzero()[0].tolist()) for side in by_count)
     return _transition(weights, birth, survival, states)
 
 

@@ -26,14 +26,20 @@ def resolve(
     The user's two arguments override `rule` and `boundary`, which are what a file or a grid says.
     """
     try:
-        return _cached(rule_argument, boundary_argument, rule, boundary, shape)
+        if rule is LIFE and boundary is DEAD:  # Hashing these two would double the cost of the look-up.
+            return _cached(rule_argument, boundary_argument, shape)
+        return _cached(rule_argument, boundary_argument, shape, rule, boundary)
     except TypeError:  # An argument is unhashable, such as a list of two edge modes.
         pass
-    return _resolve(rule_argument, boundary_argument, rule, boundary, shape)
+    return _resolve(rule_argument, boundary_argument, shape, rule, boundary)
 
 
 def _resolve(
-    rule_argument: Any, boundary_argument: Any, rule: Rule, boundary: Boundary, shape: Shape | None
+    rule_argument: Any,
+    boundary_argument: Any,
+    shape: Shape | None,
+    rule: Rule = LIFE,
+    boundary: Boundary = DEAD,
 ) -> Resolved:
     size = boundary.shape
     if rule._suffix is not None:
