@@ -26,6 +26,7 @@ _BUFFER_OFFSET = 2048
 class _Job(NamedTuple):
     """How to step boards of one shape under one rule."""
 
+    sweep: int
     plan: NDArray[np.int64]
     edges: NDArray[np.int64]
     workers: int
@@ -51,7 +52,10 @@ def _job(transition: Transition, boundary: Boundary, shape: Shape, workers: int)
     if not by_rows:
         plan = counts.make_plan(transition, -(-width // workers))
     cycles = for_rows if by_rows else for_columns
-    return _Job(plan, encode(boundary, shape), workers, by_rows, cycles, int(plan[counts.SCRATCH_BYTES]))
+    sweep = counts.sweep_address(plan, boundary)
+    return _Job(
+        sweep, plan, encode(boundary, shape), workers, by_rows, cycles, int(plan[counts.SCRATCH_BYTES])
+    )
 
 
 def step_once(
@@ -67,10 +71,12 @@ def step_once(
     """
     job = _job(transition, boundary, source.shape, workers)
     if job.workers == 1:
-        counts.step_board(source, target, job.plan, job.edges)
+        counts.step_board(job.sweep, source, target, job.plan, job.edges)
     else:
         boards, clock = (source.ctypes.data, target.ctypes.data), np.zeros(1, np.int64)
-        counts.step_shared(job.workers, boards, clock, 1, job.by_rows, job.plan, job.edges, job.new_scratch())
+        counts.step_shared(
+            job.workers, boards, clock, 1, job.by_rows, job.sweep, job.plan, job.edges, job.new_scratch()
+        )
 
 
 class Uint8Engine:
@@ -114,6 +120,7 @@ class Uint8Engine:
             self._clock,
             generations,
             job.by_rows,
+            job.sweep,
             job.plan,
             job.edges,
             self._scratch,

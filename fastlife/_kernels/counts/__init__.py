@@ -1,10 +1,28 @@
 """The uint8 kernels: one byte a cell, and any neighbourhood as a weighted count.
 
-`taps` turns a neighbourhood into a short sum, `plan` lays that and the rule out as one array,
-`rows` steps one row by the plan, and `sweep` takes it down a window of the board.
+`taps` turns a neighbourhood into a short sum, `plan` lays that and the rule out as one array, `rows`
+steps one row by the plan, and `sweep` takes it down a window. Life and its closest relatives take the
+short cut in `life_like`. The ways in are in `boards`.
 """
 
+from fastlife._kernels.counts.boards import (
+    choose_sweep,
+    plan_block,
+    step_block,
+    step_board,
+    step_shared,
+    sweep_address,
+)
 from fastlife._kernels.counts.plan import SCRATCH_BYTES, cycles, make_plan
-from fastlife._kernels.counts.sweep import plan_block, step_block, step_board, step_shared
 
-__all__ = ["SCRATCH_BYTES", "cycles", "make_plan", "plan_block", "step_block", "step_board", "step_shared"]
+__all__ = [
+    "SCRATCH_BYTES",
+    "choose_sweep",
+    "cycles",
+    "make_plan",
+    "plan_block",
+    "step_block",
+    "step_board",
+    "step_shared",
+    "sweep_address",
+]

@@ -1,3 +1,4 @@
+# mypy: allow-untyped-decorators
 """Vectors of 64 unsigned integers, one for each of 64 cells in a row, and raw memory access.
 
 These are plain LLVM vectors, which it splits to suit the processor. Arithmetic wraps, and a
@@ -181,6 +182,24 @@ def cumulative_sum(_: Any, lanes: Any) -> Any:
 def last_lane(_: Any, lanes: Any) -> Any:
     """The last lane, in every lane."""
     return lanes(lanes), _emits(lambda builder, vector: _shuffle(builder, vector, [LANES - 1] * LANES))
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Any:
+    """The bytes 0, 1, 2 and so on."""
+    return Lanes(8)(), _emits(lambda _: _vector(8)([*range(LANES)]))
+
+
+@intrinsic
+def neighbours(_: Any, before: Any, lanes: Any, after: Any) -> Any:
+    """For each lane of the middle one of three consecutive vectors, the lanes on its two sides added up."""
+
+    def build(builder: Any, before: Any, vector: Any, after: Any) -> Any:
+        west = builder.shuffle_vector(before, vector, _vector(32)([*range(LANES - 1, 2 * LANES - 1)]))
+        east = builder.shuffle_vector(vector, after, _vector(32)([*range(1, LANES + 1)]))
+        return builder.add(west, east)
+
+    return lanes(before, lanes, after), _emits(build)
 
 
 def _define(symbol: Any, build: Callable[..., Any], gives_mask: bool = False) -> None:

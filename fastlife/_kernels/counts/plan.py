@@ -27,6 +27,7 @@ from fastlife._rules.transition import Ranges
 (
     RADIUS,
     LAST_STATE,
+    LIFE_LIKE,  # whether there are two states and the plain 3 x 3 count
     COST,  # rough cycles for a vector of cells
     COUNT_BYTES,  # 1, 2 or 4
     STRIP,  # most columns in one sweep
@@ -49,13 +50,15 @@ from fastlife._rules.transition import Ranges
     SURVIVALS,
     TABLE,  # empty, or a byte for each count from the lowest: an outcome, to which the ranges then apply
     END,
-) = range(23)
+) = range(24)
 
 BATCH_FIELDS = 1 + 2 * BATCH_TAPS
 NO_TAP = -1
 
 # In this order, the outcomes that give birth are a range, and so are those that give survival.
 _NEITHER, _BORN, _BOTH, _SURVIVES = range(4)
+
+_MOORE = ((1, 1, 1), (1, 0, 1), (1, 1, 1))
 
 # A 3 x 3 sweep of this many columns stays in a 48 KB first-level cache.
 _STRIP = 4096
@@ -118,6 +121,7 @@ def _plan(transition: Transition, strip: int) -> NDArray[np.int64]:
     head[[RADIUS, LAST_STATE, LOWEST_COUNT]] = radius, transition.states - 1, lowest
     head[[COUNT_BYTES, STRIP, LEAD, TRAIL, ORIGIN]] = count_bytes, strip, lead, trail, origin
     head[COST] = (_BASE_COST + 2 * ranges) * count_bytes + taps.cost
+    head[LIFE_LIKE] = transition.states == 2 and transition.weights == _MOORE and taps.centre == 0
     head[SUMS_ACROSS] = taps.directions.count(ACROSS)
     head[[RING_STRIDE, RING_BYTES]] = ring_stride, ring_rows * ring_stride
     # A vector of zeros between the rows of sums is what a slanted sum reads beyond either end.

@@ -1,7 +1,8 @@
 """One row of cells: from the ring of padded rows to counts, and from counts to next states.
 
-`plan` is a pointer to the plan, and `kind` the type of a count. Other places are addresses, and
-`ring` is three: the ring's start, which is also that of the scratch memory, its newest row, and its end.
+`plan` is a pointer to the plan, and `kind` the type of a count. Other places are addresses.
+Each step is a pass along the row, with its addresses in registers. Two of them prefetch, so that
+memory is busy while they compute.
 """
 
 from __future__ import annotations
@@ -29,6 +30,8 @@ from fastlife._kernels.counts.lanes import (
 )
 
 Byte = np.uint8
+# The ring's start, which is also that of the scratch memory, its newest row and its end.
+Ring = tuple[int, int, int]
 # The addresses of a row's states and of its next states, its length, and two addresses to prefetch.
 Row = tuple[int, int, int, int, int]
 
@@ -41,7 +44,47 @@ def load_states(address: int, count: int, last_state: Any) -> Any:
 
 
 @inline
-def _add_taps(kind: Any, ring: Any, plan: Any, batch: int, source: int, target: int, columns: int) -> None:
+def store_states(address: int, count: int, states: Any) -> None:
+    """Write up to `count` cells."""
+    if count >= LANES:
+        store(address, states)
+    else:
+        store_part(address, states, count)
+
+
+@inline
+def first_ranges(kind: Any, plan: Any) -> Any:
+    """What `outcomes` needs for every vector, to be read once and kept in registers."""
+    births, survivals = plan[field.BIRTHS], plan[field.SURVIVALS]
+    birth = splat(kind, plan[births]), splat(kind, plan[births + 1])
+    survival = splat(kind, plan[survivals]), splat(kind, plan[survivals + 1])
+    return birth, survival, plan[field.TABLE] - births > 4
+
+
+@inline
+def _in_ranges(kind: Any, plan: Any, start: int, end: int, counts: Any) -> Any:
+    found = counts < splat(kind, 0)
+    while start < end:
+        found |= counts - splat(kind, plan[start]) < splat(kind, plan[start + 1])
+        start += 2
+    return found
+
+
+@inline
+def outcomes(kind: Any, plan: Any, first: Any, counts: Any) -> Any:
+    """Masks of the counts that give birth and of those that give survival."""
+    birth, survival, more = first
+    born, survives = counts - birth[0] < birth[1], counts - survival[0] < survival[1]
+    if more:
+        born |= _in_ranges(kind, plan, plan[field.BIRTHS] + 2, plan[field.SURVIVALS], counts)
+        survives |= _in_ranges(kind, plan, plan[field.SURVIVALS] + 2, plan[field.TABLE], counts)
+    return born, survives
+
+
+@inline
+def _add_taps(
+    kind: Any, ring: Ring, plan: Any, batch: int, source: int, target: int, columns: int, ahead: int
+) -> None:
     """`target` = `source` + scale * (a + b + c + d - e - f - g - h), for the batch at `plan[batch]`."""
     scale = plan[batch]
     a, b = _tap(ring, plan[batch + 1]), _tap(ring, plan[batch + 2])
@@ -50,6 +93,7 @@ def _add_taps(kind: Any, ring: Any, plan: Any, batch: int, source: int, target: 
     g, h = _tap(ring, plan[batch + 7]), _tap(ring, plan[batch + 8])
     x = 0
     while x < columns:
+        prefetch(ahead + x)
         added = load(Byte, a + x) + load(Byte, b + x) + load(Byte, c + x) + load(Byte, d + x)
         taken = load(Byte, e + x) + load(Byte, f + x) + load(Byte, g + x) + load(Byte, h + x)
         change = widen(kind, added - taken)
@@ -60,7 +104,7 @@ def _add_taps(kind: Any, ring: Any, plan: Any, batch: int, source: int, target: 
 
 
 @inline
-def _tap(ring: tuple[int, int, int], offset: int) -> int:
+def _tap(ring: Ring, offset: int) -> int:
     """The address `offset` bytes round the ring from its newest row. NO_TAP gives the row of zeros."""
     start, newest, end = ring
     if offset == field.NO_TAP:
@@ -69,7 +113,7 @@ def _tap(ring: tuple[int, int, int], offset: int) -> int:
 
 
 @inline
-def _count_row(kind: Any, plan: Any, ring: tuple[int, int, int], columns: int, parity: int) -> int:
+def _count_row(kind: Any, plan: Any, ring: Ring, columns: int, parity: int, ahead: int) -> int:
     """Add up the taps and carry the sums that run down on to this row. Returns the result's address."""
     size, stride, zeros = size_of(kind), plan[field.SUM_STRIDE], ring[2]
     old = ring[0] + plan[field.SUMS_AT] + parity * stride
@@ -77,9 +121,10 @@ def _count_row(kind: Any, plan: Any, ring: tuple[int, int, int], columns: int, p
     slant, slants_end = plan[field.SLANTS], plan[field.BATCHES]
     # The taps go straight into the first running sum, if there is one.
     source = old - plan[slant] * size if slant < slants_end else zeros
-    for batch in range(plan[field.BATCHES], plan[field.BIRTHS], field.BATCH_FIELDS):
-        _add_taps(kind, ring, plan, batch, source, new, columns)
-        source = new
+    batch = plan[field.BATCHES]
+    while batch < plan[field.BIRTHS]:
+        _add_taps(kind, ring, plan, batch, source, new, columns, ahead)
+        source, batch = new, batch + field.BATCH_FIELDS
     for later in range(slant + 1, slants_end):
         old, new = old + 2 * stride, new + 2 * stride
         above = old - plan[later] * size
@@ -90,22 +135,12 @@ def _count_row(kind: Any, plan: Any, ring: tuple[int, int, int], columns: int, p
 
 
 @inline
-def _in_more_ranges(kind: Any, counts: Any, plan: Any, start: int, end: int, found: Any) -> Any:
-    while start < end:
-        found |= counts - splat(kind, plan[start]) < splat(kind, plan[start + 1])
-        start += 2
-    return found
-
-
-@inline
-def step_row(
-    kind: Any, plan_at: int, ring: tuple[int, int, int], row: Row, parity: int, wanted: bool
-) -> None:
+def step_row(kind: Any, plan_at: int, ring: Ring, row: Row, parity: int, wanted: bool) -> None:
     """Count a row's neighbours and, if it is `wanted`, write its next states."""
     plan, size = pointer(np.int64, plan_at), size_of(kind)
     source, target, columns, next_source, next_target = row
     lead, spare = plan[field.LEAD], ring[0] + plan[field.COUNTS_AT]
-    counts = _count_row(kind, plan, ring, lead + columns + plan[field.TRAIL], parity)
+    counts = _count_row(kind, plan, ring, lead + columns + plan[field.TRAIL], parity, next_source)
     if not wanted:
         return
     for _ in range(plan[field.SUMS_ACROSS]):
@@ -117,33 +152,21 @@ def step_row(
         counts = spare
     counts += lead * size
 
-    births, survivals, table = plan[field.BIRTHS], plan[field.SURVIVALS], plan[field.TABLE]
-    if table < plan[field.END]:
-        entries, lowest = pointer(Byte, plan_at + 8 * table), plan[field.LOWEST_COUNT]
-        numbers, outcomes = pointer(kind, counts), pointer(kind, spare)
+    if plan[field.TABLE] < plan[field.END]:
+        entries, lowest = pointer(Byte, plan_at + 8 * plan[field.TABLE]), plan[field.LOWEST_COUNT]
+        numbers, found = pointer(kind, counts), pointer(kind, spare)
         for x in range(columns):
-            outcomes[x] = entries[kind(numbers[x] - lowest)]
+            found[x] = entries[kind(numbers[x] - lowest)]
         counts = spare
 
     zero, one, last_state = splat(Byte, 0), splat(Byte, 1), splat(Byte, plan[field.LAST_STATE])
-    birth_low, birth_length = splat(kind, plan[births]), splat(kind, plan[births + 1])
-    survival_low, survival_length = splat(kind, plan[survivals]), splat(kind, plan[survivals + 1])
-    more_ranges = table - births > 4
+    first = first_ranges(kind, plan)
     x = 0
     while x < columns:
-        prefetch(next_source + x)
         prefetch(next_target + x)
-        count = load(kind, counts + x * size)
-        born, survives = count - birth_low < birth_length, count - survival_low < survival_length
-        if more_ranges:
-            born = _in_more_ranges(kind, count, plan, births + 2, survivals, born)
-            survives = _in_more_ranges(kind, count, plan, survivals + 2, table, survives)
-        state = load_states(source + x, columns - x, last_state)
-        empty = state == zero
-        aged = select(empty | (state == last_state), zero, state + one)
-        state = select(empty & born | (state == one) & survives, one, aged)
-        if columns - x >= LANES:
-            store(target + x, state)
-        else:
-            store_part(target + x, state, columns - x)
+        born, survives = outcomes(kind, plan, first, load(kind, counts + x * size))
+        states = load_states(source + x, columns - x, last_state)
+        empty = states == zero
+        aged = select(empty | (states == last_state), zero, states + one)
+        store_states(target + x, columns - x, select(empty & born | (states == one) & survives, one, aged))
         x += LANES

@@ -1,4 +1,4 @@
-"""Takes the row kernels down a window of the board, and shares a board among workers."""
+"""Takes the row kernels down a window of the board."""
 
 from __future__ import annotations
 
@@ -7,17 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._boundary import DEAD
-from fastlife._jit import inline, kernel, parallel, prange
+from fastlife._jit import inline, kernel
 from fastlife._kernels.counts import plan as field
 from fastlife._kernels.counts.lanes import LANES, address_of, pointer, select, splat, store
-from fastlife._kernels.counts.plan import make_plan
 from fastlife._kernels.counts.rows import load_states, step_row
-from fastlife._kernels.edges import COLUMN_MODE, HEIGHT, ROW_MODE, TWISTED, WIDTH, encode, fold, locate
-from fastlife._rules import Transition
+from fastlife._kernels.edges import COLUMN_MODE, HEIGHT, ROW_MODE, TWISTED, WIDTH, fold, locate
 
 Cells = NDArray[np.uint8]
-Numbers = NDArray[np.int64]
 Window = tuple[int, int, int, int]  # top, left, bottom, right
 
 
@@ -56,13 +52,20 @@ def _list_halo(halo: Any, edges: Any, left: int, right: int) -> None:
 
 
 @kernel
-def _step_window(
-    source: int, target: int, stride: int, window: Window, plan_at: int, edges_at: int, memory: Cells
+def sweep(
+    kind: Any,
+    source: int,
+    target: int,
+    stride: int,
+    window: Window,
+    plan_at: int,
+    edges_at: int,
+    memory: Cells,
 ) -> None:
     """Step `window` of the board at `source`. Cell (y, x) goes to `target` + y * `stride` + x."""
     plan, edges = pointer(np.int64, plan_at), pointer(np.int64, edges_at)
     top, first_column, bottom, end_column = window
-    radius, size, width = plan[field.RADIUS], plan[field.COUNT_BYTES], edges[WIDTH]
+    radius, width = plan[field.RADIUS], edges[WIDTH]
     scratch = address_of(memory) + -address_of(memory) % LANES
     halo = pointer(np.int64, scratch + plan[field.HALO_AT])
     # Sums that run down must see every row that the window's top row counts.
@@ -83,79 +86,4 @@ def _step_window(
             ring = scratch, scratch + newest, scratch + plan[field.RING_BYTES]
             old, new = source + y * width + left, target + y * stride + left
             row = old, new, right - left, old + (radius + 1) * width, new + stride
-            if size == 1:
-                step_row(np.uint8, plan_at, ring, row, y & 1, y >= top)
-            elif size == 2:
-                step_row(np.uint16, plan_at, ring, row, y & 1, y >= top)
-            else:
-                step_row(np.uint32, plan_at, ring, row, y & 1, y >= top)
-
-
-@kernel
-def step_board(source: Cells, target: Cells, plan: Numbers, edges: Numbers) -> None:
-    """One generation on this thread, between distinct C-contiguous boards of the shape in `edges`."""
-    window, scratch = (0, 0, edges[HEIGHT], edges[WIDTH]), np.empty(plan[field.SCRATCH_BYTES], np.uint8)
-    _step_window(
-        address_of(source),
-        address_of(target),
-        edges[WIDTH],
-        window,
-        address_of(plan),
-        address_of(edges),
-        scratch,
-    )
-
-
-@kernel
-def step_block(padded: Cells, target: Cells, plan: Numbers, scratch: Cells) -> None:
-    """Step the interior of `padded` into `target`, which is smaller by the radius on every side.
-
-    Both are C-contiguous. `plan` and `scratch` come from `plan_block`.
-    """
-    radius, (height, width) = plan[field.RADIUS], target.shape
-    origin, window = (
-        address_of(target) - radius * (width + 1),
-        (radius, radius, radius + height, radius + width),
-    )
-    edges_at = address_of(plan) + 8 * plan[field.END]
-    _step_window(address_of(padded), origin, width, window, address_of(plan), edges_at, scratch)
-
-
-def plan_block(transition: Transition, side: int) -> tuple[Numbers, Cells]:
-    """A plan for `step_block` with a square target, and scratch memory for one thread."""
-    padded = side + 2 * transition.radius
-    plan = np.concatenate([make_plan(transition, side), encode(DEAD, (padded, padded))])
-    return plan, np.empty(plan[field.SCRATCH_BYTES], np.uint8)
-
-
-@inline
-def _share(edges: Numbers, by_rows: bool, worker: int, workers: int) -> Window:
-    height, width = edges[HEIGHT], edges[WIDTH]
-    if by_rows:
-        return height * worker // workers, 0, height * (worker + 1) // workers, width
-    return 0, width * worker // workers, height, width * (worker + 1) // workers
-
-
-@parallel
-def step_shared(
-    workers: int,
-    boards: tuple[int, int],
-    clock: Numbers,
-    generations: int,
-    by_rows: bool,
-    plan: Numbers,
-    edges: Numbers,
-    scratch: Cells,
-) -> None:
-    """Step to and fro between the boards at two addresses, with a row of `scratch` for each worker.
-
-    `clock[0]` counts the generations, and its parity picks the board to start from.
-    """
-    for _ in range(generations):
-        source, target = boards[clock[0] & 1], boards[~clock[0] & 1]
-        for worker in prange(workers):
-            window = _share(edges, by_rows, np.int64(worker), workers)
-            _step_window(
-                source, target, edges[WIDTH], window, address_of(plan), address_of(edges), scratch[worker]
-            )
-        clock[0] += 1
+            step_row(kind, plan_at, ring, row, y & 1, y >= top)
