@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from fastlife import _memory
 from fastlife._boundary import Boundary
 from fastlife._cells import Bitmap, Box, words_for
+from fastlife._engines.engine import BoardEngine
 from fastlife._kernels.dense import Tiling, run_pass
 from fastlife._kernels.edges import encode
 from fastlife._kernels.sweeps import sweep
 from fastlife._rules import Transition
 
 
-class PackedEngine:
+class PackedEngine(BoardEngine):
     """Two bitmaps. A pass reads one and writes the other, so an unfinished pass changes nothing."""
 
     def __init__(
@@ -65,6 +66,9 @@ class PackedEngine:
 
     def bbox(self) -> Box | None:
         return self._cells.bbox()
+
+    def seams(self) -> list[tuple[int, int]]:
+        return self._tiling.seams()
 
     @property
     def _cells(self) -> Bitmap:

@@ -51,14 +51,15 @@ def host() -> Target:
 @functools.cache
 def vector_bytes(target: Target) -> int:
     """The width of the target's integer vectors. A CPU's name implies features, so LLVM is asked."""
-    probe = """define void @probe(ptr %p) {
-        %v = load <8 x i64>, ptr %p
-        %twice = add <8 x i64> %v, %v
-        store <8 x i64> %twice, ptr %p
+    probe = """define void @probe(ptr %p, ptr %q) {
+        %a = load <8 x i64>, ptr %p
+        %b = load <8 x i64>, ptr %q
+        %sum = add <8 x i64> %a, %b
+        store <8 x i64> %sum, ptr %p
         ret void
     }"""
-    registers = [line for line in target.assembly(probe).splitlines() if "vpaddq" in line]
-    return next((size for name, size in (("zmm", 64), ("ymm", 32)) if name in "".join(registers)), 16)
+    additions = "".join(line for line in target.assembly(probe).splitlines() if "vpaddq" in line)
+    return 64 if "zmm" in additions else 32 if "ymm" in additions else 16
 
 
 class Routine:

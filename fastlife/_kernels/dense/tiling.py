@@ -67,6 +67,11 @@ class Tiling:
             self._calls[depth] = self._plan(depth)
         return self._calls[depth]
 
+    def seams(self) -> list[tuple[int, int]]:
+        """The first cell of each run of a full pass."""
+        runs = np.concatenate(self.calls(self.depth), axis=1).reshape(-1, 7).tolist()
+        return [(top, 64 * first) for first, _, _, _, top, bottom, _ in runs if top < bottom]
+
     def _plan(self, depth: int) -> list[Integers]:
         strips = self._strips(SHALLOW_BLOCK_ROWS if depth < SHALLOW_DEPTH else DEEP_BLOCK_ROWS)
         work = self._height * sum(lines for lines, _ in strips) * self._planes * (depth + TRANSFER_COST)

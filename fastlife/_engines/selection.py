@@ -1,0 +1,68 @@
+"""The one table of which engine can do what. Selection and refusals both read it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from fastlife._arguments import quote
+from fastlife._boundary import Boundary
+from fastlife._cells import Snapshot, Tiles
+from fastlife._engines.engine import Engine
+from fastlife._engines.packed import PackedEngine
+from fastlife._engines.reference import ReferenceBoard, ReferencePlane
+from fastlife._engines.uint8 import Uint8Engine
+from fastlife._errors import BoardError, RuleError
+from fastlife._rules import Transition
+from fastlife._rules.transition import MAX_RADIUS
+
+BOARD, SURFACE, PLANE = "a board", "a twisted surface", "the plane"
+
+
+class Capability(NamedTuple):
+    backend: str
+    space: str
+    max_radius: int
+    engine: Callable[..., Any]
+
+
+CAPABILITIES = (
+    # Fastest first: "auto" takes the first row that fits.
+    Capability("packed", BOARD, 1, PackedEngine),
+    Capability("packed", SURFACE, 1, PackedEngine),
+    Capability("uint8", BOARD, MAX_RADIUS, Uint8Engine),
+    Capability("uint8", SURFACE, 1, Uint8Engine),
+    Capability("reference", BOARD, MAX_RADIUS, ReferenceBoard),
+    Capability("reference", SURFACE, 1, ReferenceBoard),
+    Capability("reference", PLANE, 16, ReferencePlane),
+)
+_BACKENDS = ("auto", *dict.fromkeys(row.backend for row in CAPABILITIES))
+
+
+def select(backend: str, transition: Transition, boundary: Boundary) -> Capability:
+    """The row for a user's `backend` argument, or an error that says why there is none."""
+    if not isinstance(backend, str) or backend not in _BACKENDS:
+        raise BoardError(f"unknown backend {quote(backend)}: use one of {', '.join(map(repr, _BACKENDS))}")
+    space = PLANE if boundary.unbounded else SURFACE if boundary.twisted else BOARD
+    most = 0
+    for row in CAPABILITIES:
+        if row.space == space and backend in ("auto", row.backend):
+            if transition.radius <= row.max_radius:
+                return row
+            most = max(most, row.max_radius)
+    subject = "fastlife" if backend == "auto" else f"the {backend} back end"
+    raise RuleError(
+        f"on {space} {subject} runs rules up to radius {most}, and this rule has radius {transition.radius}"
+    )
+
+
+def start_engine(row: Capability, snapshot: Snapshot, workers: int, max_memory: int | None) -> Engine:
+    """An engine of the kind in `row` that holds the snapshot's cells."""
+    cells, transition = snapshot.cells, snapshot.rule._transition
+    engine: Engine
+    if isinstance(cells, Tiles):
+        engine = row.engine(transition, snapshot.generation, workers, max_memory)
+    else:
+        engine = row.engine(cells.shape, transition, snapshot.boundary, workers, max_memory)
+    engine.fill(cells)
+    return engine

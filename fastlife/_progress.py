@@ -1,0 +1,21 @@
+"""The progress bar of a long run."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+# A run that ends sooner than this shows nothing.
+_DELAY_SECONDS = 1.0
+
+
+@contextlib.contextmanager
+def progress_bar(total: int, shown: bool, unit: str = "gen") -> Iterator[Callable[[int], object]]:
+    """Yield a function that takes how much of `total` is done. The bar goes to stderr."""
+    if not shown:
+        yield lambda done: None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(total=total, unit=unit, unit_scale=True, delay=_DELAY_SECONDS, leave=False) as bar:
+        yield lambda done: bar.update(done - bar.n)

@@ -1,0 +1,113 @@
+"""Turns what a user passes for a grid into a Snapshot, without copying large boards."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._arguments import as_board, as_count, quote
+from fastlife._boundary import Boundary
+from fastlife._cells import Bitmap, Board, Box, Snapshot, Soup, TileBoard, Tiles
+from fastlife._errors import BoardError
+from fastlife._rules import Rule, resolve
+
+
+class ArrayBoard(NamedTuple):
+    """A 2-D array of valid cells as a Board."""
+
+    array: NDArray[Any]
+    planes: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.array.shape[0], self.array.shape[1]
+
+    def read(self, box: Box) -> Bitmap:
+        return Bitmap.from_states(self.array[box.top : box.bottom, box.left : box.right], self.planes)
+
+
+class _PackedBoard(NamedTuple):
+    """(planes, rows, bytes) from `np.packbits` as a Board."""
+
+    bits: NDArray[np.uint8]
+    shape: tuple[int, int]
+    planes: int
+
+    def read(self, box: Box) -> Bitmap:
+        rows = Bitmap.from_packed(self.bits[:, box.top : box.bottom], self.shape[1])
+        return rows if box.width == rows.width else rows.read(box.moved(-box.top, 0))
+
+
+class _Recoded(NamedTuple):
+    """A Board under a rule with another number of states, checked as an array would be."""
+
+    board: Board
+    states: int
+    planes: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.board.shape
+
+    def read(self, box: Box) -> Bitmap:
+        return Bitmap.from_states(as_board(self.board.read(box).to_states(), self.states), self.planes)
+
+
+def from_array(board: Any, rule: Any, boundary: Any) -> Snapshot:
+    transition = resolve(rule, boundary)[0]._transition
+    array = as_board(board, transition.states)
+    if array.ndim != 2:
+        raise BoardError(f"a grid holds one board, not a stack of shape {array.shape}; fl.step takes stacks")
+    return _placed(ArrayBoard(array, transition.planes), *resolve(rule, boundary, shape=array.shape)[:2])
+
+
+def from_soup(soup: Soup, rule: Any, boundary: Any) -> Snapshot:
+    snapshot = _placed(soup, *resolve(rule, boundary, shape=soup.shape)[:2])
+    snapshot.metadata.update(seed=soup.seed, density=soup.density)
+    return snapshot
+
+
+def from_packed(bits: Any, width: Any, rule: Any, boundary: Any) -> Snapshot:
+    width = as_count(width, "width", 1)
+    if not isinstance(bits, np.ndarray) or bits.dtype != np.uint8 or bits.ndim not in (2, 3) or not bits.size:
+        raise BoardError(f"bits must be a uint8 array of rows from np.packbits, not {quote(bits)}")
+    if bits.shape[-1] != (needed := -(-width // 8)):
+        raise BoardError(f"a row of {width} cells packs into {needed} bytes, but bits has {bits.shape[-1]}")
+    planes = bits if bits.ndim == 3 else bits[np.newaxis]
+    board: Board = _PackedBoard(planes, (planes.shape[1], width), len(planes))
+    chosen, edges, _ = resolve(rule, boundary, shape=board.shape)
+    if board.planes > chosen._transition.planes:
+        raise BoardError(f"bits has {board.planes} planes, too many for a rule with {chosen.states} states")
+    if board.planes > 1:
+        board = _Recoded(board, chosen.states, chosen._transition.planes)
+    return _placed(board, chosen, edges)
+
+
+def from_snapshot(snapshot: Snapshot, rule: Any, boundary: Any) -> Snapshot:
+    """The same cells under the user's arguments. A plane given edges becomes its bounding box."""
+    cells = snapshot.cells
+    chosen, edges, _ = resolve(rule, boundary, rule=snapshot.rule, boundary=snapshot.boundary)
+    if isinstance(cells, Tiles) and not edges.unbounded:
+        if (box := cells.bbox()) is None:
+            raise BoardError("an empty plane has no size, so it cannot be given edges")
+        cells = TileBoard(cells, box)
+    states, planes = chosen.states, chosen._transition.planes
+    if not isinstance(cells, Tiles):
+        resolve(rule, boundary, rule=snapshot.rule, boundary=snapshot.boundary, shape=cells.shape)
+        cells = _Recoded(cells, states, planes) if states < snapshot.rule.states else cells
+    elif states != snapshot.rule.states and len(cells.keys):
+        values = as_board(cells.states()[np.newaxis], states)[0]
+        rows, columns = cells.coordinates().T
+        cells = Tiles.from_coordinates(rows, columns, np.minimum(values, states - 1), planes)
+    placed = _placed(cells, chosen, edges).cells
+    return Snapshot(placed, chosen, edges, snapshot.generation, copy.deepcopy(snapshot.metadata))
+
+
+def _placed(cells: Board | Tiles, rule: Rule, boundary: Boundary) -> Snapshot:
+    """On the plane, a board's first cell goes to (0, 0)."""
+    if boundary.unbounded:
+        cells = Tiles.union([cells if isinstance(cells, Tiles) else Tiles.from_board(cells)], rule._transition.planes)
+    return Snapshot(cells, rule, boundary)
