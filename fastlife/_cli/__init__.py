@@ -1,0 +1,54 @@
+"""The `fastlife` command.
+
+Each command is a module of this package with `add_arguments(parser)` and `run(args) -> int`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from fastlife._cli.messages import UsageError, guarded
+from fastlife._version import __version__
+
+COMMANDS = {
+    "run": "Step a pattern, a soup or a checkpoint, and save or draw the result.",
+    "info": "Describe a file or a built-in pattern.",
+    "watch": "Watch a run live in the terminal.",
+    "sweep": "Settle seeded soups under many rules and densities, and give a row for each.",
+    "bench": "Measure this machine's speed.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    return guarded(lambda: _dispatch(words))
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+def _dispatch(words: list[str]) -> int:
+    # No abbreviations: a flag added later would break the scripts that used them.
+    parser = _Parser(
+        prog="fastlife", description="Conway's Game of Life and its relatives.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"fastlife {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if words[:1] == [name]:
+            module = importlib.import_module(f"{__name__}.{name}")
+            module.add_arguments(command)
+            command.set_defaults(command=module.run)
+    try:
+        args = parser.parse_args(words or ["--help"])
+    except SystemExit:  # --help and --version; errors raise UsageError
+        return 0
+    return int(args.command(args))

@@ -1,0 +1,69 @@
+"""What the command says on stderr, and the status with which it ends."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from fastlife._errors import FastlifeError, FastlifeWarning, VerificationError
+
+FAILED, BAD_INPUT = 1, 2
+# Shells report death by a signal as 128 plus its number. Windows has no SIGPIPE to ask for its 13.
+SIGNALLED, BROKEN_PIPE = 128, 128 + 13
+
+
+class UsageError(FastlifeError):
+    """The command line asks for something that cannot be done."""
+
+
+def printable(text: object) -> str:
+    """`text` on one line, with nothing in it that a terminal would act on."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+
+
+def say(message: object) -> None:
+    """One line on stderr."""
+    print(f"fastlife: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    return str(error)
+
+
+def guarded(command: Callable[[], int]) -> int:
+    """Run `command`, with each warning and each error that is not a bug as one line."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", FastlifeWarning)
+        warnings.showwarning = _show_warning
+        try:
+            status = command()
+            sys.stdout.flush()
+            return status
+        except BrokenPipeError:
+            _discard_stdout()
+            return BROKEN_PIPE
+        except KeyboardInterrupt:
+            say("interrupted")
+            return SIGNALLED + signal.SIGINT
+        except (FastlifeError, OSError, MemoryError) as error:
+            say(f"error: {describe(error)}")
+            return FAILED if isinstance(error, VerificationError) else BAD_INPUT
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    say(f"warning: {message}")
+
+
+def _discard_stdout() -> None:
+    """Python flushes stdout once more as it exits, and would complain again."""
+    with contextlib.suppress(OSError, ValueError), open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())

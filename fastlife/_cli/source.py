@@ -1,0 +1,75 @@
+"""SOURCE and the options that make a grid of it, shared by the commands."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from fastlife import _formats, _sources
+from fastlife._cells import Snapshot, Soup
+from fastlife._cli import values
+from fastlife._cli.messages import UsageError
+from fastlife._engines import CAPABILITIES
+from fastlife._grid import Grid
+from fastlife._rules import resolve
+
+SOUP, STDIN = "soup", "-"
+
+
+def add_source_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source", metavar="SOURCE", help="a file, - for stdin, a built-in pattern such as glider, or soup"
+    )
+    group = parser.add_argument_group("the grid")
+    group.add_argument("-r", "--rule", help="such as B36/S23 or HighLife (default: the file's, or Life)")
+    group.add_argument(
+        "--boundary",
+        type=values.boundary,
+        metavar="B",
+        help="dead, wrap, reflect, mirror, a ROWS,COLUMNS pair of those, expand, or a surface such as K64*,64",
+    )
+    group.add_argument(
+        "--size", type=values.shape, metavar="WxH", help="the board, width first; a pattern is centred on it"
+    )
+    group.add_argument("--density", type=float, metavar="D", help="of a soup, from 0 to 1 (default: 0.5)")
+    group.add_argument("--seed", type=int, metavar="N", help="of a soup (default: drawn, and printed)")
+    backends = ["auto", *dict.fromkeys(row.backend for row in CAPABILITIES)]
+    group.add_argument("--backend", choices=backends, default="auto", help="all give the same cells")
+    group.add_argument("--threads", type=values.positive, metavar="N", help="default: one for each core")
+
+
+def open_source(args: argparse.Namespace) -> Grid:
+    return Grid._from_snapshot(read_source(args), args.backend, args.threads)
+
+
+def read_source(args: argparse.Namespace) -> Snapshot:
+    """The source as plain data. A soup or a checkpoint has not made or read its cells yet."""
+    source: str = args.source
+    if source == SOUP:
+        return _soup(args)
+    if args.density is not None or args.seed is not None:
+        raise UsageError("--density and --seed go only with the source 'soup'")
+    options = {"rule": args.rule, "boundary": args.boundary, "shape": args.size}
+    if source == STDIN:
+        return _formats.loads(sys.stdin.buffer.read(), **options)
+    if is_file(source):
+        return _formats.load(source, **options)
+    return _formats.pattern(source, **options)
+
+
+def is_file(source: str) -> bool:
+    """Whether `source` means a file, present or not. A folder does not hide the pattern of its name."""
+    if source in (SOUP, STDIN):
+        return False
+    if os.path.exists(source) and not os.path.isdir(source):
+        return True
+    return "." in source or bool(os.path.dirname(source))
+
+
+def _soup(args: argparse.Namespace) -> Snapshot:
+    shape = args.size or resolve(args.rule, args.boundary)[2]
+    if shape is None:
+        raise UsageError("a soup needs --size WxH")
+    density = 0.5 if args.density is None else args.density
+    return _sources.from_soup(Soup(shape, density, args.seed), args.rule, args.boundary)
