@@ -118,14 +118,14 @@ class Bitmap:
         lead, tail = left % 64, (left + width) % 64
         before = target[..., 0] & np.uint64((1 << lead) - 1) if lead else None
         after = target[..., -1] & np.uint64(ALL_BITS >> tail << tail) if tail else None
-        if lead:
+        if before is not None:
             target[...] = 0
             _copy_shifted(bitmap.words, -lead, target[: bitmap.planes])
             target[..., 0] |= before
         else:
             target[: bitmap.planes] = bitmap.words
             target[bitmap.planes :] = 0
-        if tail:
+        if after is not None:
             target[..., -1] |= after
 
     def population(self) -> int:

@@ -100,6 +100,25 @@ class Tiles:
             done += len(piece.keys)
         return cls(keys, bits)
 
+    def moved(self, down: int, across: int) -> Tiles:
+        if (box := self.bbox()) is None or down == across == 0:
+            return self
+        check_within_plane(box.moved(down, across))
+        (tiles_down, rows), (tiles_across, columns) = divmod(down, TILE), divmod(across, TILE)
+        pieces = []
+        for right in range(2 if columns else 1):
+            shifted = self.bits >> (TILE - columns) if right else self.bits << columns
+            for below in range(2 if rows else 1):
+                bits = np.roll(shifted, rows, axis=2)
+                bits[..., slice(rows, None) if below else slice(rows)] = 0
+                keys = self.keys + np.array([tiles_down + below, tiles_across + right])
+                pieces.append(Tiles(keys, bits).without_empty_tiles())
+        return Tiles.union(pieces)
+
+    def without_empty_tiles(self) -> Tiles:
+        used = self.bits.any(axis=(1, 2))
+        return Tiles(self.keys[used], self.bits[used])
+
     def read(self, box: Box) -> Bitmap:
         """A copy of the cells in `box`."""
         window = Bitmap.empty(box.shape, self.planes)
@@ -236,6 +255,15 @@ def _occupied(bits: Bits) -> Bits:
 
 def _unique_keys(rows: Indices, columns: Indices) -> tuple[Indices, NDArray[Any]]:
     """The distinct (row, column) pairs, sorted, and where each given pair went."""
+    if len(rows):
+        top, left = int(rows.min()), int(columns.min())
+        height, width = int(rows.max()) + 1 - top, int(columns.max()) + 1 - left
+        if height * width <= len(rows):  # Dense keys can be ranked in a table, much faster than by sorting.
+            places = (rows - top) * width + (columns - left)
+            used = np.zeros(height * width, bool)
+            used[places] = True
+            keys = np.argwhere(used.reshape(height, width)) + np.array([top, left])
+            return np.ascontiguousarray(keys), (np.cumsum(used) - 1)[places]
     order = np.lexsort((columns, rows))
     rows, columns = rows[order], columns[order]
     is_new = np.ones(len(order), bool)

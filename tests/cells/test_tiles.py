@@ -20,6 +20,7 @@ def test_tiles_agree_with_their_array(board, top, left, box):
     assert tiles.population() == len(places)
     assert tiles.bbox() == (bbox_of(states) and bbox_of(states).moved(top, left))
     assert tiles == Tiles.from_coordinates(*places[::-1].T, states[states != 0][::-1], planes)
+    assert tiles == Tiles.from_board(Bitmap.from_states(states, planes), 5, 9).moved(top - 5, left - 9)
     expected = Bitmap.from_states(window_of(states, box), planes)
     assert tiles.read(box.moved(top, left)) == expected
     assert TileBoard(tiles, Box(0, 0, *states.shape).moved(top, left)).read(box) == expected

@@ -1,0 +1,240 @@
+"""The native .npz format. docs/checkpoint-format.md is its specification."""
+
+from __future__ import annotations
+
+import io
+import struct
+import threading
+import weakref
+import zipfile
+import zlib
+from typing import IO, Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife import _memory
+from fastlife._arguments import as_count, as_shape, quote
+from fastlife._boundary import Shape, parse_boundary
+from fastlife._cells import LIMIT, TILE, Bitmap, Board, Box, Snapshot, Tiles, bands
+from fastlife._errors import BoardError, FastlifeError, PatternError
+from fastlife._formats import npy
+from fastlife._formats.contents import Contents, located, read_generation, write_generation
+from fastlife._formats.notes import from_json, printable, to_json
+from fastlife._formats.placement import highest_state
+from fastlife._formats.streams import in_memory
+from fastlife._rules import Rule
+from fastlife._version import __version__
+
+FORMAT, VERSION = "fastlife", 1
+
+# The fixed part of a zip member's local header, of which only the lengths of what follows are needed.
+_LOCAL_HEADER = struct.Struct("<26xHH")
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OverflowError, OSError, ValueError)
+
+
+def write(snapshot: Snapshot, file: BinaryIO) -> None:
+    cells, rule = snapshot.cells, snapshot.rule
+    shape = None if isinstance(cells, Tiles) else cells.shape
+    neighborhood = rule.neighborhood
+    record = {
+        "format": FORMAT,
+        "version": VERSION,
+        "fastlife": __version__,
+        "rule": str(rule),
+        "neighborhood": neighborhood if isinstance(neighborhood, str) else "custom",
+        "radius": rule.radius,
+        "states": rule.states,
+        "boundary": snapshot.boundary.public,
+        "shape": shape,
+        "generation": write_generation(snapshot.generation),
+        "band_rows": shape and next(bands(shape, cells.planes)).height,
+        "metadata": snapshot.metadata,
+    }
+    with zipfile.ZipFile(file, "w") as archive:
+        _write_array(archive, "record", np.array(to_json(record)))
+        if isinstance(cells, Tiles):
+            _write_array(archive, "tile_keys", cells.keys)
+            _write_array(archive, "tiles", cells.bits)
+        else:
+            _write_array(archive, "checksums", _write_board(archive, cells))
+
+
+def _new_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    info = zipfile.ZipInfo(name + ".npy")  # Its default date makes equal runs give equal files.
+    return archive.open(info, "w", force_zip64=True)
+
+
+def _write_array(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> None:
+    with _new_member(archive, name) as member:
+        np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def _write_board(archive: zipfile.ZipFile, board: Board) -> NDArray[np.uint32]:
+    checksums = []
+    with _new_member(archive, "cells") as member:
+        npy.write_header(member, _packed_shape(board.shape, board.planes))
+        for band in bands(board.shape, board.planes):
+            packed = board.read(band).to_packed().reshape(board.planes, band.height, -1)
+            data = packed.swapaxes(0, 1).tobytes()
+            checksums.append(zlib.crc32(data))
+            member.write(data)
+    return np.array(checksums, np.uint32)
+
+
+def _packed_shape(shape: Shape, planes: int) -> tuple[int, int, int]:
+    return shape[0], planes, -(-shape[1] // 8)
+
+
+def read(file: BinaryIO, contents: Contents, label: str) -> None:
+    """A board is left in `file`, which must stay open, and is read when its cells are asked for."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            names = archive.namelist()
+            if "record.npy" in names:
+                _read_checkpoint(archive, file, contents, label)
+            elif len(names) == 1 and names[0].endswith(".npy"):  # from np.savez(path, board)
+                npy.read(_member(archive, names[0]), contents)
+            elif "[Content_Types].xml" in names:
+                raise PatternError("this is an office document; save the table as CSV")
+            else:
+                raise PatternError("this zip archive is neither a checkpoint nor one array; unpack it first")
+    except (*_ZIP_ERRORS, RuntimeError) as error:  # RuntimeError is for encryption and unknown methods.
+        if isinstance(error, FastlifeError) and not isinstance(error, BoardError):
+            raise
+        raise PatternError(f"the archive is damaged or was cut short: {printable(str(error))}") from None
+
+
+def _read_checkpoint(archive: zipfile.ZipFile, file: BinaryIO, contents: Contents, label: str) -> None:
+    record = from_json(str(_read_array(archive, "record", "U", 0)))
+    if record.get("format") != FORMAT:
+        raise PatternError("the archive is not a fastlife checkpoint")
+    if as_count(record.get("version"), "its version", 1) > VERSION:
+        raise PatternError(
+            f"this checkpoint is in format version {record['version']}, from fastlife "
+            f"{quote(record.get('fastlife'))}, but this release reads up to {VERSION}: upgrade fastlife"
+        )
+    contents.rule = Rule(str(record.get("rule")))
+    contents.file_states = contents.rule.states
+    contents.generation = read_generation(str(record.get("generation")))
+    contents.metadata = record.get("metadata", {})
+    boundary, _ = parse_boundary(record.get("boundary"))
+    if boundary.unbounded:
+        contents.cells, contents.positioned = _read_tiles(archive, contents.rule), True
+        return
+    shape = as_shape(record.get("shape"))
+    band_rows = as_count(record.get("band_rows"), "band_rows", 1)
+    checksums = _read_array(archive, "checksums", "u", 1)
+    if len(checksums) != -(-shape[0] // band_rows) or boundary.shape not in (None, shape):
+        raise ValueError("its record contradicts its arrays")
+    source, start = _locate_cells(archive, file, _packed_shape(shape, contents.rule._transition.planes))
+    contents.boundary = boundary
+    contents.cells = SavedBoard(source, start, shape, contents.rule, band_rows, checksums, label)
+
+
+def _info(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
+    if name not in archive.namelist():
+        raise ValueError(f"{name} is missing")
+    info = archive.getinfo(name)
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} is compressed in a way that NumPy does not use")
+    return info
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> io.BytesIO:
+    with archive.open(_info(archive, name)) as member:
+        return in_memory(member)
+
+
+def _read_array(archive: zipfile.ZipFile, name: str, kind: str, dimensions: int) -> NDArray[Any]:
+    member = _member(archive, name + ".npy")
+    shape, fortran_order, dtype = npy.read_header(member, len(member.getbuffer()))
+    if dtype.kind != kind or len(shape) != dimensions:
+        raise ValueError(f"{name} has the wrong type or shape")
+    data = member.getbuffer()[member.tell() :]
+    if kind == "U":  # NumPy does not check that the characters exist.
+        return np.array(bytes(data).decode("utf-32-be" if dtype.str[0] == ">" else "utf-32-le"))
+    return np.frombuffer(data, dtype).reshape(shape, order="F" if fortran_order else "C")
+
+
+def _read_tiles(archive: zipfile.ZipFile, rule: Rule) -> Tiles:
+    keys = np.require(_read_array(archive, "tile_keys", "i", 2), np.int64, ["C", "A"])
+    bits = np.require(_read_array(archive, "tiles", "u", 3), np.uint32, ["C", "A"])
+    if keys.shape[1] != 2 or bits.shape != (len(keys), rule._transition.planes, TILE):
+        raise ValueError("its record contradicts its arrays")
+    in_range = ((keys >= -LIMIT // TILE) & (keys < LIMIT // TILE)).all()
+    down, across = np.diff(keys, axis=0).T
+    if not (in_range and ((down > 0) | ((down == 0) & (across > 0))).all() and bits.any(axis=(1, 2)).all()):
+        raise ValueError("its tiles are out of order, out of range or empty")
+    return Tiles(keys, bits)
+
+
+def _locate_cells(archive: zipfile.ZipFile, file: BinaryIO, shape: tuple[int, ...]) -> tuple[BinaryIO, int]:
+    """A seekable file that holds the packed cells, and their offset in it."""
+    info = _info(archive, "cells.npy")
+    if info.compress_type == zipfile.ZIP_STORED:
+        size = file.seek(0, io.SEEK_END)
+        file.seek(info.header_offset)
+        file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), io.SEEK_CUR)
+        end = min(size, file.tell() + info.file_size)
+    else:  # Someone has compressed the checkpoint since.
+        file = _member(archive, "cells.npy")
+        end = len(file.getbuffer())
+    if npy.read_header(file, end) != npy.Header(shape, False, np.dtype(np.uint8)):
+        raise ValueError("its record contradicts its arrays")
+    return file, file.tell()
+
+
+class SavedBoard:
+    """A Board in an open checkpoint. It reads and checks only the bands that are asked for."""
+
+    def __init__(
+        self,
+        file: BinaryIO,
+        start: int,
+        shape: Shape,
+        rule: Rule,
+        band_rows: int,
+        checksums: NDArray[np.uint32],
+        label: str,
+    ) -> None:
+        self.shape = shape
+        self.planes = rule._transition.planes
+        self._states = rule.states
+        self._file, self._start, self._label = file, start, label
+        self._band_rows, self._checksums = band_rows, checksums
+        self._last_band: tuple[int, Bitmap] | None = None  # Consecutive reads often share one.
+        self._lock = threading.Lock()
+        weakref.finalize(self, file.close)
+
+    def reads_from(self, file: BinaryIO) -> bool:
+        """If so, this board closes `file` when it is no longer used."""
+        return file is self._file
+
+    def read(self, box: Box) -> Bitmap:
+        window = Bitmap.empty(box.shape, self.planes)
+        with self._lock, located(self._label):
+            for index in range(box.top // self._band_rows, -(-box.bottom // self._band_rows)):
+                if self._last_band is None or self._last_band[0] != index:
+                    self._last_band = index, self._read_band(index)
+                top = index * self._band_rows
+                if part := box.intersection(Box(top, 0, top + self._band_rows, self.shape[1])):
+                    window.write(part.top - box.top, 0, self._last_band[1].read(part.moved(-top, 0)))
+        return window
+
+    def _read_band(self, index: int) -> Bitmap:
+        top = index * self._band_rows
+        rows = min(self._band_rows, self.shape[0] - top)
+        _, planes, row_bytes = _packed_shape(self.shape, self.planes)
+        _memory.require(2 * rows * planes * row_bytes, "a band of the checkpoint")
+        self._file.seek(self._start + top * planes * row_bytes)
+        data = self._file.read(rows * planes * row_bytes)
+        if len(data) != rows * planes * row_bytes or zlib.crc32(data) != self._checksums[index]:
+            raise PatternError(
+                f"the checkpoint is damaged: rows {top} to {top + rows - 1} fail their checksum"
+            )
+        packed = np.frombuffer(data, np.uint8).reshape(rows, planes, row_bytes)
+        band = Bitmap.from_packed(packed.swapaxes(0, 1), self.shape[1])
+        if self._states < 1 << planes and highest_state(band.words) >= self._states:
+            raise PatternError(f"the checkpoint has cells beyond the rule's {self._states} states")
+        return band

@@ -1,0 +1,110 @@
+"""What a reader finds in a file, before it is placed on a board or the plane."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from fastlife._arguments import quote
+from fastlife._boundary import Boundary, Shape, parse_suffix
+from fastlife._cells import Board, Tiles
+from fastlife._errors import BoardError, LimitError, PatternError, RuleError
+from fastlife._rules import LIFE, Rule
+
+# Golly's rules that annotate a two-state rule with extra states, and how many states they have.
+ANNOTATED_STATES = {"history": 7, "super": 26}
+# Reading a decimal number takes quadratic time, and Golly cuts lines that are not much longer.
+MAX_GENERATION_DIGITS = 19_000
+
+
+@dataclass(frozen=True)
+class Request:
+    """The user's arguments, which override the file."""
+
+    rule: Rule | None
+    boundary: Any
+    shape: Shape | None
+
+
+@dataclass
+class Contents:
+    """Readers fill this in. Tiles use Golly's coordinates and its B0 convention; a Board is literal."""
+
+    request: Request
+    cells: Board | Tiles = field(default_factory=Tiles.empty)
+    rule: Rule = LIFE
+    file_states: int = 2
+    annotated: bool = False  # the states are those of LifeHistory or LifeSuper
+    boundary: Boundary | None = None
+    shape: Shape | None = None  # of the bounded grid
+    grid_line: int | None = None  # where the file names that grid
+    size: Shape | None = None  # that the file declares for its pattern
+    positioned: bool = False  # the file gave coordinates; otherwise its first cell is (0, 0)
+    generation: int = 0
+    metadata: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def states(self) -> int:
+        """How many states the cells in the file may use."""
+        return max(self.file_states, self.request.rule.states if self.request.rule else 2)
+
+    def read_rule(self, text: str, line: int) -> None:
+        """Take the file's rule and grid. A part that the user overrides may be one that is unsupported."""
+        name, _, grid = text.strip().partition(":")
+        annotated = re.fullmatch("(.+)(history|super)", name, re.IGNORECASE | re.ASCII)
+        with at_line(line):
+            try:
+                self.rule = Rule(annotated[1] if annotated else name)
+            except RuleError:
+                if self.request.rule is None:
+                    raise
+                self.file_states = 256
+            else:
+                self.annotated = annotated is not None
+                self.file_states = ANNOTATED_STATES[annotated[2].lower()] if annotated else self.rule.states
+        if grid:
+            self.read_grid(grid, line)
+
+    def read_grid(self, suffix: str, line: int) -> None:
+        self.grid_line = line
+        try:
+            self.boundary, self.shape = parse_suffix(suffix.replace(" ", "")) or (None, None)
+        except BoardError as error:
+            if self.request.boundary is None and not (self.request.rule and self.request.rule._suffix):
+                raise RuleError(f"line {line}: {error}") from None
+
+
+@contextlib.contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put `place` in front of the message of any input error."""
+    try:
+        yield
+    except (BoardError, LimitError, PatternError, RuleError) as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
+def at_line(line: int) -> contextlib.AbstractContextManager[None]:
+    return located(f"line {line}")
+
+
+def malformed(line: int, cause: str) -> PatternError:
+    return PatternError(f"line {line}: {cause}")
+
+
+def read_generation(text: str) -> int:
+    if not re.fullmatch("[0-9]+|[0-9]{1,3}(,[0-9]{3})+", text):
+        raise PatternError(f"the generation must be a whole number from 0 up, not {quote(text)}")
+    if len(text) > MAX_GENERATION_DIGITS:
+        raise LimitError(f"a generation has at most {MAX_GENERATION_DIGITS:,} digits")
+    return int(Decimal(text.replace(",", "")))  # int() alone refuses more than 4,300 digits.
+
+
+def write_generation(generation: int) -> str:
+    text = str(Decimal(generation))
+    read_generation(text)  # Never write what cannot be read back.
+    return text

@@ -1,0 +1,127 @@
+"""Which format a text is in, and where it starts in a paste from a forum, a wiki or a chat."""
+
+from __future__ import annotations
+
+import html
+import re
+
+from fastlife._arguments import quote
+from fastlife._errors import LimitError, PatternError
+from fastlife._formats import apgcode, life, plaintext, rle, tables
+from fastlife._formats.contents import Contents, malformed
+from fastlife._formats.text import HEAD_LENGTH, Text, filled_lines
+
+_SIGNATURES = (
+    ("MCell", re.compile("#MCell", re.IGNORECASE)),
+    ("macrocell", re.compile(r"\[M2\]")),
+    ("apgcode", apgcode.LINE),
+    ("JSON", tables.NESTED_LIST),
+)
+# Everything that is put around a block of code. Openers and closers need not be told apart.
+_MARKUP = re.compile(
+    r"(?:```|~~~)+(?:[a-z]{1,12}[ ]*$)?|`|\[/?(?:code|quote)\b[^\]\n]{0,80}\]|Code:[ ]*Select[ ]all"
+    r"|</?(?:pre|code|nowiki|syntaxhighlight|textarea)\b[^>\n]{0,200}>",
+    re.IGNORECASE | re.MULTILINE,
+)
+_QUOTE_MARKS = re.compile(r"^[ \t]*(?:>[ ]?)++", re.MULTILINE)
+_LINE_BREAK = re.compile(r"<br ?/?>\n?", re.IGNORECASE)
+_WEB_PAGE = re.compile(r"<(!doctype|html|\?xml)", re.IGNORECASE)
+_WORD = re.compile(r"(?![box]{2})[^\W\d_]{2,}", re.IGNORECASE)
+
+
+def detect(text: Text, contents: Contents) -> str:
+    """The format's name. Whatever surrounds a pasted pattern is removed from `text`."""
+    name, offset = _classify(text.head)
+    if name is None and text.complete:
+        name = _unwrap(text, contents)
+    name = name or _skip_prose(text, contents)
+    if name is not None:
+        return name
+    if not text.head.strip():
+        raise PatternError("the file is empty")
+    if _WEB_PAGE.search(text.head, 0, 1000):
+        raise malformed(1, "this is a web page, not a pattern; download the raw file")
+    if "\0" in text.head:
+        raise PatternError("this is a binary file in no known format")
+    for offset, line in filled_lines(text.head, _classify(text.head)[1]):
+        raise malformed(text.line_at(offset), f"{quote(line)} does not start a pattern in any known format")
+    if not text.complete:
+        raise LimitError(f"the comments before a pattern may have at most {HEAD_LENGTH:,} characters")
+    raise PatternError("the file has comments but no cells; was it cut short?")
+
+
+def _classify(text: str, start: int = 0) -> tuple[str | None, int]:
+    """The format that the first line other than a comment has, if any, and that line's offset."""
+    version, has_blocks, has_plaintext_comment = None, False, False
+    for offset, line in filled_lines(text, start):
+        for name, signature in _SIGNATURES:
+            if signature.match(line):
+                return name, offset
+        if line[0] in "#!" and not ("." in line and plaintext.ROW.fullmatch(line)):
+            if match := life.SIGNATURE.match(line):
+                version = match[1]
+            has_blocks |= line.startswith("#P")
+            has_plaintext_comment |= line[0] == "!"
+        elif rle.HEADER.match(line):
+            return "RLE", offset
+        elif version or (has_blocks and life.ROW.fullmatch(line)):
+            return "Life 1.06" if life.PAIR.fullmatch(line) else "Life 1.05", offset
+        elif rle.HEADERLESS.match(line) and not plaintext.ROW.fullmatch(line):
+            return "RLE", offset
+        elif has_plaintext_comment or plaintext.ROW.fullmatch(line):
+            return "plaintext", offset
+        else:
+            return "table" if tables.starts_table(line) else None, offset
+    return version and f"Life {version}", len(text)
+
+
+def _unwrap(text: Text, contents: Contents) -> str | None:
+    """Keep only the first block of code that holds a pattern."""
+    page = _QUOTE_MARKS.sub("", text.head)
+    if re.search("<(pre|code|br|textarea)", page, re.IGNORECASE):
+        page = re.sub("&#?[a-z0-9]{2,6};", lambda entity: html.unescape(entity[0]), page)
+        page = _LINE_BREAK.sub("\n", page).replace("\xa0", " ")
+    text.head = rle.restore_line_breaks(page)
+    edges = [0, *(edge for match in _MARKUP.finditer(text.head) for edge in match.span()), len(text.head)]
+    blocks = [
+        (name, start, stop)
+        for start, stop in zip(edges[::2], edges[1::2], strict=True)
+        if (name := _classify(text.head[start:stop])[0])
+    ]
+    # A number or a dot quoted in a sentence is no rival to a real pattern.
+    blocks = [block for block in blocks if block[0] not in ("table", "plaintext")] or blocks
+    if not blocks:
+        return None
+    if len(blocks) > 1:
+        contents.warnings.append(f"only the first of {len(blocks)} patterns was read")
+    name, start, stop = blocks[0]
+    text.keep(start, stop)
+    return name
+
+
+def _skip_prose(text: Text, contents: Contents) -> str | None:
+    """Look past opening sentences. A format with no header must follow nothing that might be its own row."""
+    start, only_prose = 0, True
+    while True:
+        name, offset = _classify(text.head, start)
+        stop = text.head.find("\n", offset) + 1 or len(text.head)
+        line = text.head[offset:stop].strip()
+        if name == "table":
+            return name if only_prose else None  # Its reader knows titles and column names.
+        if name == "plaintext" or (name == "RLE" and not rle.HEADER.match(line)):
+            if not only_prose:
+                return None
+            contents.warnings.append(f"the text before line {text.line_at(offset)} was taken for a title")
+        if name is None and (header := rle.HEADER.search(text.head, offset, stop)):
+            name, start = "RLE", header.start()
+        if name is not None:
+            text.keep(start)
+            return name
+        if stop == len(text.head):
+            return None
+        only_prose &= _is_prose(line) or tables.is_heading(line)
+        start = stop
+
+
+def _is_prose(line: str) -> bool:
+    return "$" not in line and 2 * sum(map(len, _WORD.findall(line))) > len(line)

@@ -1,0 +1,137 @@
+"""Opening a file of any format, which is told from its content alone."""
+
+from __future__ import annotations
+
+import contextlib
+import gzip
+import io
+import os
+import re
+import zlib
+from collections.abc import Callable
+from typing import IO, Any, BinaryIO, cast
+
+from fastlife._arguments import as_shape, quote
+from fastlife._cells import Snapshot
+from fastlife._errors import PatternError, warn
+from fastlife._formats import apgcode, checkpoint, images, life, macrocell, mcell, npy, plaintext, rle, tables
+from fastlife._formats.atomic import PathLike
+from fastlife._formats.contents import Contents, Request, located
+from fastlife._formats.detect import detect
+from fastlife._formats.notes import printable
+from fastlife._formats.placement import place
+from fastlife._formats.streams import in_memory, peek
+from fastlife._formats.text import Text
+from fastlife._rules import Rule, resolve
+
+_TEXT_READERS: dict[str, Callable[[Text, Contents], None]] = {
+    "RLE": rle.read,
+    "plaintext": plaintext.read,
+    "Life 1.05": life.read,
+    "Life 1.06": life.read,
+    "macrocell": macrocell.read,
+    "MCell": mcell.read,
+    "apgcode": apgcode.read,
+    "table": tables.read,
+    "JSON": tables.read_nested_list,
+}
+_BINARY_SIGNATURES = {"npz": b"PK\x03\x04", "npy": b"\x93NUMPY", "PNG": b"\x89PNG", "PBM": rb"P[1-6][\s#]"}
+_GZIP = b"\x1f\x8b"
+_UNSUPPORTED = {
+    b"GIF8|\xff\xd8\xff|BM....\0\0|II\\*\0|MM\0\\*|RIFF": "images must be PNG or PBM",
+    b"BZh[1-9]|\xfd7zXZ|\\(\xb5/\xfd|7z\xbc\xaf|Rar!": "only gzip compression is read; unpack the file first",
+    b"\xd0\xcf\x11\xe0|%PDF|\\{\\\\rtf": "this is an office document; save it as plain text or CSV",
+}
+# A browser may compress a .gz file again, but a file can also be made to unpack to itself.
+_MAX_GZIP_LAYERS = 2
+
+
+def load(
+    source: PathLike | IO[Any], *, rule: Any = None, boundary: Any = None, shape: Any = None
+) -> Snapshot:
+    """Read a path or an open file. The other arguments are the user's, and override the file."""
+    return load_with_format(source, rule=rule, boundary=boundary, shape=shape)[0]
+
+
+def loads(text: str | bytes, *, rule: Any = None, boundary: Any = None, shape: Any = None) -> Snapshot:
+    if not isinstance(text, str | bytes | bytearray | memoryview):
+        raise PatternError(f"a pattern's text is a str or bytes, not {quote(text)}")
+    return load_text(text, "the text", as_request(rule, boundary, shape))
+
+
+def load_with_format(
+    source: PathLike | IO[Any], *, rule: Any = None, boundary: Any = None, shape: Any = None
+) -> tuple[Snapshot, str]:
+    """As `load`, with the name of the format, such as "RLE" or "RLE (gzip)"."""
+    request = as_request(rule, boundary, shape)
+    if isinstance(source, str | os.PathLike):
+        with contextlib.ExitStack() as stack:
+            file = stack.enter_context(open(source, "rb"))
+            snapshot, name = _load(file, printable(os.fsdecode(source)), request, rewindable=file.seekable())
+            if isinstance(snapshot.cells, checkpoint.SavedBoard) and snapshot.cells.reads_from(file):
+                stack.pop_all()
+            return snapshot, name
+    if not hasattr(source, "read"):
+        raise PatternError(f"a pattern is loaded from a path or an open file, not {quote(source)}")
+    label = getattr(source, "name", None)
+    if isinstance(source, io.TextIOBase):
+        source = getattr(source, "buffer", None) or io.BytesIO(_encoded(source.read()))
+    return _load(cast(BinaryIO, source), printable(label) if isinstance(label, str) else "the input", request)
+
+
+def as_request(rule: Any, boundary: Any, shape: Any) -> Request:
+    """Check the arguments first, so that a fault in them is not blamed on the file."""
+    shape = None if shape is None else as_shape(shape)
+    rule = None if rule is None else Rule(rule)
+    resolve(rule, boundary, shape=shape)
+    return Request(rule, boundary, shape)
+
+
+def load_text(text: str | bytes, label: str, request: Request) -> Snapshot:
+    file = io.BytesIO(_encoded(text) if isinstance(text, str) else text)
+    return _load(file, label, request, rewindable=True)[0]
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "replace")
+
+
+def _load(file: BinaryIO, label: str, request: Request, rewindable: bool = False) -> tuple[Snapshot, str]:
+    contents = Contents(request)
+    with located(label):
+        try:
+            name = _read(file, contents, label, rewindable)
+        except EOFError:
+            raise PatternError("the file was cut short: its compressed data ends early") from None
+        except (gzip.BadGzipFile, zlib.error):
+            raise PatternError("the compressed data is damaged") from None
+        snapshot = place(contents)
+    for message in contents.warnings:
+        warn(f"{label}: {message}")
+    return snapshot, name
+
+
+def _read(file: BinaryIO, contents: Contents, label: str, rewindable: bool) -> str:
+    first, stream = peek(file)
+    packing = ""
+    for _ in range(_MAX_GZIP_LAYERS):
+        if first.startswith(_GZIP):
+            first, stream = peek(cast(BinaryIO, gzip.GzipFile(fileobj=stream)))
+            packing, rewindable = " (gzip)", False
+    for signature, advice in _UNSUPPORTED.items():
+        if re.match(signature, first, re.DOTALL):
+            raise PatternError(advice)
+
+    name = next((name for name, signature in _BINARY_SIGNATURES.items() if re.match(signature, first)), None)
+    if name is None:
+        text = Text(stream, first)
+        name = detect(text, contents)
+        _TEXT_READERS[name](text, contents)
+        return name + packing
+    file = file if rewindable else in_memory(stream)
+    file.seek(0)
+    if name == "npz":
+        checkpoint.read(file, contents, label)
+    else:
+        (npy.read if name == "npy" else images.read)(file, contents)
+    return name + packing

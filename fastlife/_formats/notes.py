@@ -1,0 +1,67 @@
+"""Names, authors and comments, on their way between a grid's metadata and the lines of a text file."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+import numpy as np
+
+from fastlife._errors import PatternError
+
+# Golly reads the part of a line after 20,000 bytes as cells. A character takes at most 4 bytes.
+MAX_NOTE_LENGTH = 4000
+# What the comments that carry the rest of the metadata, as JSON, start with.
+RECORD_MARK = "fastlife: "
+
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def add_note(metadata: dict[str, Any], key: str, text: str) -> None:
+    """Keep one line as "name", "author" or one of "comments". A second name or author is a comment."""
+    if _UNDECODED.search(text):  # Not UTF-8, so most likely from Windows.
+        text = text.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
+    if key != "comments" and key not in metadata and text.strip():
+        metadata[key] = text.strip()
+    else:
+        metadata.setdefault("comments", []).append(text.rstrip())
+
+
+def note_lines(metadata: dict[str, Any]) -> list[tuple[str, str]]:
+    """(key, line) pairs for the name, author and comments, safe to write after a comment mark."""
+    notes = []
+    for key in ("name", "author", "comments"):
+        value = metadata.get(key)
+        for item in value if isinstance(value, list | tuple) else () if value is None else (value,):
+            for line in str(item).splitlines() or [""]:
+                line = printable(line.expandtabs())
+                for start in range(0, len(line) or 1, MAX_NOTE_LENGTH):
+                    notes.append((key, line[start : start + MAX_NOTE_LENGTH].rstrip()))
+    return notes
+
+
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def to_json(value: object) -> str:
+    def plain(item: object) -> object:
+        if isinstance(item, np.generic | np.ndarray):
+            return item.tolist()
+        raise TypeError(f"it holds a {type(item).__name__}")
+
+    try:
+        return json.dumps(value, default=plain)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise PatternError(f"the metadata cannot be saved as JSON: {error}") from None
+
+
+def from_json(text: str) -> dict[str, Any]:
+    try:
+        record = json.loads(text)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict) or not isinstance(record.get("metadata", {}), dict):
+        raise PatternError("the record of the run is damaged")
+    return record

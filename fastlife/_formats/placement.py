@@ -1,0 +1,176 @@
+"""From what a file holds to a Snapshot, and back to the cells that Golly would store.
+
+Golly's coordinates put the top-left cell of a bounded grid at (-(rows // 2), -(columns // 2)). Under a B0
+rule its files list the cells that differ from the background, while a fastlife board is literal.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._boundary import DEAD, PLANE, Shape
+from fastlife._cells import Bitmap, Board, Box, Snapshot, TileBoard, Tiles, bands, enclosing
+from fastlife._errors import BoardError, PatternError
+from fastlife._formats.contents import Contents, at_line
+from fastlife._formats.run_encoder import WordBatch
+from fastlife._rules import Rule, resolve
+
+B0_PLANE_WARNING = (
+    "under a B0 rule, Golly surrounds a :P grid with the background and fastlife with dead cells, "
+    "so the two evolve it differently"
+)
+WALL = 6  # the state that LifeHistory and LifeSuper never let be born, and that kills its neighbours
+
+
+def place(contents: Contents) -> Snapshot:
+    """Settle the rule, edges and shape, and put the cells where Golly would."""
+    request, cells = contents.request, contents.cells
+    own_shape = contents.shape if isinstance(cells, Tiles) else cells.shape
+    fallback = contents.boundary or (DEAD if request.shape or own_shape else PLANE)
+    rule, boundary, shape = resolve(
+        request.rule, request.boundary, rule=contents.rule, boundary=fallback, shape=request.shape
+    )
+    if boundary.unbounded and request.shape:
+        raise BoardError("the plane has no shape: leave out either the shape or the boundary 'expand'")
+    shape = None if boundary.unbounded else shape or own_shape
+    if shape is None and not boundary.unbounded:
+        raise BoardError(f"{boundary.public} edges need a board size, and the pattern has none: give one")
+
+    if not isinstance(cells, Tiles):
+        if cells.shape != shape or cells.planes != rule._transition.planes or contents.states > rule.states:
+            tiles = _for_rule(Tiles.from_board(cells), rule)
+            cells = tiles if shape is None else _on_board(tiles, shape, _centred(cells.shape))
+    else:
+        cells = _for_rule(_plain_pattern(cells, contents) if contents.annotated else cells, rule)
+        if shape is None:
+            origin = own_shape and _origin(contents, own_shape)
+            cells = cells.moved(*origin) if origin else cells
+        else:
+            line = contents.grid_line if shape == own_shape else None
+            with at_line(line) if line else contextlib.nullcontext():
+                board = _on_board(cells, shape, _origin(contents, shape), movable=line is None)
+            cells = _swap_background(board, rule, contents.generation)
+            if has_b0(rule) and contents.boundary == boundary == DEAD:
+                contents.warnings.append(B0_PLANE_WARNING)
+    return Snapshot(cells, rule, boundary, contents.generation, contents.metadata)
+
+
+def has_b0(rule: Rule) -> bool:
+    return rule.states == 2 and rule._transition.background(1) == 1
+
+
+def highest_state(planes: NDArray[Any]) -> int:
+    """The largest state in words of any shape whose first axis is the plane."""
+    state, candidates = 0, np.bitwise_or.reduce(planes, axis=0)
+    for plane in reversed(range(len(planes))):
+        if (having := candidates & planes[plane]).any():
+            state, candidates = state | 1 << plane, having
+    return state
+
+
+def _for_rule(tiles: Tiles, rule: Rule) -> Tiles:
+    """The same cells with as many planes as `rule` has."""
+    if tiles.planes > 1 and (state := highest_state(tiles.bits.swapaxes(0, 1))) >= rule.states:
+        raise PatternError(f"a cell is in state {state}, but the rule has {rule.states} states")
+    planes = rule._transition.planes
+    return Tiles.union([Tiles(tiles.keys, np.ascontiguousarray(tiles.bits[:, :planes]))], planes)
+
+
+def _plain_pattern(tiles: Tiles, contents: Contents) -> Tiles:
+    """In LifeHistory and LifeSuper the odd states are alive."""
+    alive = Tiles(tiles.keys, tiles.bits[:, :1]).without_empty_tiles()
+    if tiles.planes >= WALL.bit_length() and len(alive.keys):
+        flips = np.array([0 if WALL >> plane & 1 else 2**32 - 1 for plane in range(tiles.planes)], np.uint32)
+        if np.bitwise_and.reduce(tiles.bits ^ flips[:, np.newaxis], axis=1).any():
+            contents.warnings.append(
+                "wall cells (state 6) were left out, so the pattern evolves differently where it meets them"
+            )
+    return alive
+
+
+def _centred(shape: Shape) -> tuple[int, int]:
+    return -(shape[0] // 2), -(shape[1] // 2)
+
+
+def _origin(contents: Contents, shape: Shape) -> tuple[int, int] | None:
+    """Where the file's (0, 0) goes on a grid of `shape`, or None if only the live cells can tell."""
+    if contents.positioned:
+        return 0, 0
+    if contents.size and 0 < contents.size[0] <= shape[0] and 0 < contents.size[1] <= shape[1]:
+        return _centred(contents.size)
+    return _centred(shape) if shape == contents.shape else None
+
+
+def _on_board(tiles: Tiles, shape: Shape, origin: tuple[int, int] | None, movable: bool = True) -> Board:
+    grid = Box(0, 0, *shape).moved(*_centred(shape))
+    live = tiles.bbox()
+    if live is None:
+        return TileBoard(tiles, grid)
+    if live.height > shape[0] or live.width > shape[1]:
+        raise PatternError(
+            f"the pattern is {live.width} wide and {live.height} high, "
+            f"so it does not fit on a board {shape[1]} wide and {shape[0]} high"
+        )
+    if origin is not None:
+        window = grid.moved(-origin[0], -origin[1])
+        if window.intersection(live) == live:
+            return TileBoard(tiles, window)
+        if not movable:
+            raise PatternError(
+                f"the pattern's position puts cells outside its grid, {shape[1]} wide and {shape[0]} high"
+            )
+    return TileBoard(tiles, grid.moved(live.top + live.height // 2, live.left + live.width // 2))
+
+
+@dataclass(frozen=True)
+class _Inverse:
+    board: Board
+    planes = 1
+
+    @property
+    def shape(self) -> Shape:
+        return self.board.shape
+
+    def read(self, box: Box) -> Bitmap:
+        bitmap = Bitmap(~self.board.read(box).words, box.width)
+        bitmap.clear_padding()
+        return bitmap
+
+
+def _swap_background(board: Board, rule: Rule, generation: int) -> Board:
+    """Literal cells from their difference to the background, or the other way round."""
+    return _Inverse(board) if has_b0(rule) and rule._transition.background(generation) else board
+
+
+class StoredCells:
+    """The cells that a pattern file of `generation` lists. Adding `origin` gives Golly's coordinates."""
+
+    def __init__(self, snapshot: Snapshot, generation: int) -> None:
+        cells = snapshot.cells
+        self.origin = (0, 0) if isinstance(cells, Tiles) else _centred(cells.shape)
+        self.cells = cells if isinstance(cells, Tiles) else _swap_background(cells, snapshot.rule, generation)
+
+    def bbox(self) -> Box | None:
+        if isinstance(self.cells, Tiles):
+            return self.cells.bbox()
+        return enclosing(box.moved(top, 0) for top, band in _bands_of(self.cells) if (box := band.bbox()))
+
+    def words(self) -> Iterator[WordBatch]:
+        """As `Tiles.words`."""
+        if isinstance(self.cells, Tiles):
+            yield from self.cells.words()
+            return
+        for top, band in _bands_of(self.cells):
+            words = band.words.view(np.uint32)
+            rows, columns = np.nonzero(np.bitwise_or.reduce(words, axis=0))
+            yield rows + top, columns, words[:, rows, columns].T
+
+
+def _bands_of(board: Board) -> Iterator[tuple[int, Bitmap]]:
+    return ((box.top, board.read(box)) for box in bands(board.shape, board.planes))

@@ -1,0 +1,201 @@
+"""Run-length encoding, with Golly's #CXRLE line and grid suffixes."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, BinaryIO
+
+from fastlife._arguments import quote
+from fastlife._boundary import DEAD, MAX_SIDE, parse_boundary, suffix_for
+from fastlife._cells import Box, Snapshot, Tiles
+from fastlife._errors import BoardError, LimitError, PatternError, RuleError, warn
+from fastlife._formats.contents import Contents, at_line, malformed, read_generation, write_generation
+from fastlife._formats.notes import MAX_NOTE_LENGTH, RECORD_MARK, add_note, from_json, note_lines, to_json
+from fastlife._formats.placement import B0_PLANE_WARNING, StoredCells, has_b0
+from fastlife._formats.run_decoder import RunDecoder, alphabet
+from fastlife._formats.run_encoder import encode
+from fastlife._formats.text import Text, filled_lines
+from fastlife._rules import Rule
+
+# The lookahead keeps a sentence such as "at x = 3, y = 4 there is a block" from passing for a header.
+HEADER = re.compile(
+    r"x[ \t]*=[ \t]*(?P<width>-?[0-9]{1,40}+)[ \t,;]*y[ \t]*=[ \t]*(?P<height>-?[0-9]{1,40}+)"
+    r"(?:[\s,;]*+rule\s*+[=:]\s*+(?P<rule>.*)|[ \t,;]*+(?=$|[0-9a-y.]*+[$!]|[0-9bo]++\b))",
+    re.IGNORECASE | re.MULTILINE | re.ASCII,
+)
+HEADERLESS = re.compile(r"[0-9bo.A-Xp-y]*+\$|[0-9]*+[boBO][0-9boBO]*+!|[0-9]*+[bo][0-9bo]*+$")
+
+_NOTE_MARKS = {"name": "N", "author": "O", "comments": "C"}
+_NOTE_KEYS = {mark: key for key, mark in _NOTE_MARKS.items()} | {"c": "comments", "D": "comments"}
+_COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_PREFIXES = "pqrstuvwxy"
+# How much of the body is looked at to choose its alphabet, and of what follows it for another pattern.
+_SAMPLE_LENGTH = 1 << 16
+
+
+def read(text: Text, contents: Contents) -> None:
+    start, top, left = _read_comments(text, contents)
+    if header := HEADER.match(text.head, start):
+        contents.size = int(header["height"]), int(header["width"])
+        start = header.end()
+        if header["rule"] is not None:
+            rule = _leading_rule(header["rule"])
+            contents.read_rule(rule.rstrip(",;"), text.line_at(header.start("rule")))
+            start = header.start("rule") + len(rule)
+    _apply_record(contents)
+
+    decoder = RunDecoder(_alphabet(text.head[start : start + _SAMPLE_LENGTH], contents), contents.states)
+    with at_line(1):
+        decoder.move_to(top, left)
+    line = last_line = text.line_at(start)
+    rest = None
+    for chunk in text.chunks(start):  # To the very end, where gzip keeps its checksum.
+        if rest is None:
+            rest = decoder.feed(_COMMENT_LINE.sub("", chunk) if "#" in chunk else chunk, line)
+            line, last_line = line + chunk.count("\n"), line
+            last_chunk = chunk
+    if rest is None:
+        last_line += last_chunk.rstrip().count("\n")
+        _check_unclosed(decoder.bottom - top, decoder.within_run, last_line, contents)
+    elif HEADER.search(rest, 0, _SAMPLE_LENGTH):
+        contents.warnings.append("only the first pattern was read; another follows its '!'")
+    contents.cells = decoder.finish()
+
+
+def restore_line_breaks(text: str) -> str:
+    """Undo what a chat does to a whole file by putting it on one line, where it would all be a comment."""
+    header = HEADER.search(text)
+    if header is None or "\n" in text.strip() or not text.lstrip().startswith("#"):
+        return text
+    return text[: header.start()].replace(" #", "\n#") + "\n" + text[header.start() :]
+
+
+def _read_comments(text: Text, contents: Contents) -> tuple[int, int, int]:
+    """Returns the offset of the first other line, and the position of the first cell."""
+    top = left = counted = 0
+    number, leading = 1, True
+    for offset, line in filled_lines(text.head):
+        if line[0] not in "#!":
+            return text.head.index(line[0], offset), top, left
+        number, counted = number + text.head.count("\n", counted, offset), offset
+        is_extension = line.upper().startswith("#CXRLE")
+        leading &= is_extension
+        mark, note = (line[1:2], line[3:]) if line[2:3] in " \t" else ("", line[1:].lstrip())
+        if leading:
+            with at_line(number):
+                top, left = _read_extension(line, contents) or (top, left)
+        elif is_extension:
+            contents.warnings.append(f"line {number} was ignored, as in Golly: #CXRLE must come first")
+        elif mark == "r":
+            contents.read_rule(note, number)
+        elif mark not in ("P", "R"):  # Other programs' offsets, which Golly ignores too.
+            add_note(contents.metadata, _NOTE_KEYS.get(mark, "comments"), note)
+    raise PatternError("the file has comments but no cells")
+
+
+def _read_extension(line: str, contents: Contents) -> tuple[int, int] | None:
+    if generation := re.search(r"Gen *= *(\S*)", line, re.IGNORECASE):
+        contents.generation = read_generation(generation[1])
+    if "pos" not in line.lower():
+        return None
+    position = re.search(r"Pos *= *([+-]?[0-9]{1,40}) *, *([+-]?[0-9]{1,40})(?!\S)", line, re.IGNORECASE)
+    if position is None:
+        raise PatternError(f"the position in {quote(line)} is not of the form Pos=x,y")
+    contents.positioned = True
+    return int(position[2]), int(position[1])
+
+
+def _leading_rule(rest_of_line: str) -> str:
+    """A rule's name may have blanks in it, and cells may follow it on the same line."""
+    words = list(re.finditer(r"(?:, [0-9]++(?!\S)|\S)+", rest_of_line[:200]))[:4]
+    for word in reversed(words[1:]):
+        name = rest_of_line[: word.end()]
+        try:
+            Rule(name)
+        except RuleError:
+            continue
+        if not re.search("[$!]", name):
+            return name
+    return rest_of_line[: words[0].end()] if len(words) > 1 else "".join(rest_of_line.split()[:1])
+
+
+def _alphabet(body: str, contents: Contents) -> bytes:
+    sample, closed, _ = _COMMENT_LINE.sub("", body).partition("!")
+    if re.search(r"[p-y]\s*+[A-X]", sample) or (contents.states > 25 and not closed):
+        return alphabet("b.", "o", states=True, prefixes=_PREFIXES)
+    if contents.states == 2 and not re.search("[.A]", sample):  # B and O can only be capitalised b and o.
+        return alphabet("b.B", "oO" + _PREFIXES, states=True)
+    return alphabet("b.", "o" + _PREFIXES, states=True)
+
+
+def _check_unclosed(rows: int, within_run: bool, line: int, contents: Contents) -> None:
+    height = contents.size[0] if contents.size else 0
+    if within_run or rows < max(height, 1):
+        progress = f"after {rows} of {height} rows" if rows < height else "in the middle of the cells"
+        raise malformed(line, f"the file was cut short: it ends {progress}, with no closing '!'")
+    if rows > height:
+        contents.warnings.append("there is no closing '!', so the pattern may have been cut short")
+
+
+def _apply_record(contents: Contents) -> None:
+    """Take back what `write` put in comments because RLE has no place for it."""
+    comments = contents.metadata.pop("comments", [])
+    pieces = [line.removeprefix(RECORD_MARK) for line in comments if line.startswith(RECORD_MARK)]
+    if others := [line for line in comments if not line.startswith(RECORD_MARK)]:
+        contents.metadata["comments"] = others
+    if not pieces:
+        return
+    record = from_json("".join(pieces))
+    contents.metadata |= record.get("metadata", {})
+    if "boundary" in record and contents.boundary == DEAD:  # Any other suffix was chosen later, by hand.
+        try:
+            contents.boundary = parse_boundary(record["boundary"])[0]
+        except BoardError as error:
+            raise PatternError(f"the record of the run is damaged: {error}") from None
+
+
+def write(snapshot: Snapshot, file: BinaryIO) -> None:
+    rule, record = str(snapshot.rule), {}
+    if not isinstance(snapshot.cells, Tiles):
+        suffix = suffix_for(snapshot.boundary, snapshot.cells.shape)
+        if suffix is None:
+            suffix, record = suffix_for(DEAD, snapshot.cells.shape), {"boundary": snapshot.boundary.public}
+        if suffix is None:
+            raise LimitError(f"a board in an RLE file has sides of at most {MAX_SIDE:,}; save it as .npz")
+        if snapshot.boundary == DEAD and has_b0(snapshot.rule):
+            warn(B0_PLANE_WARNING)
+        rule += suffix
+
+    stored = StoredCells(snapshot, snapshot.generation)
+    box = stored.bbox() or Box(0, 0, 0, 0)
+    top, left, _, _ = box.moved(*stored.origin)
+    lines = []
+    if top or left or snapshot.generation or not snapshot.boundary.unbounded:
+        generation = f" Gen={write_generation(snapshot.generation)}" if snapshot.generation else ""
+        lines.append(f"#CXRLE Pos={left},{top}{generation}")
+    lines += _comment_lines(snapshot.metadata, record)
+    lines.append(f"x = {box.width}, y = {box.height}, rule = {rule}\n")
+    file.write("\n".join(lines).encode())
+    for piece in encode(stored.words(), box.top, box.left, snapshot.rule.states):
+        file.write(piece)
+
+
+def _comment_lines(metadata: dict[str, Any], record: dict[str, Any]) -> list[str]:
+    """Ordinary comments, then a record of all that would not be read back from them unchanged."""
+    lines: list[str] = []
+    read_back: dict[str, Any] = {}
+    for key, note in note_lines(metadata):
+        if not note.startswith(RECORD_MARK) and "\u2212" not in note and (key == "comments" or note):
+            lines.append(f"#{_NOTE_MARKS[key]} {note}".rstrip())
+            add_note(read_back, key, note)
+    if rest := {key: value for key, value in metadata.items() if not _same(read_back, key, value)}:
+        record = {**record, "metadata": rest}
+    text = to_json(record) if record else ""
+    if len(text) > MAX_NOTE_LENGTH:  # A blank at the end of a line would be lost. Those in strings matter.
+        text = re.sub(r'("(?:[^"\\]|\\.)*+")| ', lambda part: (part[1] or "").replace(" ", r"\u0020"), text)
+    starts = range(0, len(text), MAX_NOTE_LENGTH)
+    return lines + [f"#C {RECORD_MARK}{text[start : start + MAX_NOTE_LENGTH]}" for start in starts]
+
+
+def _same(read_back: dict[str, Any], key: str, value: object) -> bool:
+    return key in read_back and to_json(read_back[key]) == to_json(value)

@@ -1,0 +1,99 @@
+"""Choosing a writer by the file's extension, and saying what its format cannot keep."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import os
+from collections.abc import Callable
+from typing import BinaryIO, NamedTuple, cast
+
+from fastlife._arguments import quote
+from fastlife._boundary import DEAD, PLANE, Boundary
+from fastlife._cells import Snapshot, Tiles
+from fastlife._errors import PatternError, warn
+from fastlife._formats import checkpoint, life, npy, plaintext, rle
+from fastlife._formats.atomic import PathLike, atomic_write, check_path
+from fastlife._formats.contents import located
+from fastlife._formats.notes import printable
+from fastlife._rules import LIFE, Rule
+
+# Higher levels take many times longer on a soup, and gain about a tenth.
+GZIP_LEVEL = 1
+
+
+class Format(NamedTuple):
+    write: Callable[[Snapshot, BinaryIO], None]
+    implied_edges: Boundary | None = None  # what it loads back with; None if it keeps the whole record
+    multi_state: bool = True
+    keeps: tuple[str, ...] = ()
+
+
+def _write_gzipped_rle(snapshot: Snapshot, file: BinaryIO) -> None:
+    with gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) as packed:
+        rle.write(snapshot, cast(BinaryIO, packed))
+
+
+_LIFE_106 = Format(life.write, PLANE, multi_state=False, keeps=("position",))
+_FORMATS = {
+    ".npz": Format(checkpoint.write),
+    ".rle": Format(rle.write),
+    ".rle.gz": Format(_write_gzipped_rle),
+    ".cells": Format(plaintext.write, PLANE, multi_state=False, keeps=("name", "author", "comments")),
+    ".lif": _LIFE_106,
+    ".life": _LIFE_106,
+    ".npy": Format(npy.write, DEAD),
+}
+EXTENSIONS = tuple(_FORMATS)
+
+
+def save(snapshot: Snapshot, path: PathLike) -> None:
+    """Write atomically, in the format that the extension names."""
+    chosen = _format_for(path, snapshot.rule)
+    label = printable(os.fsdecode(path))
+    if dropped := _dropped(snapshot, chosen):
+        warn(f"{label}: this format does not keep the {', '.join(dropped)}; .rle and .npz keep everything")
+    with located(label), atomic_write(path) as file:
+        chosen.write(snapshot, file)
+
+
+def to_rle(snapshot: Snapshot) -> str:
+    file = io.BytesIO()
+    rle.write(snapshot, file)
+    return file.getvalue().decode()
+
+
+def check_writable(path: PathLike, rule: Rule = LIFE) -> None:
+    """Raise now what `save` would raise for this path and rule after a long run. Nothing is changed."""
+    _format_for(path, rule)
+    check_path(path)
+
+
+def _format_for(path: PathLike, rule: Rule) -> Format:
+    if not isinstance(path, str | os.PathLike):
+        raise PatternError(f"a grid is saved to a path, not to {quote(path)}")
+    name = os.fsdecode(path)
+    for extension, candidate in _FORMATS.items():
+        if name.lower().endswith(extension):
+            if rule.states > 2 and not candidate.multi_state:
+                raise PatternError(
+                    f"{printable(name)}: {extension} holds two states, and the rule has {rule.states}; "
+                    "use .rle or .npz"
+                )
+            return candidate
+    raise PatternError(f"{printable(name)}: the extension must be one of {', '.join(EXTENSIONS)}")
+
+
+def _dropped(snapshot: Snapshot, chosen: Format) -> list[str]:
+    """What would be different after loading the file again."""
+    if chosen.implied_edges is None:
+        return []
+    box = snapshot.cells.bbox() if isinstance(snapshot.cells, Tiles) else None
+    differs = {
+        "rule": snapshot.rule != LIFE,
+        "edges": snapshot.boundary != chosen.implied_edges,
+        "position": box is not None and (box.top, box.left) != (0, 0),
+        "generation": snapshot.generation != 0,
+    }
+    parts = [part for part, lost in differs.items() if lost] + list(snapshot.metadata)
+    return [printable(str(part)) for part in parts if part not in chosen.keeps]

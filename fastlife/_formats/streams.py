@@ -1,0 +1,43 @@
+"""Looking at the start of a stream that may not be able to rewind, such as a pipe."""
+
+from __future__ import annotations
+
+import io
+from typing import IO, Any, BinaryIO
+
+from fastlife import _memory
+
+SIGNATURE_BYTES = 16
+_PIECE_BYTES = 1 << 22
+
+
+def peek(stream: IO[bytes]) -> tuple[bytes, BinaryIO]:
+    """The first bytes, and a stream that starts with them again. Closing it leaves `stream` open."""
+    first = b""
+    while len(first) < SIGNATURE_BYTES and (more := stream.read(SIGNATURE_BYTES - len(first))):
+        first += more
+    return first, io.BufferedReader(_Replay(first, stream))
+
+
+def in_memory(stream: IO[bytes]) -> io.BytesIO:
+    """The rest of `stream`, made seekable. Compressed data may be far larger than it says."""
+    copy = io.BytesIO()
+    while piece := stream.read(_PIECE_BYTES):
+        copy.write(piece)
+        _memory.require(copy.tell() // 4, "the rest of the unpacked file")
+    copy.seek(0)
+    return copy
+
+
+class _Replay(io.RawIOBase):
+    def __init__(self, first: bytes, rest: IO[bytes]) -> None:
+        self._first, self._rest = first, rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._first[: len(buffer)] or self._rest.read(min(len(buffer), _PIECE_BYTES))
+        self._first = self._first[len(data) :]
+        buffer[: len(data)] = data
+        return len(data)

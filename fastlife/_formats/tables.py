@@ -1,0 +1,161 @@
+"""Boards written as tables of numbers: by spreadsheets, np.savetxt, pandas, JSON or print."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from fastlife import _memory
+from fastlife._arguments import quote
+from fastlife._cells import Bitmap
+from fastlife._errors import PatternError
+from fastlife._formats.contents import Contents, malformed
+from fastlife._formats.text import Text, filled_lines
+
+NESTED_LIST = re.compile(r"(?:(?:np\.)?array\()?\[\s*+(?:\[|$)")
+
+_NUMBER = re.compile(r"[+-]?(?:[0-9]++(?:[.,][0-9]*+)?|\.[0-9]++)(?:e[+-]?[0-9]{1,3})?", re.IGNORECASE)
+_TRUTH = {"true": 1, "false": 0}
+_SEPARATORS = "\t;|,"  # in order of precedence, since a comma may be a decimal mark
+_PADDING = " \t\"'"
+_LIST_ROW = re.compile(r"\s*+\[([^\[\]]*+)\]\s*+,?")
+_LIST_END = re.compile(r"\s*+\]\s*+(?:,\s*+dtype=[\w.]++)?\)?;?\s*+\Z")
+# Cells unpacked at a time.
+_BATCH_CELLS = 1 << 20
+# Lines looked at to learn how a table is laid out.
+_SAMPLE_LINES = 1000
+
+Row = tuple[int, list[str]]  # a line's number and its fields
+
+
+def starts_table(line: str) -> bool:
+    fields = [field for field in _split(line, _separator([line])) if field.strip(_PADDING)]
+    return bool(fields) and 2 * sum(_value(field) is not None for field in fields) > len(fields)
+
+
+def is_heading(line: str) -> bool:
+    """Whether `line` could be a row of column names, or a spreadsheet's empty row."""
+    return any(separator in line for separator in _SEPARATORS) and "$" not in line and not starts_table(line)
+
+
+def read(text: Text, contents: Contents) -> None:
+    sample = [line for _, line in itertools.islice(filled_lines(text.head), _SAMPLE_LINES)]
+    separator = _separator([line for line in sample if starts_table(line)][:1])
+    lines = ((number, line) for number, line in text.lines(strip=" ") if line.strip()[:1] not in ("", "#"))
+    rows = _without_labels(((number, _split(line, separator)) for number, line in lines), contents.states)
+    first_rows = list(itertools.islice(rows, _SAMPLE_LINES))
+    # Where no cell says 0, the dead cells are the empty ones. Otherwise empty cells are only a margin.
+    fields = {field for _, row in first_rows for field in row}
+    rows = itertools.chain(first_rows, rows)
+    if 0 in map(_value, fields):
+        rows = _without_margin(rows)
+    else:
+        rows = ((number, [field.strip(_PADDING) or "0" for field in row]) for number, row in rows)
+    contents.cells = _pack(rows, contents.states)
+
+
+def read_nested_list(text: Text, contents: Contents) -> None:
+    source = ""
+    for chunk in text.chunks():
+        _memory.require(2 * (len(source) + len(chunk)), "the text of the list")
+        source += chunk
+    contents.cells = _pack(_list_rows(source), contents.states)
+
+
+def _list_rows(source: str) -> Iterator[Row]:
+    position = source.index("[", len(re.sub(r"(?ms)^\s*+[^#\s].*", "", source, count=1))) + 1
+    line = 1 + source.count("\n", 0, position)
+    while row := _LIST_ROW.match(source, position):
+        yield line + source.count("\n", position, row.start(1)), row[1].replace(",", " ").split()
+        line, position = line + row[0].count("\n"), row.end()
+    if not _LIST_END.match(source, position):
+        rest = source[position:].lstrip()
+        line += source.count("\n", position, len(source) - len(rest)) if rest else 0
+        found = f"{quote(rest[:30])} is here" if rest else "the file was cut short"
+        raise malformed(line, f"a board is a list of rows, as in [[0, 1], [1, 0]], but {found}")
+
+
+def _separator(lines: list[str]) -> str | None:
+    return next((mark for mark in _SEPARATORS if any(mark in line.strip(" ") for line in lines)), None)
+
+
+def _split(line: str, separator: str | None) -> list[str]:
+    if separator is None:
+        line = line.strip()
+        return list(line) if line.isdigit() and not line.strip("01") else line.split()
+    if '"' in line:  # A quoted number may hold a decimal comma.
+        line = re.sub(r'"([0-9]+),([0-9]+)"', r"\1.\2", line)
+    return line.split(separator)
+
+
+def _value(field: str) -> float | None:
+    field = field.strip(_PADDING)
+    return float(field.replace(",", ".")) if _NUMBER.fullmatch(field) else _TRUTH.get(field.lower())
+
+
+def _without_labels(rows: Iterator[Row], states: int) -> Iterator[Row]:
+    """Drop titles, column names, and the numbers that pandas gives to columns and rows."""
+    has_index, empty_rows = False, []
+    for number, fields in rows:
+        names = [field.strip(_PADDING) for field in fields]
+        labels = names[1:] if names[0] == "" else names
+        numbered = labels == list(map(str, range(len(labels)))) and len(labels) > max(states, 2)
+        if not any(names):
+            empty_rows.append((number, fields))
+        elif numbered or all(_value(name) is None for name in names) or not starts_table(" ".join(names)):
+            has_index, empty_rows = names[0] == "" and all(labels), []
+        else:
+            for row in itertools.chain(empty_rows, [(number, fields)], rows):
+                yield row[0], row[1][has_index:]
+            return
+
+
+def _without_margin(rows: Iterable[Row]) -> Iterator[Row]:
+    margin = None
+    for number, fields in rows:
+        while fields and not fields[-1].strip(_PADDING):
+            fields.pop()
+        if fields:
+            if margin is None:
+                margin = next(index for index, field in enumerate(fields) if field.strip(_PADDING))
+            yield number, fields if "".join(fields[:margin]).strip(_PADDING) else fields[margin:]
+
+
+def _pack(rows: Iterable[Row], states: int) -> Bitmap:
+    planes = (states - 1).bit_length()
+    known: dict[str, int] = {}
+    pieces, cells, width = [], bytearray(), 0
+
+    def flush() -> None:
+        batch = np.frombuffer(bytes(cells), np.uint8).reshape(-1, width)
+        pieces.append(Bitmap.from_states(batch, planes).words)
+        _memory.require(sum(piece.nbytes for piece in pieces), "the table")
+        cells.clear()
+
+    for number, fields in rows:
+        width = width or len(fields)
+        if len(fields) != width or not fields:
+            raise malformed(number, f"this row has {len(fields)} cells, but the first row has {width}")
+        for field in sorted(set(fields).difference(known), key=fields.index):
+            known[field] = _state(field, states, number)
+        cells.extend(map(known.__getitem__, fields))
+        if len(cells) >= _BATCH_CELLS:
+            flush()
+    if width == 0:
+        raise PatternError("the table has no rows of numbers")
+    flush()
+    return Bitmap(np.concatenate(pieces, axis=1), width)
+
+
+def _state(field: str, states: int, line: int) -> int:
+    """Stricter than for arrays: a list of coordinates or a column of row numbers must not pass for cells."""
+    value = _value(field)
+    if value == 255 and states == 2:
+        return 1
+    if value is None or value not in range(states):
+        wanted = "0 or 1" if states == 2 else f"a state from 0 to {states - 1}"
+        raise malformed(line, f"a cell is {quote(field.strip()) if field.strip() else 'empty'}, not {wanted}")
+    return int(value)
