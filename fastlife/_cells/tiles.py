@@ -72,7 +72,7 @@ class Tiles:
         """The cells of `board`, with its first cell at (top, left)."""
         place = Box(0, 0, *board.shape).moved(top, left)
         check_within_plane(place)
-        cover = _tiles_under(place)
+        cover = tiles_under(place)
         pieces = []
         for band in bands((cover.height, cover.width * TILE), board.planes, BAND_BYTES // TILE):
             piece = band.moved(cover.top, cover.left)
@@ -122,7 +122,7 @@ class Tiles:
     def read(self, box: Box) -> Bitmap:
         """A copy of the cells in `box`."""
         window = Bitmap.empty(box.shape, self.planes)
-        cover = _tiles_under(box)
+        cover = tiles_under(box)
         start, stop = (bisect.bisect_left(self.keys[:, 0], row) for row in (cover.top, cover.bottom))
         columns = self.keys[start:stop, 1]
         chosen = start + np.flatnonzero((columns >= cover.left) & (columns < cover.right))
@@ -239,7 +239,7 @@ def _as_coordinates(values: ArrayLike) -> Indices:
     return array.astype(np.int64, copy=False)
 
 
-def _tiles_under(box: Box) -> Box:
+def tiles_under(box: Box) -> Box:
     return Box(box.top >> 5, box.left >> 5, -(-box.bottom >> 5), -(-box.right >> 5))
 
 
