@@ -1,0 +1,135 @@
+"""Looping GIFs of a run."""
+
+from __future__ import annotations
+
+import io
+import itertools
+import numbers
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife import _formats
+from fastlife._arguments import as_count, quote
+from fastlife._cells import Box, Snapshot, Tiles, enclosing
+from fastlife._errors import BoardError, LimitError
+from fastlife._pictures.display import figure, title
+from fastlife._pictures.drawing import draw
+from fastlife._pictures.view import View, as_size, as_window, view_of, whole, with_margin
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Replay = Callable[[Iterable[int]], Iterator[Snapshot]]
+
+# Ten minutes of film, and about two gigabytes of file if every frame is noise.
+MAX_FRAMES = 10_000
+MAX_TOTAL_PIXELS = 2_000_000_000
+# A GIF's delays are 16-bit hundredths of a second, and browsers slow down any that is under two.
+MIN_FPS, MAX_FPS = 0.01, 50
+
+
+class Animation:
+    """A looping GIF that plays inline in Jupyter. `Grid.animate` makes one."""
+
+    def __init__(self, gif: bytes, caption: str) -> None:
+        self._gif, self._caption = gif, caption
+
+    def _repr_html_(self) -> str:
+        return figure(self._gif, "gif", self._caption)
+
+    def __repr__(self) -> str:
+        return f"<Animation of {self._caption}>"
+
+
+def animate(
+    replay: Replay, generations: Any, path: Any, every: Any, fps: Any, window: Any, size: Any
+) -> Animation:
+    """Film a run, from the user's own arguments. `replay` yields the cells so many generations from now."""
+    moments = _moments(as_count(generations, "generations"), as_count(every, "every", 1))
+    fps, size = _as_fps(fps), as_size(size)
+    box = None if window is None else as_window(window)
+    if path is not None:
+        _check_gif_path(path)
+    view = view_of(box or _box_around(replay(moments)), size)
+    _check_total(len(moments), view)
+    snapshots = replay(moments)
+    first = next(snapshots)
+    caption = f"{title(first)}, generations {first.generation:,} to {first.generation + moments[-1]:,}"
+    gif = _encode((draw(snapshot, view) for snapshot in itertools.chain([first], snapshots)), fps)
+    if path is not None:
+        with _formats.atomic_write(path) as file:
+            file.write(gif)
+    return Animation(gif, caption)
+
+
+def _moments(generations: int, every: int) -> range:
+    if (frames := generations // every + 1) > MAX_FRAMES:
+        raise LimitError(
+            f"an animation has at most {MAX_FRAMES:,} frames, not {quote(frames)}; "
+            f"set every to {quote(generations // MAX_FRAMES + 1)} or more"
+        )
+    return range(0, generations + 1, every)
+
+
+def _as_fps(fps: Any) -> float:
+    if isinstance(fps, bool) or not isinstance(fps, numbers.Real) or not MIN_FPS <= fps <= MAX_FPS:  # type: ignore[operator]
+        raise BoardError(f"fps must be a number from {MIN_FPS} to {MAX_FPS}, a GIF's range, not {quote(fps)}")
+    return float(fps)
+
+
+def _check_gif_path(path: Any) -> None:
+    if not isinstance(path, str | os.PathLike) or not os.fsdecode(path).lower().endswith(".gif"):
+        raise BoardError(f"an animation is a GIF, so path must be a name ending in .gif, not {quote(path)}")
+    _formats.check_path(path)
+
+
+def _check_total(frames: int, view: View) -> None:
+    if frames * view.height * view.width > MAX_TOTAL_PIXELS:
+        raise LimitError(
+            f"{frames:,} frames of {view.width:,} x {view.height:,} pixels are past the limit of "
+            f"{MAX_TOTAL_PIXELS:,} pixels in all; choose a smaller size or a larger every"
+        )
+
+
+def _box_around(snapshots: Iterator[Snapshot]) -> Box:
+    """A box that holds every frame. A board is its own, and need not be run to find out."""
+    box = None
+    for snapshot in snapshots:
+        if not isinstance(snapshot.cells, Tiles):
+            return whole(snapshot.cells)
+        box = enclosing([box, snapshot.cells.bbox()])
+    return with_margin(box)
+
+
+def _encode(frames: Iterable[Image], fps: float) -> bytes:
+    """A GIF of palette images, each cropped to what changed.
+
+    Image.save would hold every frame in memory, and merge equal ones until their delay overflows.
+    """
+    from PIL import GifImagePlugin
+
+    gif, shown = io.BytesIO(), None
+    for index, frame in enumerate(frames):
+        pixels = np.asarray(frame)
+        if shown is None:
+            gif.writelines(GifImagePlugin.getheader(frame.copy(), info={"loop": 0})[0])
+            top, left, bottom, right = 0, 0, *pixels.shape
+        else:
+            top, left, bottom, right = _changed(pixels != shown)
+        # Rounding the clock, not each delay, keeps the average rate exact.
+        hundredths = round(100 * (index + 1) / fps) - round(100 * index / fps)
+        patch = frame.crop((left, top, right, bottom))
+        gif.writelines(GifImagePlugin.getdata(patch, (left, top), duration=10 * hundredths, disposal=1))
+        shown = pixels
+    gif.write(b";")
+    return gif.getvalue()
+
+
+def _changed(differences: NDArray[np.bool_]) -> Box:
+    """The box round the differences. A frame cannot be empty, so without any it is one pixel."""
+    rows, columns = (np.flatnonzero(differences.any(axis=axis)).tolist() or [0] for axis in (1, 0))
+    return Box(rows[0], columns[0], rows[-1] + 1, columns[-1] + 1)

@@ -1,0 +1,92 @@
+"""One picture: squares where cells are at least a pixel wide, and shades of grey where they are not."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._cells import Snapshot
+from fastlife._pictures.sampling import Densities, densities_in, states_in
+from fastlife._pictures.view import View, as_size, as_window, view_of, whole
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Pixels = NDArray[np.uint8]
+
+# Palette of squares: dead, alive, up to 253 colours of dying, and last the grid lines.
+WHITE, BLACK, LINE_GREY = (255, 255, 255), (0, 0, 0), (200, 200, 200)
+LINE = 255
+# Dying cells cool like embers. Each colour is lighter than the last, so the order shows without hue.
+EMBERS = (200, 40, 40), (240, 130, 40), (255, 225, 130)
+# Below this many pixels to a cell, lines would hide more than they show.
+LINES_FROM = 6
+
+# Palette of shades: from white at 0 to black at 255.
+GREYS: Pixels = np.arange(255, -1, -1, dtype=np.uint8).repeat(3)
+# A pixel with any live cell is at least this dark.
+FAINTEST = 0.2
+# A pixel is drawn as a dot if it is thinly filled, and few others within reach hold anything.
+# A small object can straddle four pixels; in ash there are always more than that.
+DOT_DENSITY, DOT_REACH, DOT_COMPANY = 0.2, 8, 4
+
+
+def image(snapshot: Snapshot, window: Any, size: Any) -> Image:
+    """An RGB picture, from the user's own `window` and `size`."""
+    size = as_size(size)
+    box = whole(snapshot.cells) if window is None else as_window(window)
+    return draw(snapshot, view_of(box, size)).convert("RGB")
+
+
+def draw(snapshot: Snapshot, view: View) -> Image:
+    """A palette image. Its palette depends only on the view and the rule, so frames can share it."""
+    from PIL.Image import fromarray
+
+    if view.shaded:
+        pixels, palette = _shades(densities_in(snapshot.cells, view)), GREYS
+    else:
+        pixels, palette = _squares(states_in(snapshot.cells, view.box), view), _palette(snapshot.rule.states)
+    picture = fromarray(pixels)
+    picture.putpalette(palette.tobytes())
+    return picture
+
+
+def _squares(states: Pixels, view: View) -> Pixels:
+    rows = np.arange(view.box.height + 1) * view.height // view.box.height
+    columns = np.arange(view.box.width + 1) * view.width // view.box.width
+    pixels = np.minimum(states, LINE - 1).repeat(np.diff(columns), axis=1).repeat(np.diff(rows), axis=0)
+    if max(view.height, view.width) >= LINES_FROM * max(view.box.shape):
+        pixels[np.minimum(rows, view.height - 1), :] = LINE
+        pixels[:, np.minimum(columns, view.width - 1)] = LINE
+    return pixels
+
+
+def _palette(states: int) -> Pixels:
+    ages = np.arange(LINE - 2) / max(1, states - 3)
+    dying = [np.interp(ages, np.linspace(0, 1, len(EMBERS)), channel) for channel in np.transpose(EMBERS)]
+    return np.vstack([WHITE, BLACK, np.transpose(dying), LINE_GREY]).astype(np.uint8)
+
+
+def _shades(densities: Densities) -> Pixels:
+    """Darkness from 0 to 255. The square root spreads out the low densities at which Life settles."""
+    occupied = densities > 0
+    darkness: Pixels = np.rint(255 * (FAINTEST + (1 - FAINTEST) * np.sqrt(densities))).astype(np.uint8)
+    darkness *= occupied
+    lonely = occupied & (densities < DOT_DENSITY) & (_sum_around(occupied, DOT_REACH) <= DOT_COMPANY)
+    if lonely.any():
+        darkness[_sum_around(lonely, 1) > 0] = 255
+    return darkness
+
+
+def _sum_around(marks: NDArray[np.bool_], reach: int) -> NDArray[np.uint16]:
+    """The number of marks within `reach` of each pixel."""
+    height, width = marks.shape
+    padded = np.pad(marks, reach)
+    columns, total = np.zeros((height, width + 2 * reach), np.uint8), np.zeros(marks.shape, np.uint16)
+    for offset in range(2 * reach + 1):
+        columns += padded[offset : offset + height]
+    for offset in range(2 * reach + 1):
+        total += columns[:, offset : offset + width]
+    return total
