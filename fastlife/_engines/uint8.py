@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +12,20 @@ from numpy.typing import NDArray
 from fastlife import _memory
 from fastlife._boundary import Boundary, Shape
 from fastlife._cells import Bitmap, Box
+from fastlife._engines.engine import BoardEngine
 from fastlife._kernels import counts
 from fastlife._kernels.edges import encode
 from fastlife._rules import Transition
 
+Cells = NDArray[np.uint8]
+Numbers = NDArray[np.int64]
+
 # A worker's share must be worth waking a thread for: about 20 µs.
-_SHARE_CYCLES = 50_000
-# Ctrl-C waits for the running call, so keep that to about 50 ms.
-_CALL_CYCLES = 120_000_000
+SHARE_CYCLES = 80_000
+# Ctrl-C waits for the running call, so keep that to about 100 ms.
+CALL_CYCLES = 150_000_000
+# Whole rows stream from memory better, so they are kept unless that is this much more work.
+_ROWS_PREFERENCE = 1.25
 # Keeps the buffers from aliasing at 4 KiB, where a store would hold up the loads that follow it.
 _BUFFER_OFFSET = 2048
 
@@ -27,111 +34,120 @@ class _Job(NamedTuple):
     """How to step boards of one shape under one rule."""
 
     sweep: int
-    plan: NDArray[np.int64]
-    edges: NDArray[np.int64]
-    workers: int
-    by_rows: bool  # whether the workers share out the rows or the columns
-    cycles: int  # for one generation
-    scratch_bytes: int  # for one worker
+    plan: Numbers
+    edges: Numbers
+    windows: Numbers  # (calls in a generation, workers, 4)
+    cycles: int  # for one call
+    scratch_shape: tuple[int, int]
 
-    def new_scratch(self) -> NDArray[np.uint8]:
-        return np.empty((self.workers, self.scratch_bytes), np.uint8)
+    def run(self, boards: tuple[int, int], clock: Numbers, generations: int, scratch: Cells) -> None:
+        """Step between the boards at two addresses, by fewer generations if that would take long."""
+        workers, rule = len(scratch), (self.sweep, self.plan, self.edges)
+        if len(self.windows) == 1:
+            generations = max(1, min(generations, CALL_CYCLES // self.cycles))
+            counts.step_shared(workers, self.windows[0], scratch, boards, clock, generations, *rule)
+            return
+        # The clock moves last, so an interrupt between the calls leaves the old generation current.
+        for windows in self.windows:
+            counts.step_shared(workers, windows, scratch, boards, clock.copy(), 1, *rule)
+        clock[0] += 1
 
 
 @functools.lru_cache(maxsize=64)
 def _job(transition: Transition, boundary: Boundary, shape: Shape, workers: int) -> _Job:
     height, width = shape
     plan = counts.make_plan(transition, width)
-    workers = max(1, min(workers, counts.cycles(plan, height, width) // _SHARE_CYCLES))
-    # Each share starts by reading a margin of 2 * radius, so thinner ones only add work and memory.
-    workers = max(1, min(workers, max(shape) // (4 * transition.radius)))
-    for_rows = counts.cycles(plan, -(-height // workers), width)
-    for_columns = counts.cycles(plan, height, -(-width // workers))
-    # Whole rows stream from memory better, so they win unless they are clearly more work.
-    by_rows = for_rows < 1.25 * for_columns
-    if not by_rows:
-        plan = counts.make_plan(transition, -(-width // workers))
-    cycles = for_rows if by_rows else for_columns
-    sweep = counts.sweep_address(plan, boundary)
+    # Each window starts by reading a margin of 2 * radius, so thinner ones only add work and memory.
+    most = min(counts.cycles(plan, height, width) // SHARE_CYCLES, max(shape) // (4 * transition.radius))
+    workers = max(1, min(workers, most))
+    down, across, cycles = _split(plan, shape, 1, 1, workers)
+    while cycles > CALL_CYCLES and (finer := _split(plan, shape, down, across, 2))[2] < 0.75 * cycles:
+        down, across, cycles = finer
+    windows = [
+        (top, left, bottom, right)
+        for top, bottom in pairwise(height * part // down for part in range(down + 1))
+        for left, right in pairwise(width * part // across for part in range(across + 1))
+    ]
+    plan = counts.make_plan(transition, -(-width // across))
     return _Job(
-        sweep, plan, encode(boundary, shape), workers, by_rows, cycles, int(plan[counts.SCRATCH_BYTES])
+        counts.sweep_address(plan, boundary),
+        plan,
+        encode(boundary, shape),
+        np.array(windows, np.int64).reshape(-1, workers, 4),
+        cycles,
+        (workers, int(plan[counts.SCRATCH_BYTES])),
     )
 
 
-def step_once(
-    source: NDArray[np.uint8],
-    target: NDArray[np.uint8],
-    transition: Transition,
-    boundary: Boundary,
-    workers: int,
-) -> None:
+def _split(plan: Numbers, shape: Shape, down: int, across: int, factor: int) -> tuple[int, int, int]:
+    """Cut a grid of windows finer by `factor`, the better way. Also gives the cycles for one window."""
+    height, width = -(-shape[0] // down), -(-shape[1] // across)
+    by_rows = counts.cycles(plan, -(-height // factor), width)
+    by_columns = counts.cycles(plan, height, -(-width // factor))
+    if shape[1] < across * factor or (shape[0] >= down * factor and by_rows < _ROWS_PREFERENCE * by_columns):
+        return down * factor, across, by_rows
+    return down, across * factor, by_columns
+
+
+def step_once(source: Cells, target: Cells, transition: Transition, boundary: Boundary, workers: int) -> None:
     """Step one generation between C-contiguous uint8 boards of one shape that do not overlap.
 
     Nothing is checked. `source` may be read-only. Under a two-state rule any nonzero byte is alive.
     """
     job = _job(transition, boundary, source.shape, workers)
-    if job.workers == 1:
+    if job.windows.size == 4:
         counts.step_board(job.sweep, source, target, job.plan, job.edges)
     else:
-        boards, clock = (source.ctypes.data, target.ctypes.data), np.zeros(1, np.int64)
-        counts.step_shared(
-            job.workers, boards, clock, 1, job.by_rows, job.sweep, job.plan, job.edges, job.new_scratch()
-        )
+        boards = source.ctypes.data, target.ctypes.data
+        job.run(boards, np.zeros(1, np.int64), 1, np.empty(job.scratch_shape, np.uint8))
 
 
-class Uint8Engine:
-    """A bounded board that starts empty."""
-
-    depth = 1
+class Uint8Engine(BoardEngine):
+    """Two arrays of states. The parity of a clock, which the kernel moves, says which is current."""
 
     def __init__(
-        self, shape: Shape, transition: Transition, boundary: Boundary, workers: int, max_memory: int | None
+        self,
+        shape: Shape,
+        transition: Transition,
+        boundary: Boundary,
+        workers: int,
+        max_memory: int | None = None,
     ) -> None:
+        self.shape, self.planes = shape, transition.planes
         height, width = shape
         cells = height * width
-        what = f"a uint8 grid of {height} x {width} cells"
-        _memory.require(2 * cells, what, max_memory)  # first, since planning assumes a sane size
+        what = f"a board of {height} x {width} cells on the uint8 back end"
+        _memory.require(2 * cells, what, max_memory)  # before planning, which may compile
         self._job = _job(transition, boundary, shape, workers)
-        _memory.require(2 * cells + self._job.workers * self._job.scratch_bytes, what, max_memory)
-        self.shape = shape
-        self.planes = transition.planes
-        self._buffers = (
+        workers, scratch_bytes = self._job.scratch_shape
+        _memory.require(2 * cells + workers * scratch_bytes, what, max_memory)
+        self._buffers: tuple[Cells, Cells] = (
             _memory.zeros(shape, np.uint8),
             _memory.zeros(_BUFFER_OFFSET + cells, np.uint8)[_BUFFER_OFFSET:].reshape(shape),
         )
         self._addresses = self._buffers[0].ctypes.data, self._buffers[1].ctypes.data
-        self._scratch = self._job.new_scratch()
+        self._scratch = np.empty(self._job.scratch_shape, np.uint8)
         self._clock = np.zeros(1, np.int64)
 
     @property
     def elapsed(self) -> int:
         return int(self._clock[0])
 
-    @property
-    def _cells(self) -> NDArray[np.uint8]:
-        return self._buffers[self.elapsed % 2]
-
     def advance(self, limit: int) -> None:
-        job = self._job
-        generations = max(1, min(limit, _CALL_CYCLES // job.cycles))
-        counts.step_shared(
-            job.workers,
-            self._addresses,
-            self._clock,
-            generations,
-            job.by_rows,
-            job.sweep,
-            job.plan,
-            job.edges,
-            self._scratch,
-        )
+        self._job.run(self._addresses, self._clock, limit, self._scratch)
 
     def read(self, box: Box) -> Bitmap:
-        return Bitmap.from_states(self._cells[box.top : box.bottom, box.left : box.right], self.planes)
+        return Bitmap.from_states(self._window(box.top, box.left, box.shape), self.planes)
 
     def write(self, top: int, left: int, bitmap: Bitmap) -> None:
-        height, width = bitmap.shape
-        bitmap.to_states(self._cells[top : top + height, left : left + width])
+        bitmap.to_states(self._window(top, left, bitmap.shape))
+
+    def read_states(self, box: Box, out: NDArray[Any]) -> None:
+        out[...] = self._window(box.top, box.left, box.shape)
+
+    def write_states(self, top: int, left: int, states: NDArray[Any]) -> None:
+        window = self._window(top, left, states.shape)
+        np.copyto(window if self.planes > 1 else window.view(np.bool_), states, casting="unsafe")
 
     def population(self) -> int:
         return int(np.count_nonzero(self._cells))
@@ -143,3 +159,15 @@ class Uint8Engine:
         top, bottom = int(rows[0]), int(rows[-1]) + 1
         columns = np.flatnonzero(self._cells[top:bottom].max(axis=0))
         return Box(top, int(columns[0]), bottom, int(columns[-1]) + 1)
+
+    def seams(self) -> list[tuple[int, int]]:
+        strip = int(self._job.plan[counts.STRIP])
+        windows = self._job.windows.reshape(-1, 4).tolist()
+        return [(top, column) for top, left, _, right in windows for column in range(left, right, strip)]
+
+    @property
+    def _cells(self) -> Cells:
+        return self._buffers[self.elapsed % 2]
+
+    def _window(self, top: int, left: int, shape: tuple[int, ...]) -> Cells:
+        return self._cells[top : top + shape[0], left : left + shape[1]]

@@ -13,10 +13,11 @@ from fastlife._kernels.counts.boards import (
     step_shared,
     sweep_address,
 )
-from fastlife._kernels.counts.plan import SCRATCH_BYTES, cycles, make_plan
+from fastlife._kernels.counts.plan import SCRATCH_BYTES, STRIP, cycles, make_plan
 
 __all__ = [
     "SCRATCH_BYTES",
+    "STRIP",
     "choose_sweep",
     "cycles",
     "make_plan",

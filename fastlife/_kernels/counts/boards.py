@@ -78,44 +78,33 @@ def step_board(address: int, source: Cells, target: Cells, plan: Numbers, edges:
 
 
 @inline
-def _step_share(
-    address: int,
-    source: int,
-    target: int,
-    plan: Numbers,
-    edges: Numbers,
-    scratch: Cells,
-    by_rows: bool,
-    worker: int,
+def _step_window(
+    address: int, source: int, target: int, window: Numbers, plan: Numbers, edges: Numbers, scratch: Cells
 ) -> None:
-    height, width, workers = edges[HEIGHT], edges[WIDTH], len(scratch)
-    if by_rows:
-        window = height * worker // workers, 0, height * (worker + 1) // workers, width
-    else:
-        window = 0, width * worker // workers, height, width * (worker + 1) // workers
-    _call_sweep(address, source, target, width, window, address_of(plan), address_of(edges), scratch[worker])
+    corners = window[0], window[1], window[2], window[3]
+    _call_sweep(address, source, target, edges[WIDTH], corners, address_of(plan), address_of(edges), scratch)
 
 
 @parallel
 def step_shared(
     workers: int,
+    windows: Numbers,
+    scratch: Cells,
     boards: tuple[int, int],
     clock: Numbers,
     generations: int,
-    by_rows: bool,
     address: int,
     plan: Numbers,
     edges: Numbers,
-    scratch: Cells,
 ) -> None:
-    """Step to and fro between the boards at two addresses, with a row of `scratch` for each worker.
+    """Step to and fro between the boards at two addresses, with a window and scratch for each worker.
 
     `clock[0]` counts the generations, and its parity picks the board to start from.
     """
     for _ in range(generations):
         source, target = boards[clock[0] & 1], boards[~clock[0] & 1]
         for worker in prange(workers):
-            _step_share(address, source, target, plan, edges, scratch, by_rows, np.int64(worker))
+            _step_window(address, source, target, windows[worker], plan, edges, scratch[worker])
         clock[0] += 1
 
 
