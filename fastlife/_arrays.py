@@ -35,7 +35,11 @@ def as_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], states: in
         raise BoardError(f"out has shape {out.shape}, but the result has shape {shape}")
     if not out.flags.writeable:
         raise BoardError("out is read-only")
-    if states > 2 and out.dtype.kind != "f" and states - 1 > (1 if out.dtype == bool else np.iinfo(out.dtype).max):
+    if (
+        states > 2
+        and out.dtype.kind != "f"
+        and states - 1 > (1 if out.dtype == bool else np.iinfo(out.dtype).max)
+    ):
         raise BoardError(f"out's dtype {out.dtype} is too small for a rule with {states} states")
     return out
 
@@ -60,7 +64,9 @@ def step_array(
     if direct and _is_bytes(board) and _is_bytes(out) and not np.may_share_memory(board, out):
         step_once(_as_uint8(board), _as_uint8(out), transition, boundary, thread_count(threads))
         return
-    grid = Grid._from_snapshot(Snapshot(ArrayBoard(board, transition.planes), rule, boundary), backend, threads)
+    grid = Grid._from_snapshot(
+        Snapshot(ArrayBoard(board, transition.planes), rule, boundary), backend, threads
+    )
     grid.step(generations, verify=verify)
     try:
         grid._engine.read_states(Box(0, 0, *board.shape), out)

@@ -21,9 +21,6 @@ from fastlife._rules import Rule
 from fastlife._verify import Verifier
 from fastlife._windows import window_for
 
-
-
-
 if TYPE_CHECKING:
     from PIL.Image import Image
 
@@ -81,7 +78,9 @@ class Grid:
     ) -> None:
         if isinstance(board, Grid):
             with board._lock:
-                self._start(_sources.from_snapshot(board._snapshot(), rule, boundary), backend, threads, max_memory)
+                self._start(
+                    _sources.from_snapshot(board._snapshot(), rule, boundary), backend, threads, max_memory
+                )
         else:
             self._start(_sources.from_array(board, rule, boundary), backend, threads, max_memory)
 
@@ -132,7 +131,11 @@ class Grid:
 
     @classmethod
     def _from_snapshot(
-        cls, snapshot: Snapshot, backend: str = "auto", threads: int | None = None, max_memory: int | None = None
+        cls,
+        snapshot: Snapshot,
+        backend: str = "auto",
+        threads: int | None = None,
+        max_memory: int | None = None,
     ) -> Self:
         grid = cls.__new__(cls)
         grid._start(snapshot, backend, threads, max_memory)
@@ -144,7 +147,11 @@ class Grid:
         self._engine = start_engine(capability, snapshot, thread_count(threads), max_memory)
         self._options = capability.backend, threads, max_memory
         self._shape = None if isinstance(snapshot.cells, Tiles) else snapshot.cells.shape
-        self._rule, self._boundary, self._first_generation = snapshot.rule, snapshot.boundary, snapshot.generation
+        self._rule, self._boundary, self._first_generation = (
+            snapshot.rule,
+            snapshot.boundary,
+            snapshot.generation,
+        )
         self._verified = 0
         # Kernels release the GIL, so two threads could otherwise work on these cells at once.
         self._lock = threading.RLock()
@@ -170,7 +177,9 @@ class Grid:
         with self._lock, progress_bar(generations, progress) as report:
             engine, start = self._engine, self._engine.elapsed
             transition = self._rule._transition
-            verifier = Verifier(engine, transition, self._boundary, self.generation, generations) if verify else None
+            verifier = (
+                Verifier(engine, transition, self._boundary, self.generation, generations) if verify else None
+            )
             try:
                 while (done := engine.elapsed - start) < generations:
                     report(done)

@@ -34,4 +34,9 @@ def from_state(state: dict[str, Any]) -> tuple[Snapshot, str, int | None, int | 
     cells = Tiles(state["keys"], state["bits"]) if "keys" in state else Bitmap(state["words"], state["width"])
     rule, boundary, _ = resolve(state["rule"], state["boundary"])
     backend, threads, max_memory = state["options"]
-    return Snapshot(cells, rule, boundary, state["generation"], state["metadata"]), backend, threads, max_memory
+    return (
+        Snapshot(cells, rule, boundary, state["generation"], state["metadata"]),
+        backend,
+        threads,
+        max_memory,
+    )

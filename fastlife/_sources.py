@@ -109,5 +109,7 @@ def from_snapshot(snapshot: Snapshot, rule: Any, boundary: Any) -> Snapshot:
 def _placed(cells: Board | Tiles, rule: Rule, boundary: Boundary) -> Snapshot:
     """On the plane, a board's first cell goes to (0, 0)."""
     if boundary.unbounded:
-        cells = Tiles.union([cells if isinstance(cells, Tiles) else Tiles.from_board(cells)], rule._transition.planes)
+        cells = Tiles.union(
+            [cells if isinstance(cells, Tiles) else Tiles.from_board(cells)], rule._transition.planes
+        )
     return Snapshot(cells, rule, boundary)

@@ -136,7 +136,9 @@ class Verifier:
             return _part(states, reach, box)
         if boundary.twisted:
             rows, columns = np.ogrid[reach.top : reach.bottom, reach.left : reach.right]
-            return step_interior(self._gather(box, *source_cells(rows, columns, engine.shape, boundary)), transition)
+            return step_interior(
+                self._gather(box, *source_cells(rows, columns, engine.shape, boundary)), transition
+            )
         # Where the window is cut from the board its edges are wrong, but that cannot reach the box.
         height, width = engine.shape
         top, bottom, row_pieces = _along(reach.top, reach.bottom, height, boundary.rows)

@@ -36,7 +36,9 @@ def window_for(key: Any, shape: tuple[int, int] | None, bbox: Callable[[], Box |
     (top, bottom), (left, right) = _extent(rows), _extent(columns)
     box = Box(top, left, bottom, right)
     check_within_plane(box)
-    return Window(box, tuple(slice(None, None, part.step) if isinstance(part, slice) else 0 for part in parts))
+    return Window(
+        box, tuple(slice(None, None, part.step) if isinstance(part, slice) else 0 for part in parts)
+    )
 
 
 def _checked(part: Any) -> int | slice:

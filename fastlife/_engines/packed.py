@@ -29,7 +29,9 @@ class PackedEngine(BoardEngine):
         self.shape, self.planes = shape, transition.planes
         height, width = shape
         words = self.planes, height, words_for(width)
-        _memory.require(2 * 8 * words[0] * words[1] * words[2], f"a board of {height} x {width} cells", max_memory)
+        _memory.require(
+            2 * 8 * words[0] * words[1] * words[2], f"a board of {height} x {width} cells", max_memory
+        )
         self._transition = transition
         self._edges = encode(boundary, shape)
         self._tiling = Tiling(shape, self.planes, boundary, workers)
@@ -83,5 +85,7 @@ class PackedEngine(BoardEngine):
         elapsed, source, target = self._state
         routine = sweep(self._transition, "board")
         for runs in self._tiling.calls(depth):
-            run_pass(len(runs), source, target, self._edges, routine.address, runs, depth, self._scratch, counts)
+            run_pass(
+                len(runs), source, target, self._edges, routine.address, runs, depth, self._scratch, counts
+            )
         self._state = elapsed + depth, target, source

@@ -31,7 +31,9 @@ class ReferenceBoard(BoardEngine):
         max_memory: int | None,
     ) -> None:
         height, width = shape
-        _memory.require(_BOARD_BYTES * height * width, f"a reference grid of {height} x {width} cells", max_memory)
+        _memory.require(
+            _BOARD_BYTES * height * width, f"a reference grid of {height} x {width} cells", max_memory
+        )
         self.shape, self.planes = shape, transition.planes
         self._transition, self._boundary = transition, boundary
         self._state = 0, Bitmap.empty(shape, self.planes)

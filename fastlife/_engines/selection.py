@@ -10,9 +10,11 @@ from fastlife._boundary import Boundary
 from fastlife._cells import Snapshot, Tiles
 from fastlife._engines.engine import Engine
 from fastlife._engines.packed import PackedEngine
+from fastlife._engines.plane import PackedPlane, Uint8Plane
 from fastlife._engines.reference import ReferenceBoard, ReferencePlane
 from fastlife._engines.uint8 import Uint8Engine
 from fastlife._errors import BoardError, RuleError
+from fastlife._kernels.plane.counted import MAX_TILE_RADIUS
 from fastlife._rules import Transition
 from fastlife._rules.transition import MAX_RADIUS
 
@@ -30,11 +32,13 @@ CAPABILITIES = (
     # Fastest first: "auto" takes the first row that fits.
     Capability("packed", BOARD, 1, PackedEngine),
     Capability("packed", SURFACE, 1, PackedEngine),
+    Capability("packed", PLANE, 1, PackedPlane),
     Capability("uint8", BOARD, MAX_RADIUS, Uint8Engine),
     Capability("uint8", SURFACE, 1, Uint8Engine),
+    Capability("uint8", PLANE, MAX_TILE_RADIUS, Uint8Plane),
     Capability("reference", BOARD, MAX_RADIUS, ReferenceBoard),
     Capability("reference", SURFACE, 1, ReferenceBoard),
-    Capability("reference", PLANE, 16, ReferencePlane),
+    Capability("reference", PLANE, MAX_TILE_RADIUS, ReferencePlane),
 )
 _BACKENDS = ("auto", *dict.fromkeys(row.backend for row in CAPABILITIES))
 

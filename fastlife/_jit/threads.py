@@ -27,17 +27,22 @@ def thread_count(threads: int | None) -> int:
     return min(operator.index(threads), most)
 
 
-def _layer_started() -> bool:
+def launch_seconds() -> float:
+    """About how long it takes to start the threads on a loop, and wait for them."""
+    return 1e-4 if _layer() == "workqueue" else 2e-6
+
+
+def _layer() -> str | None:
+    """Numba's threading layer, if it has started one."""
     try:
-        numba.threading_layer()
+        return str(numba.threading_layer())
     except ValueError:
-        return False
-    return True
+        return None
 
 
 _in_use = threading.Lock()
 # A pool's worker may import fastlife only after the fork.
-_inherited = _layer_started() and multiprocessing.parent_process() is not None
+_inherited = _layer() is not None and multiprocessing.parent_process() is not None
 
 
 class Turn:
@@ -54,7 +59,7 @@ class Turn:
 
 def _after_fork_in_child() -> None:
     global _inherited
-    _inherited = _layer_started()
+    _inherited = _layer() is not None
     global_compiler_lock.release()
 
 

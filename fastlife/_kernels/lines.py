@@ -13,8 +13,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from fastlife._kernels.native import call_llvm
 
 LINE_WORDS = 8
 LINE_BYTES = 64
@@ -58,11 +59,6 @@ def _implement(function: Any, signature: Callable[..., Any], emit: Callable[...,
     lower_builtin(function, *kinds)(lambda context, builder, _, values: emit(builder, *values))
 
 
-def _llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
 @intrinsic  # type: ignore[untyped-decorator]
 def pointer(_: Any, array: Any) -> Any:
     """A pointer to the first item of `array`, which the caller must keep alive."""
@@ -96,7 +92,7 @@ def store(builder: Any, start: Any, index: Any, line: Any) -> Any:
 def prefetch(builder: Any, start: Any, index: Any) -> Any:
     """Start to bring `start[index]` into the second-level cache."""
     address = builder.bitcast(builder.gep(start, [index]), ir.IntType(8).as_pointer())
-    _llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))
     return index
 
 
@@ -110,19 +106,21 @@ def splat(builder: Any, word: Any) -> Any:
 @_instruction(lambda line: _line(_line))
 def bit_counts(builder: Any, line: Any) -> Any:
     """How many bits are set in each lane."""
-    return _llvm(builder, "llvm.ctpop.v8i64", _VECTOR, line)
+    return call_llvm(builder, "llvm.ctpop.v8i64", _VECTOR, line)
 
 
 @_instruction(lambda line: types.int64(_line))
 def lane_sum(builder: Any, line: Any) -> Any:
     """The sum of the lanes."""
-    return _llvm(builder, "llvm.vector.reduce.add.v8i64", _WORD, line)
+    return call_llvm(builder, "llvm.vector.reduce.add.v8i64", _WORD, line)
 
 
 @_instruction(lambda line: types.boolean(_line))
 def any_set(builder: Any, line: Any) -> Any:
     """Whether any bit is set."""
-    return builder.icmp_unsigned("!=", _llvm(builder, "llvm.vector.reduce.or.v8i64", _WORD, line), _WORD(0))
+    return builder.icmp_unsigned(
+        "!=", call_llvm(builder, "llvm.vector.reduce.or.v8i64", _WORD, line), _WORD(0)
+    )
 
 
 def _lanewise(a: Any, b: Any) -> Any:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import llvmlite.binding as llvm
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
@@ -93,6 +94,12 @@ def new_function(target: Target, *parameters: Any) -> tuple[Any, tuple[Any, ...]
     function = ir.Function(module, ir.FunctionType(WORD, parameters), ENTRY)
     function.attributes.add("nounwind")
     return ir.IRBuilder(function.append_basic_block()), function.args
+
+
+def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """Emit a call of one of LLVM's own functions."""
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -63,7 +63,13 @@ def emit_sweep(target: Target, transition: Transition | None, layout: Layout) ->
 
 class _Stencil:
     def __init__(
-        self, builder: Any, logic: VectorLogic, circuit: Circuit, layout: Layout, row_words: Any, plane_words: Any
+        self,
+        builder: Any,
+        logic: VectorLogic,
+        circuit: Circuit,
+        layout: Layout,
+        row_words: Any,
+        plane_words: Any,
     ) -> None:
         self._builder, self._logic, self._circuit, self._layout = builder, logic, circuit, layout
         self._row_words, self._plane_words = row_words, plane_words

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
 
-from fastlife._kernels.native import Target, vector_bytes
+from fastlife._kernels.native import Target, call_llvm, vector_bytes
 
 
 class VectorLogic:
@@ -20,6 +19,7 @@ class VectorLogic:
         self.bytes = vector_bytes(target)
         self.lanes = self.bytes * 8 // lane_bits
         self.type = ir.VectorType(ir.IntType(lane_bits), self.lanes)
+        self._name = f"v{self.lanes}i{lane_bits}"
         # AVX-512 computes any function of three vectors in one instruction.
         self.fan_in = 3 if self.bytes == 64 else 2
 
@@ -34,7 +34,23 @@ class VectorLogic:
 
     def funnel(self, high: Any, low: Any, bits: int) -> Any:
         """In each lane, the top half of high:low shifted left by `bits`."""
-        return self._call(f"llvm.fshl.v{self.lanes}i{self._lane_bits}", high, low, self.constant(bits))
+        return self._call(f"llvm.fshl.{self._name}", high, low, self.constant(bits))
+
+    def lanes_from(self, first: Any, second: Any, start: int) -> Any:
+        """The lanes from `start` on, of two vectors laid end to end."""
+        order = ir.Constant(ir.VectorType(ir.IntType(32), self.lanes), list(range(start, start + self.lanes)))
+        return self._builder.shuffle_vector(first, second, order)
+
+    def nonzero_lanes(self, value: Any) -> Any:
+        """An integer with a bit for each lane."""
+        nonzero = self._builder.icmp_unsigned("!=", value, self.constant(0))
+        return self._builder.bitcast(nonzero, ir.IntType(self.lanes))
+
+    def bit_counts(self, value: Any) -> Any:
+        return self._call(f"llvm.ctpop.{self._name}", value)
+
+    def lane_sum(self, value: Any) -> Any:
+        return call_llvm(self._builder, f"llvm.vector.reduce.add.{self._name}", self.type.element, value)
 
     def gate(self, table: int, inputs: Sequence[Any]) -> Any:
         if len(inputs) == 3:
@@ -61,5 +77,4 @@ class VectorLogic:
         return {0b1100: a, 0b1010: b, 0: self.constant(0)}[table]
 
     def _call(self, name: str, *arguments: Any) -> Any:
-        kind = ir.FunctionType(self.type, [argument.type for argument in arguments])
-        return self._builder.call(cgutils.get_or_insert_function(self._builder.module, kind, name), arguments)
+        return call_llvm(self._builder, name, self.type, *arguments)

@@ -104,7 +104,9 @@ class Builder:
         @functools.cache
         def keep(signal: Signal) -> Signal:
             node = self.nodes[signal]
-            return kept.add(Gate(node.table, tuple(map(keep, node.inputs))) if isinstance(node, Gate) else node)
+            return kept.add(
+                Gate(node.table, tuple(map(keep, node.inputs))) if isinstance(node, Gate) else node
+            )
 
         signals = tuple(map(keep, outputs))
         return Circuit(tuple(kept.nodes), signals)

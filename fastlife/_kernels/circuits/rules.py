@@ -61,7 +61,9 @@ def switched_circuit(fan_in: int) -> Circuit:
     both_twos = builder.gate(AND_NOT, carry, twos)
     fours, eights = builder.add_two(fours, both_twos)
     switches = [builder.add(Switch(number)) for number in range(SWITCHES)]
-    *options, on_eight = (builder.gate(CHOOSE, cells[_CENTRE], switches[9 + n], switches[n]) for n in range(9))
+    *options, on_eight = (
+        builder.gate(CHOOSE, cells[_CENTRE], switches[9 + n], switches[n]) for n in range(9)
+    )
     for bit in (ones, twos, fours):
         options = [builder.gate(CHOOSE, bit, options[n + 1], options[n]) for n in range(0, len(options), 2)]
     return builder.finish(builder.gate(CHOOSE, eights, on_eight, options[0]))

@@ -43,7 +43,9 @@ def set_ghosts(rows: Pointer, start: int, stop: int, strip: Strip, edges: Edges)
 
 
 @inline
-def set_twisted_ghosts(rows: Pointer, start: int, stop: int, strip: Strip, edges: Edges, board: Pointer) -> None:
+def set_twisted_ghosts(
+    rows: Pointer, start: int, stop: int, strip: Strip, edges: Edges, board: Pointer
+) -> None:
     """A twisted surface shows distant cells, which only `board` has, so its passes are one deep."""
     origin = 64 * (strip.first - strip.left_halo)
     first, last = 64 * strip.first - 1, min(64 * strip.stop, edges[WIDTH])

@@ -42,7 +42,12 @@ class Tiling:
     """The calls of `run_pass` that cover a board, for passes of any depth up to `depth`."""
 
     def __init__(self, shape: tuple[int, int], planes: int, boundary: Boundary, workers: int) -> None:
-        self._height, self._words, self._planes, self._workers = shape[0], words_for(shape[1]), planes, workers
+        self._height, self._words, self._planes, self._workers = (
+            shape[0],
+            words_for(shape[1]),
+            planes,
+            workers,
+        )
         self._wraps = boundary.columns == "wrap" and not boundary.twisted
         self._cache_lines = int(first_level_cache() * CACHE_SHARE) // (2 * LINE_BYTES * planes)
         self._calls: dict[int, list[Integers]] = {}
@@ -83,7 +88,9 @@ class Tiling:
             runs[divmod(index, calls)][: len(share)] = np.reshape(share, (-1, 7))
         return list(np.ascontiguousarray(runs.swapaxes(0, 1)))
 
-    def _share_out(self, strips: list[tuple[int, tuple[int, ...]]], count: int) -> list[list[tuple[int, ...]]]:
+    def _share_out(
+        self, strips: list[tuple[int, tuple[int, ...]]], count: int
+    ) -> list[list[tuple[int, ...]]]:
         """Lay the strips end to end, and cut them into `count` shares of equal area."""
         total = self._height * sum(lines for lines, _ in strips)
         shares: list[list[tuple[int, ...]]] = [[] for _ in range(count)]
@@ -92,7 +99,9 @@ class Tiling:
             end = done + lines * self._height
             for index in range(done * count // total, -(-end * count // total)):
                 top, bottom = ((total * cut // count - done) // lines for cut in (index, index + 1))
-                shares[index].append((*strip, max(top, 0), min(bottom, self._height), self._block_rows(lines)))
+                shares[index].append(
+                    (*strip, max(top, 0), min(bottom, self._height), self._block_rows(lines))
+                )
             done = end
         return shares
 

@@ -1,0 +1,215 @@
+"""The engines of the unbounded plane. They share their tiles, and differ in how one is stepped."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._cells import TILE, Bitmap, Box, Tiles
+from fastlife._cells.tiles import tiles_under
+from fastlife._engines.background import against_background
+from fastlife._engines.engine import PlaneEngine
+from fastlife._errors import LimitError
+from fastlife._jit import launch_seconds
+from fastlife._kernels.counts import plan_block
+from fastlife._kernels.plane import counted, packed
+from fastlife._kernels.plane.pool import (
+    AT_LIMIT,
+    ELAPSED,
+    NO_TILE,
+    QUEUED,
+    TILES,
+    VISITS,
+    find_tiles,
+    move_tiles,
+    new_pool,
+    room_needed,
+    set_tiles,
+)
+from fastlife._rules import Transition
+
+# Room beyond twice the live tiles, so that a small pattern is not tidied every few generations.
+SPARE_TILES = 1024
+# A pool that never fills is tidied after this many visits a tile, when that costs about 1% more.
+VISITS_PER_TIDY = 2048
+
+
+class _TilePlane(PlaneEngine):
+    def __init__(self, transition: Transition, generation: int, workers: int, max_memory: int | None) -> None:
+        self.planes, self._radius = transition.planes, transition.radius
+        self._transitions = [against_background(transition, generation + parity) for parity in (0, 1)]
+        self._workers, self._max_memory = workers, max_memory
+        self._pool = new_pool(1, self.planes, max_memory)
+        self._slept = 0  # an even number of generations, of any size, in which nothing was awake
+
+    @property
+    def elapsed(self) -> int:
+        return self._slept + int(self._pool.state[ELAPSED])
+
+    def advance(self, limit: int) -> None:
+        self._prepare()
+        if limit > 1 and self._asleep:
+            self._slept += limit // 2 * 2
+        else:
+            self._step(limit)
+
+    @abstractmethod
+    def _step(self, limit: int) -> None:
+        """Take up to `limit` steps, the first of which has room."""
+
+    def cells(self) -> Tiles:
+        return self._aligned(self._stored(np.arange(self._pool.state[TILES])))
+
+    def read(self, box: Box) -> Bitmap:
+        box = box.moved(-self._stagger, -self._stagger)
+        return self._stored(self._tiles_in(box)).read(box)
+
+    def bbox(self) -> Box | None:
+        box = self._stored(np.arange(self._pool.state[TILES])).bbox()
+        return box and box.moved(self._stagger, self._stagger)
+
+    def population(self) -> int:
+        return self._population(self._parity)
+
+    def fill(self, cells: Tiles) -> None:
+        self._set(cells.keys, cells.bits)
+
+    def write(self, top: int, left: int, bitmap: Bitmap) -> None:
+        box = Box(0, 0, *bitmap.shape).moved(top - self._stagger, left - self._stagger)
+        old = self._stored(self._tiles_in(box))
+        rows, columns = (old.keys[:, [axis]] * TILE + np.arange(TILE) for axis in (0, 1))
+        inside = np.packbits((columns >= box.left) & (columns < box.right), axis=1, bitorder="little")
+        old.bits &= ~(inside.view(np.uint32) * ((rows >= box.top) & (rows < box.bottom)))[:, np.newaxis]
+        new = Tiles.union([old, Tiles.from_board(bitmap, box.top, box.left)], self.planes)
+        self._set(new.keys, new.bits)
+
+    @property
+    def _parity(self) -> int:
+        return int(self._pool.state[ELAPSED]) & 1
+
+    @property
+    def _stagger(self) -> int:
+        return self._radius * self._parity
+
+    @property
+    def _awake(self) -> int:
+        return int(self._pool.state[QUEUED + self._parity])
+
+    @property
+    def _asleep(self) -> bool:
+        return not (self._pool.state[QUEUED] or self._pool.state[QUEUED + 1])
+
+    def _population(self, parity: int) -> int:
+        pool = self._pool
+        return Tiles(pool.keys, pool.bits[parity, : pool.state[TILES]]).population()
+
+    def _tiles_in(self, box: Box) -> NDArray[np.integer]:
+        cover, pool = tiles_under(box), self._pool
+        if cover.height * cover.width > pool.state[TILES]:
+            keys = pool.keys[: pool.state[TILES]]
+            return np.flatnonzero(((keys >= cover[:2]) & (keys < cover[2:])).all(axis=1))
+        found = np.empty(cover.shape, np.int32)
+        find_tiles(pool, cover.top, cover.left, found)
+        return found[found != NO_TILE]
+
+    def _stored(self, tiles: NDArray[np.integer]) -> Tiles:
+        """A copy of `tiles` where they are stored, which on odd generations is not where they are."""
+        bits = self._pool.bits[self._parity]
+        tiles = self._in_reading_order(tiles[bits[tiles].any(axis=(1, 2))])
+        return Tiles(self._pool.keys[tiles], bits[tiles])
+
+    def _in_reading_order(self, tiles: NDArray[np.integer]) -> NDArray[np.integer]:
+        return tiles[np.lexsort(self._pool.keys[tiles].T[::-1])]
+
+    def _aligned(self, stored: Tiles) -> Tiles:
+        """Move stored tiles down and right by the stagger, which cuts each in four."""
+        shift = self._stagger
+        if not shift:
+            return stored
+        pieces = []
+        rolled, is_top = np.roll(stored.bits, shift, axis=2), np.arange(TILE) >= shift
+        for down, rows in enumerate((rolled * is_top, rolled * ~is_top)):
+            for across, bits in enumerate((rows << shift, rows >> TILE - shift)):
+                used = bits.any(axis=(1, 2))
+                pieces.append(Tiles(stored.keys[used] + (down, across), bits[used]))
+        return Tiles.union(pieces)
+
+    def _set(self, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> None:
+        # Each tile needs its three readers, but in a crowd most of those are among `keys` already.
+        neighbours = np.count_nonzero((np.diff(keys, axis=0) == (0, 1)).all(axis=1))
+        room = 4 * len(keys) - 2 * int(neighbours) + 1
+        if self._pool.state[TILES] + room > len(self._pool.keys):
+            self._tidy(room)
+        set_tiles(self._pool, np.require(keys, requirements="CW"), np.require(bits, requirements="CW"))
+
+    def _prepare(self) -> None:
+        state = self._pool.state
+        if state[AT_LIMIT] or state[VISITS] > (1 if self._asleep else VISITS_PER_TIDY) * state[TILES]:
+            self._tidy(0)
+        if self._pool.state[AT_LIMIT]:
+            raise LimitError("the pattern has reached the edge of the plane, where coordinates are ±2^62")
+        while (needed := room_needed(self._pool)) > len(self._pool.keys):
+            self._tidy(needed - int(self._pool.state[TILES]))
+
+    def _tidy(self, room: int) -> None:
+        """Move to a new pool, leaving behind the tiles that are empty and asleep."""
+        old, count = self._pool, self._pool.state[TILES]
+        used = old.queued[:, :count].any(axis=0) | old.bits[:, :count].any(axis=(0, 2, 3))
+        tiles = self._in_reading_order(np.flatnonzero(used))
+        new = new_pool(2 * len(tiles) + room + SPARE_TILES, self.planes, self._max_memory)
+        move_tiles(old, tiles, new)
+        self._pool = new
+
+
+class PackedPlane(_TilePlane):
+    """Radius-1 rules, by their circuits."""
+
+    # A visit to a tile takes about this long, and a call makes at most 0.1 s of them.
+    _VISIT_SECONDS, _CALL_VISITS, _CALL_STEPS = 1e-8, 1 << 22, 1 << 16
+
+    @property
+    def depth(self) -> int:
+        return 16  # enough for tiles to fall asleep and wake within a verified pass
+
+    def census(self, limit: int) -> NDArray[np.int64]:
+        self._prepare()
+        parity, start = self._parity, self.elapsed
+        growth = np.zeros((self._workers, min(limit, self._CALL_STEPS)), np.int64)
+        before = self._population(1 - parity), self._population(parity)
+        self._run(growth.shape[1], growth)
+        counts: NDArray[np.int64] = growth.sum(axis=0)
+        for first in (0, 1):
+            counts[first::2] = before[first] + counts[first::2].cumsum()
+        if self._asleep:
+            self._pool.state[ELAPSED] += len(counts) - (self.elapsed - start)
+        return counts[: self.elapsed - start]
+
+    def _step(self, limit: int) -> None:
+        self._run(min(limit, self._CALL_STEPS), np.empty((self._workers, 0), np.int64))
+
+    def _run(self, steps: int, growth: NDArray[np.int64]) -> None:
+        even, odd = (
+            packed.tile_loop(self._transitions[parity], parity, growth.size > 0) for parity in (0, 1)
+        )
+        share = int(2 * launch_seconds() / self._VISIT_SECONDS)
+        workers = self._workers if self._awake >= 2 * share else 1
+        packed.run_steps(
+            workers, self._pool, (even.address, odd.address), steps, self._CALL_VISITS, share, growth
+        )
+
+
+class Uint8Plane(_TilePlane):
+    """Any neighbourhood up to radius 16, by counting in bytes."""
+
+    _VISIT_SECONDS = 2e-6
+
+    def __init__(self, transition: Transition, generation: int, workers: int, max_memory: int | None) -> None:
+        super().__init__(transition, generation, workers, max_memory)
+        self._plans, scratches = zip(*(plan_block(rule, TILE) for rule in self._transitions), strict=True)
+        self._scratch = np.empty((workers, max(map(len, scratches))), np.uint8)
+
+    def _step(self, limit: int) -> None:
+        workers = max(1, min(self._workers, int(self._awake * self._VISIT_SECONDS / (4 * launch_seconds()))))
+        counted.run_step(workers, self._pool, self._radius, self._plans[self._parity], self._scratch)

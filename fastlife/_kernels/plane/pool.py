@@ -1,0 +1,188 @@
+"""The tiles, the links and hash table that find them, and the queues of those that are awake."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife import _memory
+from fastlife._cells import LIMIT, TILE
+from fastlife._jit import inline, kernel
+from fastlife._kernels.lines import offset, pointer
+
+# Positions in `Pool.state`. The length of queue p is at QUEUED + p.
+TILES, ELAPSED, VISITS, AT_LIMIT, QUEUED = range(5)
+# Slots of `Pool.links`, and bits of a change. Bit 0 of a slot steps across and bit 1 steps down.
+ITSELF, ACROSS, DOWN, DIAGONAL = range(4)
+# Tile 0 is always empty, and stands for every tile that does not exist.
+NO_TILE = 0
+# Cells of the tiles within this key, and of their neighbours, have valid coordinates.
+_LAST_KEY = LIMIT // TILE - 3
+
+
+class Pool(NamedTuple):
+    """A first index of 2 is the parity of the generation that is held, or stepped from."""
+
+    bits: NDArray[np.uint32]  # (2, capacity, planes, 32)
+    links: NDArray[np.int32]  # (2, capacity, 4)
+    queues: NDArray[np.int32]  # (2, capacity)
+    queued: NDArray[np.uint8]  # (2, capacity): whether a tile is in the queue
+    changes: NDArray[np.uint8]  # (capacity,): for each visit of a step, a bit for each link to wake
+    keys: NDArray[np.int64]  # (capacity, 2): row and column, in tiles
+    table: NDArray[np.int32]  # open addressing, at most half full
+    state: NDArray[np.int64]
+
+
+def new_pool(capacity: int, planes: int, max_memory: int | None) -> Pool:
+    layout = (
+        ((2, capacity, planes, TILE), np.uint32),
+        ((2, capacity, 4), np.int32),
+        ((2, capacity), np.int32),
+        ((2, capacity), np.uint8),
+        ((capacity,), np.uint8),
+        ((capacity, 2), np.int64),
+        ((2 << (capacity - 1).bit_length(),), np.int32),
+        ((QUEUED + 2,), np.int64),
+    )
+    nbytes = sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in layout)
+    _memory.require(nbytes, f"a plane with room for {capacity:,} tiles", max_memory)
+    pool = Pool(*(_memory.zeros(shape, dtype) for shape, dtype in layout))
+    pool.state[TILES] = 1
+    return pool
+
+
+@inline
+def _slot(keys: NDArray[np.int64], table: NDArray[np.int32], row: int, column: int) -> int:
+    """Where a key is in the table, or the empty slot where it belongs."""
+    mixed = (np.uint64(row) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(column)) * np.uint64(
+        0xD6E8FEB86659FD93
+    )
+    mask = len(table) - 1
+    slot = np.int64(mixed >> np.uint64(32)) & mask
+    while table[slot] != NO_TILE and (keys[table[slot], 0] != row or keys[table[slot], 1] != column):
+        slot = slot + 1 & mask
+    return int(slot)
+
+
+@kernel
+def tile_at(pool: Pool, row: int, column: int) -> int:
+    """The tile with this key, made and linked if there was none. The caller ensures there is room."""
+    keys, table, links = pool.keys, pool.table, pool.links
+    slot = _slot(keys, table, row, column)
+    if table[slot] != NO_TILE:
+        return int(table[slot])
+    tile: int = pool.state[TILES]
+    pool.state[TILES] += 1
+    pool.state[AT_LIMIT] |= max(abs(row), abs(column)) > _LAST_KEY
+    table[slot], keys[tile, 0], keys[tile, 1] = tile, row, column
+    for parity in range(2):
+        for link in range(4):
+            down, across = _towards(parity, link)
+            other = table[_slot(keys, table, row + down, column + across)]
+            if other != NO_TILE:
+                links[parity, tile, link], links[1 - parity, other, link] = other, tile
+    return tile
+
+
+@inline
+def _towards(parity: int, link: int) -> tuple[int, int]:
+    return (link >> 1) * (1 - 2 * parity), (link & 1) * (1 - 2 * parity)
+
+
+@inline
+def _neighbour(pool: Pool, parity: int, tile: int, link: int) -> int:
+    down, across = _towards(parity, link)
+    return tile_at(pool, pool.keys[tile, 0] + down, pool.keys[tile, 1] + across)
+
+
+@inline
+def _enqueue(pool: Pool, parity: int, tile: int) -> None:
+    if not pool.queued[parity, tile]:
+        pool.queued[parity, tile] = 1
+        pool.queues[parity, pool.state[QUEUED + parity]] = tile
+        pool.state[QUEUED + parity] += 1
+
+
+@kernel
+def room_needed(pool: Pool) -> int:
+    """A capacity that the next step cannot overflow."""
+    parity = pool.state[ELAPSED] & 1
+    needed: int = pool.state[TILES] + 1
+    if needed + 3 * pool.state[QUEUED + parity] <= len(pool.keys):
+        return needed
+    links, queue = pointer(pool.links[parity]), pointer(pool.queues[parity])
+    for visit in range(pool.state[QUEUED + parity]):
+        for link in range(4):
+            needed += links[4 * queue[visit] + link] == NO_TILE
+    return needed
+
+
+@kernel
+def finish_step(pool: Pool) -> None:
+    """Queue the tiles that the step's changes affect, and count the generation."""
+    parity, capacity = pool.state[ELAPSED] & 1, len(pool.keys)
+    links, changes = offset(pointer(pool.links), 4 * parity * capacity), pointer(pool.changes)
+    visited, was_queued = (
+        offset(pointer(pool.queues), parity * capacity),
+        offset(pointer(pool.queued), parity * capacity),
+    )
+    queue, queued = (
+        offset(pointer(pool.queues), (1 - parity) * capacity),
+        offset(pointer(pool.queued), (1 - parity) * capacity),
+    )
+    visits, length = pool.state[QUEUED + parity], pool.state[QUEUED + 1 - parity]
+    for visit in range(visits):
+        tile, change = visited[visit], changes[visit]
+        was_queued[tile] = 0
+        for link in range(4):
+            # Changes are too random to predict, so the only branch is for the rare missing tile.
+            other, wakes = links[4 * tile + link], change >> link & 1
+            if other < wakes:
+                other = _neighbour(pool, parity, tile, link)
+            queue[length] = other
+            length += wakes & ~queued[other]
+            queued[other] |= wakes
+    pool.state[QUEUED + parity], pool.state[QUEUED + 1 - parity] = 0, length
+    pool.state[VISITS] += visits
+    pool.state[ELAPSED] += 1
+
+
+@kernel
+def set_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> None:
+    """Replace tiles of the current generation. There must be room for them and for their readers."""
+    parity = pool.state[ELAPSED] & 1
+    for index in range(len(keys)):
+        tile = tile_at(pool, keys[index, 0], keys[index, 1])
+        for plane in range(bits.shape[1]):
+            for row in range(TILE):
+                pool.bits[parity, tile, plane, row] = bits[index, plane, row]
+        for link in range(4):
+            _enqueue(pool, parity, _neighbour(pool, 1 - parity, tile, link))
+        # This buffer is not what its inputs give, so it must be computed again even if they repeat.
+        _enqueue(pool, 1 - parity, tile)
+
+
+@kernel
+def find_tiles(pool: Pool, top: int, left: int, found: NDArray[np.int32]) -> None:
+    """Fill `found` with the tiles of a rectangle of keys."""
+    for row in range(found.shape[0]):
+        for column in range(found.shape[1]):
+            found[row, column] = pool.table[_slot(pool.keys, pool.table, top + row, left + column)]
+
+
+@kernel
+def move_tiles(old: Pool, tiles: NDArray[np.int64], new: Pool) -> None:
+    """Copy `tiles` to an empty pool, where they and the queues take that order."""
+    words = old.bits.shape[2] * TILE
+    for tile in tiles:
+        moved = tile_at(new, old.keys[tile, 0], old.keys[tile, 1])
+        for parity in range(2):
+            source, target = pointer(old.bits[parity, tile]), pointer(new.bits[parity, moved])
+            for word in range(words):
+                target[word] = source[word]
+            if old.queued[parity, tile]:
+                _enqueue(new, parity, moved)
+    new.state[ELAPSED] = old.state[ELAPSED]
