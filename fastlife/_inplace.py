@@ -164,9 +164,8 @@ def _counting(transition: Transition) -> _Counting:
 
 def _taps(weights: NDArray[Any], left: int) -> NDArray[np.int64]:
     rows, columns = np.nonzero(weights)
-    return np.column_stack([rows - len(weights) // 2, columns + left, weights[rows, columns]]).astype(
-        np.int64
-    )
+    taps = np.column_stack([rows - len(weights) // 2, columns + left, weights[rows, columns]])
+    return np.ascontiguousarray(taps, np.int64)
 
 
 def _step_array(array: NDArray[Any], generations: int, transition: Transition, boundary: Boundary) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._jit import inline, kernel
-from fastlife._kernels.counts.lanes import pointer
+from fastlife._kernels.counts.lanes import address_of, pointer
 from fastlife._kernels.edges import HEIGHT, WIDTH, locate
 
 BIRTH, DEATH = 2, 3
@@ -41,6 +41,13 @@ def _count_near_edge(keys: Keys, edges: Numbers, taps: Numbers, y: int, x: int) 
     return count
 
 
+@inline
+def _mark_cell(address: int, changes: Any, span: int, count: int) -> None:
+    key, alive = pointer(np.uint8, address), _was_alive(address)
+    # Arithmetic, since a branch here would be mispredicted for every other cell of a soup.
+    key[0] += changes[alive * span + count] * (BIRTH + alive - key[0])
+
+
 @kernel
 def mark(
     keys: Keys,
@@ -60,21 +67,24 @@ def mark(
     """
     first, down, across = keys
     height, width = edges[HEIGHT], edges[WIDTH]
+    steps = pointer(np.int64, address_of(slide))
+    outcomes, span = pointer(np.uint8, address_of(changes)), changes.shape[1]
     for y in range(start // width, (stop - 1) // width + 1):
         left, right = max(start - y * width, 0), min(stop - y * width, width)
-        count = 0
-        for x in range(left, right):
-            here = first + y * down + x * across
-            if x == left:
-                count = _count_near_edge(keys, edges, taps, y, x)
-            elif radius <= y < height - radius and radius < x < width - radius:
-                for tap in range(len(slide)):
-                    count += slide[tap, 2] * _was_alive(here + slide[tap, 0] * down + slide[tap, 1] * across)
-            else:
-                count += _count_near_edge(keys, edges, slide, y, x)
-            key, alive = pointer(np.uint8, here), _was_alive(here)
-            # Arithmetic, since a branch here would be mispredicted for every other cell of a soup.
-            key[0] += changes[alive, count - lowest] * (BIRTH + alive - key[0])
+        count, x = 0, left
+        while x < right:
+            count += _count_near_edge(keys, edges, taps if x == left else slide, y, x)
+            _mark_cell(first + y * down + x * across, outcomes, span, count - lowest)
+            x += 1
+            # Away from the edges, a neighbour is a fixed distance away in memory.
+            inside_until = min(right, width - radius) if radius <= y < height - radius and radius < x else x
+            while x < inside_until:
+                here, at = first + y * down + x * across, 0
+                while at < slide.size:
+                    count += steps[at + 2] * _was_alive(here + steps[at] * down + steps[at + 1] * across)
+                    at += 3
+                _mark_cell(here, outcomes, span, count - lowest)
+                x += 1
 
 
 @kernel
