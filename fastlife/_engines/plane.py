@@ -167,7 +167,7 @@ class PackedPlane(_TilePlane):
     """Radius-1 rules, by their circuits."""
 
     # A visit to a tile takes about this long, and a call makes at most 0.1 s of them.
-    _VISIT_SECONDS, _CALL_VISITS, _CALL_STEPS = 1e-8, 1 << 22, 1 << 16
+    _VISIT_SECONDS, _CALL_VISITS, _CALL_STEPS = 2e-8, 1 << 22, 1 << 16
 
     @property
     def depth(self) -> int:
@@ -193,7 +193,7 @@ class PackedPlane(_TilePlane):
         even, odd = (
             packed.tile_loop(self._transitions[parity], parity, growth.size > 0) for parity in (0, 1)
         )
-        share = int(2 * launch_seconds() / self._VISIT_SECONDS)
+        share = int(10 * launch_seconds() / self._VISIT_SECONDS)
         workers = self._workers if self._awake >= 2 * share else 1
         packed.run_steps(
             workers, self._pool, (even.address, odd.address), steps, self._CALL_VISITS, share, growth

@@ -1,4 +1,4 @@
-"""The three ways in which fastlife compiles a function."""
+"""The ways in which fastlife compiles a function."""
 
 from __future__ import annotations
 
@@ -29,6 +29,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, _cached(function, parallel=False))
 
 
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and so can skip Numba's atomic reference counting."""
+    return cast(Function, _cached(function, parallel=False, counts_references=False))
+
+
 def parallel(function: Function) -> Function:
     """Compile `function(workers, ...)`, which loops over `prange(workers)`, with a serial twin.
 
@@ -48,12 +53,11 @@ def parallel(function: Function) -> Function:
     return cast(Function, run)
 
 
-def _cached(function: Callable[..., Any], *, parallel: bool) -> Any:
+def _cached(function: Callable[..., Any], *, parallel: bool, counts_references: bool = True) -> Any:
     # Only the explicit prange is threaded: array expressions inside a kernel are too small for it.
     passes = dict.fromkeys(("comprehension", "reduction", "inplace_binop", "setitem", "numpy"), False)
-    dispatcher = numba.njit(
-        function, nogil=True, parallel=parallel and passes, error_model="numpy", no_cfunc_wrapper=True
-    )
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": counts_references}
+    dispatcher = numba.njit(function, parallel=parallel and passes, **options)
     dispatcher._cache = _FunctionCache(f"{function.__module__} {function.__qualname__}")
     return dispatcher
 

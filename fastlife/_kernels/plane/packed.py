@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from fastlife._cells import TILE
-from fastlife._jit import inline, parallel, prange
+from fastlife._jit import inline, lean_kernel, parallel, prange
 from fastlife._kernels.circuits import Cell, Gate, rule_circuit
 from fastlife._kernels.native import WORD, Routine, Target, call, new_function, routine
 from fastlife._kernels.plane.pool import (
@@ -55,34 +55,50 @@ def run_steps(
     A worker gets at least `share` tiles. If `growth` has columns, `growth[worker, step]` gets
     what its loop returned.
     """
+    last_visit, step = pool.state[VISITS] + visits, 0
+    while True:
+        step, shared = _run_alone(
+            pool, loops, step, steps, last_visit, 2 * share if workers > 1 else -1, growth
+        )
+        if not shared:
+            return
+        parity = pool.state[ELAPSED] & 1
+        length = pool.state[QUEUED + parity]
+        loop, arrays, helpers = loops[parity], _addresses(pool, parity), min(workers, length // share)
+        for index in prange(helpers):
+            worker = np.int64(index)
+            start, stop = length * worker // helpers, length * (worker + 1) // helpers
+            _visit(loop, arrays, start, stop, growth, worker, step)
+        finish_step(pool)
+        step += 1
+
+
+@lean_kernel
+def _run_alone(
+    pool: Pool,
+    loops: tuple[int, int],
+    first: int,
+    steps: int,
+    last_visit: int,
+    crowd: int,
+    growth: NDArray[np.int64],
+) -> tuple[int, bool]:
+    """Step on this thread. Return the next step, and whether it is to be shared, having a `crowd` of tiles."""
     state = pool.state
-    last_visit = state[VISITS] + visits
-    for step in range(steps):
+    for step in range(first, steps):
         parity = state[ELAPSED] & 1
         length = state[QUEUED + parity]
-        if state[AT_LIMIT] or state[VISITS] > last_visit or room_needed(pool) > len(pool.keys):
+        asleep = step > 0 and state[QUEUED] + state[QUEUED + 1] == 0
+        if asleep or state[AT_LIMIT] or state[VISITS] > last_visit or room_needed(pool) > len(pool.keys):
             break
-        loop, arrays, helpers = loops[parity], _addresses(pool, parity), min(workers, length // share)
-        if helpers < 2:
-            _visit(loop, arrays, 0, length, growth, 0, step)
-        else:
-            for index in prange(helpers):
-                worker = np.int64(index)
-                _visit(
-                    loop,
-                    arrays,
-                    length * worker // helpers,
-                    length * (worker + 1) // helpers,
-                    growth,
-                    worker,
-                    step,
-                )
+        if length >= crowd > 0:
+            return step, True
+        _visit(loops[parity], _addresses(pool, parity), 0, length, growth, 0, step)
         finish_step(pool)
-        if state[QUEUED] + state[QUEUED + 1] == 0:
-            break
+    return steps, False
 
 
-@inline
+@lean_kernel
 def _addresses(pool: Pool, parity: int) -> tuple[int, int, int, int, int]:
     return (
         _address(pool.bits, parity),

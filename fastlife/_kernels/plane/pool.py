@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from fastlife import _memory
 from fastlife._cells import LIMIT, TILE
-from fastlife._jit import inline, kernel
-from fastlife._kernels.lines import offset, pointer
+from fastlife._jit import inline, lean_kernel
+from fastlife._kernels.lines import pointer
 
 # Positions in `Pool.state`. The length of queue p is at QUEUED + p.
 TILES, ELAPSED, VISITS, AT_LIMIT, QUEUED = range(5)
@@ -31,6 +31,7 @@ class Pool(NamedTuple):
     queues: NDArray[np.int32]  # (2, capacity)
     queued: NDArray[np.uint8]  # (2, capacity): whether a tile is in the queue
     changes: NDArray[np.uint8]  # (capacity,): for each visit of a step, a bit for each link to wake
+    woken: NDArray[np.uint32]  # (4 * capacity,): those links, as positions in `links`
     keys: NDArray[np.int64]  # (capacity, 2): row and column, in tiles
     table: NDArray[np.int32]  # open addressing, at most half full
     state: NDArray[np.int64]
@@ -43,6 +44,7 @@ def new_pool(capacity: int, planes: int, max_memory: int | None) -> Pool:
         ((2, capacity), np.int32),
         ((2, capacity), np.uint8),
         ((capacity,), np.uint8),
+        ((4 * capacity,), np.uint32),
         ((capacity, 2), np.int64),
         ((2 << (capacity - 1).bit_length(),), np.int32),
         ((QUEUED + 2,), np.int64),
@@ -67,7 +69,7 @@ def _slot(keys: NDArray[np.int64], table: NDArray[np.int32], row: int, column: i
     return int(slot)
 
 
-@kernel
+@lean_kernel
 def tile_at(pool: Pool, row: int, column: int) -> int:
     """The tile with this key, made and linked if there was none. The caller ensures there is room."""
     keys, table, links = pool.keys, pool.table, pool.links
@@ -106,7 +108,7 @@ def _enqueue(pool: Pool, parity: int, tile: int) -> None:
         pool.state[QUEUED + parity] += 1
 
 
-@kernel
+@lean_kernel
 def room_needed(pool: Pool) -> int:
     """A capacity that the next step cannot overflow."""
     parity = pool.state[ELAPSED] & 1
@@ -120,37 +122,39 @@ def room_needed(pool: Pool) -> int:
     return needed
 
 
-@kernel
+@lean_kernel
 def finish_step(pool: Pool) -> None:
     """Queue the tiles that the step's changes affect, and count the generation."""
-    parity, capacity = pool.state[ELAPSED] & 1, len(pool.keys)
-    links, changes = offset(pointer(pool.links), 4 * parity * capacity), pointer(pool.changes)
-    visited, was_queued = (
-        offset(pointer(pool.queues), parity * capacity),
-        offset(pointer(pool.queued), parity * capacity),
-    )
-    queue, queued = (
-        offset(pointer(pool.queues), (1 - parity) * capacity),
-        offset(pointer(pool.queued), (1 - parity) * capacity),
-    )
+    parity = pool.state[ELAPSED] & 1
     visits, length = pool.state[QUEUED + parity], pool.state[QUEUED + 1 - parity]
+    # Changes are too random to predict, so both loops write first and then decide whether to keep it.
+    visited, was_queued = pointer(pool.queues[parity]), pointer(pool.queued[parity])
+    changes, woken, count = pointer(pool.changes), pointer(pool.woken), 0
     for visit in range(visits):
         tile, change = visited[visit], changes[visit]
         was_queued[tile] = 0
         for link in range(4):
-            # Changes are too random to predict, so the only branch is for the rare missing tile.
-            other, wakes = links[4 * tile + link], change >> link & 1
-            if other < wakes:
-                other = _neighbour(pool, parity, tile, link)
-            queue[length] = other
-            length += wakes & ~queued[other]
-            queued[other] |= wakes
+            woken[count] = 4 * tile + link
+            count += change >> link & 1
+    links, queue, queued = (
+        pointer(pool.links[parity]),
+        pointer(pool.queues[1 - parity]),
+        pointer(pool.queued[1 - parity]),
+    )
+    for index in range(count):
+        slot = woken[index]
+        if links[slot] == NO_TILE:
+            _neighbour(pool, parity, slot >> 2, slot & 3)
+        tile = links[slot]
+        queue[length] = tile
+        length += 1 - queued[tile]
+        queued[tile] = 1
     pool.state[QUEUED + parity], pool.state[QUEUED + 1 - parity] = 0, length
     pool.state[VISITS] += visits
     pool.state[ELAPSED] += 1
 
 
-@kernel
+@lean_kernel
 def set_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> None:
     """Replace tiles of the current generation. There must be room for them and for their readers."""
     parity = pool.state[ELAPSED] & 1
@@ -165,7 +169,7 @@ def set_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> 
         _enqueue(pool, 1 - parity, tile)
 
 
-@kernel
+@lean_kernel
 def find_tiles(pool: Pool, top: int, left: int, found: NDArray[np.int32]) -> None:
     """Fill `found` with the tiles of a rectangle of keys."""
     for row in range(found.shape[0]):
@@ -173,7 +177,7 @@ def find_tiles(pool: Pool, top: int, left: int, found: NDArray[np.int32]) -> Non
             found[row, column] = pool.table[_slot(pool.keys, pool.table, top + row, left + column)]
 
 
-@kernel
+@lean_kernel
 def move_tiles(old: Pool, tiles: NDArray[np.int64], new: Pool) -> None:
     """Copy `tiles` to an empty pool, where they and the queues take that order."""
     words = old.bits.shape[2] * TILE
