@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Snapshot:
     """Cells with the record of their run.
 
-    `cells` is Tiles exactly when the boundary is unbounded, and has as many planes as the rule, which has no
+    `cells` is Tiles exactly when the boundary is unbounded, and has no more planes than the rule, which has no
     grid suffix. Under a B0 rule a board is literal, and tiles are the difference from the background.
     """
 

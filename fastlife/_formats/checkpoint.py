@@ -17,12 +17,11 @@ from fastlife import _memory
 from fastlife._arguments import as_count, as_shape, quote
 from fastlife._boundary import Shape, parse_boundary
 from fastlife._cells import LIMIT, TILE, Bitmap, Board, Box, Snapshot, Tiles, bands
-from fastlife._errors import BoardError, FastlifeError, PatternError
-from fastlife._formats import npy
+from fastlife._errors import PatternError
+from fastlife._formats import archives, npy
 from fastlife._formats.contents import Contents, located, read_generation, write_generation
-from fastlife._formats.notes import from_json, printable, to_json
+from fastlife._formats.notes import from_json, to_json
 from fastlife._formats.placement import highest_state
-from fastlife._formats.streams import in_memory
 from fastlife._rules import Rule
 from fastlife._version import __version__
 
@@ -30,11 +29,10 @@ FORMAT, VERSION = "fastlife", 1
 
 # The fixed part of a zip member's local header, of which only the lengths of what follows are needed.
 _LOCAL_HEADER = struct.Struct("<26xHH")
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OverflowError, OSError, ValueError)
 
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
-    cells, rule = snapshot.cells, snapshot.rule
+    cells, rule, planes = snapshot.cells, snapshot.rule, snapshot.rule._transition.planes
     shape = None if isinstance(cells, Tiles) else cells.shape
     neighborhood = rule.neighborhood
     record = {
@@ -48,16 +46,16 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
         "boundary": snapshot.boundary.public,
         "shape": shape,
         "generation": write_generation(snapshot.generation),
-        "band_rows": shape and next(bands(shape, cells.planes)).height,
+        "band_rows": shape and next(bands(shape, planes)).height,
         "metadata": snapshot.metadata,
     }
     with zipfile.ZipFile(file, "w") as archive:
         _write_array(archive, "record", np.array(to_json(record)))
         if isinstance(cells, Tiles):
             _write_array(archive, "tile_keys", cells.keys)
-            _write_array(archive, "tiles", cells.bits)
+            _write_array(archive, "tiles", Tiles.union([cells], planes).bits)
         else:
-            _write_array(archive, "checksums", _write_board(archive, cells))
+            _write_array(archive, "checksums", _write_board(archive, cells, planes))
 
 
 def _new_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
@@ -70,15 +68,15 @@ def _write_array(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> No
         np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def _write_board(archive: zipfile.ZipFile, board: Board) -> NDArray[np.uint32]:
+def _write_board(archive: zipfile.ZipFile, board: Board, planes: int) -> NDArray[np.uint32]:
     checksums = []
     with _new_member(archive, "cells") as member:
-        npy.write_header(member, _packed_shape(board.shape, board.planes))
-        for band in bands(board.shape, board.planes):
-            packed = board.read(band).to_packed().reshape(board.planes, band.height, -1)
-            data = packed.swapaxes(0, 1).tobytes()
-            checksums.append(zlib.crc32(data))
-            member.write(data)
+        npy.write_header(member, _packed_shape(board.shape, planes))
+        for band in bands(board.shape, planes):
+            data = np.zeros(_packed_shape(band.shape, planes), np.uint8)
+            data.swapaxes(0, 1)[: board.planes] = board.read(band).to_packed()
+            checksums.append(zlib.crc32(data.data))
+            member.write(data.reshape(-1).data)
     return np.array(checksums, np.uint32)
 
 
@@ -86,26 +84,12 @@ def _packed_shape(shape: Shape, planes: int) -> tuple[int, int, int]:
     return shape[0], planes, -(-shape[1] // 8)
 
 
-def read(file: BinaryIO, contents: Contents, label: str) -> None:
-    """A board is left in `file`, which must stay open, and is read when its cells are asked for."""
-    try:
-        with zipfile.ZipFile(file) as archive:
-            names = archive.namelist()
-            if "record.npy" in names:
-                _read_checkpoint(archive, file, contents, label)
-            elif len(names) == 1 and names[0].endswith(".npy"):  # from np.savez(path, board)
-                npy.read(_member(archive, names[0]), contents)
-            elif "[Content_Types].xml" in names:
-                raise PatternError("this is an office document; save the table as CSV")
-            else:
-                raise PatternError("this zip archive is neither a checkpoint nor one array; unpack it first")
-    except (*_ZIP_ERRORS, RuntimeError) as error:  # RuntimeError is for encryption and unknown methods.
-        if isinstance(error, FastlifeError) and not isinstance(error, BoardError):
-            raise
-        raise PatternError(f"the archive is damaged or was cut short: {printable(str(error))}") from None
+def is_checkpoint(archive: zipfile.ZipFile) -> bool:
+    return "record.npy" in archive.namelist()
 
 
-def _read_checkpoint(archive: zipfile.ZipFile, file: BinaryIO, contents: Contents, label: str) -> None:
+def read(archive: zipfile.ZipFile, file: BinaryIO, contents: Contents, label: str) -> None:
+    """A board is left in the archive's `file`, and is read when its cells are asked for."""
     record = from_json(str(_read_array(archive, "record", "U", 0)))
     if record.get("format") != FORMAT:
         raise PatternError("the archive is not a fastlife checkpoint")
@@ -132,22 +116,8 @@ def _read_checkpoint(archive: zipfile.ZipFile, file: BinaryIO, contents: Content
     contents.cells = SavedBoard(source, start, shape, contents.rule, band_rows, checksums, label)
 
 
-def _info(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
-    if name not in archive.namelist():
-        raise ValueError(f"{name} is missing")
-    info = archive.getinfo(name)
-    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError(f"{name} is compressed in a way that NumPy does not use")
-    return info
-
-
-def _member(archive: zipfile.ZipFile, name: str) -> io.BytesIO:
-    with archive.open(_info(archive, name)) as member:
-        return in_memory(member)
-
-
 def _read_array(archive: zipfile.ZipFile, name: str, kind: str, dimensions: int) -> NDArray[Any]:
-    member = _member(archive, name + ".npy")
+    member = archives.unpacked(archive, name + ".npy")
     shape, fortran_order, dtype = npy.read_header(member, len(member.getbuffer()))
     if dtype.kind != kind or len(shape) != dimensions:
         raise ValueError(f"{name} has the wrong type or shape")
@@ -171,14 +141,14 @@ def _read_tiles(archive: zipfile.ZipFile, rule: Rule) -> Tiles:
 
 def _locate_cells(archive: zipfile.ZipFile, file: BinaryIO, shape: tuple[int, ...]) -> tuple[BinaryIO, int]:
     """A seekable file that holds the packed cells, and their offset in it."""
-    info = _info(archive, "cells.npy")
+    info = archives.info(archive, "cells.npy")
     if info.compress_type == zipfile.ZIP_STORED:
         size = file.seek(0, io.SEEK_END)
         file.seek(info.header_offset)
         file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), io.SEEK_CUR)
         end = min(size, file.tell() + info.file_size)
     else:  # Someone has compressed the checkpoint since.
-        file = _member(archive, "cells.npy")
+        file = archives.unpacked(archive, "cells.npy")
         end = len(file.getbuffer())
     if npy.read_header(file, end) != npy.Header(shape, False, np.dtype(np.uint8)):
         raise ValueError("its record contradicts its arrays")

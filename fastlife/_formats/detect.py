@@ -24,15 +24,19 @@ _MARKUP = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _QUOTE_MARKS = re.compile(r"^[ \t]*(?:>[ ]?)++", re.MULTILINE)
+_WRAPPERS = _MARKUP, _QUOTE_MARKS
 _LINE_BREAK = re.compile(r"<br ?/?>\n?", re.IGNORECASE)
 _WEB_PAGE = re.compile(r"<(!doctype|html|\?xml)", re.IGNORECASE)
-_WORD = re.compile(r"(?![box]{2})[^\W\d_]{2,}", re.IGNORECASE)
+_SCRIPT = re.compile(r"\bgolly\(\)|^(?:import|from) (?:golly|glife)\b", re.MULTILINE)
+_WORD = re.compile(r"(?![box]{2})[^\W\d_]{3,}", re.IGNORECASE)
 
 
 def detect(text: Text, contents: Contents) -> str:
     """The format's name. Whatever surrounds a pasted pattern is removed from `text`."""
     name, offset = _classify(text.head)
-    if name is None and text.complete:
+    if name is None and _SCRIPT.search(text.head):  # A pattern quoted in it is only a part of what it builds.
+        raise PatternError("this is a Golly script, and scripts are not supported; run it there and save")
+    if text.complete and (name is None or any(marks.match(text.head, offset) for marks in _WRAPPERS)):
         name = _unwrap(text, contents)
     name = name or _skip_prose(text, contents)
     if name is not None:
@@ -88,8 +92,12 @@ def _unwrap(text: Text, contents: Contents) -> str | None:
         for start, stop in zip(edges[::2], edges[1::2], strict=True)
         if (name := _classify(text.head[start:stop])[0])
     ]
-    # A number or a dot quoted in a sentence is no rival to a real pattern.
-    blocks = [block for block in blocks if block[0] not in ("table", "plaintext")] or blocks
+    # A number or a dot quoted in a sentence is no pattern.
+    blocks = [
+        (name, start, stop)
+        for name, start, stop in blocks
+        if name not in ("table", "plaintext") or "\n" in text.head[start:stop].strip()
+    ]
     if not blocks:
         return None
     if len(blocks) > 1:

@@ -13,8 +13,20 @@ from typing import IO, Any, BinaryIO, cast
 
 from fastlife._arguments import as_shape, quote
 from fastlife._cells import Snapshot
-from fastlife._errors import PatternError, warn
-from fastlife._formats import apgcode, checkpoint, images, life, macrocell, mcell, npy, plaintext, rle, tables
+from fastlife._errors import LimitError, PatternError, warn
+from fastlife._formats import (
+    apgcode,
+    archives,
+    checkpoint,
+    images,
+    life,
+    macrocell,
+    mcell,
+    npy,
+    plaintext,
+    rle,
+    tables,
+)
 from fastlife._formats.atomic import PathLike
 from fastlife._formats.contents import Contents, Request, located
 from fastlife._formats.detect import detect
@@ -36,14 +48,13 @@ _TEXT_READERS: dict[str, Callable[[Text, Contents], None]] = {
     "JSON": tables.read_nested_list,
 }
 _BINARY_SIGNATURES = {"npz": b"PK\x03\x04", "npy": b"\x93NUMPY", "PNG": b"\x89PNG", "PBM": rb"P[1-6][\s#]"}
-_GZIP = b"\x1f\x8b"
 _UNSUPPORTED = {
     b"GIF8|\xff\xd8\xff|BM....\0\0|II\\*\0|MM\0\\*|RIFF": "images must be PNG or PBM",
-    b"BZh[1-9]|\xfd7zXZ|\\(\xb5/\xfd|7z\xbc\xaf|Rar!": "only gzip compression is read; unpack the file first",
+    b"BZh[1-9]|\xfd7zXZ|\\(\xb5/\xfd|7z\xbc\xaf|Rar!": "only gzip and zip are read; unpack the file first",
     b"\xd0\xcf\x11\xe0|%PDF|\\{\\\\rtf": "this is an office document; save it as plain text or CSV",
 }
 # A browser may compress a .gz file again, but a file can also be made to unpack to itself.
-_MAX_GZIP_LAYERS = 2
+_MAX_LAYERS = 2
 
 
 def load(
@@ -111,13 +122,14 @@ def _load(file: BinaryIO, label: str, request: Request, rewindable: bool = False
     return snapshot, name
 
 
-def _read(file: BinaryIO, contents: Contents, label: str, rewindable: bool) -> str:
+def _read(file: BinaryIO, contents: Contents, label: str, rewindable: bool, layers: int = 0) -> str:
+    """Fill in `contents`, and return the format's name."""
+    if layers > _MAX_LAYERS:
+        raise LimitError(f"a file may be compressed at most {_MAX_LAYERS} times over")
     first, stream = peek(file)
-    packing = ""
-    for _ in range(_MAX_GZIP_LAYERS):
-        if first.startswith(_GZIP):
-            first, stream = peek(cast(BinaryIO, gzip.GzipFile(fileobj=stream)))
-            packing, rewindable = " (gzip)", False
+    if first.startswith(b"\x1f\x8b"):
+        unpacked = cast(BinaryIO, gzip.GzipFile(fileobj=stream))
+        return _read(unpacked, contents, label, False, layers + 1) + " (gzip)"
     for signature, advice in _UNSUPPORTED.items():
         if re.match(signature, first, re.DOTALL):
             raise PatternError(advice)
@@ -127,11 +139,15 @@ def _read(file: BinaryIO, contents: Contents, label: str, rewindable: bool) -> s
         text = Text(stream, first)
         name = detect(text, contents)
         _TEXT_READERS[name](text, contents)
-        return name + packing
+        return name
     file = file if rewindable else in_memory(stream)
     file.seek(0)
-    if name == "npz":
-        checkpoint.read(file, contents, label)
-    else:
+    if name != "npz":
         (npy.read if name == "npy" else images.read)(file, contents)
-    return name + packing
+        return name
+    with archives.opened(file) as archive:
+        if checkpoint.is_checkpoint(archive):
+            checkpoint.read(archive, file, contents, label)
+            return name
+        pattern = archives.only_pattern(archive)
+    return _read(pattern, contents, label, True, layers + 1) + " (zip)"

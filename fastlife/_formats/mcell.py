@@ -37,11 +37,11 @@ def read(text: Text, contents: Contents) -> None:
     cells = decoder.finish()
     if two_states:
         cells = Tiles(cells.keys, np.bitwise_or.reduce(cells.bits, axis=1, keepdims=True))
-    if contents.shape and (live := cells.bbox()):
-        (rows, columns), contents.positioned = contents.shape, True
+    if contents.shape and (live := cells.bbox()):  # Golly centres by the live size, rounding down and right.
+        rows, columns = contents.shape
         top = (rows - live.height + 1) // 2 - rows // 2
         left = (columns - live.width + 1) // 2 - columns // 2
-        cells = cells.moved(top - live.top, left - live.left)
+        cells, contents.positioned = cells.moved(top, left), True
     contents.cells = cells
 
 

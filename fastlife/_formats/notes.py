@@ -30,15 +30,18 @@ def add_note(metadata: dict[str, Any], key: str, text: str) -> None:
 
 def note_lines(metadata: dict[str, Any]) -> list[tuple[str, str]]:
     """(key, line) pairs for the name, author and comments, safe to write after a comment mark."""
-    notes = []
-    for key in ("name", "author", "comments"):
-        value = metadata.get(key)
-        for item in value if isinstance(value, list | tuple) else () if value is None else (value,):
-            for line in str(item).splitlines() or [""]:
-                line = printable(line.expandtabs())
-                for start in range(0, len(line) or 1, MAX_NOTE_LENGTH):
-                    notes.append((key, line[start : start + MAX_NOTE_LENGTH].rstrip()))
-    return notes
+    notes = [
+        (key, printable(str(metadata[key]))[:MAX_NOTE_LENGTH].strip())
+        for key in ("name", "author")
+        if key in metadata
+    ]
+    comments = metadata.get("comments", [])
+    for comment in comments if isinstance(comments, list | tuple) else [comments]:
+        for line in str(comment).splitlines() or [""]:
+            line = printable(line.expandtabs())
+            for start in range(0, len(line) or 1, MAX_NOTE_LENGTH):
+                notes.append(("comments", line[start : start + MAX_NOTE_LENGTH].rstrip()))
+    return [(key, note) for key, note in notes if note or key == "comments"]
 
 
 def printable(text: str) -> str:

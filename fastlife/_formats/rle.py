@@ -185,7 +185,7 @@ def _comment_lines(metadata: dict[str, Any], record: dict[str, Any]) -> list[str
     lines: list[str] = []
     read_back: dict[str, Any] = {}
     for key, note in note_lines(metadata):
-        if not note.startswith(RECORD_MARK) and "\u2212" not in note and (key == "comments" or note):
+        if not note.startswith(RECORD_MARK) and "\u2212" not in note:
             lines.append(f"#{_NOTE_MARKS[key]} {note}".rstrip())
             add_note(read_back, key, note)
     if rest := {key: value for key, value in metadata.items() if not _same(read_back, key, value)}:

@@ -15,7 +15,7 @@ from fastlife._errors import PatternError
 from fastlife._formats.contents import Contents, malformed
 from fastlife._formats.text import Text, filled_lines
 
-NESTED_LIST = re.compile(r"(?:(?:np\.)?array\()?\[\s*+(?:\[|$)")
+NESTED_LIST = re.compile(r"(?:(?:np\.)?array\()?\[\s*+(?:$|\[\s*+(?:[^a-z]|true|false|$))", re.IGNORECASE)
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]++(?:[.,][0-9]*+)?|\.[0-9]++)(?:e[+-]?[0-9]{1,3})?", re.IGNORECASE)
 _TRUTH = {"true": 1, "false": 0}
@@ -32,18 +32,25 @@ Row = tuple[int, list[str]]  # a line's number and its fields
 
 
 def starts_table(line: str) -> bool:
-    fields = [field for field in _split(line, _separator([line])) if field.strip(_PADDING)]
+    fields = [field for field in _split(line, _separator(line)) if field.strip(_PADDING)]
     return bool(fields) and 2 * sum(_value(field) is not None for field in fields) > len(fields)
 
 
 def is_heading(line: str) -> bool:
     """Whether `line` could be a row of column names, or a spreadsheet's empty row."""
-    return any(separator in line for separator in _SEPARATORS) and "$" not in line and not starts_table(line)
+    separator = _separator(line)
+    return separator is not None and "$" not in line and _are_names(_split(line, separator))
+
+
+def _are_names(fields: list[str]) -> bool:
+    """Names are distinct and are not numbers, which keeps a row of bad cells from passing for them."""
+    names = [name for field in fields if (name := field.strip(_PADDING))]
+    return len(set(names)) == len(names) and all(_value(name) is None for name in names)
 
 
 def read(text: Text, contents: Contents) -> None:
-    sample = [line for _, line in itertools.islice(filled_lines(text.head), _SAMPLE_LINES)]
-    separator = _separator([line for line in sample if starts_table(line)][:1])
+    rows_of_numbers = (line for _, line in filled_lines(text.head) if line[0] != "#" and starts_table(line))
+    separator = _separator(next(rows_of_numbers, ""))
     lines = ((number, line) for number, line in text.lines(strip=" ") if line.strip()[:1] not in ("", "#"))
     rows = _without_labels(((number, _split(line, separator)) for number, line in lines), contents.states)
     first_rows = list(itertools.islice(rows, _SAMPLE_LINES))
@@ -78,8 +85,8 @@ def _list_rows(source: str) -> Iterator[Row]:
         raise malformed(line, f"a board is a list of rows, as in [[0, 1], [1, 0]], but {found}")
 
 
-def _separator(lines: list[str]) -> str | None:
-    return next((mark for mark in _SEPARATORS if any(mark in line.strip(" ") for line in lines)), None)
+def _separator(line: str) -> str | None:
+    return next((mark for mark in _SEPARATORS if mark in line), None)
 
 
 def _split(line: str, separator: str | None) -> list[str]:
@@ -105,7 +112,7 @@ def _without_labels(rows: Iterator[Row], states: int) -> Iterator[Row]:
         numbered = labels == list(map(str, range(len(labels)))) and len(labels) > max(states, 2)
         if not any(names):
             empty_rows.append((number, fields))
-        elif numbered or all(_value(name) is None for name in names) or not starts_table(" ".join(names)):
+        elif numbered or _are_names(names):
             has_index, empty_rows = names[0] == "" and all(labels), []
         else:
             for row in itertools.chain(empty_rows, [(number, fields)], rows):

@@ -1,0 +1,174 @@
+"""The ways in which a pattern reaches users, and things that only look like one."""
+
+import bz2
+import codecs
+import gzip
+import io
+import re
+import zipfile
+
+import pytest
+
+from fastlife._errors import BoardError, FastlifeWarning, LimitError, PatternError, RuleError
+from fastlife._formats import load, load_with_format, loads, text
+from fastlife._rules import LIFE
+from tests.formats.helpers import GLIDER, GLIDER_RLE, array
+
+SAMPLES = {
+    "RLE": "#N Glider\n" + GLIDER_RLE,
+    "plaintext": "!Name: Glider\n.O\n..O\nOOO\n",
+    "Life 1.05": "#Life 1.05\n#N\n#P -1 -1\n.*\n..*\n***\n",
+    "Life 1.06": "#Life 1.06\n0 -1\n1 0\n-1 1\n0 1\n1 1\n",
+    "macrocell": "[M2] (golly 3.3)\n#R B3/S23\n.*$..*$***$\n4 0 0 0 1\n",
+    "MCell": "#MCell 4.20\n#GAME Life\n#RULE 23/3\n#L .A$..A$3A\n",
+    "apgcode": "xq4_456\n",
+    "table": "0,1,0\n0,0,1\n1,1,1\n",
+    "JSON": "[\n  [0, 1, 0],\n  [0, 0, 1],\n  [1, 1, 1]\n]\n",
+}
+
+
+def each_line(prefix, sample):
+    return "".join(prefix + line for line in sample.splitlines(keepends=True))
+
+
+def zipped(**members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for extension, content in members.items():
+            archive.writestr(f"pattern.{extension}", content)
+    return file.getvalue()
+
+
+JOURNEYS = {
+    "unchanged": lambda s: s,
+    "crlf": lambda s: s.replace("\n", "\r\n"),
+    "cr": lambda s: s.replace("\n", "\r"),
+    "no final line end": str.rstrip,
+    "dos": lambda s: s + "\x1a",
+    "bom": lambda s: s.encode("utf-8-sig"),
+    "utf-16": lambda s: s.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 big-endian": lambda s: codecs.BOM_UTF16_BE + s.encode("utf-16-be"),
+    "utf-16 unmarked": lambda s: s.encode("utf-16-le"),
+    "utf-32": lambda s: s.encode("utf-32"),
+    "gzip": lambda s: gzip.compress(s.encode()),
+    "gzip twice": lambda s: gzip.compress(gzip.compress(s.encode())),
+    "zip": lambda s: zipped(rle=s, lua="-- a script"),
+    "indented": lambda s: "\n" + each_line("    ", s) + "\n\n",
+    "trailing blanks": lambda s: s.replace("\n", "  \n"),
+    "web typography": lambda s: "\u200b" + s.replace(" ", "\xa0").replace("-", "\u2212"),
+    "e-mail": lambda s: each_line("> > ", s),
+    "chat": lambda s: f"Try `this`, it goes at `1` cell:\n```rle\n{s}```\nNice, isn't it?",
+    "forum": lambda s: "Code: Select all\n\n" + s,
+    "forum, run together": lambda s: "Code: Select all" + s,
+    "bbcode": lambda s: f"[quote=Ann]Look![/quote]\n[code]{s}[/code] Thanks",
+    "wiki": lambda s: f"== Glider ==\n<pre>\n{s}</pre>\n[[Category:Ships]]",
+    "html": lambda s: "<html><code>" + s.replace("\n", "<br>").replace(" ", "&nbsp;") + "</code></html>",
+}
+
+
+@pytest.mark.parametrize("journey", JOURNEYS)
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_text_format_survives_every_journey(name, journey):
+    data = JOURNEYS[journey](SAMPLES[name])
+    snapshot, detected = load_with_format(io.BytesIO(data if isinstance(data, bytes) else data.encode()))
+    assert detected.partition(" (")[0] == name
+    assert (array(snapshot).tolist(), snapshot.rule) == (GLIDER, LIFE)
+
+
+@pytest.mark.parametrize(
+    "paste",
+    [
+        "I found this at x = 5, y = 7 in a soup.\nWow!\n\n" + GLIDER_RLE + "\nIs it known?",
+        "Here: x = 3, y = 3, rule = B3/S23 bo$2bo$3o! Is it known?",
+        "It is `bo$2bo$3o!` of course",
+        "#N Glider #C A ship. x = 3, y = 3, rule = B3/S23 bo$2bo$3o!",
+        "#P 0 0\n" + GLIDER_RLE,
+        "#Life is fun\n" + GLIDER_RLE,
+        "https://catagolue.hatsya.com/object/xq4_456/b3s23",
+    ],
+)
+def test_a_pattern_is_found_in_a_message(paste):
+    assert array(loads(paste)).tolist() == GLIDER
+
+
+@pytest.mark.parametrize(
+    ("paste", "warning"),
+    [
+        ("My favourite ship\n.O\n..O\nOOO", "before line 2 was taken for a title"),
+        (f"```\n{GLIDER_RLE}```\nand\n```\n3o!\n```", "first of 2 patterns"),
+        (GLIDER_RLE + "x = 3, y = 1\n3o!", "only the first pattern"),
+    ],
+)
+def test_what_might_be_cells_is_not_dropped_silently(paste, warning):
+    with pytest.warns(FastlifeWarning, match=f"the text: .*{warning}"):
+        assert array(loads(paste)).tolist() == GLIDER
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b" \n", "the file is empty"),
+        (b"#C only a comment\n", "comments but no cells"),
+        (b"<!DOCTYPE html>\n<html><body>404 Not Found</body></html>", "line 1: this is a web page"),
+        (b"\n\nNot found \x1b[2J", r"line 3: 'Not found \x1b[2J' does not start a pattern"),
+        (b".Oq\n..O\nOOO", "line 1: '.Oq' does not start"),
+        (b"Title\n.Oq\n..O\nOOO", "line 1: 'Title' does not start"),
+        (b"local g = golly()\nship = [[\n" + GLIDER_RLE.encode(), "Golly script"),
+        (bytes(range(256)), "binary file"),
+        (b"\xff\xd8\xff\xe0", "PNG or PBM"),
+        (bz2.compress(b"3o!"), "only gzip and zip"),
+        (zipped(rle="3o!", cells="OO"), "holds 2 pattern files"),
+        (zipped(rle="3o!")[:-9], "damaged or was cut short"),
+        (gzip.compress(GLIDER_RLE.encode())[:-9], "cut short"),
+        (gzip.compress(GLIDER_RLE.encode())[:-8] + bytes(8), "compressed data is damaged"),
+    ],
+)
+def test_other_files_are_refused_by_name(tmp_path, data, message):
+    path = tmp_path / "ship\n.rle"
+    path.write_bytes(data)
+    with pytest.raises(PatternError, match=rf"ship\\n\.rle: .*{re.escape(message)}"):
+        load(path)
+
+
+def test_limits_on_text(monkeypatch):
+    monkeypatch.setattr(text, "HEAD_LENGTH", 50)
+    monkeypatch.setattr(text, "CHUNK_LENGTH", 10)
+    monkeypatch.setattr(text, "MAX_LINE_LENGTH", 100)
+    with pytest.raises(LimitError, match="comments before a pattern"):
+        loads("#C hello\n" * 20 + GLIDER_RLE)
+    with pytest.raises(LimitError, match="line 2: a line has at most"):
+        loads("O\n" + "O" * 200)
+    with pytest.raises(LimitError, match="compressed at most"):
+        loads(gzip.compress(gzip.compress(gzip.compress(b"3o!"))))
+
+
+class Pipe(io.RawIOBase):
+    """Cannot seek, and gives one byte at a time."""
+
+    def __init__(self, data):
+        self.data = io.BytesIO(data)
+
+    def read(self, size):
+        return self.data.read(1)
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: Pipe(gzip.compress(b"bo$2bo$3o!")), lambda: io.StringIO(GLIDER_RLE)]
+)
+def test_an_open_file_is_read_and_left_open(make):
+    file = make()
+    assert array(load(file)).tolist() == GLIDER
+    assert not file.closed
+
+
+def test_bad_arguments_are_not_blamed_on_the_file(tmp_path):
+    with pytest.raises(RuleError, match=r"^rule 'B9'"):
+        loads(GLIDER_RLE, rule="B9")
+    with pytest.raises(BoardError, match=r"^shape"):
+        loads(GLIDER_RLE, shape=64)
+    with pytest.raises(PatternError, match="a path or an open file"):
+        load(3)
+    with pytest.raises(PatternError, match="str or bytes"):
+        loads(None)
+    with pytest.raises(FileNotFoundError):
+        load(tmp_path / "missing.rle")
