@@ -7,7 +7,7 @@ from functools import lru_cache
 from .._arguments import quote
 from .._boundary import Suffix, parse_suffix
 from .._errors import BoardError, RuleError
-from . import lifelike, maps, names, ranged
+from . import lifelike, maps, names, ranged, switches
 from .cursor import Cursor
 from .transition import MAX_RADIUS, Transition
 
@@ -35,6 +35,8 @@ def read(text: str) -> tuple[Transition, Suffix | None]:
         suffix = parse_suffix(grid) if grid else None
     except BoardError as error:
         raise RuleError(f"rule {quote(text)}: {error}") from None
+    if (plain := switches.from_text(body)) is not None:
+        return switches.to_transition(plain), suffix
     if notation := names.look_up(body):
         return read(notation)[0], suffix
 

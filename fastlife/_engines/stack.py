@@ -1,0 +1,163 @@
+"""The engine for many small boards. It holds one batch of them at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife import _memory
+from fastlife._boundary import Boundary, Shape
+from fastlife._cells import Bitmap, words_for
+from fastlife._kernels import stack
+from fastlife._kernels.lines import LINE_WORDS
+from fastlife._kernels.stack import LANES, NEVER
+from fastlife._kernels.sweeps import sweep
+from fastlife._rules import Transition
+
+Integers = NDArray[np.int64]
+States = NDArray[np.uint8]
+
+# Above this many cells the engine for one board is quicker, as it keeps its work in the first-level cache.
+MOST_CELLS = 1 << 18
+# That engine compiles each rule, so a mixture of rules stays here until a frame is 2 MB.
+MOST_CELLS_MIXED = 1 << 24
+# A sliced frame of this many lines is 16 MB. Past CACHED_LINES, a line costs about twice as much.
+MOST_SLICED_LINES, CACHED_LINES = 1 << 18, 1 << 13
+# The ghost cells of an unsliced row cost about as much as stepping this many lines.
+GHOST_LINES = 2
+# A worker's share of a batch. It hides the cost of the Python calls, and is still in the cache when it is read.
+BATCH_LINES = 1 << 14
+# Lines that a worker steps in one call: at most about 0.1 s, so that Ctrl-C is prompt.
+CALL_LINES = 1 << 23
+# Fewer lines than this are stepped before a second thread has started.
+WORKER_LINES = 1 << 13
+
+_NO_COUNTS, _NO_PLACES = np.empty((0, 0), np.int64), np.empty(0, np.int64)
+
+
+def suits_stack(shape: Shape, transition: Transition | None, boundary: Boundary) -> bool:
+    """Whether boards like these should go to a StackEngine."""
+    if boundary.unbounded or (transition and transition.radius > 1):
+        return False
+    return shape[0] * max(shape[1], 64) <= (MOST_CELLS if transition else MOST_CELLS_MIXED)
+
+
+class StackEngine:
+    """Boards of one shape under a radius-1 rule or, with None, each under a Life-like rule of its own."""
+
+    def __init__(self, shape: Shape, transition: Transition | None, boundary: Boundary, workers: int) -> None:
+        self._shape, self._transition, self._boundary, self._workers = shape, transition, boundary, workers
+        self._planes = transition.planes if transition else 1
+        self._scratch = _memory.zeros((workers, stack.SCRATCH_WORDS), np.uint64)
+        self._storage: dict[int, NDArray[np.uint64]] = {}
+
+    def batches(self, count: int) -> Iterator[slice]:
+        """How to cut `count` boards into loads."""
+        start = 0
+        while start < count:
+            layout = self._layout_for(count - start)
+            stop = start + layout.lanes * self._workers * max(1, BATCH_LINES // _frame_lines(layout))
+            yield slice(start, stop)
+            start = stop
+
+    def load(self, boards: States, rules: Integers, *, chasing: bool = False) -> None:
+        """Start again with C-contiguous `boards`. Their switches, `rules`, matter only with no transition."""
+        layout = self._layout = self._layout_for(len(boards))
+        self._rules, self._elapsed = np.array(rules), 0
+        self._sweep = sweep(self._transition, "stack" if layout.lanes > 1 else "board")
+        self._frames = self._new_frames(-(-len(boards) // layout.lanes), 4 if chasing else 2)
+        if layout.lanes > 1:
+            self._transpose(boards, inwards=True)
+        else:
+            rows = self._rows()
+            packed = Bitmap.from_states(boards.reshape(-1, self._shape[1]), self._planes)
+            rows[...] = packed.words.reshape(rows.shape)
+
+    def read(self, out: States | None = None) -> States:
+        """The boards, in C-contiguous `out` or a new array."""
+        out = np.empty((len(self._rules), *self._shape), np.uint8) if out is None else out
+        if self._layout.lanes > 1:
+            self._transpose(out, inwards=False)
+        else:
+            rows, width = np.ascontiguousarray(self._rows()), self._shape[1]
+            Bitmap(rows.reshape(self._planes, -1, words_for(width)), width).to_states(out.reshape(-1, width))
+        return out
+
+    def step(
+        self, generations: int, every: int = 0, counts: Integers = _NO_COUNTS, places: Integers = _NO_PLACES
+    ) -> None:
+        """Advance. Given `every`, board b's population at generation k * every goes to counts[k, places[b]]."""
+        for workers, first, last in self._calls(generations):
+            stack.run_steps(workers, *self._arguments(), first, last, every, counts, places)
+
+    def chase(
+        self, generations: int, delays: Integers | int = NEVER, deadlines: Integers | int = NEVER
+    ) -> Integers:
+        """Each board's (MET, POPULATION) after a chase, for which they must just have been loaded.
+
+        Boards that are still WAITING afterwards can be read.
+        """
+        self._frames[:, 2] = self._frames[:, 3] = self._frames[:, 0]
+        records = np.full((len(self._rules), 4), stack.WAITING)
+        records[:, stack.DELAY], records[:, stack.DEADLINE] = delays, deadlines
+        for workers, first, last in self._calls(generations):
+            stack.run_chase(workers, *self._arguments(), first, last, records)
+            if stack.WAITING not in records[:, stack.MET]:
+                break
+        return records[:, [stack.MET, stack.POPULATION]]
+
+    def _arguments(self) -> tuple[NDArray[np.uint64], Integers, int, Integers, NDArray[np.uint64]]:
+        return self._frames, self._layout.table, self._sweep.address, self._rules, self._scratch
+
+    def _calls(self, generations: int) -> Iterator[tuple[int, int, int]]:
+        """The workers, first generation and last generation of each call. There is at least one."""
+        workers, end = self._workers_for(generations), self._elapsed + generations
+        most = max(1, CALL_LINES // (_frame_lines(self._layout) * -(-len(self._frames) // workers)))
+        while True:
+            first, self._elapsed = self._elapsed, min(self._elapsed + most, end)
+            yield workers, first, self._elapsed
+            if self._elapsed == end:
+                return
+
+    def _workers_for(self, generations: int) -> int:
+        lines = len(self._frames) * _frame_lines(self._layout) * generations
+        return max(1, min(self._workers, len(self._frames), lines // WORKER_LINES))
+
+    def _layout_for(self, count: int) -> stack.Layout:
+        """Sliced, if that is less work than a frame for each board."""
+        height, width = self._shape
+        lines = (height + 2) * (width + 2) * self._planes
+        sliced_cost = -(-count // LANES) * lines * (1 if lines <= CACHED_LINES else 2)
+        single_cost = count * height * (-(-width // LANES) + GHOST_LINES) * self._planes
+        lanes = LANES if lines <= MOST_SLICED_LINES and sliced_cost < single_cost else 1
+        return stack.make_layout(self._shape, self._planes, self._boundary, lanes)
+
+    def _new_frames(self, count: int, buffers: int) -> NDArray[np.uint64]:
+        """Frames of one layout can be used again, since what must be empty in them is never written."""
+        lanes, words = self._layout.lanes, count * buffers * _frame_lines(self._layout) * LINE_WORDS
+        if len(self._storage.get(lanes, ())) < words:
+            _memory.require(8 * words, "a batch of boards of {} x {} cells".format(*self._shape))
+            self._storage[lanes] = _memory.zeros(words, np.uint64)
+        return self._storage[lanes][:words].reshape(count, buffers, -1)
+
+    def _transpose(self, boards: States, inwards: bool) -> None:
+        cells = boards.reshape(len(boards), -1)
+        if not cells.flags.writeable:  # which Numba would compile the kernel again for
+            cells = cells.copy()
+        frames, workers = self._frames.view(np.uint32), self._workers_for(LINE_WORDS)
+        stack.transpose(workers, cells, frames, self._elapsed & 1, self._layout.table, inwards)
+
+    def _rows(self) -> NDArray[np.uint64]:
+        """The cells of unsliced frames, as a view of (planes, boards, rows, words)."""
+        layout = self._layout
+        planes = (
+            self._frames[:, self._elapsed & 1].reshape(len(self._frames), layout.planes, -1).swapaxes(0, 1)
+        )
+        rows = planes[..., layout.origin : layout.origin + layout.height * layout.row_words]
+        return rows.reshape(*rows.shape[:2], layout.height, -1)[..., : words_for(self._shape[1])]
+
+
+def _frame_lines(layout: stack.Layout) -> int:
+    return layout.planes * layout.plane_words // LINE_WORDS

@@ -1,0 +1,7 @@
+"""Questions about whole runs: populations, frames, fates and sweeps."""
+
+from fastlife._experiments.fates import Fate, settle
+from fastlife._experiments.series import history, populations
+from fastlife._experiments.sweeps import sweep
+
+__all__ = ["Fate", "history", "populations", "settle", "sweep"]

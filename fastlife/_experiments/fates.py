@@ -1,0 +1,142 @@
+"""What becomes of a board."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastlife import _memory
+from fastlife._arguments import as_count
+from fastlife._experiments.findings import (
+    ACROSS,
+    DOWN,
+    FINAL,
+    LIFESPAN,
+    PERIOD,
+    POPULATION,
+    TRANSIENT,
+    unsettled,
+)
+from fastlife._experiments.grid_cycles import find_cycle
+from fastlife._experiments.stack_cycles import find_cycles
+from fastlife._experiments.subjects import Rules, as_subject
+from fastlife._grid import BoundaryArgument, Grid
+from fastlife._stacks import Ensemble
+
+# Cells that are settled together. The longer the list, the fuller the frames of its last few boards; the
+# search keeps about eight copies, at a byte a cell.
+POOL_CELLS = 1 << 23
+
+
+@dataclass(frozen=True)
+class Fate:
+    """What `settle` found: Python scalars for one board, and arrays of the leading shape for a stack.
+
+    Generations count from the board as it was given.
+
+    Attributes
+    ----------
+    settled : bool
+        Whether ``transient + period <= max_generations``.
+    transient : int
+        The first generation that lies on the cycle, or -1 if not settled.
+    period : int
+        The least period, or -1 if not settled. An empty board and a still life have period 1.
+    displacement : (int, int)
+        The rows and columns that a spaceship on the plane moves in a period, and otherwise (0, 0).
+        For a stack, an array of shape (..., 2).
+    lifespan : int
+        The first generation that holds only still lifes, oscillators and escaping ships, or -1 if
+        none was found by `max_generations`. It equals `transient` if the board settled.
+    population : int
+        At generation `lifespan` or, if there is none, at `max_generations`.
+
+    Examples
+    --------
+    >>> settle([[0, 1, 0], [0, 0, 1], [1, 1, 1]], 10, boundary="expand")
+    Fate(settled=True, transient=0, period=4, displacement=(1, 1), lifespan=0, population=5)
+    """
+
+    settled: Any
+    transient: Any
+    period: Any
+    displacement: Any
+    lifespan: Any
+    population: Any
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Fate):
+            return NotImplemented
+        return all(np.array_equal(value, getattr(other, name)) for name, value in vars(self).items())
+
+
+def settle(
+    board: ArrayLike | Grid,
+    max_generations: int,
+    *,
+    rule: Rules = None,
+    boundary: BoundaryArgument = None,
+    backend: str = "auto",
+    threads: int | None = None,
+) -> Fate:
+    """Find exactly when each board starts to repeat, and with what period.
+
+    Memory does not grow with the run, and a board costs no more time once it has settled. To be sure
+    that a board does not settle in time, it may be run for twice `max_generations`.
+
+    Parameters
+    ----------
+    board : array_like or Grid
+        A board, a stack (..., H, W) or a grid. It is left unchanged.
+    max_generations : int
+    rule, boundary, backend, threads
+        As in `step`. The boundary may also be "expand".
+
+    Returns
+    -------
+    Fate
+
+    Examples
+    --------
+    >>> r_pentomino = [[0, 1, 1], [1, 1, 0], [0, 1, 0]]
+    >>> settle(np.pad(r_pentomino, 4), 1000, rule=["B3/S23", "B2/S"]).settled
+    array([ True, False])
+    >>> fate = settle(r_pentomino, 2000, boundary="expand")
+    >>> fate.settled, fate.lifespan, fate.population
+    (False, 1103, 116)
+    """
+    limit = as_count(max_generations, "max_generations")
+    subject = as_subject(board, rule, boundary, backend, threads)
+    if isinstance(subject, Grid):
+        findings = find_cycle(subject, limit)
+    else:
+        findings = find_all(subject, limit).reshape(*subject.leading, FINAL + 1)
+    fields = [findings[..., field].copy() for field in (TRANSIENT, PERIOD, LIFESPAN, POPULATION)]
+    shift = findings[..., [DOWN, ACROSS]]
+    if findings.ndim == 1:
+        transient, period, lifespan, population = map(int, fields)
+        return Fate(period > 0, transient, period, tuple(shift.tolist()), lifespan, population)
+    return Fate(fields[1] > 0, fields[0], fields[1], shift, fields[2], fields[3])
+
+
+def find_all(ensemble: Ensemble, limit: int) -> NDArray[np.int64]:
+    """The findings for each board."""
+    _memory.require(128 * ensemble.count, f"the fates of {ensemble.count:,} boards")
+    findings = unsettled(ensemble.count)
+    pool = pool_size(ensemble.shape)
+    for indices, engine in ensemble.parts():
+        if engine is None:
+            for index in indices:
+                findings[index] = find_cycle(ensemble.grid(index), limit)
+            continue
+        for some in np.array_split(indices, -(-len(indices) // pool)):
+            findings[some] = find_cycles(engine, ensemble.cells(some), ensemble.codes[some], limit)
+    return findings
+
+
+def pool_size(shape: tuple[int, int]) -> int:
+    """How many boards to settle together. A tiny board's records outweigh its cells."""
+    return max(1, POOL_CELLS // max(shape[0] * shape[1], 64))

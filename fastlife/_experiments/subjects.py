@@ -1,0 +1,29 @@
+"""What an experiment runs on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from fastlife._engines.stack import suits_stack
+from fastlife._grid import Grid, RuleArgument
+from fastlife._rules import Rule
+from fastlife._stacks import Ensemble
+
+Rules = RuleArgument | Sequence[Rule | str]
+
+
+def as_subject(board: Any, rule: Any, boundary: Any, backend: str, threads: int | None) -> Grid | Ensemble:
+    """A private copy of a grid that is large or unbounded, and an ensemble for anything else."""
+    if not isinstance(board, Grid):
+        return Ensemble.from_arguments(board, rule, boundary, backend, threads)
+    _, own_threads, max_memory = board._options
+    threads = own_threads if threads is None else threads
+    if rule is None or isinstance(rule, str | Rule):
+        board = Grid(
+            board, rule=rule, boundary=boundary, backend=backend, threads=threads, max_memory=max_memory
+        )
+        if board.shape is None or not suits_stack(board.shape, board.rule._transition, board._boundary):
+            return board
+        rule = boundary = None
+    return Ensemble.from_arguments(board, rule, boundary, backend, threads)

@@ -1,0 +1,26 @@
+"""The kernels for many small boards, which step one frame at a time inside the cache."""
+
+from fastlife._kernels.stack import counting, frames
+from fastlife._kernels.stack.chase import DEADLINE, DELAY, MET, NEVER, POPULATION, WAITING, run_chase
+from fastlife._kernels.stack.layout import LANES, Layout, make_layout
+from fastlife._kernels.stack.steps import run_steps
+from fastlife._kernels.stack.transpose import transpose
+
+SCRATCH_WORDS = frames.SWITCH_WORDS + counting.SCRATCH_WORDS
+"""What each worker needs."""
+
+__all__ = [
+    "DEADLINE",
+    "DELAY",
+    "LANES",
+    "MET",
+    "NEVER",
+    "POPULATION",
+    "SCRATCH_WORDS",
+    "WAITING",
+    "Layout",
+    "make_layout",
+    "run_chase",
+    "run_steps",
+    "transpose",
+]

@@ -1,0 +1,66 @@
+"""Steps every frame of a batch, and counts its boards on the way if asked."""
+
+from __future__ import annotations
+
+from fastlife._jit import kernel, parallel, prange
+from fastlife._kernels.lines import offset, pointer
+from fastlife._kernels.stack.counting import count_lanes
+from fastlife._kernels.stack.frames import SWITCH_WORDS, make_frame, set_switches, step_frame
+from fastlife._kernels.stack.layout import Integers, Words
+
+
+@parallel
+def run_steps(
+    workers: int,
+    frames: Words,
+    table: Integers,
+    sweep: int,
+    rules: Integers,
+    scratch: Words,
+    first: int,
+    last: int,
+    every: int,
+    counts: Integers,
+    places: Integers,
+) -> None:
+    """Step from generation `first` to `last`. Generation g of frame f is in `frames[f, g % 2]`.
+
+    `rules` has the switches of each board. If `every` is not 0, the population of board b at
+    generation `k * every` goes to `counts[k, places[b]]`.
+    """
+    for worker in prange(workers):
+        _work(
+            worker, workers, frames, table, sweep, rules, scratch[worker], first, last, every, counts, places
+        )
+
+
+@kernel
+def _work(
+    worker: int,
+    workers: int,
+    frames: Words,
+    table: Integers,
+    sweep: int,
+    rules: Integers,
+    scratch: Words,
+    first: int,
+    last: int,
+    every: int,
+    counts: Integers,
+    places: Integers,
+) -> None:
+    frame, switches = make_frame(table), pointer(scratch)
+    for index in range(worker, len(frames), workers):
+        board = index * frame.lanes
+        count = min(frame.lanes, len(rules) - board)
+        set_switches(switches, offset(pointer(rules), board), count, frame)
+        old, new = pointer(frames[index, first & 1]), pointer(frames[index, ~first & 1])
+        for generation in range(first, last + 1):
+            if generation > first:
+                step_frame(old, new, frame, sweep, switches)
+                old, new = new, old
+            if every and generation % every == 0 and (generation > first or first == 0):
+                row = offset(pointer(counts), generation // every * counts.shape[1])
+                count_lanes(
+                    old, frame, offset(switches, SWITCH_WORDS), row, offset(pointer(places), board), count
+                )

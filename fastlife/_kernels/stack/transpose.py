@@ -1,0 +1,73 @@
+"""Moves boards of bytes into and out of sliced frames, 32 boards at a time."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._jit import inline, kernel, parallel, prange
+from fastlife._kernels.lines import LINE_WORDS, Pointer, offset, pointer
+from fastlife._kernels.stack.frames import Frame, make_frame
+from fastlife._kernels.stack.layout import LANES, Integers
+
+Bytes = NDArray[np.uint8]
+Halves = NDArray[np.uint32]
+
+
+@parallel
+def transpose(
+    workers: int, boards: Bytes, frames: Halves, buffer: int, table: Integers, inwards: bool
+) -> None:
+    """Copy (boards, cells) into `frames[:, buffer]`, seen as half words, or else out of it."""
+    for worker in prange(workers):
+        _work(worker, workers, boards, frames, buffer, table, inwards)
+
+
+@kernel
+def _work(
+    worker: int, workers: int, boards: Bytes, frames: Halves, buffer: int, table: Integers, inwards: bool
+) -> None:
+    frame, cells = make_frame(table), boards.shape[1]
+    bits = np.empty(cells, np.uint32)
+    for index in range(worker, len(frames), workers):
+        for first in range(index * LANES, min((index + 1) * LANES, len(boards)), 32):
+            some, count = offset(pointer(boards), first * cells), min(32, len(boards) - first)
+            for plane in range(frame.planes):
+                start = 2 * (plane * frame.plane_words + frame.origin) + first % LANES // 32
+                halves = offset(pointer(frames[index, buffer]), start)
+                if inwards:
+                    _gather(some, count, cells, 1 << plane if frame.planes > 1 else 255, pointer(bits))
+                _exchange(pointer(bits), halves, frame, inwards)
+                if not inwards:
+                    _spread(pointer(bits), count, cells, plane, some)
+    bits[0] = 0  # keeps the array alive while its pointer is in use
+
+
+@inline
+def _exchange(bits: Pointer, halves: Pointer, frame: Frame, inwards: bool) -> None:
+    for row in range(frame.height):
+        packed, spaced = offset(bits, row * frame.lines), offset(halves, 2 * row * frame.row_words)
+        for column in range(frame.lines):
+            if inwards:
+                spaced[2 * LINE_WORDS * column] = packed[column]
+            else:
+                packed[column] = spaced[2 * LINE_WORDS * column]
+
+
+@inline
+def _gather(boards: Pointer, count: int, cells: int, mask: int, bits: Pointer) -> None:
+    for cell in range(cells):
+        bits[cell] = 0
+    for lane in range(count):
+        board, bit = offset(boards, lane * cells), np.uint32(1 << lane)
+        for cell in range(cells):
+            bits[cell] |= bit if np.uint8(board[cell] & mask) else np.uint32(0)
+
+
+@inline
+def _spread(bits: Pointer, count: int, cells: int, plane: int, boards: Pointer) -> None:
+    for lane in range(count):
+        board, bit, value = offset(boards, lane * cells), np.uint32(1 << lane), np.uint8(1 << plane)
+        for cell in range(cells):
+            lower = board[cell] if plane else np.uint8(0)
+            board[cell] = lower | (value if np.uint32(bits[cell] & bit) else np.uint8(0))

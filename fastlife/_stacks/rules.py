@@ -1,0 +1,70 @@
+"""One rule or an array of them, as integers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, KeysView, ValuesView
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._arguments import quote
+from fastlife._boundary import DEAD, Boundary, Shape
+from fastlife._errors import RuleError
+from fastlife._rules import Rule, resolve, switches
+from fastlife._rules.switches import LIFE_LIKE_RULES
+
+
+class RuleArray:
+    """A user's `rule` and `boundary` for boards of one shape. `edges` applies if neither names any.
+
+    A Life-like rule's code is its switches. Any other's is LIFE_LIKE_RULES plus its place in `others`.
+    """
+
+    codes: NDArray[np.int64]
+    others: list[Rule]
+    boundary: Boundary
+
+    def __init__(self, rule: Any, boundary: Any, shape: Shape, edges: Boundary = DEAD) -> None:
+        given = _as_objects(rule)
+        others: dict[Rule, int] = {}
+        codes, boundaries, any_plain = [], set(), False
+        for item in given.flat:
+            code = _plain_switches(item)
+            any_plain |= code is not None
+            if code is None:
+                bare, own_edges, _ = resolve(item, boundary, boundary=edges, shape=shape)
+                boundaries.add(own_edges)
+                code = switches.from_transition(bare._transition)
+                if code is None:
+                    code = others.setdefault(bare, LIFE_LIKE_RULES + len(others))
+            codes.append(code)
+        if any_plain or not codes:
+            boundaries.add(resolve(None, boundary, boundary=edges, shape=shape)[1])
+        if len(boundaries) > 1:
+            names = " and ".join(sorted(quote(each.public) for each in boundaries)[:2])
+            raise RuleError(f"the boards of a stack share their edges, but the rules' suffixes give {names}")
+        self.codes = np.array(codes, np.int64).reshape(given.shape)
+        self.others, self.boundary = list(others), boundaries.pop()
+
+    def rule(self, code: int) -> Rule:
+        return Rule(switches.to_text(code)) if code < LIFE_LIKE_RULES else self.others[code - LIFE_LIKE_RULES]
+
+    def text(self, code: int) -> str:
+        """`str(self.rule(code))`, but quick."""
+        return switches.to_text(code) if code < LIFE_LIKE_RULES else str(self.rule(code))
+
+
+def _as_objects(rule: Any) -> NDArray[np.object_]:
+    try:
+        return np.array(list(rule) if isinstance(rule, Iterator | KeysView | ValuesView) else rule, object)
+    except ValueError:
+        raise RuleError("the nested lists of rules are ragged") from None
+
+
+def _plain_switches(rule: Any) -> int | None:
+    if isinstance(rule, str):
+        return switches.from_text(rule)
+    if isinstance(rule, Rule) and rule._suffix is None:
+        return switches.from_transition(rule._transition)
+    return None

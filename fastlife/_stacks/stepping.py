@@ -1,0 +1,61 @@
+"""What `step` does with a stack or a sequence of rules."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife import _memory
+from fastlife._arrays import as_output, step_array
+from fastlife._errors import BoardError
+from fastlife._stacks.ensemble import Ensemble, place
+from fastlife._stacks.verify import step_verified
+
+
+def step_stack(
+    board: Any,
+    generations: int,
+    rule: Any,
+    boundary: Any,
+    out: Any,
+    backend: str,
+    threads: int | None,
+    verify: bool,
+) -> NDArray[Any]:
+    """The arguments are those of `step`, of which only `generations` has been checked."""
+    ensemble = Ensemble.from_arguments(board, rule, boundary, backend, threads)
+    if ensemble.boundary.unbounded:
+        raise BoardError("an array cannot grow: for boundary='expand' use fl.Grid(board, boundary='expand')")
+    result = as_output(out, (*ensemble.leading, *ensemble.shape), ensemble.dtype, ensemble.most_states)
+    if out is None:
+        _step(ensemble, generations, verify, result.reshape(ensemble.count, *ensemble.shape))
+        return result
+    # `out` may be the user's only copy of the boards, so it is written in one call, which Ctrl-C cannot split.
+    _memory.require(result.size, "a working copy of the stack")
+    states = np.empty((ensemble.count, *ensemble.shape), np.uint8)
+    _step(ensemble, generations, verify, states)
+    result[...] = states.reshape(result.shape)
+    return result
+
+
+def _step(ensemble: Ensemble, generations: int, verify: bool, out: NDArray[Any]) -> None:
+    for indices, engine in ensemble.parts():
+        if engine is None:
+            for index in indices.tolist():
+                # A verified board may take seconds more, so only the first and the last are.
+                checked = verify and index in (indices[0], indices[-1])
+                settings = ensemble.rule(index), ensemble.boundary, ensemble.backend, ensemble.threads
+                step_array(ensemble.board(index), out[index], generations, *settings, checked)
+            continue
+        for batch in ensemble.batches(indices, engine):
+            if verify:
+                step_verified(ensemble, batch, engine, generations)
+            else:
+                engine.step(generations)
+            where = place(batch)
+            if isinstance(where, slice) and out.itemsize == 1:
+                engine.read(out[where].view(np.uint8))
+            else:
+                out[where] = engine.read()
