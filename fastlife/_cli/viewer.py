@@ -83,7 +83,8 @@ class Viewer:
         return picture, [f"{self._status()}  {title(snapshot)}", KEYS][:status_lines]
 
     def _status(self) -> str:
-        state = "paused " if self.paused else ""
+        # The first step compiles or loads the kernel, and the screen stands still meanwhile.
+        state = "paused " if self.paused else "" if self.grid._engine.elapsed else "compiling "
         scale = f"1:{1 << self._zoom:,}" if self._zoom >= 0 else f"{1 << -self._zoom}:1"
         row, column = self._centre
         return (
