@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from fastlife._errors import FastlifeError, FastlifeWarning, VerificationError
@@ -32,16 +33,15 @@ def say(message: object) -> None:
 
 
 def describe(error: BaseException) -> str:
+    cause = "out of memory" if isinstance(error, MemoryError) else str(error)
     if isinstance(error, OSError) and error.strerror:
-        return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
-    if isinstance(error, MemoryError):
-        return "out of memory"
-    return str(error)
+        cause = error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
+    return cause + "".join(f" ({note})" for note in getattr(error, "__notes__", ()))
 
 
 def guarded(command: Callable[[], int]) -> int:
     """Run `command`, with each warning and each error that is not a bug as one line."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _any_text_printable():
         warnings.simplefilter("default", FastlifeWarning)
         warnings.showwarning = _show_warning
         try:
@@ -57,6 +57,19 @@ def guarded(command: Callable[[], int]) -> int:
         except (FastlifeError, OSError, MemoryError) as error:
             say(f"error: {describe(error)}")
             return FAILED if isinstance(error, VerificationError) else BAD_INPUT
+
+
+@contextlib.contextmanager
+def _any_text_printable() -> Iterator[None]:
+    """A file may hold a generation of thousands of digits, and letters that stdout cannot encode."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    digits = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)
+    try:
+        yield
+    finally:
+        sys.set_int_max_str_digits(digits)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

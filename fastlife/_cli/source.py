@@ -27,7 +27,7 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
         "--boundary",
         type=values.boundary,
         metavar="B",
-        help="dead, wrap, reflect, mirror, a ROWS,COLUMNS pair of those, expand, or a surface such as K64*,64",
+        help="dead, wrap, reflect, mirror, a ROWS,COLUMNS pair of those, expand, or a surface like K64*,64",
     )
     group.add_argument(
         "--size", type=values.shape, metavar="WxH", help="the board, width first; a pattern is centred on it"
@@ -45,17 +45,21 @@ def open_source(args: argparse.Namespace) -> Grid:
 
 def read_source(args: argparse.Namespace) -> Snapshot:
     """The source as plain data. A soup or a checkpoint has not made or read its cells yet."""
+    return read_source_and_format(args)[0]
+
+
+def read_source_and_format(args: argparse.Namespace) -> tuple[Snapshot, str]:
     source: str = args.source
     if source == SOUP:
-        return _soup(args)
+        return _soup(args), SOUP
     if args.density is not None or args.seed is not None:
         raise UsageError("--density and --seed go only with the source 'soup'")
     options = {"rule": args.rule, "boundary": args.boundary, "shape": args.size}
     if source == STDIN:
-        return _formats.loads(sys.stdin.buffer.read(), **options)
+        return _formats.load_with_format(sys.stdin, **options)
     if is_file(source):
-        return _formats.load(source, **options)
-    return _formats.pattern(source, **options)
+        return _formats.load_with_format(source, **options)
+    return _formats.pattern(source, **options), "built-in"
 
 
 def is_file(source: str) -> bool:

@@ -1,0 +1,104 @@
+"""`-o`: pattern files, pictures and animations, each checked before the run."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from fastlife import _formats, _pictures
+from fastlife._cells import Box, Snapshot, Tiles
+from fastlife._cli import values
+from fastlife._cli.messages import UsageError
+from fastlife._cli.source import is_file
+from fastlife._grid import Grid
+from fastlife._pictures.view import as_size, as_window, view_of
+
+PNG, GIF = ".png", ".gif"
+_EXTENSIONS = (*_formats.EXTENSIONS, PNG, GIF)
+# Without --stride, a long run is thinned to a little over a minute of film.
+_DEFAULT_STEPS, _DEFAULT_FPS = 1000, 15.0
+
+
+def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("files and pictures")
+    group.add_argument(
+        "-o",
+        "--output",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help=f"write the result, as often as you like: {' '.join(_EXTENSIONS)}",
+    )
+    group.add_argument("--populations", metavar="FILE.csv", help="write the population at every generation")
+    group.add_argument(
+        "--window",
+        type=values.window,
+        metavar="T,L,B,R",
+        help="draw rows T to B-1 and columns L to R-1 (default: everything)",
+    )
+    group.add_argument("--image-size", type=values.positive, metavar="N", help="pixels on the longer side")
+    group.add_argument(
+        "--stride",
+        type=values.positive,
+        metavar="N",
+        help=f"generations between a GIF's frames (default: 1 for each {_DEFAULT_STEPS} in the run)",
+    )
+    group.add_argument("--fps", type=float, metavar="F", help=f"frames a second (default: {_DEFAULT_FPS:g})")
+
+
+def named(args: argparse.Namespace, *extensions: str) -> list[str]:
+    """The outputs of these kinds."""
+    return [path for path in args.output if path.lower().endswith(extensions)]
+
+
+def check_outputs(source: Snapshot, args: argparse.Namespace) -> None:
+    """Raise now whatever can be known to go wrong after the run."""
+    if (args.stride or args.fps is not None) and not named(args, GIF):
+        raise UsageError("--stride and --fps go only with -o FILE.gif")
+    if (args.window or args.image_size) and not named(args, PNG, GIF):
+        raise UsageError("--window and --image-size go only with -o FILE.png or -o FILE.gif")
+    for path in args.output:
+        if path not in named(args, *_EXTENSIONS):
+            raise UsageError(f"{path}: the extension must be one of {', '.join(_EXTENSIONS)}")
+        if path in named(args, PNG, GIF):
+            _formats.check_path(path)
+        else:
+            _formats.check_writable(path, source.rule)
+    if named(args, PNG):
+        # Where a pattern on the plane will end up is not known, and a square takes the most pixels.
+        whole = Box(0, 0, 1, 1) if isinstance(source.cells, Tiles) else Box(0, 0, *source.cells.shape)
+        view_of(as_window(args.window) if args.window else whole, as_size(args.image_size))
+    if args.populations is not None:
+        _formats.check_path(args.populations)
+        others = [*args.output, args.checkpoint, args.source if is_file(args.source) else None]
+        if any(path and same_place(path, args.populations) for path in others):
+            raise UsageError(f"--populations would overwrite {args.populations}, which the run also uses")
+
+
+def same_place(first: str, second: str) -> bool:
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def write_animations(grid: Grid, generations: int, args: argparse.Namespace) -> None:
+    stride = args.stride or max(1, -(-generations // _DEFAULT_STEPS))
+    fps = _DEFAULT_FPS if args.fps is None else args.fps
+    for path in named(args, GIF):
+        grid.animate(generations, path, every=stride, fps=fps, window=args.window, size=args.image_size)
+
+
+def write_result(snapshot: Snapshot, args: argparse.Namespace) -> None:
+    """Write every file that can be written, and only then raise the first failure."""
+    failures = []
+    for path in named(args, *_formats.EXTENSIONS, PNG):
+        try:
+            if path in named(args, PNG):
+                picture = _pictures.image(snapshot, args.window, args.image_size)
+                with _formats.atomic_write(path) as file:
+                    picture.save(file, "PNG")
+            # The checkpoint already holds these cells, and must go on knowing its job.
+            elif not (args.checkpoint and same_place(path, args.checkpoint)):
+                _formats.save(snapshot, path)
+        except (OSError, ValueError) as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]

@@ -1,0 +1,43 @@
+"""Results on stdout, as one JSON object or as aligned lines."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from fastlife._cli.messages import printable
+
+Line = tuple[str, object]
+
+
+def print_json(record: Mapping[str, Any]) -> None:
+    print(json.dumps(record))
+
+
+def print_lines(lines: Iterable[Line]) -> None:
+    """Each label with its value, unless that is None."""
+    for label, value in lines:
+        if value is not None:
+            print(f"{printable(label):<11} {printable(value)}")
+
+
+def grid_lines(record: Mapping[str, Any]) -> Iterator[Line]:
+    """What `run` and `info` both say, in the form that the options take."""
+    boundary, shape, box = record["boundary"], record["shape"], record["bbox"]
+    yield "rule", record["rule"]
+    yield "boundary", boundary if isinstance(boundary, str) else ",".join(boundary)
+    yield "size", shape and f"{shape[1]}x{shape[0]}"
+    yield "seed", record["seed"]
+    yield "density", record["density"]
+    yield "generation", record["generation"]
+    yield "population", record["population"]
+    yield "live cells", box and f"{box[3] - box[1]}x{box[2] - box[0]} from row {box[0]}, column {box[1]}"
+
+
+def scaled(number: float) -> str:
+    """Such as '412 G'."""
+    for power, prefix in enumerate(("", " k", " M", " G")):
+        if number < 999.5 * 1000**power:
+            return f"{number / 1000**power:.3g}{prefix}"
+    return f"{number / 1000**4:.3g} T"

@@ -1,0 +1,165 @@
+"""`fastlife run`."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import signal
+from collections.abc import Iterator
+from typing import Any
+
+from fastlife import _formats
+from fastlife._cells import Snapshot
+from fastlife._cli import checkpoints, outputs, values
+from fastlife._cli.compiling import compile_notice
+from fastlife._cli.fates import describe_fate, fate_record
+from fastlife._cli.hosts import Process, Ranks
+from fastlife._cli.messages import SIGNALLED, UsageError, say
+from fastlife._cli.report import Line, grid_lines, print_json, print_lines, scaled
+from fastlife._cli.source import SOUP, STDIN, add_source_arguments, read_source
+from fastlife._cli.stepping import Job, Stepper
+from fastlife._rules import resolve
+from fastlife._version import __version__
+from fastlife.mpi._grid import require_bands
+
+# Ample for the classic methuselahs, and a gun, which never settles, gets there in seconds.
+_STABLE_WITHIN = 100_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source_arguments(parser)
+    group = parser.add_argument_group("the run")
+    length = group.add_mutually_exclusive_group()
+    length.add_argument(
+        "-g", "--generations", type=values.count, metavar="N", help="step N past the source's own generation"
+    )
+    length.add_argument("--to", type=values.count, metavar="N", help="step to generation N")
+    group.add_argument(
+        "--until-stable",
+        action="store_true",
+        help=f"stop where the pattern settles; -g or --to is then a limit (default: -g {_STABLE_WITHIN})",
+    )
+    group.add_argument("--verify", action="store_true", help="check the kernel against the reference")
+    group.add_argument(
+        "--checkpoint",
+        metavar="FILE.npz",
+        help="save here at the end and on Ctrl-C or SIGTERM; the same command then resumes",
+    )
+    group.add_argument("--every", type=values.positive, metavar="N", help="also save every N generations")
+    group.add_argument("--mpi", action="store_true", help="share the board among the ranks of mpiexec")
+    group.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    outputs.add_output_arguments(parser)
+
+
+@compile_notice()
+def run(args: argparse.Namespace) -> int:
+    _check_options(args)
+    host = Ranks() if args.mpi else Process()
+    grid, job, fate = _prepare(host, args)
+    start = grid.generation
+    stepper = Stepper(host, grid, job, args)
+    stepper.run()
+    if stepper.signal:
+        advice = f"; the same command resumes from {args.checkpoint}" if job.digest else ""
+        say(f"stopped by {signal.Signals(stepper.signal).name} at generation {grid.generation}{advice}")
+        return SIGNALLED + stepper.signal
+    if args.output:
+        host.export(grid, lambda snapshot: outputs.write_result(snapshot, args))
+
+    stepped, seconds = grid.generation - start, stepper.seconds
+    record = {
+        "generation": grid.generation,
+        "population": grid.population,
+        "rule": str(grid.rule),
+        "boundary": grid.boundary,
+        "shape": grid.shape,
+        "bbox": grid.bbox,
+        "seed": grid.metadata.get("seed"),
+        "density": grid.metadata.get("density"),
+        "backend": grid.backend,
+        "ranks": host.ranks,
+        "resumed_from": start if job.resumed else None,
+        "stepped": stepped,
+        "seconds": seconds,
+        "updates_per_second": math.prod(grid.shape) * stepped / seconds if grid.shape and seconds else None,
+        "verified": stepper.verified,
+        "fate": fate,
+        "version": __version__,
+    }
+    if args.json:
+        print_json(record)
+    else:
+        print_lines(_lines(record, args.verify))
+    return 0
+
+
+def _check_options(args: argparse.Namespace) -> None:
+    if args.generations is None and args.to is None and not args.until_stable:
+        raise UsageError("say how far to run, with -g N, --to N or --until-stable")
+    if args.every and args.checkpoint is None:
+        raise UsageError("--every goes only with --checkpoint; for the frames of a GIF, use --stride")
+    if args.mpi:
+        unshared = {
+            "--until-stable": args.until_stable,
+            "a GIF": outputs.named(args, outputs.GIF),
+            "a source on stdin": args.source == STDIN,
+        }
+        for feature, wanted in unshared.items():
+            if wanted:
+                raise UsageError(f"{feature} does not work with --mpi")
+        if args.source == SOUP:  # before a soup for the plane is made whole
+            require_bands(resolve(args.rule, args.boundary)[1])
+
+
+def _prepare(host: Process, args: argparse.Namespace) -> tuple[Any, Job, dict[str, Any] | None]:
+    """Make every check, and then the grid where the job stands, and any animation."""
+    if args.source == SOUP and args.seed is None:
+        args.seed = host.once(lambda: checkpoints.seed_for_soup(args.checkpoint))
+    source = host.everywhere(lambda: read_source(args))
+    source.metadata.pop(checkpoints.JOB, None)
+    first = source.generation
+    last = args.to
+    if last is None:
+        last = first + (_STABLE_WITHIN if args.generations is None else args.generations)
+    if last < first:
+        raise UsageError(f"--to {last} is in the past: the source is at generation {first}")
+    host.once(lambda: outputs.check_outputs(source, args))
+    digest, resumed = None, False
+    if args.checkpoint is not None:
+        digest, resumed = host.once(lambda: checkpoints.identify_job(source, args))
+
+    fate = None
+    if args.until_stable:
+        fate = fate_record(host.start(source, args), last - first)
+        ends = (fate["transient"], fate["lifespan"], last - first)
+        last = first + next(end for end in ends if end is not None)
+    current = host.everywhere(lambda: _resume(args.checkpoint, source, last)) if resumed else source
+    if outputs.named(args, outputs.GIF):
+        outputs.write_animations(host.start(source, args), last - first, args)
+    return host.start(current, args), Job(first, last, digest, resumed), fate
+
+
+def _resume(path: str, source: Snapshot, last: int) -> Snapshot:
+    saved = _formats.load(path)
+    if saved.generation > last:
+        raise UsageError(f"{path} is at generation {saved.generation}, already past this run's end at {last}")
+    return Snapshot(saved.cells, saved.rule, saved.boundary, saved.generation, source.metadata)
+
+
+def _lines(record: dict[str, Any], verify: bool) -> Iterator[Line]:
+    yield from grid_lines(record)
+    yield "fate", record["fate"] and describe_fate(record["fate"])
+    yield "backend", record["backend"]
+    yield "ranks", record["ranks"]
+    if record["resumed_from"] is not None:
+        yield "resumed", f"from generation {record['resumed_from']}"
+    stepped, seconds, rate = record["stepped"], record["seconds"], record["updates_per_second"]
+    if seconds:
+        speed = f"{scaled(rate)} cell updates/s" if rate else f"{scaled(stepped / seconds)} generations/s"
+        # A rank cannot tell its own stepping from waiting for another's checks.
+        work = "stepping and checking" if verify and record["ranks"] else "stepping"
+        yield "speed", f"{speed} ({seconds:.3g} s of {work})"
+    if verify:
+        total = math.prod(record["shape"] or [0]) * stepped
+        share = f" ({100 * min(1, record['verified'] / total):.3g}% of the run)" if total else ""
+        yield "verified", f"{record['verified']:,} cell updates agree with the reference{share}"
