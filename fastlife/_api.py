@@ -66,18 +66,16 @@ def step(
         rule = board.rule if rule is None else rule
         if boundary is None and not (isinstance(rule, str | Rule) and Rule(rule)._suffix):
             boundary = board.boundary
-    if rule is None or isinstance(rule, str | Rule):
-        states = resolve(rule, boundary)[0]._transition.states
-        array = as_board(board, states)
-        if array.ndim == 2:
-            chosen, edges, _ = resolve(rule, boundary, shape=array.shape)
-            out = as_output(out, array.shape, array.dtype, states)
-            step_array(array, out, generations, chosen, edges, backend, threads, verify)
-            return out
-        board = array
-    from fastlife._stacks import step_stack
+    array = board if type(board) is np.ndarray else as_board(board, 2)
+    if array.ndim != 2 or not (rule is None or isinstance(rule, str | Rule)):
+        from fastlife._stacks import step_stack
 
-    return step_stack(board, generations, rule, boundary, out, backend, threads, verify)
+        return step_stack(array, generations, rule, boundary, out, backend, threads, verify)
+    chosen, edges, _ = resolve(rule, boundary, shape=array.shape)
+    states = chosen._transition.states
+    out = as_output(out, array.shape, as_board(array, states).dtype, states)
+    step_array(array, out, generations, chosen, edges, backend, threads, verify)
+    return out
 
 
 def soup(shape: tuple[int, int], density: float = 0.5, *, seed: int | None = None) -> NDArray[np.uint8]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,23 +12,25 @@ from fastlife import _memory
 from fastlife._arguments import quote
 from fastlife._boundary import Boundary
 from fastlife._cells import Box, Snapshot
+from fastlife._cells.arrays import ArrayBoard
 from fastlife._engines import select
 from fastlife._engines.uint8 import step_once
 from fastlife._errors import BoardError
 from fastlife._grid import Grid
 from fastlife._jit import thread_count
 from fastlife._rules import Rule
-from fastlife._sources import ArrayBoard
 
-# Packing and unpacking cost about as much as this many uint8 generations, and setting up the
-# packed engine as much as this many uint8 cell updates.
-PACKING_GENERATIONS, SETUP_UPDATES = 4, 1 << 20
+# One generation is quickest in bytes, straight between the arrays. More repay packing, unless they
+# come to fewer cell updates than this, which is what setting up the packed engine costs.
+PACKED_UPDATES = 1 << 19
+
+_UINT8 = np.dtype(np.uint8)
 
 
 def as_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], states: int) -> NDArray[Any]:
     """The user's `out` once it is known to be fit for the result, or else a new array of `dtype`."""
     if out is None:
-        _memory.require(int(np.prod(shape, dtype=object)) * dtype.itemsize, "the result")
+        _memory.require(math.prod(shape) * dtype.itemsize, "the result")
         return np.empty(shape, dtype)
     if not isinstance(out, np.ndarray) or out.dtype.kind not in "biuf":
         raise BoardError(f"out must be a NumPy array of integers, booleans or floats, not {quote(out)}")
@@ -58,12 +61,13 @@ def step_array(
     if boundary.unbounded:
         raise BoardError("an array cannot grow: for boundary='expand' use fl.Grid(board, boundary='expand')")
     transition = rule._transition
-    if backend == "auto" and (generations - PACKING_GENERATIONS) * board.size < SETUP_UPDATES:
+    if backend == "auto" and (generations <= 1 or generations * board.size < PACKED_UPDATES):
         backend = "uint8"
-    direct = select(backend, transition, boundary).backend == "uint8" and generations == 1 and not verify
-    if direct and _is_bytes(board) and _is_bytes(out) and not np.may_share_memory(board, out):
-        step_once(_as_uint8(board), _as_uint8(out), transition, boundary, thread_count(threads))
-        return
+    if generations == 1 and select(backend, transition, boundary).backend == "uint8" and not verify:
+        source, target = _as_bytes(board), _as_bytes(out)
+        if source is not None and target is not None and not _may_overlap(board, out):
+            step_once(source, target, transition, boundary, thread_count(threads))
+            return
     grid = Grid._from_snapshot(
         Snapshot(ArrayBoard(board, transition.planes), rule, boundary), backend, threads
     )
@@ -76,9 +80,12 @@ def step_array(
         raise
 
 
-def _is_bytes(array: NDArray[Any]) -> bool:
-    return array.itemsize == 1 and array.flags.c_contiguous
+def _as_bytes(array: NDArray[Any]) -> NDArray[np.uint8] | None:
+    if array.itemsize != 1 or not array.flags.c_contiguous:
+        return None
+    return array if array.dtype is _UINT8 else array.view(_UINT8)
 
 
-def _as_uint8(array: NDArray[Any]) -> NDArray[np.uint8]:
-    return array if array.dtype.char == "B" else array.view(np.uint8)
+def _may_overlap(a: NDArray[Any], b: NDArray[Any]) -> bool:
+    """Arrays that own their memory are told apart in a fraction of NumPy's time."""
+    return a is b if a.base is None and b.base is None else np.may_share_memory(a, b)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 from collections.abc import Iterable, Iterator
@@ -388,7 +389,7 @@ def _at_least_2d(value: Any) -> Any:
 
 def _new_array(shape: tuple[int, ...], box: Box) -> NDArray[np.uint8]:
     try:
-        _memory.require(int(np.prod(shape, dtype=object)), f"an array of {box.height} x {box.width} cells")
+        _memory.require(math.prod(shape), f"an array of {box.height} x {box.width} cells")
     except LimitError as error:
         raise LimitError(f"{error}; take a window, grid[r0:r1, c0:c1], or use grid.coordinates()") from None
     return np.empty(shape, np.uint8)

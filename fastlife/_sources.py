@@ -11,22 +11,9 @@ from numpy.typing import NDArray
 from fastlife._arguments import as_board, as_count, quote
 from fastlife._boundary import Boundary
 from fastlife._cells import Bitmap, Board, Box, Snapshot, Soup, TileBoard, Tiles
+from fastlife._cells.arrays import ArrayBoard
 from fastlife._errors import BoardError
 from fastlife._rules import Rule, resolve
-
-
-class ArrayBoard(NamedTuple):
-    """A 2-D array of valid cells as a Board."""
-
-    array: NDArray[Any]
-    planes: int
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.array.shape[0], self.array.shape[1]
-
-    def read(self, box: Box) -> Bitmap:
-        return Bitmap.from_states(self.array[box.top : box.bottom, box.left : box.right], self.planes)
 
 
 class _PackedBoard(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._cells import Bitmap, Board, Box, Tiles, bands
+from fastlife._cells.arrays import ArrayBoard
 
 
 class Engine(ABC):
@@ -79,7 +80,10 @@ class BoardEngine(Engine):
 
     def fill(self, cells: Board) -> None:
         for band in bands(self.shape, self.planes):
-            self.write(band.top, 0, cells.read(band))
+            if isinstance(cells, ArrayBoard):
+                self.write_states(band.top, 0, cells.array[band.top : band.bottom])
+            else:
+                self.write(band.top, 0, cells.read(band))
 
     def seams(self) -> list[tuple[int, int]]:
         """Cells where one piece of work meets another, and so where a faulty kernel would show."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -48,16 +49,18 @@ def select(backend: str, transition: Transition, boundary: Boundary) -> Capabili
     if not isinstance(backend, str) or backend not in _BACKENDS:
         raise BoardError(f"unknown backend {quote(backend)}: use one of {', '.join(map(repr, _BACKENDS))}")
     space = PLANE if boundary.unbounded else SURFACE if boundary.twisted else BOARD
-    most = 0
-    for row in CAPABILITIES:
-        if row.space == space and backend in ("auto", row.backend):
-            if transition.radius <= row.max_radius:
-                return row
-            most = max(most, row.max_radius)
+    return _first_row(backend, space, transition.radius)
+
+
+@functools.cache
+def _first_row(backend: str, space: str, radius: int) -> Capability:
+    rows = [row for row in CAPABILITIES if row.space == space and backend in ("auto", row.backend)]
+    for row in rows:
+        if radius <= row.max_radius:
+            return row
     subject = "fastlife" if backend == "auto" else f"the {backend} back end"
-    raise RuleError(
-        f"on {space} {subject} runs rules up to radius {most}, and this rule has radius {transition.radius}"
-    )
+    most = max(row.max_radius for row in rows)
+    raise RuleError(f"on {space} {subject} runs rules up to radius {most}, and this rule has radius {radius}")
 
 
 def start_engine(row: Capability, snapshot: Snapshot, workers: int, max_memory: int | None) -> Engine:
