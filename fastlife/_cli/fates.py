@@ -6,13 +6,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from fastlife._experiments import settle
 from fastlife._grid import Grid
 
 
 def fate_record(grid: Grid, generations: int) -> dict[str, Any]:
     """What becomes of `grid` within `generations`. Counts are from its own generation."""
-    from fastlife._experiments import settle
-
     fate = settle(grid, generations)
     record: dict[str, Any] = dict.fromkeys(("kind", "transient", "period", "displacement", "velocity"))
     lifespan = int(fate.lifespan)

@@ -17,7 +17,7 @@ from fastlife._grid import Grid
 from fastlife._verify import Verifier
 from fastlife.mpi import DistributedGrid
 from fastlife.mpi._bands import BandVerifier
-from fastlife.mpi._team import library, team_of
+from fastlife.mpi._team import abort, library, team_of
 
 Result = TypeVar("Result")
 
@@ -104,7 +104,7 @@ def as_rank(command: Callable[[], int]) -> int:
     while not everyone.Test():
         if status and time.monotonic() > deadline:
             explain()
-            world.Abort(status)
+            abort(status)
         time.sleep(_POLL_SECONDS)
     if not world.bcast(status) and status:
         explain()

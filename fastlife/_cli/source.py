@@ -34,6 +34,10 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--density", type=float, metavar="D", help="of a soup, from 0 to 1 (default: 0.5)")
     group.add_argument("--seed", type=int, metavar="N", help="of a soup (default: drawn, and printed)")
+    add_engine_arguments(group)
+
+
+def add_engine_arguments(group: argparse._ActionsContainer) -> None:
     backends = ["auto", *dict.fromkeys(row.backend for row in CAPABILITIES)]
     group.add_argument("--backend", choices=backends, default="auto", help="all give the same cells")
     group.add_argument("--threads", type=values.positive, metavar="N", help="default: one for each core")

@@ -25,6 +25,13 @@ def positive(text: str) -> int:
     return value
 
 
+def numbers(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"{quote(text)} is not a list of numbers, as in 0.25,0.5") from None
+
+
 def shape(text: str) -> tuple[int, int]:
     """WIDTHxHEIGHT as (rows, columns)."""
     match = re.fullmatch(r"0*([1-9][0-9]{0,17})[xX]0*([1-9][0-9]{0,17})", text)

@@ -7,6 +7,7 @@ import functools
 import os
 import pickle
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
@@ -19,6 +20,8 @@ Result = TypeVar("Result")
 
 # Where MPICH's and Open MPI's launchers say how many ranks they started.
 _LAUNCHED = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
+# On an abort, mpiexec drops any output that it has not yet passed on.
+_FORWARDING_SECONDS = 0.5
 
 
 @functools.cache
@@ -42,8 +45,15 @@ def _abort_after_uncaught_error() -> None:
     mpi = library()
     crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
     if crashed and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1:
-        sys.stdout.flush()
-        mpi.COMM_WORLD.Abort(1)
+        abort(1)
+
+
+def abort(status: int) -> None:
+    """End every rank of the job, whatever it is waiting for."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    time.sleep(_FORWARDING_SECONDS)
+    library().COMM_WORLD.Abort(status)
 
 
 class Team:

@@ -1,0 +1,71 @@
+"""What only a real process shows."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+import fastlife as fl
+
+FASTLIFE = [sys.executable, "-m", "fastlife"]
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
+
+
+def test_help_and_version(cli):
+    assert cli("--version") == (0, f"fastlife {fl.__version__}\n", [])
+    assert all(name in cli("").out for name in ("run", "info", "watch", "sweep", "bench"))
+    for command in ("run", "info", "sweep"):
+        assert cli(f"{command} --help").out.startswith(f"usage: fastlife {command}")
+
+
+def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
+    # A soup that is not stepped needs one small kernel.
+    command = [*FASTLIFE, "run", "soup", "--size", "8x8", "-g", "0"]
+    environment = {**os.environ, "FASTLIFE_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.run(command, env=environment, capture_output=True, text=True, check=True) for _ in range(2)
+    )
+    assert first.stderr.count("compiling") == 1
+    assert second.stderr == ""
+
+
+@posix_only
+def test_a_closed_pipe_is_quiet(cli):
+    cli("sweep --count 1")  # compiles for both processes
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([*FASTLIFE, "sweep", "--count", "1"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+@posix_only
+def test_sigterm_leaves_a_right_checkpoint(tmp_path):
+    start, checkpoint = fl.Grid.random((64, 64), seed=1, boundary="wrap"), tmp_path / "c.npz"
+    start.copy().step()  # compiles for both processes
+    line = "run soup --size 64x64 --seed 1 --boundary wrap --to 1e15 --every 100 --checkpoint"
+    with subprocess.Popen([*FASTLIFE, *line.split(), checkpoint], stderr=subprocess.PIPE, text=True) as job:
+        while not checkpoint.exists() and job.poll() is None:
+            time.sleep(0.01)
+        job.terminate()
+        message = job.stderr.read()
+    saved = fl.load(checkpoint)
+    assert job.returncode == 128 + signal.SIGTERM
+    assert f"at generation {saved.generation};" in message
+    assert saved == start.step(saved.generation)
+
+
+def test_progress_is_shown_only_on_a_terminal(cli, monkeypatch):
+    monkeypatch.setattr("fastlife._progress._DELAY_SECONDS", 0)
+    assert cli("run glider --size 9x9 -g 4").errors == []
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "gen/s" in "".join(cli("run glider --size 9x9 -g 4").errors)
+
+
+def test_mpi_without_the_extra_says_how_to_install_it(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mpi4py", None)
+    assert "pip install 'fastlife-ca[mpi]'" in cli.refusal("run soup --size 9x9 -g 1 --mpi")
