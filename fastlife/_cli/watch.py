@@ -70,13 +70,13 @@ def _open_terminal() -> tuple[Terminal, glyphs.Alphabet]:
 
 def _play(viewer: Viewer, terminal: Terminal, signals: _HeldSignals) -> bool:
     """Show frames until the user quits, which returns True, or a signal comes."""
-    size, changed = (0, 0), True
+    size, changed, budget = (0, 0), True, FRAME_SECONDS
     lines: list[str] = []
     shown: list[str] = []
     last_frame = last_repaint = time.monotonic()
     while not signals.received:
         now = time.monotonic()
-        changed |= viewer.advance(min(now - last_frame, LONGEST_FRAME_SECONDS), FRAME_SECONDS)
+        changed |= viewer.advance(min(now - last_frame, LONGEST_FRAME_SECONDS), budget)
         last_frame = now
         # A terminal that was never given a size reports none.
         if size != (new_size := (terminal.height or 24, terminal.width or 80)):
@@ -84,7 +84,10 @@ def _play(viewer: Viewer, terminal: Terminal, signals: _HeldSignals) -> bool:
         if now - last_repaint > REPAINT_SECONDS:
             shown, last_repaint = [], now
         if changed:
+            began = time.monotonic()
             lines, changed = _lines(viewer, terminal, *size), False
+            # A grid that is slow to draw still gets half of the time for stepping.
+            budget = max(FRAME_SECONDS, time.monotonic() - began)
         _paint(terminal, lines, shown)
         shown = lines
         for key in _keys(terminal, until=now + FRAME_SECONDS):
