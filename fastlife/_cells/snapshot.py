@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 class Snapshot:
     """Cells with the record of their run.
 
-    `cells` is Tiles exactly when the boundary is unbounded, and has no more planes than the rule, which has no
-    grid suffix. Under a B0 rule a board is literal, and tiles are the difference from the background.
+    `cells` is Tiles exactly when the boundary is unbounded, and has no more planes than the rule, which has
+    no grid suffix. Under a B0 rule a board is literal, and tiles are the difference from the background.
     """
 
     cells: Board | Tiles

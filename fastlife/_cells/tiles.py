@@ -107,17 +107,17 @@ class Tiles:
         (tiles_down, rows), (tiles_across, columns) = divmod(down, TILE), divmod(across, TILE)
         pieces = []
         for right in range(2 if columns else 1):
-            shifted = self.bits >> (TILE - columns) if right else self.bits << columns
+            shifted = self.bits
+            if columns:
+                shifted = shifted >> np.uint32(TILE - columns) if right else shifted << np.uint32(columns)
             for below in range(2 if rows else 1):
-                bits = np.roll(shifted, rows, axis=2)
-                bits[..., slice(rows, None) if below else slice(rows)] = 0
-                keys = self.keys + np.array([tiles_down + below, tiles_across + right])
-                pieces.append(Tiles(keys, bits).without_empty_tiles())
+                part = shifted[..., TILE - rows :] if below else shifted[..., : TILE - rows]
+                used = np.flatnonzero(part.any(axis=(1, 2)))
+                bits = _zeroed_tiles(len(used), self.planes)
+                bits[..., slice(rows) if below else slice(rows, None)] = part[used]
+                offset = np.array([tiles_down + below, tiles_across + right])
+                pieces.append(Tiles(self.keys[used] + offset, bits))
         return Tiles.union(pieces)
-
-    def without_empty_tiles(self) -> Tiles:
-        used = self.bits.any(axis=(1, 2))
-        return Tiles(self.keys[used], self.bits[used])
 
     def read(self, box: Box) -> Bitmap:
         """A copy of the cells in `box`."""

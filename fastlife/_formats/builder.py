@@ -11,7 +11,7 @@ from fastlife import _memory
 from fastlife._cells import TILE, Tiles
 from fastlife._errors import LimitError
 
-# A solid square of side 131,072, which takes 2.4 GB. Golly's largest sample needs a twentieth of it.
+# A solid square of side 131,072, which takes 2.4 GB. Golly's largest sample needs a quarter of it.
 MAX_TILES = 1 << 24
 # Words converted at a time: the temporaries stay in the cache.
 BATCH_WORDS = 1 << 16

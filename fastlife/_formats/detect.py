@@ -90,7 +90,7 @@ def _unwrap(text: Text, contents: Contents) -> str | None:
     blocks = [
         (name, start, stop)
         for start, stop in zip(edges[::2], edges[1::2], strict=True)
-        if (name := _classify(text.head[start:stop])[0])
+        if (name := _classify_block(text.head[start:stop]))
     ]
     # A number or a dot quoted in a sentence is no pattern.
     blocks = [
@@ -105,6 +105,11 @@ def _unwrap(text: Text, contents: Contents) -> str | None:
     name, start, stop = blocks[0]
     text.keep(start, stop)
     return name
+
+
+def _classify_block(block: str) -> str | None:
+    heading, _, rest = block.strip().partition("\n")
+    return "table" if tables.is_heading(heading) and _classify(rest)[0] == "table" else _classify(block)[0]
 
 
 def _skip_prose(text: Text, contents: Contents) -> str | None:

@@ -30,7 +30,7 @@ def add_note(metadata: dict[str, Any], key: str, text: str) -> None:
 
 def note_lines(metadata: dict[str, Any]) -> list[tuple[str, str]]:
     """(key, line) pairs for the name, author and comments, safe to write after a comment mark."""
-    notes = [
+    notes: list[tuple[str, str]] = [
         (key, printable(str(metadata[key]))[:MAX_NOTE_LENGTH].strip())
         for key in ("name", "author")
         if key in metadata

@@ -84,7 +84,8 @@ def _for_rule(tiles: Tiles, rule: Rule) -> Tiles:
 
 def _plain_pattern(tiles: Tiles, contents: Contents) -> Tiles:
     """In LifeHistory and LifeSuper the odd states are alive."""
-    alive = Tiles(tiles.keys, tiles.bits[:, :1]).without_empty_tiles()
+    used = tiles.bits[:, 0].any(axis=1)
+    alive = Tiles(tiles.keys[used], tiles.bits[used, :1])
     if tiles.planes >= WALL.bit_length() and len(alive.keys):
         flips = np.array([0 if WALL >> plane & 1 else 2**32 - 1 for plane in range(tiles.planes)], np.uint32)
         if np.bitwise_and.reduce(tiles.bits ^ flips[:, np.newaxis], axis=1).any():

@@ -18,7 +18,7 @@ from fastlife._formats.contents import located
 from fastlife._formats.notes import printable
 from fastlife._rules import LIFE, Rule
 
-# Higher levels take many times longer on a soup, and gain about a tenth.
+# On a soup, gzip's usual level takes six times as long, for a file a fifth smaller.
 GZIP_LEVEL = 1
 
 

@@ -20,6 +20,8 @@ NESTED_LIST = re.compile(r"(?:(?:np\.)?array\()?\[\s*+(?:$|\[\s*+(?:[^a-z]|true|
 _NUMBER = re.compile(r"[+-]?(?:[0-9]++(?:[.,][0-9]*+)?|\.[0-9]++)(?:e[+-]?[0-9]{1,3})?", re.IGNORECASE)
 _TRUTH = {"true": 1, "false": 0}
 _SEPARATORS = "\t;|,"  # in order of precedence, since a comma may be a decimal mark
+# A spreadsheet's errors, such as #DIV/0! and #N/A, are bad cells and not comments.
+_COMMENT = re.compile(r"\s*+#(?![A-Z/0]++[!?]|N/A|#++[\t;|,])")
 _PADDING = " \t\"'"
 _LIST_ROW = re.compile(r"\s*+\[([^\[\]]*+)\]\s*+,?")
 _LIST_END = re.compile(r"\s*+\]\s*+(?:,\s*+dtype=[\w.]++)?\)?;?\s*+\Z")
@@ -49,18 +51,21 @@ def _are_names(fields: list[str]) -> bool:
 
 
 def read(text: Text, contents: Contents) -> None:
-    rows_of_numbers = (line for _, line in filled_lines(text.head) if line[0] != "#" and starts_table(line))
-    separator = _separator(next(rows_of_numbers, ""))
-    lines = ((number, line) for number, line in text.lines(strip=" ") if line.strip()[:1] not in ("", "#"))
-    rows = _without_labels(((number, _split(line, separator)) for number, line in lines), contents.states)
+    separator = _separator_in(text.head)
+    rows: Iterator[Row] = (
+        (number, _split(line, separator))
+        for number, line in text.lines(strip=" ")
+        if line.strip(" " if separator == "\t" else None) and not _COMMENT.match(line)
+    )
+    rows, title = _without_labels(rows, contents.states)
     first_rows = list(itertools.islice(rows, _SAMPLE_LINES))
-    # Where no cell says 0, the dead cells are the empty ones. Otherwise empty cells are only a margin.
-    fields = {field for _, row in first_rows for field in row}
     rows = itertools.chain(first_rows, rows)
-    if 0 in map(_value, fields):
+    # Where no cell says 0, the dead cells are the empty ones. Otherwise empty cells are only a margin.
+    if 0 in map(_value, {field for _, fields in first_rows for field in fields}):
         rows = _without_margin(rows)
     else:
-        rows = ((number, [field.strip(_PADDING) or "0" for field in row]) for number, row in rows)
+        rows = itertools.chain([title] if title else [], rows)  # It cannot be told from a row of bad cells.
+        rows = ((number, [field.strip(_PADDING) or "0" for field in fields]) for number, fields in rows)
     contents.cells = _pack(rows, contents.states)
 
 
@@ -73,7 +78,8 @@ def read_nested_list(text: Text, contents: Contents) -> None:
 
 
 def _list_rows(source: str) -> Iterator[Row]:
-    position = source.index("[", len(re.sub(r"(?ms)^\s*+[^#\s].*", "", source, count=1))) + 1
+    start = next(offset for offset, line in filled_lines(source) if NESTED_LIST.match(line))
+    position = source.index("[", start) + 1
     line = 1 + source.count("\n", 0, position)
     while row := _LIST_ROW.match(source, position):
         yield line + source.count("\n", position, row.start(1)), row[1].replace(",", " ").split()
@@ -83,6 +89,14 @@ def _list_rows(source: str) -> Iterator[Row]:
         line += source.count("\n", position, len(source) - len(rest)) if rest else 0
         found = f"{quote(rest[:30])} is here" if rest else "the file was cut short"
         raise malformed(line, f"a board is a list of rows, as in [[0, 1], [1, 0]], but {found}")
+
+
+def _separator_in(head: str) -> str | None:
+    for offset, line in filled_lines(head):
+        if starts_table(line) and not _COMMENT.match(line):
+            lone_cell = len(_split(line, None)) == 1  # Then the tabs around it are separators too.
+            return _separator(line) or (_separator(head[offset:].partition("\n")[0]) if lone_cell else None)
+    return None
 
 
 def _separator(line: str) -> str | None:
@@ -103,21 +117,25 @@ def _value(field: str) -> float | None:
     return float(field.replace(",", ".")) if _NUMBER.fullmatch(field) else _TRUTH.get(field.lower())
 
 
-def _without_labels(rows: Iterator[Row], states: int) -> Iterator[Row]:
-    """Drop titles, column names, and the numbers that pandas gives to columns and rows."""
-    has_index, empty_rows = False, []
+def _without_labels(rows: Iterator[Row], states: int) -> tuple[Iterator[Row], Row | None]:
+    """Drop titles, column names, and the numbers that pandas gives to columns and rows.
+
+    Also returns a dropped row that had empty fields, if there was one.
+    """
+    has_index, title = False, None
+    kept: list[Row] = []
     for number, fields in rows:
         names = [field.strip(_PADDING) for field in fields]
         labels = names[1:] if names[0] == "" else names
         numbered = labels == list(map(str, range(len(labels)))) and len(labels) > max(states, 2)
-        if not any(names):
-            empty_rows.append((number, fields))
-        elif numbered or _are_names(names):
-            has_index, empty_rows = names[0] == "" and all(labels), []
+        if any(names) and (numbered or _are_names(names)):
+            has_index, kept = names[0] == "" and all(labels), []
+            title = title if all(labels) or names[0].startswith("sep=") else (number, fields)
         else:
-            for row in itertools.chain(empty_rows, [(number, fields)], rows):
-                yield row[0], row[1][has_index:]
-            return
+            kept.append((number, fields))
+            if any(names):
+                break
+    return ((number, fields[has_index:]) for number, fields in itertools.chain(kept, rows)), title
 
 
 def _without_margin(rows: Iterable[Row]) -> Iterator[Row]:
@@ -146,8 +164,9 @@ def _pack(rows: Iterable[Row], states: int) -> Bitmap:
         width = width or len(fields)
         if len(fields) != width or not fields:
             raise malformed(number, f"this row has {len(fields)} cells, but the first row has {width}")
-        for field in sorted(set(fields).difference(known), key=fields.index):
-            known[field] = _state(field, states, number)
+        for field in dict.fromkeys(fields):
+            if field not in known:
+                known[field] = _state(field, states, number)
         cells.extend(map(known.__getitem__, fields))
         if len(cells) >= _BATCH_CELLS:
             flush()

@@ -30,7 +30,7 @@ def test_lifewiki_populations_at_generations_0_and_64():
 @pytest.mark.skipif(
     not (CORPUS and GOLLY_PATTERNS.is_dir()), reason="needs FASTLIFE_CORPUS and Debian's golly"
 )
-@pytest.mark.filterwarnings("ignore:.*only the first pattern")
+@pytest.mark.filterwarnings("ignore:.*(only the first pattern|wall cells)")
 def test_gollys_patterns_load_or_name_what_is_unsupported():
     loaded, refusals = 0, []
     for path in sorted(GOLLY_PATTERNS.rglob("*.*")):

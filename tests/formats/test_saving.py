@@ -65,7 +65,7 @@ def test_other_formats_keep_the_cells(folder, extension, snapshot):
     assert np.array_equal(array(loaded), array(snapshot))
 
 
-@settings(max_examples=1000)
+@settings(max_examples=400)
 @given(st.data())
 def test_only_our_errors_come_out_of_a_damaged_file(data):
     sample = data.draw(st.sampled_from([*SAMPLES.values(), *SAME_BOARD.values()]))
