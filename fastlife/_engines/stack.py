@@ -20,14 +20,14 @@ Integers = NDArray[np.int64]
 States = NDArray[np.uint8]
 
 # Above this many cells the engine for one board is quicker, as it keeps its work in the first-level cache.
-MOST_CELLS = 1 << 18
-# That engine compiles each rule, so a mixture of rules stays here until a frame is 2 MB.
-MOST_CELLS_MIXED = 1 << 24
+MOST_CELLS = 1 << 17
+# That engine compiles each rule, so boards under many rules stay here until a frame is 2 MB.
+MOST_CELLS_MANY_RULES = 1 << 24
 # A sliced frame of this many lines is 16 MB. Past CACHED_LINES, a line costs about twice as much.
 MOST_SLICED_LINES, CACHED_LINES = 1 << 18, 1 << 13
 # The ghost cells of an unsliced row cost about as much as stepping this many lines.
 GHOST_LINES = 2
-# A worker's share of a batch. It hides the cost of the Python calls, and is still in the cache when it is read.
+# A worker's share of a batch. It hides the cost of the Python calls, and stays in the cache until it is read.
 BATCH_LINES = 1 << 14
 # Lines that a worker steps in one call: at most about 0.1 s, so that Ctrl-C is prompt.
 CALL_LINES = 1 << 23
@@ -37,11 +37,10 @@ WORKER_LINES = 1 << 13
 _NO_COUNTS, _NO_PLACES = np.empty((0, 0), np.int64), np.empty(0, np.int64)
 
 
-def suits_stack(shape: Shape, transition: Transition | None, boundary: Boundary) -> bool:
+def suits_stack(shape: Shape, radius: int, boundary: Boundary, many_rules: bool = False) -> bool:
     """Whether boards like these should go to a StackEngine."""
-    if boundary.unbounded or (transition and transition.radius > 1):
-        return False
-    return shape[0] * max(shape[1], 64) <= (MOST_CELLS if transition else MOST_CELLS_MIXED)
+    most = MOST_CELLS_MANY_RULES if many_rules else MOST_CELLS
+    return radius == 1 and not boundary.unbounded and shape[0] * max(shape[1], 64) <= most
 
 
 class StackEngine:
@@ -88,9 +87,9 @@ class StackEngine:
     def step(
         self, generations: int, every: int = 0, counts: Integers = _NO_COUNTS, places: Integers = _NO_PLACES
     ) -> None:
-        """Advance. Given `every`, board b's population at generation k * every goes to counts[k, places[b]]."""
+        """Advance. Given `every`, counts[k, places[b]] gets board b's population at generation k * every."""
         for workers, first, last in self._calls(generations):
-            stack.run_steps(workers, *self._arguments(), first, last, every, counts, places)
+            stack.launch(stack.step_frames, workers, *self._arguments(), first, last, every, counts, places)
 
     def chase(
         self, generations: int, delays: Integers | int = NEVER, deadlines: Integers | int = NEVER
@@ -103,7 +102,7 @@ class StackEngine:
         records = np.full((len(self._rules), 4), stack.WAITING)
         records[:, stack.DELAY], records[:, stack.DEADLINE] = delays, deadlines
         for workers, first, last in self._calls(generations):
-            stack.run_chase(workers, *self._arguments(), first, last, records)
+            stack.launch(stack.chase_frames, workers, *self._arguments(), first, last, records)
             if stack.WAITING not in records[:, stack.MET]:
                 break
         return records[:, [stack.MET, stack.POPULATION]]
@@ -147,7 +146,10 @@ class StackEngine:
         if not cells.flags.writeable:  # which Numba would compile the kernel again for
             cells = cells.copy()
         frames, workers = self._frames.view(np.uint32), self._workers_for(LINE_WORDS)
-        stack.transpose(workers, cells, frames, self._elapsed & 1, self._layout.table, inwards)
+        scratch = np.empty((workers, cells.shape[1]), np.uint32)
+        stack.launch(
+            stack.transpose, workers, cells, frames, self._elapsed & 1, self._layout.table, scratch, inwards
+        )
 
     def _rows(self) -> NDArray[np.uint64]:
         """The cells of unsliced frames, as a view of (planes, boards, rows, words)."""

@@ -101,9 +101,9 @@ def settle(
 
     Examples
     --------
+    >>> settle([np.eye(3), np.ones((3, 3))], 100).transient
+    array([2, 2])
     >>> r_pentomino = [[0, 1, 1], [1, 1, 0], [0, 1, 0]]
-    >>> settle(np.pad(r_pentomino, 4), 1000, rule=["B3/S23", "B2/S"]).settled
-    array([ True, False])
     >>> fate = settle(r_pentomino, 2000, boundary="expand")
     >>> fate.settled, fate.lifespan, fate.population
     (False, 1103, 116)

@@ -7,26 +7,32 @@ then finds where the cycle begins. On the plane a return may be to another place
 
 from __future__ import annotations
 
+import collections
+import itertools
+import math
+import zlib
 from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._cells import Tiles
+from fastlife._cells import bands
 from fastlife._experiments.findings import FINAL, LIFESPAN, POPULATION, unsettled
-from fastlife._experiments.scatter import Scatter, find_scatter
+from fastlife._experiments.scatter import Scatter, find_scatter, tiles_of
 from fastlife._grid import Grid
 
 # Populations that must repeat before the cells are compared. Chance matches of so many are rare.
 RUN = 16
 FIRST_STAGE = 2 * RUN
-# The most populations held at once.
+# The most populations, or checksums, held at once.
 MOST_COUNTS = 4096
+# After this many false alarms in a stage, as a glider's constant population gives, checksums take over.
+PATIENCE = 8
 
 
 def find_cycle(origin: Grid, limit: int) -> NDArray[np.int64]:
     """The findings for a grid, which is left unchanged."""
-    scout, findings = _Scout(origin.copy(), limit), unsettled(1)[0]
+    scout = _Scout(origin.copy(), limit)
     previous, seen = origin, 0  # the start of the stage before, and the longest period that it ruled out
     while True:
         start, generation = scout.grid.copy(), scout.generation
@@ -34,7 +40,7 @@ def find_cycle(origin: Grid, limit: int) -> NDArray[np.int64]:
         is_last = generation == limit
         length = limit + RUN if is_last else min(max(FIRST_STAGE, generation // 2), limit - generation)
         follower = None
-        for period in scout.repeats(length):
+        for period in _candidates(scout, start, length):
             is_first, follower = follower is None, follower or start.copy()
             follower.step(start.generation + period - follower.generation)
             if (shift := displacement(start, follower)) is not None:
@@ -44,8 +50,7 @@ def find_cycle(origin: Grid, limit: int) -> NDArray[np.int64]:
             if is_first and start.shape is None and (scatter := find_scatter(start, period, generation)):
                 return _trace_scatter(origin, scatter, limit)
         if is_last:
-            findings[[POPULATION, FINAL]] = start.population
-            return findings
+            return _unsettled(start.population)
         previous, seen = start, length - RUN
 
 
@@ -56,8 +61,7 @@ def displacement(first: Grid, second: Grid) -> tuple[int, int] | None:
     background = first.rule._transition.background
     if background(first.generation) != background(second.generation):
         return None
-    before, after = first._engine.cells(), second._engine.cells()
-    assert isinstance(before, Tiles) and isinstance(after, Tiles)
+    before, after = tiles_of(first), tiles_of(second)
     old, new = before.bbox(), after.bbox()
     if old is None or new is None:
         return (0, 0) if old == new else None
@@ -105,6 +109,39 @@ class _Scout:
         return np.concatenate(parts)
 
 
+def _candidates(scout: _Scout, start: Grid, length: int) -> Iterator[int]:
+    """Run the scout for `length`, and yield rising offsets that include any period up to `length - RUN`."""
+    repeats, tried = scout.repeats(length), 0
+    for tried in itertools.islice(repeats, PATIENCE):
+        yield tried
+    if next(repeats, None):
+        yield from (offset for offset in _checksum_repeats(start.copy(), length - RUN) if offset > tried)
+        collections.deque(repeats, maxlen=0)
+
+
+def _checksum_repeats(grid: Grid, most: int) -> Iterator[int]:
+    """Baby steps and giant steps: every period is a multiple of the stride, less part of one."""
+    stride = min(math.isqrt(most) + 1, MOST_COUNTS)
+    seen = collections.defaultdict(list)
+    for offset in range(stride):
+        seen[_checksum(grid)].append(offset)
+        grid.step()
+    for offset in range(stride, most + stride, stride):
+        yield from (offset - early for early in reversed(seen.get(_checksum(grid), ())))
+        grid.step(stride)
+
+
+def _checksum(grid: Grid) -> int:
+    """On the plane it does not depend on where the pattern is."""
+    if grid.shape is None:
+        places = grid.coordinates()
+        return zlib.crc32((places - places[:1]).tobytes())
+    checksum = 0
+    for band in bands(grid.shape, grid._engine.planes):
+        checksum = zlib.crc32(grid._engine.read(band).words.tobytes(), checksum)
+    return checksum
+
+
 def _trace_cycle(
     origin: Grid, early: Grid, late: Grid, period: int, shift: tuple[int, int], limit: int
 ) -> NDArray[np.int64]:
@@ -115,26 +152,28 @@ def _trace_cycle(
     final = entry.copy().step((limit - transient) % period).population
     if transient + period <= limit:
         return np.array([transient, period, *shift, transient, population, final])
-    findings: NDArray[np.int64] = unsettled(1)[0]
-    findings[[POPULATION, FINAL]] = final
-    return findings
+    return _unsettled(final)
 
 
 def _trace_scatter(origin: Grid, scatter: Scatter, limit: int) -> NDArray[np.int64]:
     """The findings for a pattern that falls apart, and so never repeats."""
     entry = _bisect([origin], scatter.grid.generation, scatter.explains)
     lifespan = entry.generation - origin.generation
-    findings: NDArray[np.int64] = unsettled(1)[0]
-    if lifespan <= limit:
-        final = entry.copy().step((limit - lifespan) % scatter.period).population
-        findings[[LIFESPAN, POPULATION, FINAL]] = lifespan, entry.population, final
-    else:
-        findings[[POPULATION, FINAL]] = origin.copy().step(limit).population
+    if lifespan > limit:
+        return _unsettled(origin.copy().step(limit).population)
+    findings = _unsettled(entry.copy().step((limit - lifespan) % scatter.period).population)
+    findings[[LIFESPAN, POPULATION]] = lifespan, entry.population
+    return findings
+
+
+def _unsettled(population: int) -> NDArray[np.int64]:
+    findings = unsettled(1).ravel()
+    findings[[POPULATION, FINAL]] = population
     return findings
 
 
 def _bisect(grids: list[Grid], last: int, holds: Callable[..., bool]) -> Grid:
-    """Step copies of `grids` together to where `holds` becomes true, as it is when the first reaches `last`."""
+    """The first of `grids` once all have run until `holds`, which is true by its generation `last`."""
     if holds(*grids):
         return grids[0]
     while (gap := last - grids[0].generation) > 1:

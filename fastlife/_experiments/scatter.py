@@ -8,7 +8,7 @@ each other, so does the whole collection.
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,8 @@ Cells = NDArray[np.int64]  # (N, 3): row, column and state, in reading order
 # Ships need time to leave the debris: at least this many generations, and this many more for each
 # generation of the period, since the bands are two periods wide and a glider moves at a quarter speed.
 LEAST_WAIT, WAIT_PERIODS = 4096, 32
+# Every pair of pieces is compared, which for this many takes a few seconds.
+MOST_PIECES = 8192
 
 
 class Piece(NamedTuple):
@@ -71,9 +73,12 @@ def find_scatter(start: Grid, rhythm: int, age: int) -> Scatter | None:
     return None
 
 
+def tiles_of(plane: Grid) -> Tiles:
+    return cast(Tiles, plane._engine.cells())
+
+
 def _cells(grid: Grid) -> Cells:
-    tiles = grid._engine.cells()
-    assert isinstance(tiles, Tiles)
+    tiles = tiles_of(grid)
     return np.column_stack([tiles.coordinates(), tiles.states()])
 
 
@@ -89,13 +94,20 @@ def _split(before: Cells, after: Cells, reach: int) -> list[Piece] | None:
             pieces.append(Piece(before[:, :2].min(axis=0) - reach, before[:, :2].max(axis=0) + reach, shift))
             continue
         places = np.sort(before[:, :2], axis=0)
-        gaps = np.diff(places, axis=0, append=places[-1:])
-        index, axis = np.unravel_index(gaps.argmax(), gaps.shape)
-        if gaps[index, axis] <= 2 * reach:
+        is_band = np.diff(places, axis=0) > 2 * reach
+        axis = int(is_band.sum(axis=0).argmax())
+        cuts = places[:-1, axis][is_band[:, axis]] + reach
+        if not len(cuts) or len(pieces) + len(pending) + len(cuts) >= MOST_PIECES:
             return None
-        old, new = (cells[:, axis] <= places[index, axis] + reach for cells in (before, after))
-        pending += [(before[old], after[new]), (before[~old], after[~new])]
+        pending += zip(_cut(before, axis, cuts), _cut(after, axis, cuts), strict=True)
     return pieces
+
+
+def _cut(cells: Cells, axis: int, cuts: NDArray[np.int64]) -> list[Cells]:
+    """The cells up to the first cut, those up to the second, and so on, each still in reading order."""
+    parts = np.searchsorted(cuts, cells[:, axis])
+    sizes = np.bincount(parts, minlength=len(cuts) + 1)
+    return np.split(cells[np.argsort(parts, kind="stable")], sizes.cumsum()[:-1])
 
 
 def _never_meet(pieces: list[Piece]) -> bool:

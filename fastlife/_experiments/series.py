@@ -49,7 +49,7 @@ def populations(
     Examples
     --------
     >>> populations([[1, 1, 1], [0, 1, 0]], 6, every=2, boundary="expand")
-    array([ 4,  6,  6, 12])
+    array([ 4,  6,  8, 12])
     """
     every, length = _sampling(generations, every)
     subject = as_subject(board, rule, boundary, backend, threads)
@@ -127,7 +127,7 @@ def history(
 def _sampling(generations: Any, every: Any) -> tuple[int, int]:
     """The interval and the number of samples."""
     generations, every = as_count(generations, "generations"), as_count(every, "every", 1)
-    return min(every, generations + 1), generations // every + 1
+    return (every, generations // every + 1) if every <= generations else (1, 1)
 
 
 def _count(grid: Grid, every: int, out: NDArray[np.int64]) -> None:
@@ -152,7 +152,7 @@ def _grid_history(grid: Grid, every: int, length: int, dtype: np.dtype[Any]) -> 
 
 
 def _extent(grid: Grid, every: int, length: int, dtype: np.dtype[Any]) -> Box:
-    """The box round every frame on the plane. A run that outgrows the memory is refused as soon as it does."""
+    """The box round every frame on the plane. A run is refused as soon as it outgrows the memory."""
     box, checked = None, 0
     for frame in range(length):
         box = enclosing([box, grid.step(every if frame else 0)._engine.bbox()])

@@ -19,11 +19,9 @@ def as_subject(board: Any, rule: Any, boundary: Any, backend: str, threads: int 
         return Ensemble.from_arguments(board, rule, boundary, backend, threads)
     _, own_threads, max_memory = board._options
     threads = own_threads if threads is None else threads
-    if rule is None or isinstance(rule, str | Rule):
-        board = Grid(
-            board, rule=rule, boundary=boundary, backend=backend, threads=threads, max_memory=max_memory
-        )
-        if board.shape is None or not suits_stack(board.shape, board.rule._transition, board._boundary):
-            return board
-        rule = boundary = None
-    return Ensemble.from_arguments(board, rule, boundary, backend, threads)
+    if not (rule is None or isinstance(rule, str | Rule)):
+        return Ensemble.from_arguments(board, rule, boundary, backend, threads)
+    grid = Grid(board, rule=rule, boundary=boundary, backend=backend, threads=threads, max_memory=max_memory)
+    if grid.shape is not None and suits_stack(grid.shape, grid.rule.radius, grid._boundary):
+        return Ensemble.from_arguments(grid, None, None, backend, threads)
+    return grid

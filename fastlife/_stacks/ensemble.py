@@ -16,7 +16,7 @@ from fastlife._engines.stack import StackEngine, suits_stack
 from fastlife._errors import BoardError
 from fastlife._grid import Grid
 from fastlife._jit import thread_count
-from fastlife._rules import LIFE, Rule, Transition, switches
+from fastlife._rules import LIFE, Rule
 from fastlife._rules.switches import LIFE_LIKE_RULES
 from fastlife._stacks.rules import RuleArray
 
@@ -98,11 +98,7 @@ class Ensemble:
         kinds = np.maximum(self.codes, LIFE_LIKE_RULES - 1)
         order = np.argsort(kinds, kind="stable")
         for indices in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
-            transition = self._shared_transition(self.codes[indices])
-            if self.backend in ("auto", "packed") and suits_stack(self.shape, transition, self.boundary):
-                yield indices, StackEngine(self.shape, transition, self.boundary, self._workers)
-            else:
-                yield indices, None
+            yield indices, self._engine_for(self.codes[indices])
 
     def batches(self, indices: Integers, engine: StackEngine) -> Iterator[Integers]:
         """Load one of `parts` into its engine a batch at a time, and yield the indices of each."""
@@ -110,12 +106,14 @@ class Ensemble:
             engine.load(self.cells(indices[batch]), self.codes[indices[batch]])
             yield indices[batch]
 
-    def _shared_transition(self, codes: Integers) -> Transition | None:
-        """None for a mixture of Life-like rules."""
-        code = int(codes[0])
-        if code >= LIFE_LIKE_RULES:
-            return self.rules.rule(code)._transition
-        return switches.to_transition(code) if (codes == code).all() else None
+    def _engine_for(self, codes: Integers) -> StackEngine | None:
+        transition = self.rules.rule(int(codes[0]))._transition
+        many = codes[0] < LIFE_LIKE_RULES and self.rules.has_many_life_like
+        fits = suits_stack(self.shape, transition.radius, self.boundary, many)
+        if not fits or self.backend not in ("auto", "packed"):
+            return None
+        switched = many or (codes != codes[0]).any()
+        return StackEngine(self.shape, None if switched else transition, self.boundary, self._workers)
 
     def _check(self, boards: NDArray[Any]) -> None:
         """Refuse now what any one board would refuse later."""

@@ -14,6 +14,9 @@ from fastlife._errors import RuleError
 from fastlife._rules import Rule, resolve, switches
 from fastlife._rules.switches import LIFE_LIKE_RULES
 
+# Compiling a rule takes tens of milliseconds, which is not worth while for more Life-like rules than this.
+FEW_RULES = 8
+
 
 class RuleArray:
     """A user's `rule` and `boundary` for boards of one shape. `edges` applies if neither names any.
@@ -24,6 +27,7 @@ class RuleArray:
     codes: NDArray[np.int64]
     others: list[Rule]
     boundary: Boundary
+    has_many_life_like: bool
 
     def __init__(self, rule: Any, boundary: Any, shape: Shape, edges: Boundary = DEAD) -> None:
         given = _as_objects(rule)
@@ -46,6 +50,7 @@ class RuleArray:
             raise RuleError(f"the boards of a stack share their edges, but the rules' suffixes give {names}")
         self.codes = np.array(codes, np.int64).reshape(given.shape)
         self.others, self.boundary = list(others), boundaries.pop()
+        self.has_many_life_like = len({code for code in codes if code < LIFE_LIKE_RULES}) > FEW_RULES
 
     def rule(self, code: int) -> Rule:
         return Rule(switches.to_text(code)) if code < LIFE_LIKE_RULES else self.others[code - LIFE_LIKE_RULES]

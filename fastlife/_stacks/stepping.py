@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from fastlife._arrays import as_output, step_array
 from fastlife._errors import BoardError
 from fastlife._stacks.ensemble import Ensemble, place
 from fastlife._stacks.verify import step_verified
+
+# Boards that are stepped one by one are verified for this long, and after that only the last is.
+VERIFY_SECONDS = 3.0
 
 
 def step_stack(
@@ -32,7 +36,7 @@ def step_stack(
     if out is None:
         _step(ensemble, generations, verify, result.reshape(ensemble.count, *ensemble.shape))
         return result
-    # `out` may be the user's only copy of the boards, so it is written in one call, which Ctrl-C cannot split.
+    # `out` may be the user's only copy of the boards, so one call writes it, which Ctrl-C cannot split.
     _memory.require(result.size, "a working copy of the stack")
     states = np.empty((ensemble.count, *ensemble.shape), np.uint8)
     _step(ensemble, generations, verify, states)
@@ -41,11 +45,11 @@ def step_stack(
 
 
 def _step(ensemble: Ensemble, generations: int, verify: bool, out: NDArray[Any]) -> None:
+    deadline = time.monotonic() + VERIFY_SECONDS
     for indices, engine in ensemble.parts():
         if engine is None:
             for index in indices.tolist():
-                # A verified board may take seconds more, so only the first and the last are.
-                checked = verify and index in (indices[0], indices[-1])
+                checked = verify and (time.monotonic() < deadline or index == ensemble.count - 1)
                 settings = ensemble.rule(index), ensemble.boundary, ensemble.backend, ensemble.threads
                 step_array(ensemble.board(index), out[index], generations, *settings, checked)
             continue

@@ -1,9 +1,10 @@
 """The kernels for many small boards, which step one frame at a time inside the cache."""
 
 from fastlife._kernels.stack import counting, frames
-from fastlife._kernels.stack.chase import DEADLINE, DELAY, MET, NEVER, POPULATION, WAITING, run_chase
+from fastlife._kernels.stack.chase import DEADLINE, DELAY, MET, NEVER, POPULATION, WAITING, chase_frames
+from fastlife._kernels.stack.launch import launch
 from fastlife._kernels.stack.layout import LANES, Layout, make_layout
-from fastlife._kernels.stack.steps import run_steps
+from fastlife._kernels.stack.steps import step_frames
 from fastlife._kernels.stack.transpose import transpose
 
 SCRATCH_WORDS = frames.SWITCH_WORDS + counting.SCRATCH_WORDS
@@ -19,8 +20,9 @@ __all__ = [
     "SCRATCH_WORDS",
     "WAITING",
     "Layout",
+    "chase_frames",
+    "launch",
     "make_layout",
-    "run_chase",
-    "run_steps",
+    "step_frames",
     "transpose",
 ]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastlife._jit import inline, kernel, parallel, prange
+from fastlife._jit import inline, lean_kernel
 from fastlife._kernels.lines import LINE_WORDS, Line, Pointer, any_set, load, offset, pointer, splat, store
 from fastlife._kernels.stack.counting import count_lane
 from fastlife._kernels.stack.frames import (
@@ -32,8 +32,9 @@ WAITING, NEVER = 0, 1 << 62
 _FIELDS = 4
 
 
-@parallel
-def run_chase(
+@lean_kernel
+def chase_frames(
+    worker: int,
     workers: int,
     frames: Words,
     table: Integers,
@@ -49,24 +50,7 @@ def run_chase(
     The hares of generation g are in `frames[f, g % 2]`, and the tortoises in `frames[f, 2 + g % 2]`.
     Both buffers of the tortoises start equal.
     """
-    for worker in prange(workers):
-        _work(worker, workers, frames, table, sweep, rules, scratch[worker], first, last, records)
-
-
-@kernel
-def _work(
-    worker: int,
-    workers: int,
-    frames: Words,
-    table: Integers,
-    sweep: int,
-    rules: Integers,
-    scratch: Words,
-    first: int,
-    last: int,
-    records: Integers,
-) -> None:
-    frame, switches, size = make_frame(table), pointer(scratch), frames.shape[2]
+    frame, switches, size = make_frame(table), pointer(scratch[worker]), frames.shape[2]
     masks = offset(switches, SWITCH_WORDS)
     for index in range(worker, len(frames), workers):
         board = index * frame.lanes

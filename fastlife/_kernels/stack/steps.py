@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from fastlife._jit import kernel, parallel, prange
+from fastlife._jit import lean_kernel
 from fastlife._kernels.lines import offset, pointer
 from fastlife._kernels.stack.counting import count_lanes
 from fastlife._kernels.stack.frames import SWITCH_WORDS, make_frame, set_switches, step_frame
 from fastlife._kernels.stack.layout import Integers, Words
 
 
-@parallel
-def run_steps(
+@lean_kernel
+def step_frames(
+    worker: int,
     workers: int,
     frames: Words,
     table: Integers,
@@ -28,28 +29,7 @@ def run_steps(
     `rules` has the switches of each board. If `every` is not 0, the population of board b at
     generation `k * every` goes to `counts[k, places[b]]`.
     """
-    for worker in prange(workers):
-        _work(
-            worker, workers, frames, table, sweep, rules, scratch[worker], first, last, every, counts, places
-        )
-
-
-@kernel
-def _work(
-    worker: int,
-    workers: int,
-    frames: Words,
-    table: Integers,
-    sweep: int,
-    rules: Integers,
-    scratch: Words,
-    first: int,
-    last: int,
-    every: int,
-    counts: Integers,
-    places: Integers,
-) -> None:
-    frame, switches = make_frame(table), pointer(scratch)
+    frame, switches = make_frame(table), pointer(scratch[worker])
     for index in range(worker, len(frames), workers):
         board = index * frame.lanes
         count = min(frame.lanes, len(rules) - board)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._jit import inline, kernel, parallel, prange
+from fastlife._jit import inline, lean_kernel
 from fastlife._kernels.lines import LINE_WORDS, Pointer, offset, pointer
 from fastlife._kernels.stack.frames import Frame, make_frame
 from fastlife._kernels.stack.layout import LANES, Integers
@@ -14,21 +14,23 @@ Bytes = NDArray[np.uint8]
 Halves = NDArray[np.uint32]
 
 
-@parallel
+@lean_kernel
 def transpose(
-    workers: int, boards: Bytes, frames: Halves, buffer: int, table: Integers, inwards: bool
+    worker: int,
+    workers: int,
+    boards: Bytes,
+    frames: Halves,
+    buffer: int,
+    table: Integers,
+    scratch: Halves,
+    inwards: bool,
 ) -> None:
-    """Copy (boards, cells) into `frames[:, buffer]`, seen as half words, or else out of it."""
-    for worker in prange(workers):
-        _work(worker, workers, boards, frames, buffer, table, inwards)
+    """Copy (boards, cells) into `frames[:, buffer]`, seen as half words, or else out of it.
 
-
-@kernel
-def _work(
-    worker: int, workers: int, boards: Bytes, frames: Halves, buffer: int, table: Integers, inwards: bool
-) -> None:
+    `scratch` has a half word for each worker and cell.
+    """
     frame, cells = make_frame(table), boards.shape[1]
-    bits = np.empty(cells, np.uint32)
+    bits = pointer(scratch[worker])
     for index in range(worker, len(frames), workers):
         for first in range(index * LANES, min((index + 1) * LANES, len(boards)), 32):
             some, count = offset(pointer(boards), first * cells), min(32, len(boards) - first)
@@ -36,11 +38,10 @@ def _work(
                 start = 2 * (plane * frame.plane_words + frame.origin) + first % LANES // 32
                 halves = offset(pointer(frames[index, buffer]), start)
                 if inwards:
-                    _gather(some, count, cells, 1 << plane if frame.planes > 1 else 255, pointer(bits))
-                _exchange(pointer(bits), halves, frame, inwards)
+                    _gather(some, count, cells, 1 << plane if frame.planes > 1 else 255, bits)
+                _exchange(bits, halves, frame, inwards)
                 if not inwards:
-                    _spread(pointer(bits), count, cells, plane, some)
-    bits[0] = 0  # keeps the array alive while its pointer is in use
+                    _spread(bits, count, cells, plane, some)
 
 
 @inline
