@@ -15,7 +15,7 @@ from fastlife._cli.source import is_file
 from fastlife._errors import PatternError
 
 # The key in a checkpoint's metadata for the digest of where its job started.
-JOB = "job"
+JOB = "checkpoint_job"
 
 
 def seed_for_soup(path: str | None) -> int:

@@ -7,7 +7,9 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
-from numba.core import event
+import numba
+import numpy as np
+from numba.core import entrypoints, event
 
 from fastlife._cli.messages import say
 
@@ -56,6 +58,9 @@ class Stopwatch:
         return call
 
     def __enter__(self) -> Stopwatch:
+        # Numba does these at its first call, before it takes the lock, and they would swamp a short run.
+        entrypoints.init_all()
+        numba.typeof(np.empty(0))
         event.register("numba:compiler_lock", self._compiler)
         return self
 

@@ -14,7 +14,7 @@ from fastlife._errors import FastlifeError, LimitError, VerificationError
 from fastlife._jit import thread_count
 from fastlife._verify import Verifier
 from fastlife.mpi._layout import Layout
-from fastlife.mpi._team import Team, library
+from fastlife.mpi._team import Team, library, wait_until
 
 
 class Bands:
@@ -120,7 +120,7 @@ class Bands:
         outgoing = [(rank, self.read_own(Box(rows.start, 0, rows.stop, width))) for rank, rows in self._lent]
         requests = [comm.Irecv(bitmap.words, piece.owner, 0) for piece, bitmap in incoming]
         requests += [comm.Isend(bitmap.words, rank, 0) for rank, bitmap in outgoing]
-        library().Request.Waitall(requests)
+        wait_until(lambda: library().Request.Testall(requests))
         for piece, bitmap in incoming:
             self._engine.write(piece.place - self._extent.start, 0, bitmap)
 

@@ -24,7 +24,7 @@ def on_leader(board: Bands, reader: Callable[[Board], Result]) -> Result:
             for rank in range(1, team.size):
                 team.comm.send(None, rank)
 
-    while team.rank and (box := team.comm.recv(source=0)) is not None:
+    while team.rank and (box := team.receive(0)) is not None:
         reply: Bitmap | Exception
         try:
             reply = board.read_own(box)
@@ -52,7 +52,8 @@ class _RemoteBoard:
     def _fetch(self, owner: int, box: Box) -> Bitmap:
         if owner == 0:
             return self._board.read_own(box)
-        reply: Bitmap | Exception = self._board.team.comm.sendrecv(box, owner, source=owner)
+        self._board.team.comm.send(box, owner)
+        reply: Bitmap | Exception = self._board.team.receive(owner)
         if isinstance(reply, Exception):
             reply.add_note(f"on rank {owner}")
             raise reply

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import functools
+import itertools
 import os
 import pickle
 import sys
@@ -12,6 +13,8 @@ from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeVar, cast
+
+import numpy as np
 
 from fastlife._arguments import quote
 from fastlife._errors import BoardError, FastlifeError
@@ -22,6 +25,8 @@ Result = TypeVar("Result")
 _LAUNCHED = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
 # On an abort, mpiexec drops any output that it has not yet passed on.
 _FORWARDING_SECONDS = 0.5
+# A wait spins for as long as the shortest sleep would take, and its naps then add at most a tenth to it.
+_SPIN_SECONDS, _NAP_SHARE, _LONGEST_NAP_SECONDS = 100e-6, 0.1, 1e-3
 
 
 @functools.cache
@@ -76,7 +81,7 @@ class Team:
             result = action()
         except Exception as error:
             failure = error
-        results, failures = zip(*self.comm.allgather((result, failure and portable(failure))), strict=True)
+        results, failures = zip(*self._gather((result, failure and portable(failure))), strict=True)
         failed = [rank for rank, error in enumerate(failures) if error is not None]
         if not failed:
             return list(results)
@@ -96,6 +101,27 @@ class Team:
             if other != first:
                 raise BoardError(f"ranks 0 and {rank} differ in {what}: {quote(first)} and {quote(other)}")
         return first
+
+    def receive(self, source: int) -> Any:
+        wait_until(lambda: self.comm.iprobe(source))
+        return self.comm.recv(source=source)
+
+    def _gather(self, value: object) -> list[Any]:
+        """`comm.allgather`, which mpi4py offers only in a form that spins."""
+        own = pickle.dumps(value)
+        sizes = np.empty(self.size, np.int64)
+        wait_until(self.comm.Iallgather(np.array([len(own)], np.int64), sizes).Test)
+        joined, ends = bytearray(int(sizes.sum())), sizes.cumsum().tolist()
+        wait_until(self.comm.Iallgatherv(own, [joined, sizes.tolist()]).Test)
+        return [pickle.loads(joined[start:end]) for start, end in itertools.pairwise([0, *ends])]
+
+
+def wait_until(done: Callable[[], bool]) -> None:
+    """MPI's own waiting spins, and so starves the awaited rank if the two share a core."""
+    start = time.monotonic()
+    while not done():
+        if (waited := time.monotonic() - start) > _SPIN_SECONDS:
+            time.sleep(min(waited * _NAP_SHARE, _LONGEST_NAP_SECONDS))
 
 
 def team_of(comm: Any) -> Team:

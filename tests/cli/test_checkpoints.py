@@ -25,7 +25,9 @@ def mishap(monkeypatch):
 
         monkeypatch.setattr(Stepper, "_advance", watched)
 
-    return arrange
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    yield arrange
+    signal.signal(signal.SIGINT, inherited)
 
 
 class Killed(BaseException):

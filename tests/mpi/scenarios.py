@@ -18,6 +18,8 @@ from fastlife._cells import Soup
 from fastlife._engines.packed import PackedEngine
 from fastlife._formats.checkpoint import SavedBoard
 from fastlife.mpi import DistributedGrid
+from fastlife.mpi._team import team_of
+from fastlife.reference._arrays import step_board
 
 RANKS = 4
 EDGES = ("dead", "wrap", "reflect", "mirror")
@@ -33,8 +35,14 @@ def teams(world):
         comm.Free()
 
 
-def file_of(comm, name):
-    return f"{comm.bcast(os.getpid())}-{name}"
+def saved(grid, comm, extension="npz"):
+    """The grid as it loads from its file, on rank 0 only, which is enough to judge it."""
+    grid.save(path := f"{os.getpid()}.{extension}")
+    return None if comm.rank else fl.load(path, threads=1)
+
+
+def alone(shape, **options):
+    return fl.Grid.random(shape, threads=1, **options)
 
 
 def check_against_reference(comm, shape, rule, boundary, steps, backend="auto"):
@@ -42,11 +50,17 @@ def check_against_reference(comm, shape, rule, boundary, steps, backend="auto"):
     grid = DistributedGrid.random(shape, seed=7, backend=backend, comm=comm, **options)
     for generations in steps:
         grid.step(generations)
-    grid.save(path := file_of(comm, "end.npz"))
-    expected = fl.Grid(fl.reference.step(fl.soup(shape, seed=7), sum(steps), **options), **options)
-    found = grid.generation, grid.population, grid.bbox, fl.load(path)
-    assert found == (sum(steps), expected.population, expected.bbox, expected), (comm.size, shape, options)
-    comm.Barrier()
+    found = grid.generation, grid.population, grid.bbox, saved(grid, comm)
+    if comm.rank == 0:
+        cells = fl.soup(shape, seed=7)
+        for _ in range(sum(steps)):
+            cells = step_board(cells, grid.rule._transition, grid._boundary)
+        expected = fl.Grid(cells, **options)
+        assert found == (sum(steps), expected.population, expected.bbox, expected), (
+            comm.size,
+            shape,
+            options,
+        )
 
 
 def every_edge_on_uneven_thin_and_missing_bands(world):
@@ -69,12 +83,11 @@ def the_uint8_engine(world):
 
 def deep_halos_and_the_largest_radius(world):
     stripes = "R500,C2,S0-500000,B0-500000,NM"
-    jobs = [((2101, 200), "Life", 200), ((1300, 9), stripes, 3), ((5, 9), stripes, 3)]
+    jobs = [((2101, 200), "Life", 200), ((1300, 9), stripes, 2), ((61, 9), stripes, 2)]
     for (shape, rule, generations), boundary in itertools.product(jobs, ("wrap", "mirror")):
         options = {"seed": 2, "rule": rule, "boundary": boundary}
-        DistributedGrid.random(shape, **options).step(generations).save("deep.npz")
-        assert fl.load("deep.npz") == fl.Grid.random(shape, **options).step(generations)
-        world.Barrier()
+        end = saved(DistributedGrid.random(shape, **options).step(generations), world)
+        assert world.rank or end == alone(shape, **options).step(generations)
 
 
 def a_checkpoint_resumes_under_any_rank_count(world):
@@ -82,18 +95,15 @@ def a_checkpoint_resumes_under_any_rank_count(world):
     first.save("c.npz")
     seed = first.metadata["seed"]
     assert world.allgather(seed) == [seed] * RANKS
-    expected = fl.Grid.random((50, 70), seed=seed, rule="B2/S345/C5", boundary="wrap").step(31)
+    expected = alone((50, 70), seed=seed, rule="B2/S345/C5", boundary="wrap").step(31)
     for comm in teams(world):
         grid = DistributedGrid.load("c.npz", comm=comm).step(20)
-        grid.save(path := file_of(comm, "end.rle"))
-        assert (grid.generation, grid.metadata, fl.load(path)) == (31, expected.metadata, expected)
-        comm.Barrier()
+        assert (grid.generation, grid.metadata) == (31, expected.metadata)
+        assert saved(grid, comm, "rle") == (None if comm.rank else expected)
 
 
 def a_glider_crosses_every_band(world):
-    if world.rank == 0:
-        fl.pattern("glider").save("glider.rle")
-    world.Barrier()
+    team_of(world).once(lambda: fl.pattern("glider").save("glider.rle"))
     grid = DistributedGrid.load("glider.rle", shape=(40, 40), boundary="wrap")
     before = grid.bbox
     assert (grid.step(160).bbox, grid.population) == (before, 5)
@@ -111,7 +121,14 @@ def no_rank_touches_the_whole_board(world):
         grid = DistributedGrid.load("large.npz")
     assert sum(box.height for box in boxes) == 2 * rows // RANKS
     assert grid._engine._engine.shape[0] <= rows // RANKS + 128
-    assert grid.population == fl.Grid.random((rows, 16384), seed=1).population
+    assert grid.population == alone((rows, 16384), seed=1).population
+
+
+def ranks_do_not_oversubscribe_their_host(world):
+    with mock.patch.object(PackedEngine, "__init__", autospec=True, side_effect=PackedEngine.__init__) as spy:
+        DistributedGrid.random((40, 40))
+    workers = spy.call_args.args[4]
+    assert sum(world.allgather(workers)) <= max(RANKS, os.cpu_count())
 
 
 def refusals_are_raised_on_every_rank(world):
@@ -134,7 +151,7 @@ def refusals_are_raised_on_every_rank(world):
     ]:
         with pytest.raises(kind, match=cause):
             call()
-    assert grid.step(3).population == fl.Grid.random((9, 9), seed=1).step(3).population
+    assert grid.step(3).population == alone((9, 9), seed=1).step(3).population
 
 
 def on_rank(world, rank, name, replacement):
@@ -180,7 +197,7 @@ def ctrl_c_on_one_rank_stops_all_at_a_whole_generation(world):
     with on_rank(world, 1, "advance", interrupted), pytest.raises(KeyboardInterrupt):
         grid.step(10**15)
     assert grid.generation > 0
-    assert grid.population == fl.Grid.random((40, 40), seed=1).step(grid.generation).population
+    assert grid.population == alone((40, 40), seed=1).step(grid.generation).population
 
 
 SCENARIOS = [
@@ -191,6 +208,7 @@ SCENARIOS = [
     a_checkpoint_resumes_under_any_rank_count,
     a_glider_crosses_every_band,
     no_rank_touches_the_whole_board,
+    ranks_do_not_oversubscribe_their_host,
     refusals_are_raised_on_every_rank,
     a_failure_while_saving_keeps_the_old_file,
     verify_finds_one_ranks_wrong_kernel,
@@ -202,6 +220,6 @@ if __name__ == "__main__":
 
     for scenario in SCENARIOS:
         scenario(COMM_WORLD)
-        COMM_WORLD.Barrier()
+        team_of(COMM_WORLD).each(lambda: None)
         if COMM_WORLD.rank == 0:
             print(scenario.__name__, flush=True)

@@ -1,5 +1,8 @@
 import json
+import os
 import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -89,6 +92,15 @@ def test_each_refusal_is_printed_once(tmp_path):
     status, out, errors = finish(start(2, tmp_path, "-c", script, *causes))
     assert (status, out, len(errors)) == (0, "", len(causes)), errors
     assert all(cause in error for cause, error in zip(causes.values(), errors, strict=True))
+
+
+def test_a_launcher_from_another_mpi_is_refused():
+    # Its ranks each find themselves alone, and would all run the whole job into the same files.
+    environment = {**os.environ, "OMPI_COMM_WORLD_SIZE": "4"}
+    command = [sys.executable, "-m", "fastlife", *f"{SOUP} -g 1".split()]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 2
+    assert "cannot see each other" in result.stderr
 
 
 @pytest.mark.parametrize(
