@@ -11,7 +11,6 @@ from fastlife._cells import Bitmap, Box, words_for
 from fastlife._engines.engine import BoardEngine
 from fastlife._kernels.dense import Tiling, run_pass
 from fastlife._kernels.edges import encode
-from fastlife._kernels.sweeps import sweep
 from fastlife._rules import Transition
 
 
@@ -32,10 +31,9 @@ class PackedEngine(BoardEngine):
         _memory.require(
             2 * 8 * words[0] * words[1] * words[2], f"a board of {height} x {width} cells", max_memory
         )
-        self._transition = transition
         self._edges = encode(boundary, shape)
-        self._tiling = Tiling(shape, self.planes, boundary, workers)
-        self._scratch = _memory.zeros(self._tiling.scratch_shape, np.uint64)
+        self._tiling = Tiling(shape, transition, boundary, workers)
+        self._scratch = np.zeros((workers, 0), np.uint64)
         self._no_counts = np.zeros((workers, 0), np.int64)
         # One attribute, so that Ctrl-C cannot come between the cells and their generation.
         self._state = 0, _memory.zeros(words, np.uint64), _memory.zeros(words, np.uint64)
@@ -83,9 +81,9 @@ class PackedEngine(BoardEngine):
 
     def _pass(self, depth: int, counts: NDArray[np.int64]) -> None:
         elapsed, source, target = self._state
-        routine = sweep(self._transition, "board")
-        for runs in self._tiling.calls(depth):
-            run_pass(
-                len(runs), source, target, self._edges, routine.address, runs, depth, self._scratch, counts
-            )
+        plan = self._tiling.plan(depth)
+        if self._scratch.shape[1] < plan.scratch_words:
+            self._scratch = _memory.zeros((len(self._scratch), plan.scratch_words), np.uint64)
+        for runs in plan.calls:
+            run_pass(len(runs), source, target, self._edges, runs, depth, self._scratch, counts)
         self._state = elapsed + depth, target, source

@@ -88,12 +88,45 @@ def store(builder: Any, start: Any, index: Any, line: Any) -> Any:
     return index
 
 
+@_instruction(lambda start, index, line: types.int64(start, types.int64, _line))
+def stream(builder: Any, start: Any, index: Any, line: Any) -> Any:
+    """Like `store` to an aligned address, but past the cache. Other threads see it after `fence`."""
+    address = builder.bitcast(builder.gep(start, [index]), _VECTOR.as_pointer())
+    hint = builder.module.add_metadata([_INT(1)])
+    builder.store(line, address, align=LINE_BYTES).set_metadata("nontemporal", hint)
+    return index
+
+
+@_instruction(lambda: types.int64())
+def fence(builder: Any) -> Any:
+    builder.fence("seq_cst")
+    return _WORD(0)
+
+
+@_instruction(lambda start: types.int64(start))
+def words_to_line(builder: Any, start: Any) -> Any:
+    """How many words lie between `start` and the first aligned line."""
+    return builder.and_(
+        builder.lshr(builder.neg(builder.ptrtoint(start, _WORD)), _WORD(3)), _WORD(LINE_WORDS - 1)
+    )
+
+
 @_instruction(lambda start, index: types.int64(start, types.int64))
 def prefetch(builder: Any, start: Any, index: Any) -> Any:
     """Start to bring `start[index]` into the second-level cache."""
-    address = builder.bitcast(builder.gep(start, [index]), ir.IntType(8).as_pointer())
-    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))
+    emit_prefetch(builder, builder.gep(start, [index]))
     return index
+
+
+def emit_prefetch(builder: Any, address: Any) -> None:
+    address = builder.bitcast(address, ir.IntType(8).as_pointer())
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))
+
+
+@_instruction(lambda word, bits: types.uint64(types.uint64, types.uint64))
+def rotate(builder: Any, word: Any, bits: Any) -> Any:
+    """A word rotated left by `bits` modulo 64."""
+    return call_llvm(builder, "llvm.fshl.i64", _WORD, word, word, bits)
 
 
 @_instruction(lambda word: _line(types.uint64))

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from fastlife._jit import inline
-from fastlife._kernels.dense.strips import Edges, Strip
+from fastlife._kernels.dense.strips import Edges, Strip, place_of
 from fastlife._kernels.edges import COLUMN_MODE, HEIGHT, ROW_MODE, WIDTH, WRAP, fold, locate
-from fastlife._kernels.lines import LINE_WORDS, Pointer, offset
+from fastlife._kernels.lines import LINE_WORDS, Pointer, offset, rotate
 
-_NONE, _ONE, _ALL = np.uint64(0), np.uint64(1), ~np.uint64(0)
+_NONE, _ONE = np.uint64(0), np.uint64(1)
 
 
 @inline
@@ -24,22 +24,31 @@ def set_ghosts(rows: Pointer, start: int, stop: int, strip: Strip, edges: Edges)
                 for word in range(strip.row_words - LINE_WORDS):
                     ghost[word] = source[word] if shown >= 0 else _NONE
 
-    width, origin = edges[WIDTH], 64 * (strip.first - strip.left_halo)
-    count, stride = (stop - start) * strip.planes, strip.plane_words
-    if not strip.left_halo:
-        shown = fold(-1, width, edges[COLUMN_MODE])
-        source, shift = offset(rows, max(shown, 0) >> 6), np.uint64(63 - shown & 63)
-        mask = _ALL if shown >= 0 else _NONE
-        for index in range(count):
-            rows[index * stride - 1] = source[index * stride] << shift & mask
-    if not strip.right_halo:
-        shown = fold(width, width, edges[COLUMN_MODE])
-        source, target = offset(rows, max(shown - origin, 0) >> 6), offset(rows, width - origin >> 6)
-        shift, bit = np.uint64(shown & 63), np.uint64(width & 63)
-        mask, kept = _ONE if shown >= 0 else _NONE, (_ONE << bit) - _ONE
-        for index in range(count):
-            at = index * stride
-            target[at] = target[at] & kept | (source[at] >> shift & mask) << bit
+    if strip.ring or (strip.left_halo and strip.right_halo):
+        return
+    # One loop sets both sides. For a side with a halo it sets the unused word beyond that.
+    width, mode = edges[WIDTH], edges[COLUMN_MODE]
+    west, west_shift, west_mask = _ghost_source(
+        -1 if strip.left_halo else fold(-1, width, mode), np.uint64(63), strip
+    )
+    word, bit = (strip.lines * LINE_WORDS, _NONE) if strip.right_halo else place_of(width, strip)
+    east, east_shift, east_mask = _ghost_source(
+        -1 if strip.right_halo else fold(width, width, mode), bit, strip
+    )
+    kept = (_ONE << bit) - _ONE
+    for _ in range((stop - start) * strip.planes):
+        rows[-1] = rotate(rows[west], west_shift) & west_mask
+        rows[word] = rows[word] & kept | rotate(rows[east], east_shift) & east_mask
+        rows = offset(rows, strip.plane_words)
+
+
+@inline
+def _ghost_source(shown: int, bit: np.uint64, strip: Strip) -> tuple[int, np.uint64, np.uint64]:
+    """The word, rotation and mask that bring column `shown`, or for -1 a dead cell, to `bit`."""
+    if shown < 0:
+        return 0, _NONE, _NONE
+    word, source_bit = place_of(shown, strip)
+    return word, bit - source_bit, _ONE << bit
 
 
 @inline

@@ -18,8 +18,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._jit import inline
-from fastlife._kernels.edges import HEIGHT, WIDTH
-from fastlife._kernels.lines import LINE_WORDS, Pointer, bit_counts, lane_sum, load, offset, splat, store
+from fastlife._kernels.edges import WIDTH
+from fastlife._kernels.lines import (
+    LINE_WORDS,
+    Pointer,
+    bit_counts,
+    lane_sum,
+    load,
+    offset,
+    splat,
+    store,
+    stream,
+    words_to_line,
+)
 
 MAX_DEPTH = 64
 _ALL = ~np.uint64(0)
@@ -28,28 +39,43 @@ Edges = NDArray[np.int64]
 
 
 class Strip(NamedTuple):
+    """All integers, so that a table can hold strips."""
+
     first: int  # the strip's own words are [first, stop) of each board row
     stop: int
     left_halo: int  # words: 0 or 1
     right_halo: int
     lines: int
+    woven: int  # log2 of `lines` if they are woven, else 0
+    ring: int  # whether the sweep joins the row's ends itself, so that it needs no ghost cells
+    block_rows: int
+    streams: int  # whether to store past the cache
     planes: int
     plane_words: int  # distances in the scratch buffer
     row_words: int
     board_row_words: int  # distances on the board
     board_plane_words: int
+    sweep: int  # addresses of routines
+    weave: int
+    unweave: int
+
+
+STRIP_SIZE = len(Strip._fields)
 
 
 @inline
-def make_strip(first: int, stop: int, left_halo: int, right_halo: int, planes: int, edges: Edges) -> Strip:
-    lines = (left_halo + stop - first + right_halo + LINE_WORDS - 1) // LINE_WORDS
-    plane_words, words = (lines + 1) * LINE_WORDS, (edges[WIDTH] + 63) >> 6
-    distances = plane_words, planes * plane_words, words, words * edges[HEIGHT]
-    return Strip(first, stop, left_halo, right_halo, lines, planes, *distances)
+def place_of(column: int, strip: Strip) -> tuple[int, np.uint64]:
+    """The word and bit of a scratch row that hold a column of the board, or the one just past it."""
+    cell = column - 64 * (strip.first - strip.left_halo)
+    position = cell >> strip.woven
+    line = (
+        cell - (position << strip.woven) if cell < 64 * LINE_WORDS * strip.lines else (1 << strip.woven) - 1
+    )
+    return LINE_WORDS * line + (position >> 6), np.uint64(position & 63)
 
 
 @inline
-def _copy_words(source: Pointer, target: Pointer, count: int) -> None:
+def copy_words(source: Pointer, target: Pointer, count: int) -> None:
     if count < LINE_WORDS:
         for word in range(count):
             target[word] = source[word]
@@ -68,7 +94,7 @@ def load_row(board: Pointer, row: int, scratch: Pointer, strip: Strip, edges: Ed
     for plane in range(strip.planes):
         source = offset(board, plane * strip.board_plane_words + row * words)
         target = offset(scratch, plane * strip.plane_words - origin)
-        _copy_words(offset(source, start), offset(target, start), stop - start)
+        copy_words(offset(source, start), offset(target, start), stop - start)
         # Halos that wrap round. The last word holds `tail` cells, or 64 if that is 0.
         if origin < 0:
             last = source[words - 1]
@@ -83,13 +109,27 @@ def load_row(board: Pointer, row: int, scratch: Pointer, strip: Strip, edges: Ed
 @inline
 def store_row(scratch: Pointer, board: Pointer, row: int, strip: Strip, edges: Edges) -> None:
     """Copy the strip's own words of a scratch row to the board."""
-    count = strip.stop - strip.first
+    ragged = int(strip.stop == strip.board_row_words and edges[WIDTH] & 63 != 0)
+    count = strip.stop - strip.first - ragged
     for plane in range(strip.planes):
         source = offset(scratch, plane * strip.plane_words + strip.left_halo)
         target = offset(board, plane * strip.board_plane_words + row * strip.board_row_words + strip.first)
-        _copy_words(source, target, count)
-        if strip.stop == strip.board_row_words and edges[WIDTH] & 63:
-            target[count - 1] = source[count - 1] & _last_word_mask(edges)
+        if strip.streams:
+            _stream_words(source, target, count)
+        else:
+            copy_words(source, target, count)
+        if ragged:
+            target[count] = source[count] & _last_word_mask(edges)
+
+
+@inline
+def _stream_words(source: Pointer, target: Pointer, count: int) -> None:
+    start = min(words_to_line(target), count)
+    stop = count - (count - start) % LINE_WORDS
+    copy_words(source, target, start)
+    for word in range(start, stop, LINE_WORDS):
+        stream(target, word, load(source, word))
+    copy_words(offset(source, stop), offset(target, stop), count - stop)
 
 
 @inline

@@ -1,125 +1,169 @@
-"""How a board is cut into strips, runs and blocks, from its shape and the processor's cache."""
+"""How a board is cut into strips, runs and blocks, from its shape and the processor's caches."""
 
 from __future__ import annotations
 
-import functools
-import itertools
 import math
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from fastlife._boundary import Boundary
 from fastlife._cells import words_for
+from fastlife._kernels.caches import data_caches
 from fastlife._kernels.dense.passes import Integers, scratch_words
-from fastlife._kernels.dense.strips import MAX_DEPTH
+from fastlife._kernels.dense.strips import MAX_DEPTH, STRIP_SIZE, Strip
+from fastlife._kernels.dense.weaving import weaver
 from fastlife._kernels.lines import LINE_BYTES, LINE_WORDS
+from fastlife._kernels.native import Routine
+from fastlife._kernels.sweeps import Woven, sweep
+from fastlife._rules import Transition
 
 # The share of the first-level cache for a block's two buffers. The rest is for rows in transit.
 CACHE_SHARE = 0.8
-# A block pays for two extra rows and a wide strip saves on halos; the two costs balance here.
-DEEP_BLOCK_ROWS = 24
-# A shallow pass waits for memory, which streams best along wide strips.
-SHALLOW_BLOCK_ROWS, SHALLOW_DEPTH = 8, 8
-# Lines that a worker steps in one call. At most about 0.1 s, so that Ctrl-C is prompt.
-CALL_LINES = 1 << 22
+# From this depth on, a pass gains more by weaving its rows than that costs.
+DEEP = 6
+# A shallow pass waits for memory, which streams best along wide strips, even if blocks are this short.
+SHALLOW_BLOCK_ROWS = 8
+# Blocks in a deep pass's buffers before their rows are moved back to the top. More crowd the second-level cache.
+BLOCKS_PER_LAP = 8
+# Loading, weaving and storing a row costs about as much as stepping it this many times.
+TRANSFER_COST = 6
+# Lines that a worker steps in one call: about 0.1 s under the slowest rules, so that Ctrl-C is prompt.
+CALL_LINES = 1 << 23
 # Fewer lines than this are stepped before a second thread has started.
 WORKER_LINES = 1 << 12
-# Loading and storing a row costs about as much as stepping it this many times.
-TRANSFER_COST = 4
 
 
-@functools.cache
-def first_level_cache() -> int:
-    """Bytes of first-level data cache in a core."""
-    try:
-        return int(Path("/sys/devices/system/cpu/cpu0/cache/index0/size").read_text().strip("K\n")) << 10
-    except (OSError, ValueError):
-        return 32 << 10
+class Pass(NamedTuple):
+    """What `run_pass` needs for a pass of one depth."""
+
+    calls: list[Integers]  # the `runs` of each call, which has a row for each worker
+    scratch_words: int  # for each worker
+    routines: list[Routine]  # which the runs point into
 
 
 class Tiling:
-    """The calls of `run_pass` that cover a board, for passes of any depth up to `depth`."""
+    """Plans passes over a board, of any depth up to `depth`."""
 
-    def __init__(self, shape: tuple[int, int], planes: int, boundary: Boundary, workers: int) -> None:
-        self._height, self._words, self._planes, self._workers = (
-            shape[0],
-            words_for(shape[1]),
-            planes,
-            workers,
-        )
+    def __init__(
+        self, shape: tuple[int, int], transition: Transition, boundary: Boundary, workers: int
+    ) -> None:
+        self._height, self._width = shape
+        self._words, self._transition, self._workers = words_for(self._width), transition, workers
         self._wraps = boundary.columns == "wrap" and not boundary.twisted
-        self._cache_lines = int(first_level_cache() * CACHE_SHARE) // (2 * LINE_BYTES * planes)
-        self._calls: dict[int, list[Integers]] = {}
+        first_level, last_level = data_caches()
+        self._cache_lines = int(first_level * CACHE_SHARE) // (2 * LINE_BYTES * transition.planes)
+        # A board that the cache cannot hold is stored past it, which saves reading the old cells.
+        self._streams = 2 * 8 * self._words * self._height * transition.planes > last_level
+        self._passes: dict[int, Pass] = {}
         # Each run steps `depth` rows too many, and pays for one transfer in `depth` generations.
-        run_rows = self._height * len(self._strips(DEEP_BLOCK_ROWS)) / workers
-        balanced = max(SHALLOW_DEPTH, math.isqrt(int(TRANSFER_COST * run_rows)))
-        self.depth = 1 if boundary.twisted else min(balanced, MAX_DEPTH)
-
-    @property
-    def scratch_shape(self) -> tuple[int, int]:
-        """A row of scratch words for each worker."""
-        sizes = (
-            scratch_words(lines, self._planes, self._block_rows(lines), depth)
-            for rows, depth in ((DEEP_BLOCK_ROWS, MAX_DEPTH), (SHALLOW_BLOCK_ROWS, SHALLOW_DEPTH))
-            for lines in {lines for lines, _ in self._strips(rows)}
+        run_rows = self._height * -(-self._words // (8 * LINE_WORDS)) // workers
+        self.depth = (
+            1 if boundary.twisted else min(max(DEEP, math.isqrt(TRANSFER_COST * run_rows)), MAX_DEPTH)
         )
-        return self._workers, max(sizes)
 
-    def calls(self, depth: int) -> list[Integers]:
-        """The `runs` argument of each call in a pass; its length is the number of workers."""
-        if depth not in self._calls:
-            self._calls[depth] = self._plan(depth)
-        return self._calls[depth]
+    def plan(self, depth: int) -> Pass:
+        if depth not in self._passes:
+            self._passes[depth] = self._plan(depth)
+        return self._passes[depth]
 
     def seams(self) -> list[tuple[int, int]]:
         """The first cell of each run of a full pass."""
-        runs = np.concatenate(self.calls(self.depth), axis=1).reshape(-1, 7).tolist()
-        return [(top, 64 * first) for first, _, _, _, top, bottom, _ in runs if top < bottom]
+        runs = np.concatenate(self.plan(self.depth).calls, axis=1).reshape(-1, STRIP_SIZE + 3).tolist()
+        return [(top, 64 * Strip(*strip).first) for *strip, top, bottom, _ in runs if top < bottom]
 
-    def _plan(self, depth: int) -> list[Integers]:
-        strips = self._strips(SHALLOW_BLOCK_ROWS if depth < SHALLOW_DEPTH else DEEP_BLOCK_ROWS)
-        work = self._height * sum(lines for lines, _ in strips) * self._planes * (depth + TRANSFER_COST)
+    def _plan(self, depth: int) -> Pass:
+        routines: list[Routine] = []
+        strips = [self._strip(*cut, depth >= DEEP, routines) for cut in self._cuts(depth >= DEEP)]
+        work = self._height * sum(strip.lines * strip.planes for strip in strips) * (depth + TRANSFER_COST)
         workers = max(1, min(self._workers, work // WORKER_LINES))
         calls = -(-work // (workers * CALL_LINES))
         shares = self._share_out(strips, calls * workers)
-        runs = np.zeros((workers, calls, max(map(len, shares)), 7), np.int64)
+        runs = np.zeros((calls, workers, max(map(len, shares)), STRIP_SIZE + 3), np.int64)
+        scratch = 0
         for index, share in enumerate(shares):
-            runs[divmod(index, calls)][: len(share)] = np.reshape(share, (-1, 7))
-        return list(np.ascontiguousarray(runs.swapaxes(0, 1)))
-
-    def _share_out(
-        self, strips: list[tuple[int, tuple[int, ...]]], count: int
-    ) -> list[list[tuple[int, ...]]]:
-        """Lay the strips end to end, and cut them into `count` shares of equal area."""
-        total = self._height * sum(lines for lines, _ in strips)
-        shares: list[list[tuple[int, ...]]] = [[] for _ in range(count)]
-        done = 0
-        for lines, strip in strips:
-            end = done + lines * self._height
-            for index in range(done * count // total, -(-end * count // total)):
-                top, bottom = ((total * cut // count - done) // lines for cut in (index, index + 1))
-                shares[index].append(
-                    (*strip, max(top, 0), min(bottom, self._height), self._block_rows(lines))
+            for number, (strip, top, bottom) in enumerate(share):
+                blocks = min(
+                    BLOCKS_PER_LAP, -(-depth // 2), (bottom - top + 2 * depth) // strip.block_rows + 1
                 )
+                buffer_rows = depth + 2 + blocks * strip.block_rows
+                runs[index % calls, index // calls, number] = *strip, top, bottom, buffer_rows
+                scratch = max(scratch, scratch_words(buffer_rows, strip))
+        return Pass(list(runs), scratch, routines)
+
+    def _share_out(self, strips: list[Strip], count: int) -> list[list[tuple[Strip, int, int]]]:
+        """Lay the strips end to end, and cut them into `count` shares of equal cost."""
+        # Vector instructions for a row: eight a line, and four for each line that is shifted.
+        costs = [8 * strip.lines + 4 * (1 if strip.woven else strip.lines) for strip in strips]
+        total, done = self._height * sum(costs), 0
+        shares: list[list[tuple[Strip, int, int]]] = [[] for _ in range(count)]
+        for strip, cost in zip(strips, costs, strict=True):
+            end = done + cost * self._height
+            for index in range(done * count // total, -(-end * count // total)):
+                top, bottom = ((total * cut // count - done) // cost for cut in (index, index + 1))
+                shares[index].append((strip, max(top, 0), min(bottom, self._height)))
             done = end
         return shares
 
-    def _strips(self, block_rows: int) -> list[tuple[int, tuple[int, ...]]]:
-        """Each strip's lines, and its (first word, last word + 1, left halo, right halo)."""
-        widest = max(self._cache_lines // block_rows, 4)
-        if self._words <= widest * LINE_WORDS:
-            return [(-(-self._words // LINE_WORDS), (0, self._words, 0, 0))]
-        outer = int(self._wraps)
-        count = -(-(self._words + 2 * outer - 2) // (widest * LINE_WORDS - 2))
-        total = -(-(self._words + 2 * (count - 1 + outer)) // LINE_WORDS)
-        strips, first = [], 0
-        for before, after in itertools.pairwise(total * index // count for index in range(count + 1)):
-            left, right = int(before > 0 or outer), int(after < total or outer)
-            stop = min(first + (after - before) * LINE_WORDS - left - right, self._words)
-            strips.append((after - before, (first, stop, left, right)))
+    def _cuts(self, deep: bool) -> list[tuple[int, int, int, int, int]]:
+        """The first five numbers of each strip. Each is as wide as is good, until one can hold the rest."""
+        cuts, first = [], 0
+        while first < self._words:
+            stop, left, right = self._words, int(first > 0), int(first > 0 and self._wraps)
+            needed = -(-(left + stop - first + right) // LINE_WORDS)
+            lines = (
+                _woven_lines(needed) if deep else min(needed, max(self._cache_lines // SHALLOW_BLOCK_ROWS, 4))
+            )
+            if lines < needed:
+                left, right = left or int(self._wraps), 1
+                # A halo must be a full word, so it cannot be the board's last.
+                stop = min(first + lines * LINE_WORDS - left - right, self._words - 2)
+                if not deep:
+                    stop -= stop % LINE_WORDS  # whole lines can be stored without reading them first
+            cuts.append((first, stop, left, right, lines))
             first = stop
-        return strips
+        return cuts
 
-    def _block_rows(self, lines: int) -> int:
-        return max((self._cache_lines // (lines + 1) - 2) // 4 * 4, 4)
+    def _strip(
+        self, first: int, stop: int, left: int, right: int, lines: int, deep: bool, routines: list[Routine]
+    ) -> Strip:
+        """The strip for a cut. Its routines are added to `routines`."""
+        planes, plane_words = self._transition.planes, (lines + 1) * LINE_WORDS
+        woven = lines.bit_length() - 1 if deep else 0
+        # A ring is right for a torus that fills its lines exactly, and does no harm between halos.
+        ring = bool(woven) and (
+            left == right == 1 or (self._wraps and self._width == 64 * LINE_WORDS * lines)
+        )
+        if woven:
+            used = [
+                sweep(self._transition, Woven(lines, plane_words, ring)),
+                weaver(lines, False),
+                weaver(lines, True),
+            ]
+        else:
+            used = [sweep(self._transition, "board")] * 3
+        routines += used
+        block_rows = max((self._cache_lines // (lines + 1) - 2) // 4 * 4, 4)
+        distances = plane_words, planes * plane_words, self._words, self._words * self._height
+        sweeps, weaves, unweaves = (routine.address for routine in used)
+        return Strip(
+            first,
+            stop,
+            left,
+            right,
+            lines,
+            woven,
+            ring,
+            block_rows,
+            self._streams,
+            planes,
+            *distances,
+            sweeps,
+            weaves,
+            unweaves,
+        )
+
+
+def _woven_lines(needed: int) -> int:
+    """The next woven strip's lines. For 5 lines, say, strips of 4 and 1 are quicker than one of 8."""
+    return needed if needed < 3 else 4 if needed < 7 else 8

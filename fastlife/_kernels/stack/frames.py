@@ -57,7 +57,7 @@ def step_frame(source: Pointer, target: Pointer, frame: Frame, sweep: int, switc
     for top in range(0, frame.height, BAND_ROWS):
         first, rows = frame.origin + top * frame.row_words, min(BAND_ROWS, frame.height - top)
         above, band = offset(source, first - frame.row_words), offset(target, first)
-        call(sweep, above, band, frame.row_words, frame.plane_words, rows, frame.lines, switches)
+        call(sweep, above, band, frame.row_words, frame.plane_words, rows, frame.lines, switches, 0)
 
 
 @inline

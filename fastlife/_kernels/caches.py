@@ -1,0 +1,21 @@
+"""The sizes of the processor's caches."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from pathlib import Path
+
+# Typical sizes, for systems that do not say.
+_FIRST_LEVEL, _LAST_LEVEL = 32 << 10, 32 << 20
+
+
+@functools.cache
+def data_caches() -> tuple[int, int]:
+    """Bytes in a core's first-level data cache, and in its last-level one."""
+    sizes = []
+    with contextlib.suppress(OSError, ValueError):
+        for cache in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
+            if (cache / "type").read_text().strip() != "Instruction":
+                sizes.append(int((cache / "size").read_text().strip("K\n")) << 10)
+    return (min(sizes), max(sizes)) if len(sizes) > 1 else (_FIRST_LEVEL, _LAST_LEVEL)
