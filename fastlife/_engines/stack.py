@@ -143,8 +143,7 @@ class StackEngine:
 
     def _transpose(self, boards: States, inwards: bool) -> None:
         cells = boards.reshape(len(boards), -1)
-        if not cells.flags.writeable:  # which Numba would compile the kernel again for
-            cells = cells.copy()
+        cells.flags.writeable = False  # one type for Numba, whichever way the kernel's pointers copy
         frames, workers = self._frames.view(np.uint32), self._workers_for(LINE_WORDS)
         scratch = np.empty((workers, cells.shape[1]), np.uint32)
         stack.launch(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from typing import Any
 
@@ -16,6 +17,8 @@ from fastlife._stacks.verify import step_verified
 
 # Boards that are stepped one by one are verified for this long, and after that only the last is.
 VERIFY_SECONDS = 3.0
+# For a single generation of boards this large, a call for each costs less than transposing them.
+DIRECT_CELLS = 1 << 15
 
 
 def step_stack(
@@ -46,8 +49,9 @@ def step_stack(
 
 def _step(ensemble: Ensemble, generations: int, verify: bool, out: NDArray[Any]) -> None:
     deadline = time.monotonic() + VERIFY_SECONDS
+    direct = generations == 1 and ensemble.backend == "auto" and math.prod(ensemble.shape) >= DIRECT_CELLS
     for indices, engine in ensemble.parts():
-        if engine is None:
+        if engine is None or direct:
             for index in indices.tolist():
                 checked = verify and (time.monotonic() < deadline or index == ensemble.count - 1)
                 settings = ensemble.rule(index), ensemble.boundary, ensemble.backend, ensemble.threads

@@ -42,5 +42,11 @@ def step_frames(
             if every and generation % every == 0 and (generation > first or first == 0):
                 row = offset(pointer(counts), generation // every * counts.shape[1])
                 count_lanes(
-                    old, frame, offset(switches, SWITCH_WORDS), row, offset(pointer(places), board), count
+                    old,
+                    new,
+                    frame,
+                    offset(switches, SWITCH_WORDS),
+                    row,
+                    offset(pointer(places), board),
+                    count,
                 )
