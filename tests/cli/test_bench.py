@@ -1,0 +1,220 @@
+import copy
+import json
+import statistics
+from pathlib import Path
+
+import pytest
+
+import fastlife as fl
+from fastlife._cells import Box
+from fastlife._cli import bench
+from fastlife._engines.packed import PackedEngine
+from fastlife._jit import thread_count
+
+QUICK = "bench --seconds 0.01 --size 96x40"
+ONE_CASE = f"{QUICK} --backend packed --threads 1"
+VAST = "--size 100000000x100000000"
+
+# Version 1, as it must stay readable.
+EARLIER = {
+    "format": "fastlife-bench",
+    "format_version": 1,
+    "machine": {"processor": "Analytical Engine", "target": "brass", "vector_bits": 128, "threads": 4096},
+    "versions": {"fastlife": "0.0.1", "Python": "3.11.0", "Numba": "0.68.0"},
+    "results": [
+        {"shape": [40, 96], "backend": "packed", "threads": 1, "skipped": None, "updates_per_second": 2e3},
+        {"shape": [40, 96], "backend": "uint8", "threads": 4096, "skipped": None, "updates_per_second": 7e6},
+        {"shape": [9, 9], "backend": "packed", "threads": 1, "skipped": "no room"},
+    ],
+}
+
+
+def save_earlier(*path, value=None):
+    """Write EARLIER to old.json, with the field at `path` replaced."""
+    record = holder = copy.deepcopy(EARLIER)
+    for key in path[:-1]:
+        holder = holder[key]
+    if path:
+        holder[path[-1]] = value
+    Path("old.json").write_text(json.dumps(record))
+
+
+def rows(out):
+    """The table's header and rows, as words."""
+    return [line.split() for line in out.split("\n\n")[1].splitlines()]
+
+
+@pytest.fixture
+def nothing_runs(monkeypatch):
+    monkeypatch.setattr(bench, "measure", lambda *_: pytest.fail("the benchmark started"))
+
+
+def test_every_combination_is_checked_and_timed(cli):
+    record = cli.json(f"{QUICK} --size 33x70 --size 96x40")
+    assert (record["format"], record["format_version"], record["earlier"]) == ("fastlife-bench", 1, None)
+    assert record["versions"]["fastlife"] == fl.__version__
+    assert record["machine"]["processor"]
+    assert record["machine"]["vector_bits"] in (128, 256, 512)
+    assert [(row["shape"], row["backend"], row["threads"]) for row in record["results"]] == [
+        (shape, backend, threads)
+        for shape in ([40, 96], [70, 33])
+        for backend in ("packed", "uint8")
+        for threads in sorted({1, thread_count(None)})
+    ]
+    for row in record["results"]:
+        rounds = row["rounds"]
+        assert row["verified"] >= row["shape"][0] * row["shape"][1]
+        assert row["updates_per_second"] == statistics.median(rounds)
+        assert row["spread"] == pytest.approx((max(rounds) - min(rounds)) / statistics.median(rounds))
+        assert row["compile_seconds"] >= 0
+
+
+def test_a_rate_is_cells_times_generations_over_seconds(cli, monkeypatch):
+    monkeypatch.setattr("fastlife._cli.bench_timing._seconds_to_step", lambda _, count: count / 1000)
+    (row,) = cli.json(f"{ONE_CASE} --seconds 60")["results"]
+    assert row["rounds"] == pytest.approx([96 * 40 * 1000] * 5)
+    assert row["generations"] == pytest.approx(10_000, rel=0.02)
+
+
+def test_the_table_names_the_machine_and_each_case(cli):
+    status, out, errors = cli(f"{ONE_CASE} -o new.json")
+    assert (status, errors) == (0, [])
+    machine = json.loads(Path("new.json").read_text())["machine"]
+    assert machine["processor"] in out
+    assert f"{machine['vector_bits']}-bit vectors" in out
+    assert f"fastlife {fl.__version__}" in out
+    header, row = rows(out)
+    assert header == ["size", "backend", "threads", "updates/s", "spread", "checked", "compile"]
+    assert row[:3] == ["96x40", "packed", "1"]
+
+
+def test_a_wrong_kernel_gives_no_figures(cli, monkeypatch):
+    advance = PackedEngine.advance
+
+    def faulty(engine, limit):
+        advance(engine, limit)
+        cells = engine.read(Box(3, 5, 4, 6)).to_states()
+        engine.write_states(3, 5, 1 - cells)
+
+    monkeypatch.setattr(PackedEngine, "advance", faulty)
+    status, out, (error,) = cli(f"{ONE_CASE} -o new.json")
+    assert (status, out) == (1, "")
+    assert "disagree about cell (3, 5)" in error
+    assert not Path("new.json").exists()
+
+
+def test_a_size_that_does_not_fit_is_skipped(cli):
+    status, out, _ = cli(f"{ONE_CASE} {VAST} -o new.json")
+    assert status == 0
+    assert rows(out)[2] == ["100000000x100000000", "packed", "1", "skipped"]
+    assert "of memory is available" in out.splitlines()[-1]
+    small, vast = cli.json(f"{ONE_CASE} {VAST} --compare new.json")["results"]
+    assert small["earlier"]
+    assert (vast["earlier"], "updates_per_second" in vast) == (None, False)
+
+
+def test_too_many_threads_are_reported_as_those_that_ran(cli):
+    status, out, (warning,) = cli(f"{QUICK} --backend packed --threads 100000 --json")
+    assert status == 0
+    assert "no case uses more" in warning
+    assert [row["threads"] for row in json.loads(out)["results"]] == [thread_count(None)]
+
+
+def test_results_compare_with_their_own_kind(cli):
+    first = cli.json(ONE_CASE)
+    Path("old.json").write_text(json.dumps(first), "utf-16")  # as PowerShell redirects it
+    second = cli.json(f"{ONE_CASE} --compare old.json -o old.json")
+    assert second["results"][0]["earlier"]["updates_per_second"] == first["results"][0]["updates_per_second"]
+    assert json.loads(Path("old.json").read_text()) == second
+
+
+def test_the_table_gives_the_ratio_to_the_earlier_rate(cli):
+    save_earlier()
+    out = cli(f"{ONE_CASE} --compare old.json -o new.json").out
+    rate = json.loads(Path("new.json").read_text())["results"][0]["updates_per_second"]
+    assert "Analytical Engine, 4096 threads, 128-bit vectors" in out
+    assert rows(out)[1][-3:] == ["2", "k", f"{rate / 2e3:.2f}x"]
+
+
+def test_all_threads_compare_with_all_of_the_other_machines(cli):
+    save_earlier()
+    out = cli(f"{QUICK} --backend uint8 --compare old.json").out
+    assert "7 M on 4096 threads" in out.splitlines()[-1]
+    assert out.count("7 M on") == 1
+
+
+def test_a_comparison_with_no_case_in_common_says_so(cli):
+    save_earlier("results", value=[])
+    assert "none of these cases" in cli(f"{ONE_CASE} --compare old.json").out
+
+
+@pytest.mark.parametrize("path", [("machine", "processor"), ("machine", "target"), ("versions", "Numba")])
+def test_an_earlier_files_text_stays_text(cli, path):
+    save_earlier(*path, value="\x1b[2J\nforged\u202e\ud800")
+    out = cli(f"{ONE_CASE} --compare old.json").out
+    assert r"\x1b[2J\nforged\u202e\ud800" in out
+    assert out.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "not JSON"),
+        (b"\xff\xfe\xfd", "not JSON"),
+        (json.dumps(EARLIER).encode()[:-9], "not JSON"),
+        (b"[" * 100_000, "not JSON"),
+        (b" " * 5_000_000, "too large"),
+        (b"[1, 2]", "not from fastlife bench"),
+        (b"9" * 1_000_000, "not from fastlife bench"),
+        (b'{"generation": 4, "population": 5}', "not from fastlife bench"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else len(value),
+)
+@pytest.mark.usefixtures("nothing_runs")
+def test_a_foreign_file_is_refused_before_the_run(cli, content, cause):
+    Path("old.json").write_bytes(content)
+    error = cli.refusal("bench --compare old.json")
+    assert "old.json" in error
+    assert cause in error
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"),
+    [
+        (["format_version"], 2, "format version 2"),
+        (["format_version"], True, '"format_version"'),
+        (["machine"], None, '"machine"'),
+        (["machine", "threads"], 1.5, '"threads"'),
+        (["versions", "Numba"], 68, '"Numba"'),
+        (["results"], {}, '"results"'),
+        (["results", 0], "row", '"shape"'),
+        (["results", 0, "shape"], [40], '"shape"'),
+        (["results", 0, "shape"], [40, [96]], '"shape"'),
+        (["results", 0, "backend"], [], '"backend"'),
+        *(
+            (["results", 0, "updates_per_second"], rate, '"updates_per_second"')
+            for rate in (0, -1, "fast", None, float("nan"), float("inf"), 10**400)
+        ),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+@pytest.mark.usefixtures("nothing_runs")
+def test_a_damaged_file_is_refused_before_the_run(cli, path, value, cause):
+    save_earlier(*path, value=value)
+    assert cause in cli.refusal("bench --compare old.json")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        *((f"--seconds {text}", "above 0") for text in ("0", "-1", "nan", "inf", "soon")),
+        ("--size 1024", "WIDTHxHEIGHT"),
+        ("--threads 0", "at least 1"),
+        ("--backend reference", "invalid choice"),
+        ("--compare missing.json", "missing.json: No such file"),
+        ("-o missing/new.json", "new.json: No such file"),
+    ],
+)
+@pytest.mark.usefixtures("nothing_runs")
+def test_a_bad_option_is_refused_before_the_run(cli, options, cause):
+    assert cause in cli.refusal(f"bench {options}")
