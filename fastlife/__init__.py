@@ -5,8 +5,8 @@
 633
 """
 
-import importlib
-
+from fastlife import reference
+from fastlife._api import load, loads, pattern, soup, step
 from fastlife._errors import (
     BoardError,
     FastlifeError,
@@ -16,23 +16,35 @@ from fastlife._errors import (
     RuleError,
     VerificationError,
 )
+from fastlife._experiments import Fate, history, populations, settle, sweep
+from fastlife._grid import Grid
+from fastlife._inplace import step_inplace
+from fastlife._rules import Rule
+from fastlife._user_kernel import kernel
 from fastlife._version import __version__
 
-# Lazy while the package is being assembled.
-_HOMES = {
-    **dict.fromkeys(["step", "soup", "load", "loads", "pattern"], "_api"),
-    **dict.fromkeys(["populations", "history", "settle", "sweep", "Fate"], "_experiments"),
-    "Grid": "_grid",
-    "Rule": "_rules",
-    "kernel": "_user_kernel",
-    "step_inplace": "_inplace",
-}
-
-
-def __getattr__(name):
-    if name == "reference":
-        return importlib.import_module("fastlife.reference")
-    if name not in _HOMES:
-        raise AttributeError(name)
-    globals()[name] = getattr(importlib.import_module("fastlife." + _HOMES[name]), name)
-    return globals()[name]
+__all__ = [
+    "BoardError",
+    "FastlifeError",
+    "FastlifeWarning",
+    "Fate",
+    "Grid",
+    "LimitError",
+    "PatternError",
+    "Rule",
+    "RuleError",
+    "VerificationError",
+    "__version__",
+    "history",
+    "kernel",
+    "load",
+    "loads",
+    "pattern",
+    "populations",
+    "reference",
+    "settle",
+    "soup",
+    "step",
+    "step_inplace",
+    "sweep",
+]

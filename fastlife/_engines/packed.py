@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,9 +30,7 @@ class PackedEngine(BoardEngine):
         self.shape, self.planes = shape, transition.planes
         height, width = shape
         words = self.planes, height, words_for(width)
-        _memory.require(
-            2 * 8 * words[0] * words[1] * words[2], f"a board of {height} x {width} cells", max_memory
-        )
+        _memory.require(2 * 8 * math.prod(words), f"a board of {height} x {width} cells", max_memory)
         self._edges = encode(boundary, shape)
         self._tiling = Tiling(shape, transition, boundary, workers)
         self._scratch = np.zeros((workers, 0), np.uint64)

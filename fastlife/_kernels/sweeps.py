@@ -106,7 +106,7 @@ class _Side(NamedTuple):
     """Where a vector's neighbours to one side are, in words from it."""
 
     cells: int
-    # If set, `cells` must be shifted by a bit. This is the vector beyond, or for ±1 the same one moved by a word.
+    # If set, `cells` is shifted by a bit, which comes from here: the next vector or, for ±1, the next word.
     beyond: int | None = None
 
 

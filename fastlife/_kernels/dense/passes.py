@@ -39,6 +39,8 @@ from fastlife._kernels.native import call
 Words = NDArray[np.uint64]
 Integers = NDArray[np.int64]
 
+RUN_SIZE = STRIP_SIZE + 3
+
 # A load waits for an earlier store whose address is the same within 4 KiB, so the second buffer
 # starts a little more than a whole number of pages after the first.
 _PAGE_WORDS, _SKEW_WORDS = 512, 32

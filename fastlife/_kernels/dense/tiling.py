@@ -10,9 +10,9 @@ import numpy as np
 from fastlife._boundary import Boundary
 from fastlife._cells import words_for
 from fastlife._kernels.caches import data_caches
-from fastlife._kernels.dense.passes import Integers, scratch_words
-from fastlife._kernels.dense.strips import MAX_DEPTH, STRIP_SIZE, Strip
-from fastlife._kernels.dense.weaving import weaver
+from fastlife._kernels.dense.passes import RUN_SIZE, Integers, scratch_words
+from fastlife._kernels.dense.strips import MAX_DEPTH, Strip
+from fastlife._kernels.dense.weaving import WOVEN_LINES, weaver
 from fastlife._kernels.lines import LINE_BYTES, LINE_WORDS
 from fastlife._kernels.native import Routine
 from fastlife._kernels.sweeps import Woven, sweep
@@ -24,10 +24,12 @@ CACHE_SHARE = 0.8
 DEEP = 6
 # A shallow pass waits for memory, which streams best along wide strips, even if blocks are this short.
 SHALLOW_BLOCK_ROWS = 8
-# Blocks in a deep pass's buffers before their rows are moved back to the top. More crowd the second-level cache.
+# Blocks before the buffers' rows are moved back to the top. More would crowd the second-level cache.
 BLOCKS_PER_LAP = 8
 # Loading, weaving and storing a row costs about as much as stepping it this many times.
 TRANSFER_COST = 6
+# A call from Python costs about as much as stepping this many lines.
+CALL_COST = 4000
 # Lines that a worker steps in one call: about 0.1 s under the slowest rules, so that Ctrl-C is prompt.
 CALL_LINES = 1 << 23
 # Fewer lines than this are stepped before a second thread has started.
@@ -56,11 +58,11 @@ class Tiling:
         # A board that the cache cannot hold is stored past it, which saves reading the old cells.
         self._streams = 2 * 8 * self._words * self._height * transition.planes > last_level
         self._passes: dict[int, Pass] = {}
-        # Each run steps `depth` rows too many, and pays for one transfer in `depth` generations.
-        run_rows = self._height * -(-self._words // (8 * LINE_WORDS)) // workers
-        self.depth = (
-            1 if boundary.twisted else min(max(DEEP, math.isqrt(TRANSFER_COST * run_rows)), MAX_DEPTH)
-        )
+        # A run steps `depth` rows too many, and pays once in `depth` generations for its transfer and call.
+        lines = -(-self._words // LINE_WORDS)
+        run_rows = min(self._height, self._height * -(-lines // WOVEN_LINES) // workers)
+        balanced = math.isqrt(TRANSFER_COST * run_rows + CALL_COST // lines)
+        self.depth = 1 if boundary.twisted else min(max(DEEP, balanced), MAX_DEPTH)
 
     def plan(self, depth: int) -> Pass:
         if depth not in self._passes:
@@ -69,7 +71,7 @@ class Tiling:
 
     def seams(self) -> list[tuple[int, int]]:
         """The first cell of each run of a full pass."""
-        runs = np.concatenate(self.plan(self.depth).calls, axis=1).reshape(-1, STRIP_SIZE + 3).tolist()
+        runs = np.concatenate(self.plan(self.depth).calls, axis=1).reshape(-1, RUN_SIZE).tolist()
         return [(top, 64 * Strip(*strip).first) for *strip, top, bottom, _ in runs if top < bottom]
 
     def _plan(self, depth: int) -> Pass:
@@ -79,7 +81,7 @@ class Tiling:
         workers = max(1, min(self._workers, work // WORKER_LINES))
         calls = -(-work // (workers * CALL_LINES))
         shares = self._share_out(strips, calls * workers)
-        runs = np.zeros((calls, workers, max(map(len, shares)), STRIP_SIZE + 3), np.int64)
+        runs = np.zeros((calls, workers, max(map(len, shares)), RUN_SIZE), np.int64)
         scratch = 0
         for index, share in enumerate(shares):
             for number, (strip, top, bottom) in enumerate(share):
@@ -166,4 +168,4 @@ class Tiling:
 
 def _woven_lines(needed: int) -> int:
     """The next woven strip's lines. For 5 lines, say, strips of 4 and 1 are quicker than one of 8."""
-    return needed if needed < 3 else 4 if needed < 7 else 8
+    return needed if needed < 3 else 4 if needed < 7 else WOVEN_LINES

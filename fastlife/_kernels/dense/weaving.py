@@ -4,8 +4,8 @@
     woven:            | 0 4 8 ...   | 1 5 9 ...   | 2 6 10 ... | 3 7 11 ... |
 
 A plain row is shifted twice for every vector, and read across cache lines. A woven one is shifted
-only at its two ends, which makes a generation half as fast again. Weaving costs about as much as
-one generation each way, so deep passes use it and shallow ones do not.
+only at its two ends, which makes a generation a third faster. Weaving costs about as much as
+three generations in all, so deep passes use it and shallow ones do not.
 
 The routines work in place, and are called as `call(address, first_row, row_words, rows)`.
 """
@@ -20,7 +20,7 @@ from numba.core import cgutils
 from fastlife._kernels.lines import LINE_BYTES, LINE_WORDS
 from fastlife._kernels.native import WORD, Routine, Target, new_function, routine
 
-WOVEN_LINES = (2, 4, 8)
+WOVEN_LINES = 8  # at most, since a byte has eight cells to deal out
 
 _WORDS, _BYTES = ir.VectorType(WORD, LINE_WORDS), ir.VectorType(ir.IntType(8), LINE_BYTES)
 # For each bit of a cell's place within its byte, the places where that bit is 0.

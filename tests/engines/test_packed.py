@@ -1,0 +1,134 @@
+"""The packed engine against the reference, cell for cell and generation by generation."""
+
+from unittest import mock
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fastlife import Grid, Rule, _memory
+from fastlife._cells import Bitmap, Box
+from fastlife._engines.packed import PackedEngine
+from fastlife._kernels.dense import tiling
+from fastlife._rules import resolve
+from fastlife.reference._arrays import step_board
+from tests.strategies import EDGE_MODES, boundaries, radius_one_rules, random_board, shapes, surfaces
+
+# Each cell's next state is that of its neighbour to the north-west, so any slip at an edge or seam shows.
+LOPSIDED = "MAP" + "A" * 42 + "D" + "/" * 42 + "w"
+
+
+def check(shape, rule, boundary, runs, workers=2):
+    rule, boundary, _ = resolve(rule, boundary, shape=shape)
+    transition = rule._transition
+    expected = random_board(shape, rule.states, seed=sum(shape)).astype(np.uint8)
+    engine = PackedEngine(shape, transition, boundary, workers)
+    engine.write_states(0, 0, expected)
+    for generations in runs:
+        end, counted, populations = engine.elapsed + generations, [], []
+        while engine.elapsed < end:
+            counted += engine.census(end - engine.elapsed).tolist()
+        for _ in range(generations):
+            expected = step_board(expected, transition, boundary)
+            populations.append(np.count_nonzero(expected))
+        assert engine.read(Box(0, 0, *shape)) == Bitmap.from_states(expected, transition.planes)
+        assert counted == populations
+        assert engine.population() == populations[-1]  # which would count stray bits past the width
+    return engine
+
+
+@pytest.fixture
+def cramped():
+    """Tiny caches and calls, so that a modest board has many strips, blocks and calls, and is streamed."""
+    limits = {"CALL_LINES": 1 << 12, "WORKER_LINES": 1, "data_caches": lambda: (8 << 10, 1 << 10)}
+    with mock.patch.multiple(tiling, **limits):
+        yield
+
+
+@settings(max_examples=15)
+@given(shapes(40, 200), radius_one_rules(), boundaries())
+def test_any_rule_and_edges(shape, rule, boundary):
+    check(shape, rule, boundary, (1, 7))
+
+
+@settings(max_examples=40)
+@given(
+    shapes(12, 9000),
+    st.sampled_from(["B3/S23", LOPSIDED]),
+    boundaries(),
+    st.integers(1, 14),
+    st.integers(1, 4),
+)
+def test_any_width(shape, rule, boundary, generations, workers):
+    check(shape, rule, boundary, (generations,), workers)
+
+
+@pytest.mark.parametrize("boundary", EDGE_MODES)
+@pytest.mark.parametrize(
+    "width",
+    [1, 2, 63, 64, 65, 511, 512, 513, 1023, 1024, 1025, 2048, 2049, 3072, 4095, 4096, 4097, 7936, 8065],
+)
+def test_widths_round_each_word_line_and_strip(width, boundary):
+    check((5, width), "B3/S23", boundary, (1, 8))
+
+
+@pytest.mark.parametrize("boundary", EDGE_MODES)
+@pytest.mark.parametrize("height", [1, 2, 3])
+def test_boards_thinner_than_a_pass_is_deep(height, boundary):
+    check((height, 600), LOPSIDED, boundary, (1, 2, 70))
+
+
+@pytest.mark.parametrize("rule", ["B36/S23", "345/2/4", "B03/S23", "B2/S34H"])
+@pytest.mark.parametrize("boundary", ["dead", "wrap", ("reflect", "mirror")])
+def test_many_strips_blocks_calls_and_workers(cramped, rule, boundary):
+    engine = check((90, 8200), rule, boundary, (1, 3, 8), workers=3)
+    assert len(engine.seams()) > 3
+
+
+@pytest.mark.parametrize("step", [-1, 1])
+def test_halos_last_a_full_pass(step):
+    """This rule slides the board a cell a generation, so a halo one cell short would show."""
+    weights = np.diag([1, 0, 0][::step])
+    board = random_board((700, 8001))
+    grid = Grid(board, rule=Rule(birth=[1], survival=[1], neighborhood=weights), boundary="wrap")
+    assert grid._engine.depth == 64
+    assert (grid.step(64).to_numpy() == np.roll(board, 64 * step, (0, 1))).all()
+
+
+def test_many_states_in_woven_rows():
+    check((30, 4200), "12/2/200", "wrap", (1, 9))
+
+
+@settings(max_examples=30)
+@given(st.data(), shapes(20, 140), st.sampled_from(["B3/S23", "345/2/4", LOPSIDED]))
+def test_twisted_surfaces(data, shape, rule):
+    check(shape, rule, data.draw(surfaces(shape)), (3,))
+
+
+@pytest.mark.parametrize("surface", ["K5000*,30", "K5000,30*+1", "C5000,30", "T5000+77,30", "T5000,30-7"])
+def test_twisted_surfaces_of_many_strips(cramped, surface):
+    check((30, 5000), "345/2/4", surface, (3,), workers=3)
+
+
+def test_an_interrupted_pass_changes_nothing(cramped):
+    engine = check((90, 8200), "B3/S23", "wrap", (1,))
+    before = engine.read(Box(0, 0, 90, 8200))
+    with (
+        mock.patch("fastlife._engines.packed.run_pass", side_effect=[None, KeyboardInterrupt]),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        engine.advance(20)
+    assert engine.elapsed == 1
+    assert engine.read(Box(0, 0, 90, 8200)) == before
+
+
+@pytest.mark.parametrize("shape", [(300, 100), (900, 4096), (200, 20_000)])
+def test_passes_stay_within_their_scratch(shape):
+    engine = check(shape, "B3/S23", "wrap", (1,), workers=1)
+    for depth in (1, 2, 5, 6, engine.depth):
+        needed = engine._tiling.plan(depth).scratch_words
+        engine._scratch = _memory.zeros((1, needed + 4096), np.uint64)
+        engine._scratch[0, needed:] = 0xF00D
+        engine.advance(depth)
+        assert (engine._scratch[0, needed:] == 0xF00D).all()

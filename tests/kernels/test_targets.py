@@ -1,0 +1,79 @@
+"""The generated code on processors other than this one."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+
+import llvmlite.binding as llvm
+import pytest
+
+from fastlife._kernels.dense.weaving import emit_weaver
+from fastlife._kernels.native import Target, host, vector_bytes
+from fastlife._kernels.plane.packed import emit_tile_loop
+from fastlife._kernels.sweeps import Woven, emit_sweep
+from fastlife._rules import LIFE
+
+X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
+
+
+@pytest.mark.parametrize(
+    ("target", "width", "instruction"),
+    [
+        (Target(X86, "skylake-avx512", ""), 64, r"vpternlog.*zmm"),
+        (Target(X86, "znver4", ""), 64, r"vpternlog.*zmm"),
+        (Target(X86, "icelake-server", "-avx512f"), 32, r"v(pxor|xorps).*ymm"),
+        (Target(X86, "haswell", ""), 32, r"v(pxor|xorps).*ymm"),
+        (Target(X86, "x86-64", ""), 16, r"(pxor|xorps).*xmm"),
+        (Target(ARM, "neoverse-n1", ""), 16, r"eor\s+v\d+\.16b"),
+    ],
+)
+def test_generated_loops_use_the_widest_vectors(target, width, instruction):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    try:
+        target.machine()
+    except RuntimeError:
+        pytest.skip("this build of LLVM lacks the target")
+    life = LIFE._transition
+    assert vector_bytes(target) == width
+    for module in (
+        emit_sweep(target, life, "board"),
+        emit_sweep(target, life, Woven(8, 72, ring=True)),
+        emit_sweep(target, None, "stack"),
+        emit_tile_loop(target, life, 1, True),
+    ):
+        assert re.search(instruction, target.assembly(module))
+    assert target.object_code(emit_weaver(target, 8, False))
+
+
+CHECK = """
+import sys
+import numpy as np
+import fastlife as fl
+from fastlife._kernels.native import host, vector_bytes
+
+assert vector_bytes(host()) == int(sys.argv[1])
+for rule in ("B3/S23", "345/2/4"):
+    for width, boundary in ((70, "mirror"), (1024, "wrap"), (2000, "reflect"), (4096, "wrap"), (9001, "dead")):
+        board = fl.soup((40, width), seed=width)
+        grids = [fl.Grid(board, rule=rule, boundary=boundary, backend=name) for name in ("packed", "reference")]
+        assert all(grids[0].step(count) == grids[1].step(count) for count in (1, 9)), (rule, width)
+    grids = [fl.Grid(board[:, :50], rule=rule, boundary="expand", backend=name) for name in ("packed", "reference")]
+    assert grids[0].step(9) == grids[1].step(9), rule
+print("agreed")
+"""
+
+
+@pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="needs an x86 processor")
+@pytest.mark.parametrize(("cpu", "width"), [("haswell", 32), ("x86-64", 16)])
+def test_narrower_vectors_give_the_same_cells(cpu, width):
+    """16 bytes and two-input gates is also what Arm gets."""
+    if width > vector_bytes(host()):
+        pytest.skip("this processor cannot run that code")
+    settings = {**os.environ, "NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": "", "NUMBA_NUM_THREADS": "1"}
+    done = subprocess.run(
+        [sys.executable, "-c", CHECK, str(width)], env=settings, capture_output=True, text=True
+    )
+    assert done.stdout == "agreed\n", done.stderr
