@@ -50,18 +50,17 @@ def test_generated_loops_use_the_widest_vectors(target, width, instruction):
 
 CHECK = """
 import sys
-import numpy as np
 import fastlife as fl
 from fastlife._kernels.native import host, vector_bytes
 
 assert vector_bytes(host()) == int(sys.argv[1])
+boards = (70, "mirror"), (1024, "wrap"), (2000, "reflect"), (4096, "wrap"), (9001, "dead"), (50, "expand")
 for rule in ("B3/S23", "345/2/4"):
-    for width, boundary in ((70, "mirror"), (1024, "wrap"), (2000, "reflect"), (4096, "wrap"), (9001, "dead")):
+    for width, boundary in boards:
         board = fl.soup((40, width), seed=width)
-        grids = [fl.Grid(board, rule=rule, boundary=boundary, backend=name) for name in ("packed", "reference")]
-        assert all(grids[0].step(count) == grids[1].step(count) for count in (1, 9)), (rule, width)
-    grids = [fl.Grid(board[:, :50], rule=rule, boundary="expand", backend=name) for name in ("packed", "reference")]
-    assert grids[0].step(9) == grids[1].step(9), rule
+        grid = fl.Grid(board, rule=rule, boundary=boundary)
+        reference = fl.Grid(grid, backend="reference")
+        assert all(grid.step(count) == reference.step(count) for count in (1, 9)), (rule, width)
 print("agreed")
 """
 
