@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlife import _memory
 from fastlife._boundary import Boundary
-from fastlife._cells import Bitmap, Box, words_for
+from fastlife._cells import Bitmap, Box, bands, words_for
 from fastlife._engines.engine import BoardEngine
 from fastlife._kernels.dense import Tiling, run_pass
+from fastlife._kernels.dense.packing import convert, count_bits
 from fastlife._kernels.edges import encode
+from fastlife._kernels.lines import LINE_WORDS
 from fastlife._rules import Transition
+
+# NumPy packs or counts fewer cells than this within a millisecond.
+_COMPILED_CELLS = 1 << 22
+
+
+def require_buffers(shape: tuple[int, int], words: tuple[int, ...], max_memory: int | None) -> None:
+    """Raise LimitError unless a board of `shape` fits, twice over, in arrays of `words`."""
+    _memory.require(2 * 8 * math.prod(words), f"a board of {shape[0]} x {shape[1]} cells", max_memory)
 
 
 class PackedEngine(BoardEngine):
@@ -27,10 +38,9 @@ class PackedEngine(BoardEngine):
         workers: int,
         max_memory: int | None = None,
     ) -> None:
-        self.shape, self.planes = shape, transition.planes
-        height, width = shape
-        words = self.planes, height, words_for(width)
-        _memory.require(2 * 8 * math.prod(words), f"a board of {height} x {width} cells", max_memory)
+        self.shape, self.planes, self._workers = shape, transition.planes, workers
+        words = self.planes, shape[0], words_for(shape[1])
+        require_buffers(shape, words, max_memory)
         self._edges = encode(boundary, shape)
         self._tiling = Tiling(shape, transition, boundary, workers)
         self._scratch = np.zeros((workers, 0), np.uint64)
@@ -51,7 +61,7 @@ class PackedEngine(BoardEngine):
 
     def census(self, limit: int) -> NDArray[np.int64]:
         depth = self._depth_within(limit)
-        counts = np.zeros((len(self._scratch), depth), np.int64)
+        counts = np.zeros((self._workers, depth), np.int64)
         self._pass(depth, counts)
         return np.asarray(counts.sum(axis=0))
 
@@ -61,8 +71,21 @@ class PackedEngine(BoardEngine):
     def write(self, top: int, left: int, bitmap: Bitmap) -> None:
         self._cells.write(top, left, bitmap)
 
+    def read_states(self, box: Box, out: NDArray[Any]) -> None:
+        if not self._convert(box.top, out, packs=False):
+            super().read_states(box, out)
+
+    def write_states(self, top: int, left: int, states: NDArray[Any]) -> None:
+        if not self._convert(top, states, packs=True):
+            super().write_states(top, left, states)
+
     def population(self) -> int:
-        return self._cells.population()
+        words = self._state[1].reshape(-1)
+        if self.planes > 1 or 64 * len(words) < _COMPILED_CELLS:
+            return self._cells.population()
+        counts = np.empty(self._workers, np.int64)
+        count_bits(self._workers, words, counts)
+        return int(counts.sum() + np.bitwise_count(words[len(words) // LINE_WORDS * LINE_WORDS :]).sum())
 
     def bbox(self) -> Box | None:
         return self._cells.bbox()
@@ -74,6 +97,17 @@ class PackedEngine(BoardEngine):
     def _cells(self) -> Bitmap:
         return Bitmap(self._state[1], self.shape[1])
 
+    def _convert(self, top: int, states: NDArray[Any], packs: bool) -> bool:
+        """Pack or unpack whole rows from `top` on, if the kernel can and they are worth compiling it for."""
+        is_plain = self.planes == 1 and states.itemsize == 1 and states.flags.c_contiguous
+        if not is_plain or states.shape[1] != self.shape[1] or states.size < _COMPILED_CELLS:
+            return False
+        words = self._state[1][0, top:]
+        for band in bands(states.shape):
+            rows = slice(band.top, band.bottom)
+            convert(self._workers, states[rows].view(np.uint8), words[rows], packs)
+        return True
+
     def _depth_within(self, limit: int) -> int:
         """Equal passes, since a short last one would wait for memory."""
         passes = -(-limit // self._tiling.depth)
@@ -83,7 +117,7 @@ class PackedEngine(BoardEngine):
         elapsed, source, target = self._state
         plan = self._tiling.plan(depth)
         if self._scratch.shape[1] < plan.scratch_words:
-            self._scratch = _memory.zeros((len(self._scratch), plan.scratch_words), np.uint64)
+            self._scratch = _memory.zeros((self._workers, plan.scratch_words), np.uint64)
         for runs in plan.calls:
             run_pass(len(runs), source, target, self._edges, runs, depth, self._scratch, counts)
         self._state = elapsed + depth, target, source

@@ -10,9 +10,9 @@ from fastlife._arguments import quote
 from fastlife._boundary import Boundary
 from fastlife._cells import Snapshot, Tiles
 from fastlife._engines.engine import Engine
-from fastlife._engines.packed import PackedEngine
 from fastlife._engines.plane import PackedPlane, Uint8Plane
 from fastlife._engines.reference import ReferenceBoard, ReferencePlane
+from fastlife._engines.transposed import packed_board
 from fastlife._engines.uint8 import Uint8Engine
 from fastlife._errors import BoardError, RuleError
 from fastlife._kernels.plane.counted import MAX_TILE_RADIUS
@@ -31,8 +31,8 @@ class Capability(NamedTuple):
 
 CAPABILITIES = (
     # Fastest first: "auto" takes the first row that fits.
-    Capability("packed", BOARD, 1, PackedEngine),
-    Capability("packed", SURFACE, 1, PackedEngine),
+    Capability("packed", BOARD, 1, packed_board),
+    Capability("packed", SURFACE, 1, packed_board),
     Capability("packed", PLANE, 1, PackedPlane),
     Capability("uint8", BOARD, MAX_RADIUS, Uint8Engine),
     Capability("uint8", SURFACE, 1, Uint8Engine),

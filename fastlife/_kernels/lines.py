@@ -24,7 +24,7 @@ Pointer = Any
 Line = Any
 
 _WORD, _INT = ir.IntType(64), ir.IntType(32)
-_VECTOR = ir.VectorType(_WORD, LINE_WORDS)
+_VECTOR, _BYTES = ir.VectorType(_WORD, LINE_WORDS), ir.VectorType(ir.IntType(8), LINE_BYTES)
 
 
 class _LineType(types.Type):  # type: ignore[misc]
@@ -154,6 +154,21 @@ def any_set(builder: Any, line: Any) -> Any:
     return builder.icmp_unsigned(
         "!=", call_llvm(builder, "llvm.vector.reduce.or.v8i64", _WORD, line), _WORD(0)
     )
+
+
+@_instruction(lambda start, index: types.uint64(start, types.int64))
+def pack_bytes(builder: Any, start: Any, index: Any) -> Any:
+    """A bit for each of the 64 bytes from `start[index]` on, set where the byte is not 0."""
+    line = builder.load(builder.bitcast(builder.gep(start, [index]), _BYTES.as_pointer()), align=1)
+    return builder.bitcast(builder.icmp_unsigned("!=", line, ir.Constant(_BYTES, None)), _WORD)
+
+
+@_instruction(lambda start, index, word: types.int64(start, types.int64, types.uint64))
+def unpack_bytes(builder: Any, start: Any, index: Any, word: Any) -> Any:
+    """Write each bit of `word` as a byte, from `start[index]` on."""
+    line = builder.zext(builder.bitcast(word, ir.VectorType(ir.IntType(1), LINE_BYTES)), _BYTES)
+    builder.store(line, builder.bitcast(builder.gep(start, [index]), _BYTES.as_pointer()), align=1)
+    return index
 
 
 def _lanewise(a: Any, b: Any) -> Any:

@@ -132,3 +132,13 @@ def test_passes_stay_within_their_scratch(shape):
         engine._scratch[0, needed:] = 0xF00D
         engine.advance(depth)
         assert (engine._scratch[0, needed:] == 0xF00D).all()
+
+
+@pytest.mark.parametrize("width", [2048, 2101])
+def test_large_boards_pack_unpack_and_count_as_numpy_does(width):
+    board = random_board((4101, width)).astype(np.uint8) * np.uint8(128)
+    board.flags.writeable = False
+    grid = Grid(board)
+    assert np.array_equal(grid.to_packed(), np.packbits(board, axis=1, bitorder="little"))
+    assert np.array_equal(grid[7:, :], board[7:] != 0)
+    assert grid.population == np.count_nonzero(board)

@@ -166,6 +166,16 @@ class Tiling:
         )
 
 
+def is_narrow(shape: tuple[int, int]) -> bool:
+    """Whether a board's rows leave much of their lines empty, and its columns are long enough not to."""
+    height, width = shape
+    lines = -(-words_for(width) // LINE_WORDS)
+    wasteful = lines == 1 or (
+        lines < WOVEN_LINES and width < 0.8 * 64 * LINE_WORDS * (1 << (lines - 1).bit_length())
+    )
+    return wasteful and height >= 1024 * lines * lines
+
+
 def _woven_lines(needed: int) -> int:
     """The next woven strip's lines. For 5 lines, say, strips of 4 and 1 are quicker than one of 8."""
     return needed if needed < 3 else 4 if needed < 7 else WOVEN_LINES
