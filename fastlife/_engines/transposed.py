@@ -11,7 +11,7 @@ from fastlife._boundary import Boundary, Shape
 from fastlife._cells import Bitmap, Box, words_for
 from fastlife._engines.engine import BoardEngine
 from fastlife._engines.packed import PackedEngine, require_buffers
-from fastlife._kernels.dense.tiling import is_narrow
+from fastlife._kernels.dense.cuts import is_narrow
 from fastlife._rules import Transition
 
 

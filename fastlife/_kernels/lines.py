@@ -17,8 +17,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from fastlife._kernels.native import call_llvm
 
-LINE_WORDS = 8
-LINE_BYTES = 64
+LINE_WORDS, LINE_BYTES, LINE_CELLS = 8, 64, 512
 
 Pointer = Any
 Line = Any

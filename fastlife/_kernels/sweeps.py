@@ -33,7 +33,7 @@ class Woven(NamedTuple):
 
     The first and last lines neighbour each other, one bit apart. The bit that is shifted in comes
     from the word just outside the row or, in a `ring`, from the row's far end. The sweep ignores
-    the distances that it is passed: as constants, they save a fifth of its instructions.
+    the distances that it is passed, since as constants they need no registers.
     """
 
     lines: int
@@ -46,7 +46,7 @@ Layout = Literal["board", "stack"] | Woven
 different board, and the neighbours are the next lines."""
 
 # Unrolling lets kept rows change registers without moves. Large circuits gain nothing from it.
-_UNROLL, _UNROLL_MOST_GATES = 4, 40
+UNROLL, _UNROLL_MOST_GATES = 4, 40
 
 _Row = list[Any]
 
@@ -76,7 +76,7 @@ def emit_sweep(target: Target, transition: Transition | None, layout: Layout) ->
         pointers = middle, builder.gep(destination, [column]), builder.gep(extra, [column])
         state = [rows, *pointers, *stencil.read(top), *stencil.read(middle)]
         if circuit.gates <= _UNROLL_MOST_GATES:
-            state = stencil.walk(state, _UNROLL)
+            state = stencil.walk(state, UNROLL)
         stencil.walk(state, 1)
 
     def step_columns(start: Any, stop: Any, west: _Side, east: _Side) -> None:

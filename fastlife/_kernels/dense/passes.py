@@ -101,8 +101,7 @@ def _run_strip(
     even = offset(mask, strip.plane_words)
     odd = offset(even, (buffer_rows * stride | _PAGE_WORDS - 1) + 1 + _SKEW_WORDS)
     mark_own_cells(mask, strip, edges)
-    if strip.woven:
-        call(strip.weave, mask, 0, 1)
+    _rearrange(strip.weave, mask, 1, strip)
     wraps = edges[ROW_MODE] == WRAP and not edges[TWISTED]
     lowest, highest = (top - depth, bottom + depth) if wraps else (0, height)
     first_block = max(top - depth, lowest)
@@ -110,46 +109,26 @@ def _run_strip(
 
     for block in range(first_block, bottom + depth, block_rows):
         if block + block_rows >= origin + buffer_rows:
+            moved = block - depth - 1 - origin
             for buffer in (even, odd):
-                copy_words(
-                    offset(buffer, (block - depth - 1 - origin) * stride), buffer, (depth + 1) * stride
-                )
-            origin = block - depth - 1
+                copy_words(offset(buffer, moved * stride), buffer, (depth + 1) * stride)
+            origin += moved
         old, new = offset(even, -origin * stride), offset(odd, -origin * stride)
 
         start, stop = block, min(block + block_rows, bottom + depth, highest)
         for row in range(start, stop):
             load_row(source, fold(row, height, WRAP), offset(old, row * stride), strip, edges)
-        if strip.woven:
-            call(strip.weave, offset(old, start * stride), strip.plane_words, (stop - start) * strip.planes)
+        _rearrange(strip.weave, offset(old, start * stride), (stop - start) * strip.planes, strip)
 
-        ahead = offset(source, (block + block_rows) * strip.board_row_words + strip.first)
         for generation in range(1, depth + 1):
             start = max(block - generation, top - depth + generation, lowest)
             stop = min(block - generation + block_rows, bottom + depth - generation, highest)
             if start < stop:
-                above, first = offset(old, (start - 1) * stride), offset(new, start * stride)
-                if edges[TWISTED]:
-                    set_twisted_ghosts(above, start - 1, stop + 1, strip, edges, source)
-                else:
-                    set_ghosts(above, start - 1, stop + 1, strip, edges)
-                call(
-                    strip.sweep,
-                    above,
-                    first,
-                    stride,
-                    strip.plane_words,
-                    stop - start,
-                    strip.lines,
-                    ahead,
-                    strip.board_row_words,
-                )
+                _step_rows(old, new, start, stop, strip, edges, source, block + block_rows)
             old, new = new, old
             if len(counts):
-                own = max(start, top)
-                counts[generation - 1] += count_cells(
-                    offset(old, own * stride), min(stop, bottom) - own, mask, strip
-                )
+                own, rows = offset(old, max(start, top) * stride), min(stop, bottom) - max(start, top)
+                counts[generation - 1] += count_cells(own, rows, mask, strip)
             if strip.woven:
                 # A few rows a generation, so that memory works while the core does.
                 for row in range(block + generation - 1, block + block_rows, depth):
@@ -157,10 +136,29 @@ def _run_strip(
                     if not strip.streams:
                         _prefetch_row(target, row - depth, strip)
 
-        if strip.woven:
-            call(strip.unweave, offset(old, start * stride), strip.plane_words, (stop - start) * strip.planes)
+        _rearrange(strip.unweave, offset(old, start * stride), (stop - start) * strip.planes, strip)
         for row in range(start, stop):
             store_row(offset(old, row * stride), target, row, strip, edges)
+
+
+@inline
+def _step_rows(
+    old: Pointer, new: Pointer, start: int, stop: int, strip: Strip, edges: Edges, board: Pointer, ahead: int
+) -> None:
+    """Step rows [start, stop) one generation. A plain sweep fetches the board from row `ahead` meanwhile."""
+    above, first = offset(old, (start - 1) * strip.row_words), offset(new, start * strip.row_words)
+    if edges[TWISTED]:
+        set_twisted_ghosts(above, start - 1, stop + 1, strip, edges, board)
+    else:
+        set_ghosts(above, start - 1, stop + 1, strip, edges)
+    fetched = offset(board, ahead * strip.board_row_words + strip.first), strip.board_row_words
+    call(strip.sweep, above, first, strip.row_words, strip.plane_words, stop - start, strip.lines, *fetched)
+
+
+@inline
+def _rearrange(weaver: int, first: Pointer, plane_rows: int, strip: Strip) -> None:
+    if strip.woven:
+        call(weaver, first, strip.plane_words, plane_rows)
 
 
 @inline

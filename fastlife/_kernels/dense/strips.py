@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from fastlife._jit import inline
 from fastlife._kernels.edges import WIDTH
 from fastlife._kernels.lines import (
+    LINE_CELLS,
     LINE_WORDS,
     Pointer,
     bit_counts,
@@ -56,8 +57,8 @@ class Strip(NamedTuple):
     board_row_words: int  # distances on the board
     board_plane_words: int
     sweep: int  # addresses of routines
-    weave: int
-    unweave: int
+    weave: int = 0
+    unweave: int = 0
 
 
 STRIP_SIZE = len(Strip._fields)
@@ -68,9 +69,7 @@ def place_of(column: int, strip: Strip) -> tuple[int, np.uint64]:
     """The word and bit of a scratch row that hold a column of the board, or the one just past it."""
     cell = column - 64 * (strip.first - strip.left_halo)
     position = cell >> strip.woven
-    line = (
-        cell - (position << strip.woven) if cell < 64 * LINE_WORDS * strip.lines else (1 << strip.woven) - 1
-    )
+    line = cell - (position << strip.woven) if cell < LINE_CELLS * strip.lines else (1 << strip.woven) - 1
     return LINE_WORDS * line + (position >> 6), np.uint64(position & 63)
 
 

@@ -1,8 +1,9 @@
-"""How a board is cut into strips, runs and blocks, from its shape and the processor's caches."""
+"""Plans a pass: its depth, its blocks and each worker's share, from the board and the caches."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,13 @@ import numpy as np
 from fastlife._boundary import Boundary
 from fastlife._cells import words_for
 from fastlife._kernels.caches import data_caches
+from fastlife._kernels.dense.cuts import plain_cuts, woven_cuts
 from fastlife._kernels.dense.passes import RUN_SIZE, Integers, scratch_words
 from fastlife._kernels.dense.strips import MAX_DEPTH, Strip
 from fastlife._kernels.dense.weaving import WOVEN_LINES, weaver
-from fastlife._kernels.lines import LINE_BYTES, LINE_WORDS
+from fastlife._kernels.lines import LINE_BYTES, LINE_CELLS, LINE_WORDS
 from fastlife._kernels.native import Routine
-from fastlife._kernels.sweeps import Woven, sweep
+from fastlife._kernels.sweeps import UNROLL, Woven, sweep
 from fastlife._rules import Transition
 
 # The share of the first-level cache for a block's two buffers. The rest is for rows in transit.
@@ -41,7 +43,7 @@ class Pass(NamedTuple):
 
     calls: list[Integers]  # the `runs` of each call, which has a row for each worker
     scratch_words: int  # for each worker
-    routines: list[Routine]  # which the runs point into
+    routines: set[Routine]  # which the runs point into
 
 
 class Tiling:
@@ -75,8 +77,8 @@ class Tiling:
         return [(top, 64 * Strip(*strip).first) for *strip, top, bottom, _ in runs if top < bottom]
 
     def _plan(self, depth: int) -> Pass:
-        routines: list[Routine] = []
-        strips = [self._strip(*cut, depth >= DEEP, routines) for cut in self._cuts(depth >= DEEP)]
+        routines: set[Routine] = set()
+        strips = list(self._strips(depth, routines))
         work = self._height * sum(strip.lines * strip.planes for strip in strips) * (depth + TRANSFER_COST)
         workers = max(1, min(self._workers, work // WORKER_LINES))
         calls = -(-work // (workers * CALL_LINES))
@@ -85,10 +87,11 @@ class Tiling:
         scratch = 0
         for index, share in enumerate(shares):
             for number, (strip, top, bottom) in enumerate(share):
-                blocks = min(
-                    BLOCKS_PER_LAP, -(-depth // 2), (bottom - top + 2 * depth) // strip.block_rows + 1
+                # Moving rows back costs in proportion to the depth, so a shallow pass can do it often.
+                blocks = min(BLOCKS_PER_LAP, -(-depth // 2))
+                buffer_rows = (
+                    depth + 2 + min(blocks * strip.block_rows, bottom - top + 2 * depth + strip.block_rows)
                 )
-                buffer_rows = depth + 2 + blocks * strip.block_rows
                 runs[index % calls, index // calls, number] = *strip, top, bottom, buffer_rows
                 scratch = max(scratch, scratch_words(buffer_rows, strip))
         return Pass(list(runs), scratch, routines)
@@ -107,75 +110,34 @@ class Tiling:
             done = end
         return shares
 
-    def _cuts(self, deep: bool) -> list[tuple[int, int, int, int, int]]:
-        """The first five numbers of each strip. Each is as wide as is good, until one can hold the rest."""
-        cuts, first = [], 0
-        while first < self._words:
-            stop, left, right = self._words, int(first > 0), int(first > 0 and self._wraps)
-            needed = -(-(left + stop - first + right) // LINE_WORDS)
-            lines = (
-                _woven_lines(needed) if deep else min(needed, max(self._cache_lines // SHALLOW_BLOCK_ROWS, 4))
-            )
-            if lines < needed:
-                left, right = left or int(self._wraps), 1
-                # A halo must be a full word, so it cannot be the board's last.
-                stop = min(first + lines * LINE_WORDS - left - right, self._words - 2)
-                if not deep:
-                    stop -= stop % LINE_WORDS  # whole lines can be stored without reading them first
-            cuts.append((first, stop, left, right, lines))
-            first = stop
-        return cuts
-
-    def _strip(
-        self, first: int, stop: int, left: int, right: int, lines: int, deep: bool, routines: list[Routine]
-    ) -> Strip:
-        """The strip for a cut. Its routines are added to `routines`."""
-        planes, plane_words = self._transition.planes, (lines + 1) * LINE_WORDS
-        woven = lines.bit_length() - 1 if deep else 0
-        # A ring is right for a torus that fills its lines exactly, and does no harm between halos.
-        ring = bool(woven) and (
-            left == right == 1 or (self._wraps and self._width == 64 * LINE_WORDS * lines)
-        )
-        if woven:
-            used = [
-                sweep(self._transition, Woven(lines, plane_words, ring)),
-                weaver(lines, False),
-                weaver(lines, True),
-            ]
+    def _strips(self, depth: int, routines: set[Routine]) -> Iterator[Strip]:
+        """The strips of a pass. The routines that they point into are added to `routines`."""
+        if depth >= DEEP:
+            cuts = woven_cuts(self._words, self._wraps)
         else:
-            used = [sweep(self._transition, "board")] * 3
-        routines += used
-        block_rows = max((self._cache_lines // (lines + 1) - 2) // 4 * 4, 4)
-        distances = plane_words, planes * plane_words, self._words, self._words * self._height
-        sweeps, weaves, unweaves = (routine.address for routine in used)
-        return Strip(
-            first,
-            stop,
-            left,
-            right,
-            lines,
-            woven,
-            ring,
-            block_rows,
-            self._streams,
-            planes,
-            *distances,
-            sweeps,
-            weaves,
-            unweaves,
-        )
-
-
-def is_narrow(shape: tuple[int, int]) -> bool:
-    """Whether a board's rows leave much of their lines empty, and its columns are long enough not to."""
-    height, width = shape
-    lines = -(-words_for(width) // LINE_WORDS)
-    wasteful = lines == 1 or (
-        lines < WOVEN_LINES and width < 0.8 * 64 * LINE_WORDS * (1 << (lines - 1).bit_length())
-    )
-    return wasteful and height >= 1024 * lines * lines
-
-
-def _woven_lines(needed: int) -> int:
-    """The next woven strip's lines. For 5 lines, say, strips of 4 and 1 are quicker than one of 8."""
-    return needed if needed < 3 else 4 if needed < 7 else WOVEN_LINES
+            cuts = plain_cuts(self._words, self._wraps, max(self._cache_lines // SHALLOW_BLOCK_ROWS, 4))
+        for cut in cuts:
+            woven = cut.lines.bit_length() - 1 if depth >= DEEP else 0
+            # A ring is right for a torus that fills its lines exactly, and does no harm between halos.
+            is_torus = self._wraps and self._width == cut.lines * LINE_CELLS
+            ring = bool(woven) and (is_torus or cut.left_halo == cut.right_halo == 1)
+            plane_words = (cut.lines + 1) * LINE_WORDS
+            used = {
+                "sweep": sweep(self._transition, Woven(cut.lines, plane_words, ring) if woven else "board")
+            }
+            if woven:
+                used.update(weave=weaver(cut.lines, False), unweave=weaver(cut.lines, True))
+            routines.update(used.values())
+            yield Strip(
+                *cut,
+                woven=woven,
+                ring=ring,
+                block_rows=max((self._cache_lines // (cut.lines + 1) - 2) // UNROLL, 1) * UNROLL,
+                streams=self._streams,
+                planes=self._transition.planes,
+                plane_words=plane_words,
+                row_words=self._transition.planes * plane_words,
+                board_row_words=self._words,
+                board_plane_words=self._words * self._height,
+                **{name: routine.address for name, routine in used.items()},
+            )
