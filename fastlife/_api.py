@@ -64,7 +64,7 @@ def step(
     generations = as_count(generations, "generations")
     if isinstance(board, Grid):
         rule = board.rule if rule is None else rule
-        if boundary is None and not (isinstance(rule, str | Rule) and Rule(rule)._suffix):
+        if boundary is None and not any(Rule(each)._suffix for each in np.array(rule, object).flat):
             boundary = board.boundary
     array = board if type(board) is np.ndarray else as_board(board, 2)
     if array.ndim != 2 or not (rule is None or isinstance(rule, str | Rule)):

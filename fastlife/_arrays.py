@@ -83,7 +83,8 @@ def step_array(
 def _as_bytes(array: NDArray[Any]) -> NDArray[np.uint8] | None:
     if array.itemsize != 1 or not array.flags.c_contiguous:
         return None
-    return array if array.dtype is _UINT8 else array.view(_UINT8)
+    # Numba refuses some subclasses, such as masked arrays.
+    return array if array.dtype is _UINT8 and type(array) is np.ndarray else array.view(_UINT8, np.ndarray)
 
 
 def _may_overlap(a: NDArray[Any], b: NDArray[Any]) -> bool:

@@ -1,8 +1,7 @@
-"""The Grid. Pickles name this module and class, so neither may move."""
+"""The Grid: an engine, with the rule, edges and record of its run."""
 
 from __future__ import annotations
 
-import math
 import os
 import threading
 from collections.abc import Iterable, Iterator
@@ -11,16 +10,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from fastlife import _formats, _memory, _pickles, _pictures, _sources
-from fastlife._arguments import as_board, as_count
-from fastlife._cells import Box, Snapshot, Soup, Tiles, bands
+from fastlife import _formats, _pickles, _pictures, _sources, _windows
+from fastlife._arguments import as_count
+from fastlife._cells import Snapshot, Soup, Tiles, bands
 from fastlife._engines import select, start_engine
-from fastlife._errors import BoardError, LimitError
+from fastlife._errors import BoardError
 from fastlife._jit import thread_count
 from fastlife._progress import progress_bar
 from fastlife._rules import Rule
 from fastlife._verify import Verifier
-from fastlife._windows import window_for
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -105,7 +103,7 @@ class Grid:
         >>> Grid.random((100, 200), seed=1, boundary="wrap").shape
         (100, 200)
         """
-        snapshot = _sources.from_soup(Soup(shape, density, seed), rule, boundary)
+        snapshot = _sources.from_soup(Soup(shape, density, seed), rule, boundary, _as_limit(max_memory))
         return cls._from_snapshot(snapshot, backend, threads, max_memory)
 
     @classmethod
@@ -144,15 +142,12 @@ class Grid:
 
     def _start(self, snapshot: Snapshot, backend: str, threads: int | None, max_memory: int | None) -> None:
         capability = select(backend, snapshot.rule._transition, snapshot.boundary)
-        max_memory = None if max_memory is None else as_count(max_memory, "max_memory", 1)
-        self._engine = start_engine(capability, snapshot, thread_count(threads), max_memory)
-        self._options = capability.backend, threads, max_memory
+        workers, max_memory = thread_count(threads), _as_limit(max_memory)
+        self._engine = start_engine(capability, snapshot, workers, max_memory)
+        self._options = capability.backend, None if threads is None else int(threads), max_memory
         self._shape = None if isinstance(snapshot.cells, Tiles) else snapshot.cells.shape
-        self._rule, self._boundary, self._first_generation = (
-            snapshot.rule,
-            snapshot.boundary,
-            snapshot.generation,
-        )
+        self._rule, self._boundary = snapshot.rule, snapshot.boundary
+        self._first_generation = snapshot.generation
         self._verified = 0
         # Kernels release the GIL, so two threads could otherwise work on these cells at once.
         self._lock = threading.RLock()
@@ -236,12 +231,14 @@ class Grid:
         """The [row, column] of each cell whose state is not 0, as (N, 2) int64 in reading order."""
         with self._lock:
             cells = self._engine.cells()
-            return (cells if isinstance(cells, Tiles) else cells.read(self._extent())).coordinates()
+            return (
+                cells if isinstance(cells, Tiles) else cells.read(_windows.extent(self._engine))
+            ).coordinates()
 
     def to_numpy(self) -> NDArray[np.uint8]:
         """A uint8 copy of the board. On the plane, of the bounding box."""
         with self._lock:
-            return self._states(self._extent())
+            return _windows.read_box(self._engine, _windows.extent(self._engine))
 
     def to_packed(self) -> NDArray[np.uint8]:
         """`to_numpy` as ``np.packbits(..., axis=-1, bitorder="little")`` would pack it.
@@ -249,12 +246,7 @@ class Grid:
         Under a rule with more than two states, a first axis holds each bit of the state.
         """
         with self._lock:
-            box, planes = self._extent(), self._engine.planes
-            shape = box.height, -(-box.width // 8)
-            packed = _new_array((planes, *shape) if planes > 1 else shape, box)
-            for band in bands(box.shape, planes):
-                packed[..., band.top : band.bottom, :] = self._engine.read(band.moved(*box[:2])).to_packed()
-        return packed
+            return _windows.read_packed(self._engine, _windows.extent(self._engine))
 
     def copy(self) -> Self:
         """An independent grid with the same cells, generation and settings."""
@@ -304,8 +296,9 @@ class Grid:
     def _replay(self, generations: Iterable[int]) -> Iterator[Snapshot]:
         """The future at each of the rising `generations`, counted from now, on a copy."""
         grid = self.copy()
+        start = grid.generation
         for generation in generations:
-            yield grid.step(self.generation + generation - grid.generation)._snapshot()
+            yield grid.step(start + generation - grid.generation)._snapshot()
 
     def _repr_html_(self) -> str:
         with self._lock:
@@ -317,23 +310,12 @@ class Grid:
 
     def __getitem__(self, key: Any) -> Any:
         with self._lock:
-            box, index = window_for(key, self._shape, self._engine.bbox)
-            picked = self._states(box)[index]
-        return picked if picked.ndim else int(picked)
+            return _windows.read_window(self._engine, key)
 
     def __setitem__(self, key: Any, value: ArrayLike | Grid) -> None:
-        values = as_board([[value]] if np.isscalar(value) else _at_least_2d(value), self._rule.states)
+        values = _windows.as_values(value, self._rule.states)
         with self._lock:
-            box, index = window_for(key, self._shape, self._engine.bbox)
-            states = self._states(box)
-            try:
-                states[(*index, ...)] = values if self._rule.states > 2 else values != 0
-            except ValueError:
-                raise BoardError(
-                    f"cannot assign cells of shape {np.shape(value)} to a window of shape {states[index].shape}"
-                ) from None
-            if states.size:
-                self._engine.write_states(box.top, box.left, states)
+            _windows.write_window(self._engine, key, values)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -358,38 +340,19 @@ class Grid:
     def __deepcopy__(self, memo: object) -> Self:
         return self.copy()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple[Any, ...]:
+        kind = _pickles.PublicName("Grid") if type(self) is Grid else type(self)
         with self._lock:
-            return _pickles.to_state(self._snapshot(), *self._options)
+            return object.__new__, (kind,), _pickles.to_state(self._snapshot(), self._options)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._start(*_pickles.from_state(state))
+        snapshot, options = _pickles.from_state(state)
+        self._start(snapshot, *options)
 
     def __repr__(self) -> str:
         place = "the plane" if self._shape is None else f"shape {self._shape}, boundary {self.boundary!r}"
         return f"<Grid {self._rule}, {place}, generation {self.generation}, population {self.population}>"
 
-    def _extent(self) -> Box:
-        return Box(0, 0, *self._shape) if self._shape else self._engine.bbox() or Box(0, 0, 0, 0)
 
-    def _states(self, box: Box) -> NDArray[np.uint8]:
-        states = _new_array(box.shape, box)
-        if states.size:
-            self._engine.read_states(box, states)
-        return states
-
-
-def _at_least_2d(value: Any) -> Any:
-    """Rows and single cells as boards. Anything else is left for `as_board` to judge."""
-    try:
-        return np.atleast_2d(value)
-    except ValueError:
-        return value
-
-
-def _new_array(shape: tuple[int, ...], box: Box) -> NDArray[np.uint8]:
-    try:
-        _memory.require(math.prod(shape), f"an array of {box.height} x {box.width} cells")
-    except LimitError as error:
-        raise LimitError(f"{error}; take a window, grid[r0:r1, c0:c1], or use grid.coordinates()") from None
-    return np.empty(shape, np.uint8)
+def _as_limit(max_memory: Any) -> int | None:
+    return None if max_memory is None else as_count(max_memory, "max_memory", 1)

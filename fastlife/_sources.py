@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import copy
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife import _memory
 from fastlife._arguments import as_board, as_count, quote
 from fastlife._boundary import Boundary
-from fastlife._cells import Bitmap, Board, Box, Snapshot, Soup, TileBoard, Tiles
+from fastlife._cells import TILE, Bitmap, Board, Box, Snapshot, Soup, TileBoard, Tiles
 from fastlife._cells.arrays import ArrayBoard
+from fastlife._cells.tiles import check_within_plane, tiles_under
 from fastlife._errors import BoardError
 from fastlife._rules import Rule, resolve
+
+# A tile engine has two buffers, and room for as many tiles again.
+_TILE_COPIES = 4
 
 
 class _PackedBoard(NamedTuple):
@@ -51,8 +57,17 @@ def from_array(board: Any, rule: Any, boundary: Any) -> Snapshot:
     return _placed(ArrayBoard(array, transition.planes), *resolve(rule, boundary, shape=array.shape)[:2])
 
 
-def from_soup(soup: Soup, rule: Any, boundary: Any) -> Snapshot:
-    snapshot = _placed(soup, *resolve(rule, boundary, shape=soup.shape)[:2])
+def from_soup(soup: Soup, rule: Any, boundary: Any, max_memory: int | None = None) -> Snapshot:
+    chosen, edges, _ = resolve(rule, boundary, shape=soup.shape)
+    if edges.unbounded:
+        # The engine can only refuse tiles that exist, and by then a vast soup would have filled memory.
+        box = Box(0, 0, *soup.shape)
+        check_within_plane(box)
+        tile_cells = min(box.height, TILE) * min(box.width, TILE)
+        tiles = math.prod(tiles_under(box).shape) * (1 - (1 - soup.density) ** tile_cells)
+        nbytes = int(tiles * _TILE_COPIES) * chosen._transition.planes * TILE * TILE // 8
+        _memory.require(nbytes, f"a soup of {box.height} x {box.width} cells on the plane", max_memory)
+    snapshot = _placed(soup, chosen, edges)
     snapshot.metadata.update(seed=soup.seed, density=soup.density)
     return snapshot
 
@@ -85,7 +100,9 @@ def from_snapshot(snapshot: Snapshot, rule: Any, boundary: Any) -> Snapshot:
     if not isinstance(cells, Tiles):
         resolve(rule, boundary, rule=snapshot.rule, boundary=snapshot.boundary, shape=cells.shape)
         cells = _Recoded(cells, states, planes) if states < snapshot.rule.states else cells
-    elif states != snapshot.rule.states and len(cells.keys):
+    elif not len(cells.keys):
+        cells = Tiles.empty(planes)
+    elif states != snapshot.rule.states:
         values = as_board(cells.states()[np.newaxis], states)[0]
         rows, columns = cells.coordinates().T
         cells = Tiles.from_coordinates(rows, columns, np.minimum(values, states - 1), planes)

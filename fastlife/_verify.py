@@ -25,12 +25,14 @@ from fastlife._rules import Transition
 from fastlife.reference._arrays import source_cells, step_board, step_interior
 from fastlife.reference._sets import step_cells
 
-# Processor seconds for the reference. Every pass is checked until the first allowance is spent,
-# the second is spread over the rest of the run, and the last pass is always checked.
+# Processor seconds for checking. Every pass is checked until the first allowance is spent, the second
+# is spread over the rest of the run, and the last pass is always checked. A pass may take the third,
+# or what is left of the first.
 OPENING_SECONDS, SPREAD_SECONDS, PASS_SECONDS = 1.5, 1.5, 0.4
 # The most that the reference steps whole in about PASS_SECONDS: cell updates, and on the plane
 # live cells times their neighbours.
 WHOLE_BOARD_UPDATES, WHOLE_PLANE_VISITS = 1 << 26, 1 << 19
+# A window's side, which spans more than a word, and how many go on seams and on random places.
 WINDOW, RANDOM_WINDOWS = 96, 8
 
 States = NDArray[np.uint8]
@@ -57,43 +59,46 @@ class Verifier:
         unchecked = min(due, self._generations - engine.depth) - done
         if unchecked > 0:
             engine.advance(min(limit, unchecked))
-        elif isinstance(engine, PlaneEngine) and self._is_small_plane(engine):
-            self._check_plane(engine, min(limit, engine.depth))
+            return
+        started = time.thread_time()
+        deadline = started + max(PASS_SECONDS, OPENING_SECONDS - self._seconds)
+        if isinstance(engine, PlaneEngine) and self._is_small_plane(engine):
+            self._check_plane(engine, min(limit, engine.depth), deadline)
         else:
-            self._check_windows(min(limit, engine.depth))
+            self._check_windows(min(limit, engine.depth), deadline)
+        self._seconds += time.thread_time() - started
 
     @property
     def _generation(self) -> int:
         return self._generation_at_zero + self._engine.elapsed
 
     def _step_engine(self, generations: int) -> None:
-        end = self._engine.elapsed + generations
+        started, end = time.thread_time(), self._engine.elapsed + generations
         while self._engine.elapsed < end:
             self._engine.advance(end - self._engine.elapsed)
+        self._seconds -= time.thread_time() - started
 
     def _is_small_plane(self, engine: PlaneEngine) -> bool:
         return engine.population() * engine.depth * self._transition.weight_array.size <= WHOLE_PLANE_VISITS
 
-    def _check_plane(self, engine: PlaneEngine, generations: int) -> None:
-        started = time.thread_time()
+    def _check_plane(self, engine: PlaneEngine, limit: int, deadline: float) -> None:
         expected, updates = as_mapping(engine.cells()), 0
-        for generation in range(self._generation, self._generation + generations):
+        for generation in range(self._generation, self._generation + limit):
             updates += len(expected)
             expected = step_cells(expected, self._transition, generation)
-        self._seconds += time.thread_time() - started
-        self._step_engine(generations)
+            if time.thread_time() > deadline:  # an explosive rule outgrows the reference within a pass
+                break
+        self._step_engine(generation + 1 - self._generation)
         if wrong := as_mapping(engine.cells()).items() ^ expected.items():
             raise VerificationError(self._generation, min(wrong)[0])
         self.checked += updates
 
-    def _check_windows(self, generations: int) -> None:
-        started = time.thread_time()
+    def _check_windows(self, generations: int, deadline: float) -> None:
         predictions = []
         for box in self._windows(generations):
             predictions.append((box, self._predict(box, generations)))
-            if time.thread_time() - started > PASS_SECONDS:
+            if time.thread_time() > deadline:
                 break
-        self._seconds += time.thread_time() - started
         self._step_engine(generations)
         for box, expected in predictions:
             wrong = np.argwhere(self._read(box) != expected)
@@ -120,6 +125,7 @@ class Verifier:
             keys = engine.cells().keys
             outermost = [*keys.argmin(axis=0), *keys.argmax(axis=0)]
             places = (TILE * keys[outermost + pick.choices(range(len(keys)), k=RANDOM_WINDOWS)]).tolist()
+        pick.shuffle(places)  # time may run out, and no kind of place should always be the one left out
         for row, column in places:
             if box := Box(row, column, row, column).grown(WINDOW // 2).intersection(whole):
                 yield box

@@ -18,6 +18,7 @@ from fastlife._kernels.plane import counted, packed
 from fastlife._kernels.plane.pool import (
     AT_LIMIT,
     ELAPSED,
+    LAST_KEY,
     NO_TILE,
     QUEUED,
     TILES,
@@ -148,17 +149,24 @@ class _TilePlane(PlaneEngine):
         state = self._pool.state
         if state[AT_LIMIT] or state[VISITS] > (1 if self._asleep else VISITS_PER_TIDY) * state[TILES]:
             self._tidy(0)
-        if self._pool.state[AT_LIMIT]:
+        if self._pool.state[AT_LIMIT] and self._has_cells_at_limit():
             raise LimitError("the pattern has reached the edge of the plane, where coordinates are ±2^62")
         while (needed := room_needed(self._pool)) > len(self._pool.keys):
             self._tidy(needed - int(self._pool.state[TILES]))
+
+    def _has_cells_at_limit(self) -> bool:
+        """Tiles there may also be empty, as when the user has erased what reached them."""
+        pool = self._pool
+        return bool(pool.bits[self._parity, (abs(pool.keys) > LAST_KEY).any(axis=1)].any())
 
     def _tidy(self, room: int) -> None:
         """Move to a new pool, leaving behind the tiles that are empty and asleep."""
         old, count = self._pool, self._pool.state[TILES]
         used = old.queued[:, :count].any(axis=0) | old.bits[:, :count].any(axis=(0, 2, 3))
         tiles = self._in_reading_order(np.flatnonzero(used))
-        new = new_pool(2 * len(tiles) + room + SPARE_TILES, self.planes, self._max_memory)
+        capacity = 2 * len(tiles) + room + SPARE_TILES
+        # A pool that has room does not grow, so a pattern that fits max_memory goes on fitting.
+        new = new_pool(capacity if room else min(capacity, len(old.keys)), self.planes, self._max_memory)
         move_tiles(old, tiles, new)
         self._pool = new
 

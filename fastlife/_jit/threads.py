@@ -7,24 +7,19 @@ forked after it started. So one call at a time gets the threads, and such a chil
 from __future__ import annotations
 
 import multiprocessing
-import operator
 import os
 import threading
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
-from fastlife._errors import BoardError
+from fastlife._arguments import as_count
 
 
 def thread_count(threads: int | None) -> int:
     """How many workers to use for the caller's `threads` argument."""
     most: int = numba.config.NUMBA_NUM_THREADS
-    if threads is None:
-        return most
-    if isinstance(threads, bool) or not hasattr(threads, "__index__") or threads < 1:
-        raise BoardError(f"threads must be a whole number of at least 1, or None, not {threads!r}")
-    return min(operator.index(threads), most)
+    return most if threads is None else min(as_count(threads, "threads", 1), most)
 
 
 def launch_seconds() -> float:

@@ -88,8 +88,8 @@ def _run_alone(
     for step in range(first, steps):
         parity = state[ELAPSED] & 1
         length = state[QUEUED + parity]
-        asleep = step > 0 and state[QUEUED] + state[QUEUED + 1] == 0
-        if asleep or state[AT_LIMIT] or state[VISITS] > last_visit or room_needed(pool) > len(pool.keys):
+        halted = step > 0 and (state[QUEUED] + state[QUEUED + 1] == 0 or state[AT_LIMIT] != 0)
+        if halted or state[VISITS] > last_visit or room_needed(pool) > len(pool.keys):
             break
         if length >= crowd > 0:
             return step, True

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fastlife import _memory
 from fastlife._cells import LIMIT, TILE
+from fastlife._errors import LimitError
 from fastlife._jit import inline, lean_kernel
 from fastlife._kernels.lines import pointer
 
@@ -20,7 +21,9 @@ ITSELF, ACROSS, DOWN, DIAGONAL = range(4)
 # Tile 0 is always empty, and stands for every tile that does not exist.
 NO_TILE = 0
 # Cells of the tiles within this key, and of their neighbours, have valid coordinates.
-_LAST_KEY = LIMIT // TILE - 3
+LAST_KEY = LIMIT // TILE - 3
+# Positions in `links`, four to a tile, must fit in 32 bits.
+MAX_TILES = 1 << 30
 
 
 class Pool(NamedTuple):
@@ -38,6 +41,8 @@ class Pool(NamedTuple):
 
 
 def new_pool(capacity: int, planes: int, max_memory: int | None) -> Pool:
+    if capacity > MAX_TILES:
+        raise LimitError(f"the pattern needs room for {capacity:,} tiles, and the plane has {MAX_TILES:,}")
     layout = (
         ((2, capacity, planes, TILE), np.uint32),
         ((2, capacity, 4), np.int32),
@@ -78,7 +83,7 @@ def tile_at(pool: Pool, row: int, column: int) -> int:
         return int(table[slot])
     tile: int = pool.state[TILES]
     pool.state[TILES] += 1
-    pool.state[AT_LIMIT] |= max(abs(row), abs(column)) > _LAST_KEY
+    pool.state[AT_LIMIT] |= max(abs(row), abs(column)) > LAST_KEY
     table[slot], keys[tile, 0], keys[tile, 1] = tile, row, column
     for parity in range(2):
         for link in range(4):
