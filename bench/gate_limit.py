@@ -22,8 +22,8 @@ from fastlife._kernels.vector_logic import VectorLogic
 
 # Enough to keep four pipes busy at a latency of three cycles, and few enough for 16 registers.
 CHAINS = 12
-# About 0.1 s on each thread.
-ITERATIONS = 1 << 25
+# Bursts of about 10 ms. A longer one is rarely left alone, and a low limit would flatter fastlife.
+ITERATIONS, BURSTS = 1 << 22, 16
 # Gates of three inputs or of two for a generation of Life, when a row's sums serve three rows.
 TERNARY_GATES, BINARY_GATES = 8, 19
 
@@ -44,6 +44,9 @@ class GateLimit:
 
     def measure(self) -> float:
         """Cell updates a second."""
+        return max(self._burst() for _ in range(BURSTS))
+
+    def _burst(self) -> float:
         start = time.perf_counter()
         _on_every_thread(self._routine.address, self._vectors, ITERATIONS)
         instructions = len(self._vectors) * CHAINS * ITERATIONS / (time.perf_counter() - start)
