@@ -54,7 +54,7 @@ def count_bits(workers: int, words: Words, counts: NDArray[np.int64]) -> None:
     """Give each of `counts` the set bits in a share of `words`, which is a whole number of lines."""
     lines = len(words) // LINE_WORDS
     for index in prange(workers):
-        worker = np.int64(index)
+        worker = int(np.int64(index))
         counts[worker] = _count(words, lines * worker // workers, lines * (worker + 1) // workers)
 
 
