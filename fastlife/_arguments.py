@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import BoardError
+from fastlife._errors import BoardError
 
 # Float boards are checked this many cells at a time, so that the check never copies a large board.
 _CHUNK_CELLS = 1 << 16

@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ._arguments import quote
-from ._errors import BoardError
+from fastlife._arguments import quote
+from fastlife._errors import BoardError
 
 Shape = tuple[int, int]
 

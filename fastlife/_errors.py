@@ -43,6 +43,11 @@ class FastlifeWarning(UserWarning):
     """Something was read or written, but not exactly as asked."""
 
 
+# Tracebacks and pickles name a class by its module, and only the public name is permanent.
+for _public in (FastlifeError, *FastlifeError.__subclasses__(), FastlifeWarning):
+    _public.__module__ = "fastlife"
+
+
 def warn(message: str) -> None:
     """Issue a FastlifeWarning that points at the user's line, however deep the call."""
     package = os.path.dirname(__file__) + os.sep

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from .._arguments import quote
-from .._errors import RuleError
-from .transition import MAX_STATES
+from fastlife._arguments import quote
+from fastlife._errors import RuleError
+from fastlife._rules.transition import MAX_STATES
 
 _EXCERPT = 12  # characters shown from the place of a fault
 _LONGEST_NUMBER = 18  # digits; far above any limit, and far below what makes int() slow

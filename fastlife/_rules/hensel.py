@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from .normal import ARRANGEMENTS, TABLE_WEIGHTS
+from fastlife._rules.normal import ARRANGEMENTS, TABLE_WEIGHTS
 
 _DIRECTIONS = {"NW": 1, "N": 2, "NE": 4, "W": 8, "E": 16, "SW": 32, "S": 64, "SE": 128}
 

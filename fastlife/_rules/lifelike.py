@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from . import hensel
-from .cursor import Cursor
-from .neighborhoods import shape_letter
-from .normal import Table, from_table, shape_counts, table_of
-from .transition import Transition, expand
+from fastlife._rules import hensel
+from fastlife._rules.cursor import Cursor
+from fastlife._rules.neighborhoods import shape_letter
+from fastlife._rules.normal import Table, from_table, shape_counts, table_of
+from fastlife._rules.transition import Transition, expand
 
 _SHAPE_OF_SUFFIX = {"": "M", "V": "N", "H": "H"}
 _SUFFIX_OF_SHAPE: dict[str | None, str] = {shape: suffix for suffix, shape in _SHAPE_OF_SUFFIX.items()}

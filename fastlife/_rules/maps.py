@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cursor import Cursor
-from .normal import ARRANGEMENTS, Table, from_table, table_of
-from .transition import Transition
+from fastlife._rules.cursor import Cursor
+from fastlife._rules.normal import ARRANGEMENTS, Table, from_table, table_of
+from fastlife._rules.transition import Transition
 
 # By the number of base64 characters: what each live cell adds to the position of its bit in the string.
 _PLACE_VALUES = {

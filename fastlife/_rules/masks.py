@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from .cursor import Cursor
+from fastlife._rules.cursor import Cursor
 
 
 def read_mask(cursor: Cursor, radius: int) -> NDArray[np.int32]:

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import RuleError
-from .neighborhoods import count_limits, shape_weights
-from .transition import Ranges, Transition, contains, freeze, merge, ranges_of
+from fastlife._errors import RuleError
+from fastlife._rules.neighborhoods import count_limits, shape_weights
+from fastlife._rules.transition import Ranges, Transition, contains, freeze, merge, ranges_of
 
 Table = NDArray[np.bool_]
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from .._arguments import quote
-from .._boundary import Suffix, parse_suffix
-from .._errors import BoardError, RuleError
-from . import lifelike, maps, names, ranged, switches
-from .cursor import Cursor
-from .transition import MAX_RADIUS, Transition
+from fastlife._arguments import quote
+from fastlife._boundary import Suffix, parse_suffix
+from fastlife._errors import BoardError, RuleError
+from fastlife._rules import lifelike, maps, names, ranged, switches
+from fastlife._rules.cursor import Cursor
+from fastlife._rules.transition import MAX_RADIUS, Transition
 
 # The longest NW string has two digits for each weight; the rest is room for its counts.
 _MAX_LENGTH = 4 * (2 * MAX_RADIUS + 1) ** 2

@@ -5,11 +5,17 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from . import masks
-from .cursor import Cursor
-from .neighborhoods import MAX_GAUSSIAN_RADIUS, SHAPES, count_limits, shape_letter, shape_weights
-from .normal import from_counts
-from .transition import MAX_RADIUS, MAX_STATES, MAX_WEIGHT, Ranges, Transition, merge
+from fastlife._rules import masks
+from fastlife._rules.cursor import Cursor
+from fastlife._rules.neighborhoods import (
+    MAX_GAUSSIAN_RADIUS,
+    SHAPES,
+    count_limits,
+    shape_letter,
+    shape_weights,
+)
+from fastlife._rules.normal import from_counts
+from fastlife._rules.transition import MAX_RADIUS, MAX_STATES, MAX_WEIGHT, Ranges, Transition, merge
 
 
 def read(cursor: Cursor) -> Transition:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-from .._arguments import quote
-from .._boundary import DEAD, Boundary, Shape, parse_boundary
-from .._errors import BoardError, RuleError
-from .rule import LIFE, Rule
+from fastlife._arguments import quote
+from fastlife._boundary import DEAD, Boundary, Shape, parse_boundary
+from fastlife._errors import BoardError, RuleError
+from fastlife._rules.rule import LIFE, Rule
 
 Resolved = tuple[Rule, Boundary, Shape | None]
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._arguments import quote
-from .._boundary import Suffix
-from .._errors import RuleError
-from . import keywords, notation
-from .neighborhoods import NAMED_SHAPES, shape_letter
-from .transition import Transition, expand
+from fastlife._arguments import quote
+from fastlife._boundary import Suffix
+from fastlife._errors import RuleError
+from fastlife._rules import keywords, notation
+from fastlife._rules.neighborhoods import NAMED_SHAPES, shape_letter
+from fastlife._rules.transition import Transition, expand
 
 
 class Rule:
@@ -52,11 +52,8 @@ class Rule:
     R5,C0,M1,S34..58,B34..45,NM
     """
 
+    __module__ = "fastlife"  # Pickles name a class by its module, and only the public name is permanent.
     __slots__ = ("_hash", "_suffix", "_text", "_transition")
-    _hash: int
-    _suffix: Suffix | None
-    _text: str | None
-    _transition: Transition
 
     def __init__(
         self,
@@ -84,10 +81,10 @@ class Rule:
             raise RuleError(f"a rule is a string such as 'B3/S23' or a Rule, not {quote(rule)}")
 
     def _assign(self, transition: Transition, suffix: Suffix | None) -> None:
-        self._transition = transition
-        self._suffix = suffix
+        self._transition: Transition = transition
+        self._suffix: Suffix | None = suffix
         self._hash = hash((transition, suffix))
-        self._text = None
+        self._text: str | None = None
 
     def _bare(self) -> Rule:
         """The same rule without its grid suffix."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from functools import cache, lru_cache
 
-from .transition import Ranges, Transition, expand, ranges_of
+from fastlife._rules.transition import Ranges, Transition, expand, ranges_of
 
 LIFE_LIKE_RULES = 1 << 18
 

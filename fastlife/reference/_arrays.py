@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._boundary import Boundary, Join
-from .._rules import Transition
-from .._rules.transition import Ranges
-from ._life import ALIVE, DEAD, check_surface
+from fastlife._boundary import Boundary, Join
+from fastlife._rules import Transition
+from fastlife._rules.transition import Ranges
+from fastlife.reference._life import ALIVE, DEAD, check_surface
 
 States = NDArray[np.uint8]
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._boundary import Boundary, Join
-from .._errors import RuleError
-from .._rules import Transition
-from .._rules.transition import contains
+from fastlife._boundary import Boundary, Join
+from fastlife._errors import RuleError
+from fastlife._rules import Transition
+from fastlife._rules.transition import contains
 
 DEAD, ALIVE = 0, 1
 

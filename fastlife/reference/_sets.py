@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 
-from .._rules import Transition
-from ._life import ALIVE, DEAD, neighborhood, next_state
+from fastlife._rules import Transition
+from fastlife.reference._life import ALIVE, DEAD, neighborhood, next_state
 
 Cell = tuple[int, int]
 

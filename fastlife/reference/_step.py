@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arguments import as_board, as_count
-from .._boundary import DEAD, Boundary, parse_boundary
-from .._errors import BoardError, RuleError
-from .._rules import LIFE, Rule, Transition, resolve
-from ._life import ALIVE, check_surface, next_generation
+from fastlife._arguments import as_board, as_count
+from fastlife._boundary import DEAD, Boundary, parse_boundary
+from fastlife._errors import BoardError, RuleError
+from fastlife._rules import LIFE, Rule, Transition, resolve
+from fastlife.reference._life import ALIVE, check_surface, next_generation
 
 
 def step(

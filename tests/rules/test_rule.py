@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+import fastlife as fl
 from fastlife._errors import RuleError
 from fastlife._rules import LIFE, Rule
 from tests import strategies
@@ -117,3 +118,10 @@ def test_planes(states, planes):
 def test_bad_arguments(arguments, message):
     with pytest.raises(RuleError, match=re.escape(message)):
         Rule(**{"birth": [3], **arguments})
+
+
+def test_pickles_and_tracebacks_use_public_names():
+    errors = fl.FastlifeError, fl.BoardError, fl.RuleError, fl.PatternError, fl.LimitError, fl.FastlifeWarning
+    for value in (Rule("Life"), fl.VerificationError(1, (2, 3)), *(error("why") for error in errors)):
+        assert pickle.dumps(value, 0).startswith(f"cfastlife\n{type(value).__name__}\n".encode())
+        assert str(pickle.loads(pickle.dumps(value))) == str(value)
