@@ -17,6 +17,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from fastlife._kernels.lines import emit_prefetch
+from fastlife._kernels.native import call_llvm
+
 LANES = 64
 
 _INT32 = ir.IntType(32)
@@ -47,11 +50,6 @@ def _lanes_of(kind: Any) -> Lanes:
 def _emits(build: Callable[..., Any]) -> Callable[..., Any]:
     """Adapt `build(builder, *arguments)` to the form that Numba calls."""
     return lambda context, builder, signature, arguments: build(builder, *arguments)
-
-
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    declared = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, declared, name), arguments)
 
 
 def _shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
@@ -119,7 +117,7 @@ def load_part(_: Any, address: Any, count: Any) -> Any:
     def build(builder: Any, address: Any, count: Any) -> Any:
         vector = _vector(8)
         place, mask = builder.inttoptr(address, vector.as_pointer()), _first_lanes(builder, count)
-        return _call(builder, "llvm.masked.load.v64i8.p0", vector, place, _INT32(1), mask, vector(None))
+        return call_llvm(builder, "llvm.masked.load.v64i8.p0", vector, place, _INT32(1), mask, vector(None))
 
     return Lanes(8)(types.int64, types.int64), _emits(build)
 
@@ -130,7 +128,7 @@ def store_part(_: Any, address: Any, lanes: Any, count: Any) -> Any:
 
     def build(builder: Any, address: Any, vector: Any, count: Any) -> None:
         place, mask = builder.inttoptr(address, vector.type.as_pointer()), _first_lanes(builder, count)
-        _call(builder, "llvm.masked.store.v64i8.p0", ir.VoidType(), vector, place, _INT32(1), mask)
+        call_llvm(builder, "llvm.masked.store.v64i8.p0", ir.VoidType(), vector, place, _INT32(1), mask)
 
     return types.void(types.int64, lanes, types.int64), _emits(build)
 
@@ -138,13 +136,9 @@ def store_part(_: Any, address: Any, lanes: Any, count: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, address: Any) -> Any:
     """Start to bring `address` into the second-level cache. Any address is safe."""
-
-    def build(builder: Any, address: Any) -> None:
-        read, second_level, data = _INT32(0), _INT32(2), _INT32(1)
-        place = builder.inttoptr(address, cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, read, second_level, data)
-
-    return types.void(types.int64), _emits(build)
+    return types.void(types.int64), _emits(
+        lambda builder, address: emit_prefetch(builder, builder.inttoptr(address, cgutils.voidptr_t))
+    )
 
 
 @intrinsic
@@ -218,6 +212,5 @@ _define(operator.sub, ir.IRBuilder.sub)
 _define(operator.mul, ir.IRBuilder.mul)
 _define(operator.and_, ir.IRBuilder.and_)
 _define(operator.or_, ir.IRBuilder.or_)
-_define(operator.ior, ir.IRBuilder.or_)
 _define(operator.eq, lambda builder, *pair: builder.icmp_unsigned("==", *pair), gives_mask=True)
 _define(operator.lt, lambda builder, *pair: builder.icmp_unsigned("<", *pair), gives_mask=True)

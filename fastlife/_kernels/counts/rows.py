@@ -62,23 +62,27 @@ def first_ranges(kind: Any, plan: Any) -> Any:
 
 
 @inline
-def _in_ranges(kind: Any, plan: Any, start: int, end: int, counts: Any) -> Any:
-    found = counts < splat(kind, 0)
+def _merged(kind: Any, plan: Any, start: int, end: int, counts: Any, first: Any) -> Any:
+    """`counts`, with those in the ranges from `start` to `end` replaced by `first`."""
+    merged = counts
     while start < end:
-        found |= counts - splat(kind, plan[start]) < splat(kind, plan[start + 1])
+        merged = select(counts - splat(kind, plan[start]) < splat(kind, plan[start + 1]), first, merged)
         start += 2
-    return found
+    return merged
 
 
 @inline
 def outcomes(kind: Any, plan: Any, first: Any, counts: Any) -> Any:
-    """Masks of the counts that give birth and of those that give survival."""
+    """Masks of the counts that give birth and of those that give survival.
+
+    Use them before any branch: without AVX-512, LLVM takes a mask that crosses one apart lane by lane.
+    """
     birth, survival, more = first
-    born, survives = counts - birth[0] < birth[1], counts - survival[0] < survival[1]
+    for_birth = for_survival = counts
     if more:
-        born |= _in_ranges(kind, plan, plan[field.BIRTHS] + 2, plan[field.SURVIVALS], counts)
-        survives |= _in_ranges(kind, plan, plan[field.SURVIVALS] + 2, plan[field.TABLE], counts)
-    return born, survives
+        for_birth = _merged(kind, plan, plan[field.BIRTHS] + 2, plan[field.SURVIVALS], counts, birth[0])
+        for_survival = _merged(kind, plan, plan[field.SURVIVALS] + 2, plan[field.TABLE], counts, survival[0])
+    return for_birth - birth[0] < birth[1], for_survival - survival[0] < survival[1]
 
 
 @inline
@@ -164,8 +168,8 @@ def step_row(kind: Any, plan_at: int, ring: Ring, row: Row, parity: int, wanted:
     x = 0
     while x < columns:
         prefetch(next_target + x)
-        born, survives = outcomes(kind, plan, first, load(kind, counts + x * size))
         states = load_states(source + x, columns - x, last_state)
+        born, survives = outcomes(kind, plan, first, load(kind, counts + x * size))
         empty = states == zero
         aged = select(empty | (states == last_state), zero, states + one)
         store_states(target + x, columns - x, select(empty & born | (states == one) & survives, one, aged))
