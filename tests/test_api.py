@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import fastlife as fl
+from fastlife._engines import Engine
 from fastlife._rules import resolve
 from fastlife.reference._arrays import step_board
 from tests import strategies
@@ -140,8 +141,6 @@ def test_out_may_be_a_subclass_of_ndarray(backend, generations, tmp_path):
 
 
 def test_an_interrupt_does_not_leave_out_half_written(monkeypatch):
-    from fastlife._engines import Engine
-
     def interrupt_once(engine, box, out):
         monkeypatch.undo()
         out[0] = 9

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,8 @@ from fastlife._rules import Transition
 SPARE_TILES = 1024
 # A pool that never fills is tidied after this many visits a tile, when that costs about 1% more.
 VISITS_PER_TIDY = 2048
+# Moving this many takes under 0.1 s, so that Ctrl-C is prompt.
+TILES_PER_MOVE = 1 << 16
 
 
 class _TilePlane(PlaneEngine):
@@ -113,7 +116,7 @@ class _TilePlane(PlaneEngine):
             return np.flatnonzero(((keys >= cover[:2]) & (keys < cover[2:])).all(axis=1))
         found = np.empty(cover.shape, np.int32)
         find_tiles(pool, cover.top, cover.left, found)
-        return found[found != NO_TILE]
+        return np.extract(found != NO_TILE, found)
 
     def _stored(self, tiles: NDArray[np.integer]) -> Tiles:
         """A copy of `tiles` where they are stored, which on odd generations is not where they are."""
@@ -121,7 +124,7 @@ class _TilePlane(PlaneEngine):
         tiles = self._in_reading_order(tiles[bits[tiles].any(axis=(1, 2))])
         return Tiles(self._pool.keys[tiles], bits[tiles])
 
-    def _in_reading_order(self, tiles: NDArray[np.integer]) -> NDArray[np.integer]:
+    def _in_reading_order(self, tiles: NDArray[Any]) -> NDArray[Any]:
         return tiles[np.lexsort(self._pool.keys[tiles].T[::-1])]
 
     def _aligned(self, stored: Tiles) -> Tiles:
@@ -134,7 +137,7 @@ class _TilePlane(PlaneEngine):
         for down, rows in enumerate((rolled * is_top, rolled * ~is_top)):
             for across, bits in enumerate((rows << shift, rows >> TILE - shift)):
                 used = bits.any(axis=(1, 2))
-                pieces.append(Tiles(stored.keys[used] + (down, across), bits[used]))
+                pieces.append(Tiles(stored.keys[used] + (down, across), bits[used].view(np.uint32)))
         return Tiles.union(pieces)
 
     def _set(self, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> None:
@@ -143,7 +146,8 @@ class _TilePlane(PlaneEngine):
         room = 4 * len(keys) - 2 * int(neighbours) + 1
         if self._pool.state[TILES] + room > len(self._pool.keys):
             self._tidy(room)
-        set_tiles(self._pool, np.require(keys, requirements="CW"), np.require(bits, requirements="CW"))
+        # Any other layout, or a read-only array, would compile the kernel again.
+        set_tiles(self._pool, np.require(keys, None, ["C", "W"]), np.require(bits, None, ["C", "W"]))
 
     def _prepare(self) -> None:
         state = self._pool.state
@@ -167,7 +171,9 @@ class _TilePlane(PlaneEngine):
         capacity = 2 * len(tiles) + room + SPARE_TILES
         # A pool that has room does not grow, so a pattern that fits max_memory goes on fitting.
         new = new_pool(capacity if room else min(capacity, len(old.keys)), self.planes, self._max_memory)
-        move_tiles(old, tiles, new)
+        for start in range(0, len(tiles), TILES_PER_MOVE):
+            move_tiles(old, tiles[start : start + TILES_PER_MOVE], new)
+        new.state[ELAPSED] = old.state[ELAPSED]
         self._pool = new
 
 

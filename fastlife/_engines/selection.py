@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fastlife._arguments import quote
 from fastlife._boundary import Boundary
@@ -26,7 +26,7 @@ class Capability(NamedTuple):
     backend: str
     space: str
     max_radius: int
-    engine: Callable[..., Any]
+    engine: Callable[..., Engine]
 
 
 CAPABILITIES = (
@@ -66,7 +66,6 @@ def _first_row(backend: str, space: str, radius: int) -> Capability:
 def start_engine(row: Capability, snapshot: Snapshot, workers: int, max_memory: int | None) -> Engine:
     """An engine of the kind in `row` that holds the snapshot's cells."""
     cells, transition = snapshot.cells, snapshot.rule._transition
-    engine: Engine
     if isinstance(cells, Tiles):
         engine = row.engine(transition, snapshot.generation, workers, max_memory)
     else:

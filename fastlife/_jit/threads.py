@@ -6,6 +6,7 @@ forked after it started. So one call at a time gets the threads, and such a chil
 
 from __future__ import annotations
 
+import functools
 import multiprocessing
 import os
 import threading
@@ -35,6 +36,16 @@ def _layer() -> str | None:
         return None
 
 
+@functools.cache
+def _start_threads() -> None:
+    """Starting them makes Numba settle multiprocessing's start method, which is the host's to choose."""
+    with global_compiler_lock:
+        chosen = multiprocessing.get_start_method(allow_none=True)
+        numba.get_num_threads()
+        if chosen is None:
+            multiprocessing.set_start_method(None, force=True)
+
+
 _in_use = threading.Lock()
 # A pool's worker may import fastlife only after the fork.
 _inherited = _layer() is not None and multiprocessing.parent_process() is not None
@@ -44,6 +55,7 @@ class Turn:
     """A context that says whether this call may use the threads. It never waits."""
 
     def __enter__(self) -> bool:
+        _start_threads()
         self._granted = not _inherited and _in_use.acquire(blocking=False)
         return self._granted
 

@@ -83,7 +83,7 @@ def _run_alone(
     crowd: int,
     growth: NDArray[np.int64],
 ) -> tuple[int, bool]:
-    """Step on this thread. Return the next step, and whether it is to be shared, having a `crowd` of tiles."""
+    """Step on this thread. Return the next step, and whether it has a `crowd` of tiles to share."""
     state = pool.state
     for step in range(first, steps):
         parity = state[ELAPSED] & 1
@@ -121,7 +121,7 @@ def _visit(
     start: int,
     stop: int,
     growth: NDArray[np.int64],
-    worker: int,
+    worker: int | np.int64,
     step: int,
 ) -> None:
     source, target, links, queue, changes = arrays

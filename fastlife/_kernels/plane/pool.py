@@ -184,7 +184,7 @@ def find_tiles(pool: Pool, top: int, left: int, found: NDArray[np.int32]) -> Non
 
 @lean_kernel
 def move_tiles(old: Pool, tiles: NDArray[np.int64], new: Pool) -> None:
-    """Copy `tiles` to an empty pool, where they and the queues take that order."""
+    """Add `tiles` to a pool that lacks them, where they and the queues take that order."""
     words = old.bits.shape[2] * TILE
     for tile in tiles:
         moved = tile_at(new, old.keys[tile, 0], old.keys[tile, 1])
@@ -194,4 +194,3 @@ def move_tiles(old: Pool, tiles: NDArray[np.int64], new: Pool) -> None:
                 target[word] = source[word]
             if old.queued[parity, tile]:
                 _enqueue(new, parity, moved)
-    new.state[ELAPSED] = old.state[ELAPSED]

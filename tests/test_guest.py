@@ -1,0 +1,127 @@
+"""fastlife inside other programs: their threads, forks, settings and signals."""
+
+import importlib
+import os
+import signal
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+import fastlife as fl
+from tests.processes import finish, start
+
+HOST = """
+import concurrent.futures, multiprocessing, os, random, signal, warnings
+import numba, numpy as np
+
+def settings():
+    config = {name: value for name, value in vars(numba.config).items() if name.isupper()}
+    return (
+        config, dict(os.environ), signal.getsignal(signal.SIGINT), random.getstate(), np.geterr(),
+        np.random.get_state()[1].tolist(), multiprocessing.get_start_method(allow_none=True),
+    )
+
+before = settings()
+import fastlife as fl
+
+def work(threads):
+    grids = [
+        fl.Grid.random((1600, 1600), seed=1, boundary=boundary, backend=backend, threads=threads)
+        for boundary, backend in [("wrap", "packed"), ("wrap", "uint8"), ("expand", "packed")]
+    ]
+    return [grid.step(20).population for grid in grids]
+
+want = work(1)
+assert work(None) == want
+print(numba.threading_layer())
+assert numba.get_num_threads() == 2
+assert settings() == before
+
+numba.set_num_threads(1)
+assert work(None) == want
+assert numba.get_num_threads() == 1
+numba.set_num_threads(2)
+
+with concurrent.futures.ThreadPoolExecutor(4) as threads:
+    jobs = threads.map(work, [None] * 8)
+    if hasattr(os, "fork"):  # while those threads are at work
+        with concurrent.futures.ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as children:
+            assert list(children.map(work, [None] * 2)) == [want] * 2
+    assert list(jobs) == [want] * 8
+assert work(None) == want
+"""
+
+
+@pytest.mark.parametrize("layer", ["omp", "workqueue", "tbb"])
+def test_threads_and_forks_work_and_the_hosts_settings_stay(layer):
+    try:
+        importlib.import_module("numba.np.ufunc." + (layer if layer == "workqueue" else layer + "pool"))
+    except ImportError:
+        pytest.skip(f"the {layer} library is not installed")
+    assert layer in finish(start(HOST, NUMBA_THREADING_LAYER=layer, NUMBA_NUM_THREADS=2))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_worker_may_be_the_first_to_import_fastlife_and_has_its_own_cells():
+    code = """
+        import concurrent.futures, multiprocessing, numba
+
+        def in_a_child(work):
+            with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as children:
+                return children.submit(work).result()
+
+        def soup():
+            import fastlife as fl
+            return fl.Grid.random((8192, 8192), seed=1)
+
+        def step_a_soup():
+            return soup().step(8).population
+
+        def step_the_parents():
+            return grid.step(4).step(4).population
+
+        numba.get_num_threads()  # starts the host's threads
+        want, grid = in_a_child(step_a_soup), soup()
+        print(in_a_child(step_the_parents) == want, grid == soup(), grid.step(8).population == want)
+    """
+    assert finish(start(code, NUMBA_NUM_THREADS=2)) == ["True"] * 3
+
+
+def test_importing_compiles_nothing_and_starts_nothing(tmp_path):
+    code = """
+        import sys, numba.core.event
+        with numba.core.event.install_recorder("numba:compile") as compiler:
+            import fastlife
+        assert not compiler.buffer
+        assert not numba.np.ufunc.parallel._is_initialized
+        print(*{"PIL", "tqdm", "matplotlib", "mpi4py", "blessed"} & set(sys.modules))
+    """
+    assert finish(start(code, FASTLIFE_CACHE_DIR=tmp_path)) == []
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("verify", [False, True])
+@pytest.mark.parametrize("backend", ["packed", "uint8"])
+@pytest.mark.parametrize("boundary", ["wrap", "expand"])
+def test_ctrl_c_leaves_a_whole_generation(boundary, backend, verify):
+    grid = fl.Grid(np.pad(fl.pattern("acorn"), 40), boundary=boundary, backend=backend).step(2)
+    twin, finished = grid.copy(), threading.Event()
+
+    def press_ctrl_c(since):
+        while not finished.wait(0.002):
+            if grid.generation > since:
+                return signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        for _ in range(3):
+            threading.Thread(target=press_ctrl_c, args=[grid.generation]).start()
+            with pytest.raises(KeyboardInterrupt):
+                grid.step(10**15, verify=verify)
+    finally:
+        finished.set()
+        signal.signal(signal.SIGINT, previous)
+    assert grid == twin.step(grid.generation - twin.generation)

@@ -1,0 +1,53 @@
+"""Imports run one way."""
+
+import ast
+import importlib.util
+from pathlib import Path
+
+import pytest
+
+import fastlife
+
+PACKAGE = Path(fastlife.__file__).parent
+# Each may import only those after it.
+ORDER = [
+    *("__main__", "_cli", "mpi", "__init__"),
+    *("_api", "_experiments", "_stacks", "_inplace", "_user_kernel", "_arrays"),
+    *("_grid", "_verify", "_windows", "_sources", "_pickles", "_progress", "_signals"),
+    "_engines",
+    "_kernels",
+    *("_pictures", "_formats"),
+    *("_cells", "_jit", "_memory"),
+    "reference",  # below all stepping, packing and halo code, so that it shares none with what it checks
+    *("_rules", "_boundary", "_arguments", "_errors", "_version"),
+]
+
+
+def imports(part):
+    """The full names that a module or subpackage imports, inside functions too."""
+    for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
+        package = ".".join(path.relative_to(PACKAGE.parent).parts[:-1])
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def test_every_part_has_a_place():
+    assert {path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")} == set(
+        ORDER
+    )
+
+
+@pytest.mark.parametrize("part", ORDER)
+def test_imports_run_downward(part):
+    names = [[*name.split("."), "__init__"] for name in imports(part)]
+    used = {name[1] if name[1] in ORDER else "__init__" for name in names if name[0] == "fastlife"}
+    assert used <= set(ORDER[ORDER.index(part) :])
+
+
+@pytest.mark.parametrize("part", ORDER[ORDER.index("reference") :])
+def test_the_reference_and_the_rules_do_not_use_numba(part):
+    assert not [name for name in imports(part) if name.startswith(("numba", "llvmlite"))]
