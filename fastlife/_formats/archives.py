@@ -35,7 +35,8 @@ def only_pattern(archive: zipfile.ZipFile) -> io.BytesIO:
     names = archive.namelist()
     if "[Content_Types].xml" in names or "content.xml" in names:
         raise PatternError("this is an office document; save it as plain text or CSV")
-    patterns = [n for n in names if n.lower().endswith(_PATTERN_EXTENSIONS) and not n.startswith("__MACOSX")]
+    files = [name for name in names if not name.endswith("/") and not name.startswith("__MACOSX")]
+    patterns = [name for name in files if name.lower().endswith(_PATTERN_EXTENSIONS) or len(files) == 1]
     if len(patterns) != 1:
         raise PatternError(
             f"the archive is no checkpoint and holds {len(patterns)} pattern files; only one can be loaded"

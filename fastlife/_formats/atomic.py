@@ -7,10 +7,13 @@ import errno
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
 from typing import BinaryIO
 
 PathLike = str | os.PathLike[str]
+
+_OPEN_FILES = "/proc/self/fd"
 
 
 @contextlib.contextmanager
@@ -22,14 +25,16 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
                 yield file
             return
         target = os.path.realpath(path)  # Keep a symbolic link, and replace what it points to.
-        with _temporary_beside(target) as file:
+        with _temporary_beside(target) as (file, temporary):
             with contextlib.suppress(OSError):  # There is no previous file, or the disk has no modes.
-                shutil.copymode(target, file.name)
+                shutil.copymode(target, temporary if file.name == temporary else _address(file))
             yield file
             file.flush()
             os.fsync(file.fileno())
+            if file.name != temporary:
+                _give_name(file, temporary)
             file.close()
-            os.replace(file.name, target)
+            os.replace(temporary, target)
         _sync_folder(os.path.dirname(target))
 
 
@@ -55,16 +60,42 @@ def _is_stream(path: PathLike) -> bool:
 
 
 @contextlib.contextmanager
-def _temporary_beside(target: str) -> Iterator[BinaryIO]:
+def _temporary_beside(target: str) -> Iterator[tuple[BinaryIO, str]]:
+    """An open file, and the name that it has or is to be given."""
     folder, name = os.path.split(target)
     # Part of the name tells the user whose leftover this is; all of it might be too long for the disk.
     temporary = os.path.join(folder, f".{name[:40]}.{secrets.token_hex(6)}.part")
     try:
-        with open(temporary, "xb") as file:
-            yield file
+        with _nameless_file(folder) or open(temporary, "xb") as file:
+            yield file, temporary
     finally:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
+
+
+def _nameless_file(folder: str) -> BinaryIO | None:
+    """A file that a kill cannot leave behind. Only Linux has them, and not on every disk."""
+    if sys.platform == "linux" and os.path.isdir(_OPEN_FILES):
+        with contextlib.suppress(OSError):
+            return open(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "wb")
+    return None
+
+
+def _address(file: BinaryIO) -> str:
+    return f"{_OPEN_FILES}/{file.fileno()}"
+
+
+def _give_name(file: BinaryIO, name: str) -> None:
+    try:
+        # Only when it is given a descriptor does os.link follow the address. The absolute path ignores it.
+        os.link(_address(file), name, src_dir_fd=file.fileno())
+    except OSError:  # Hard links are forbidden here.
+        with open(file.fileno(), "rb", closefd=False) as data, open(name, "xb") as copy:
+            shutil.copymode(_address(file), name)
+            data.seek(0)
+            shutil.copyfileobj(data, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
 
 
 @contextlib.contextmanager

@@ -19,6 +19,9 @@ from fastlife._rules import LIFE, Rule
 ANNOTATED_STATES = {"history": 7, "super": 26}
 # Reading a decimal number takes quadratic time, and Golly cuts lines that are not much longer.
 MAX_GENERATION_DIGITS = 19_000
+NO_CELLS_WARNING = "the file ends before any cells, so it is empty or was cut short"
+
+_RULE_COMMENT = re.compile(r"(?:r|rule ?[:=]?) +(.+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,19 @@ class Contents:
         if grid:
             self.read_grid(grid, line)
 
+    def check_comments_for_rule(self) -> None:
+        """Warn if only a comment names the rule, since no format's reader takes it from there."""
+        if (
+            self.rule is LIFE
+            and self.request.rule is None
+            and isinstance(self.metadata.get("comments"), list)
+        ):
+            for comment in self.metadata["comments"]:
+                named = _RULE_COMMENT.fullmatch(str(comment).strip())
+                if named and rule_named(named[1]) not in (None, LIFE):
+                    self.warnings.append(f"a comment names the rule {quote(named[1])}, but Life is used")
+                    return
+
     def read_grid(self, suffix: str, line: int) -> None:
         self.grid_line = line
         try:
@@ -94,6 +110,13 @@ def at_line(line: int) -> contextlib.AbstractContextManager[None]:
 
 def malformed(line: int, cause: str) -> PatternError:
     return PatternError(f"line {line}: {cause}")
+
+
+def rule_named(text: str) -> Rule | None:
+    try:
+        return Rule(text)
+    except RuleError:
+        return None
 
 
 def read_generation(text: str) -> int:

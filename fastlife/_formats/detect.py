@@ -19,7 +19,9 @@ _SIGNATURES = (
 )
 # Everything that is put around a block of code. Openers and closers need not be told apart.
 _MARKUP = re.compile(
-    r"(?:```|~~~)+(?:[a-z]{1,12}[ ]*$)?|`|\[/?(?:code|quote)\b[^\]\n]{0,80}\]|Code:[ ]*Select[ ]all"
+    r"(?P<comment>^[ \t]*+(?:#[a-z]|!)(?:(?!```|\[/|</).)*+)"  # Only a closer counts within a comment.
+    r"|(?:```|~~~)+(?:(?![box]+[ ]*$)[a-z]{1,12}[ ]*$)?|`"  # A language may follow a fence, but so may cells.
+    r"|\[/?(?:code|quote)\b[^\]\n]{0,80}\]|Code:[ ]*Select[ ]all"
     r"|</?(?:pre|code|nowiki|syntaxhighlight|textarea)\b[^>\n]{0,200}>",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -28,17 +30,28 @@ _WRAPPERS = _MARKUP, _QUOTE_MARKS
 _LINE_BREAK = re.compile(r"<br ?/?>\n?", re.IGNORECASE)
 _WEB_PAGE = re.compile(r"<(!doctype|html|\?xml)", re.IGNORECASE)
 _SCRIPT = re.compile(r"\bgolly\(\)|^(?:import|from) (?:golly|glife)\b", re.MULTILINE)
+_HEADER_LINE = re.compile(rf"\n[ \t]*+{rle.HEADER.pattern}", rle.HEADER.flags)
+_RLE_COMMENT = re.compile(r"^[ \t]*+#(?:CXRLE|[CcNOr] )", re.MULTILINE)
+_NO_COMMENT = re.compile(r"^(?=[ \t]*+[^#\s])", re.MULTILINE)
+_RULE_SETTING = re.compile(r"(?:^[ \t]*+|[,;|] ?)rule *= *(\S*[^\s,;])", re.IGNORECASE | re.MULTILINE)
+# Formats with no mark of their own, whose first row a line of dots or a date can pass for.
+_UNMARKED = "table", "plaintext"
+_LINE_NUMBER = re.compile(r"[ \t]*+([0-9]{1,9})[ \t:|]++")
+_TAR_HEADER_LENGTH = 512
 _WORD = re.compile(r"(?![box]{2})[^\W\d_]{3,}", re.IGNORECASE)
 
 
 def detect(text: Text, contents: Contents) -> str:
     """The format's name. Whatever surrounds a pasted pattern is removed from `text`."""
+    if "\0ustar" in text.head[:_TAR_HEADER_LENGTH]:
+        raise PatternError("this is a tar archive, and only gzip and zip are read; unpack the file first")
     name, offset = _classify(text.head)
     if name is None and _SCRIPT.search(text.head):  # A pattern quoted in it is only a part of what it builds.
         raise PatternError("this is a Golly script, and scripts are not supported; run it there and save")
     if text.complete and (name is None or any(marks.match(text.head, offset) for marks in _WRAPPERS)):
         name = _unwrap(text, contents)
-    name = name or _skip_prose(text, contents)
+    if name is None or (name in _UNMARKED and _HEADER_LINE.search(text.head)):
+        name = _skip_prose(text, contents)
     if name is not None:
         return name
     if not text.head.strip():
@@ -61,7 +74,7 @@ def _classify(text: str, start: int = 0) -> tuple[str | None, int]:
         for name, signature in _SIGNATURES:
             if signature.match(line):
                 return name, offset
-        if line[0] in "#!" and not ("." in line and plaintext.ROW.fullmatch(line)):
+        if line[0] in "#!" and not ("." in line and not line.strip(".# ")):
             if match := life.SIGNATURE.match(line):
                 version = match[1]
             has_blocks |= line.startswith("#P")
@@ -86,7 +99,8 @@ def _unwrap(text: Text, contents: Contents) -> str | None:
         page = re.sub("&#?[a-z0-9]{2,6};", lambda entity: html.unescape(entity[0]), page)
         page = _LINE_BREAK.sub("\n", page).replace("\xa0", " ")
     text.head = rle.restore_line_breaks(page)
-    edges = [0, *(edge for match in _MARKUP.finditer(text.head) for edge in match.span()), len(text.head)]
+    marks = (mark for mark in _MARKUP.finditer(text.head) if not mark["comment"])
+    edges = [0, *(edge for mark in marks for edge in mark.span()), len(text.head)]
     blocks = [
         (name, start, stop)
         for start, stop in zip(edges[::2], edges[1::2], strict=True)
@@ -96,7 +110,7 @@ def _unwrap(text: Text, contents: Contents) -> str | None:
     blocks = [
         (name, start, stop)
         for name, start, stop in blocks
-        if name not in ("table", "plaintext") or "\n" in text.head[start:stop].strip()
+        if name not in _UNMARKED or "\n" in text.head[start:stop].strip()
     ]
     if not blocks:
         return None
@@ -114,26 +128,50 @@ def _classify_block(block: str) -> str | None:
 
 def _skip_prose(text: Text, contents: Contents) -> str | None:
     """Look past opening sentences. A format with no header must follow nothing that might be its own row."""
-    start, only_prose = 0, True
+    start, only_prose, skipped_rows = 0, True, False
+    header_line = _HEADER_LINE.search(text.head)
     while True:
         name, offset = _classify(text.head, start)
         stop = text.head.find("\n", offset) + 1 or len(text.head)
         line = text.head[offset:stop].strip()
+        if name in _UNMARKED and header_line and stop <= header_line.start() + 1:
+            name, skipped_rows = None, skipped_rows or line[0] != "#"
         if name == "table":
             return name if only_prose else None  # Its reader knows titles and column names.
         if name == "plaintext" or (name == "RLE" and not rle.HEADER.match(line)):
             if not only_prose:
                 return None
-            contents.warnings.append(f"the text before line {text.line_at(offset)} was taken for a title")
+            skipped_rows = True
         if name is None and (header := rle.HEADER.search(text.head, offset, stop)):
             name, start = "RLE", header.start()
+            this, following = _LINE_NUMBER.match(text.head, offset), _LINE_NUMBER.match(text.head, stop)
+            if this and following and int(following[1]) == int(this[1]) + 1:  # They would pass for counts.
+                raise malformed(text.line_at(offset), "the lines are numbered; copy them without the numbers")
         if name is not None:
+            if skipped_rows:
+                contents.warnings.append(f"the text before line {text.line_at(offset)} was taken for a title")
+            if name == "RLE":
+                start = _rescue_settings(text, start, contents)
             text.keep(start)
             return name
         if stop == len(text.head):
             return None
         only_prose &= _is_prose(line) or tables.is_heading(line)
         start = stop
+
+
+def _rescue_settings(text: Text, start: int, contents: Contents) -> int:
+    """Keep a rule, position or comment that other text parts from the RLE at `start`. Returns its start."""
+    header = rle.HEADER.search(text.head, start)
+    if not (header and header["rule"]) and (settings := list(_RULE_SETTING.finditer(text.head, 0, start))):
+        contents.read_rule(settings[-1][1], text.line_at(settings[-1].start()))
+    line_start = text.head.rfind("\n", 0, start) + 1
+    first = _RLE_COMMENT.search(text.head, 0, line_start)
+    if first is None:
+        return start
+    comments = _NO_COMMENT.sub("#C ", text.head[first.start() : line_start])  # E-mail wraps long ones.
+    text.head = text.head[: first.start()] + comments + text.head[start:]
+    return first.start()
 
 
 def _is_prose(line: str) -> bool:

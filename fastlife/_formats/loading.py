@@ -85,9 +85,24 @@ def load_with_format(
     if not hasattr(source, "read"):
         raise PatternError(f"a pattern is loaded from a path or an open file, not {quote(source)}")
     label = getattr(source, "name", None)
-    if isinstance(source, io.TextIOBase):
-        source = getattr(source, "buffer", None) or io.BytesIO(_encoded(source.read()))
-    return _load(cast(BinaryIO, source), printable(label) if isinstance(label, str) else "the input", request)
+    label = printable(label) if isinstance(label, str) else "the input"
+    with located(label):
+        file = _as_binary(source)
+    return _load(file, label, request)
+
+
+def _as_binary(source: Any) -> Any:
+    """What is left of an open file. Its bytes are better than its text, which may be wrongly decoded."""
+    if not hasattr(source, "encoding"):
+        return source
+    with contextlib.suppress(AttributeError, io.UnsupportedOperation):
+        # This changes nothing, and fails if the file has read ahead of its bytes.
+        source.reconfigure(encoding=source.encoding, errors=source.errors)
+        return source.buffer
+    try:
+        return io.BytesIO(_encoded(source.read()))
+    except UnicodeDecodeError as error:
+        raise PatternError(f"the file is not {error.encoding} text; open it in binary mode") from None
 
 
 def as_request(rule: Any, boundary: Any, shape: Any) -> Request:
@@ -99,12 +114,12 @@ def as_request(rule: Any, boundary: Any, shape: Any) -> Request:
 
 
 def load_text(text: str | bytes, label: str, request: Request) -> Snapshot:
-    file = io.BytesIO(_encoded(text) if isinstance(text, str) else text)
+    file = io.BytesIO(_encoded(text))
     return _load(file, label, request, rewindable=True)[0]
 
 
-def _encoded(text: str) -> bytes:
-    return text.encode("utf-8", "replace")
+def _encoded(text: str | bytes) -> bytes:
+    return text.encode("utf-8", "replace") if isinstance(text, str) else text
 
 
 def _load(file: BinaryIO, label: str, request: Request, rewindable: bool = False) -> tuple[Snapshot, str]:
@@ -139,6 +154,7 @@ def _read(file: BinaryIO, contents: Contents, label: str, rewindable: bool, laye
         text = Text(stream, first)
         name = detect(text, contents)
         _TEXT_READERS[name](text, contents)
+        contents.check_comments_for_rule()
         return name
     file = file if rewindable else in_memory(stream)
     file.seek(0)

@@ -12,7 +12,7 @@ from fastlife._arguments import quote
 from fastlife._cells import TILE, Tiles
 from fastlife._errors import LimitError, PatternError
 from fastlife._formats.builder import MAX_TILES, check_size
-from fastlife._formats.contents import Contents, at_line, malformed, read_generation
+from fastlife._formats.contents import NO_CELLS_WARNING, Contents, at_line, malformed, read_generation
 from fastlife._formats.notes import add_note
 from fastlife._formats.text import Text
 
@@ -104,6 +104,8 @@ def read(text: Text, contents: Contents) -> None:
                 _memory.require(number << 8, "the rest of the quadtree")
     if tree.orphans - {len(tree.levels) - 1}:
         raise malformed(number, "the file was cut short: its last node is not the root of all the others")
+    if len(tree.levels) == 1:
+        contents.warnings.append(NO_CELLS_WARNING)
     half = 1 << max(tree.levels[-1] - 1, 0)
     contents.cells, contents.positioned = tree.expand().moved(1 - half, -half), True
 

@@ -9,7 +9,7 @@ import numpy as np
 from fastlife._arguments import quote
 from fastlife._cells import Tiles
 from fastlife._errors import RuleError
-from fastlife._formats.contents import Contents, malformed
+from fastlife._formats.contents import NO_CELLS_WARNING, Contents, malformed
 from fastlife._formats.notes import add_note
 from fastlife._formats.run_decoder import RunDecoder, alphabet
 from fastlife._formats.text import Text, filled_lines
@@ -24,9 +24,9 @@ def read(text: Text, contents: Contents) -> None:
     two_states = contents.states == 2
     decoder = RunDecoder(alphabet(".", "", states=True, prefixes="abcdefghij"), 256)
     for number, line in text.lines():
-        keyword, _, rest = line.lstrip().partition(" ")
-        if keyword == "#L":
-            if decoder.feed(rest, number):
+        keyword, rest = _keyword_and_rest(line)
+        if keyword.startswith("#L"):
+            if decoder.feed(keyword[2:] + rest, number):
                 raise malformed(number, "cells follow a '!'")
         elif keyword in ("#D", "#N"):
             add_note(contents.metadata, "name" if keyword == "#N" else "comments", rest)
@@ -35,6 +35,8 @@ def read(text: Text, contents: Contents) -> None:
     if decoder.within_run:
         raise malformed(number, "the file was cut short: it ends in the middle of the cells")
     cells = decoder.finish()
+    if "#L" not in text.head:
+        contents.warnings.append(NO_CELLS_WARNING)
     if two_states:
         cells = Tiles(cells.keys, np.bitwise_or.reduce(cells.bits, axis=1, keepdims=True))
     if contents.shape and (live := cells.bbox()):  # Golly centres by the live size, rounding down and right.
@@ -45,10 +47,15 @@ def read(text: Text, contents: Contents) -> None:
     contents.cells = cells
 
 
+def _keyword_and_rest(line: str) -> tuple[str, str]:
+    keyword, _, rest = line.lstrip().replace("\t", " ", 1).partition(" ")
+    return keyword, rest
+
+
 def _read_settings(text: Text, contents: Contents) -> None:
     settings: dict[str, tuple[str, int]] = {}
     for offset, setting in filled_lines(text.head):
-        keyword, _, rest = setting.partition(" ")
+        keyword, rest = _keyword_and_rest(setting)
         if keyword in ("#GAME", "#RULE", "#GOLLY", "#BOARD", "#WRAP") and keyword not in settings:
             settings[keyword] = rest.strip(), text.line_at(offset)
 

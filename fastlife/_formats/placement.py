@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._boundary import DEAD, PLANE, Shape
+from fastlife._boundary import DEAD, PLANE, Boundary, Shape
 from fastlife._cells import Bitmap, Board, Box, Snapshot, TileBoard, Tiles, bands, enclosing
 from fastlife._errors import BoardError, PatternError
+from fastlife._formats import annotated
 from fastlife._formats.contents import Contents, at_line
 from fastlife._formats.run_encoder import WordBatch
 from fastlife._rules import Rule, resolve
@@ -25,7 +26,6 @@ B0_PLANE_WARNING = (
     "under a B0 rule, Golly surrounds a :P grid with the background and fastlife with dead cells, "
     "so the two evolve it differently"
 )
-WALL = 6  # the state that LifeHistory and LifeSuper never let be born, and that kills its neighbours
 
 
 def place(contents: Contents) -> Snapshot:
@@ -47,7 +47,9 @@ def place(contents: Contents) -> Snapshot:
             tiles = _for_rule(Tiles.from_board(cells), rule)
             cells = tiles if shape is None else _on_board(tiles, shape, _centred(cells.shape))
     else:
-        cells = _for_rule(_plain_pattern(cells, contents) if contents.annotated else cells, rule)
+        cells = _for_rule(
+            _plain_pattern(cells, rule, boundary, contents) if contents.annotated else cells, rule
+        )
         if shape is None:
             origin = own_shape and _origin(contents, own_shape)
             cells = cells.moved(*origin) if origin else cells
@@ -82,16 +84,11 @@ def _for_rule(tiles: Tiles, rule: Rule) -> Tiles:
     return Tiles.union([Tiles(tiles.keys, np.ascontiguousarray(tiles.bits[:, :planes]))], planes)
 
 
-def _plain_pattern(tiles: Tiles, contents: Contents) -> Tiles:
-    """In LifeHistory and LifeSuper the odd states are alive."""
-    used = tiles.bits[:, 0].any(axis=1)
-    alive = Tiles(tiles.keys[used], tiles.bits[used, :1])
-    if tiles.planes >= WALL.bit_length() and len(alive.keys):
-        flips = np.array([0 if WALL >> plane & 1 else 2**32 - 1 for plane in range(tiles.planes)], np.uint32)
-        if np.bitwise_and.reduce(tiles.bits ^ flips[:, np.newaxis], axis=1).any():
-            contents.warnings.append(
-                "wall cells (state 6) were left out, so the pattern evolves differently where it meets them"
-            )
+def _plain_pattern(tiles: Tiles, rule: Rule, boundary: Boundary, contents: Contents) -> Tiles:
+    alive, walls = annotated.live_cells(tiles), annotated.walls(tiles)
+    has_both = len(alive.keys) and len(walls.keys)
+    if has_both and not (boundary.unbounded and annotated.never_meet(alive, walls, rule._transition)):
+        contents.warnings.append(annotated.WALL_WARNING)
     return alive
 
 

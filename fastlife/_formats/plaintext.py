@@ -19,7 +19,7 @@ from fastlife._formats.text import MAX_LINE_LENGTH, Text
 # Formats that spend a byte on every cell: two gliders far apart must not fill the disk.
 MAX_WRITTEN_CELLS = 1 << 36
 
-_DEAD, _ALIVE = ".·□⬜", "Oo*Xx#█■●⬛"
+_DEAD, _ALIVE = ".·□○⬜", "Oo*Xx#█■●⬛"
 _PLAIN = str.maketrans(dict.fromkeys(_DEAD, ".") | dict.fromkeys(_ALIVE, "O") | {"…": "..."})
 _LABELS = re.compile(r"(name|author):", re.IGNORECASE | re.ASCII)
 
@@ -30,9 +30,12 @@ def read(text: Text, contents: Contents) -> None:
     rows = [line.rstrip() for line in text.head.split("\n") if line.strip() and not _is_comment(line)]
     indent = min((len(row) - len(row.lstrip()) for row in rows), default=0)
     has_dots = any("." in row.translate(_PLAIN) for row in rows)
-    if any("#" in row for row in rows) and any(re.search("[Oo*Xx]", row) for row in rows):
-        offset = text.head.index(next(row for row in rows if "#" in row))
-        raise malformed(text.line_at(offset), "'#' is used among other marks for live cells")
+    marks = sorted(mark for mark in _ALIVE if any(mark in row for row in rows))
+    if len(marks) > 1 and (marks[0] == "#" or not has_dots):  # One of them may stand for dead cells.
+        offset = text.head.index(next(row for row in rows if marks[0] in row))
+        raise malformed(
+            text.line_at(offset), f"'{marks[0]}' is used among other marks for live cells; a dead cell is '.'"
+        )
 
     decoder = RunDecoder(alphabet(".", "O"), 2)
     started, row_count, height, width = False, 0, 0, 0
@@ -47,6 +50,8 @@ def read(text: Text, contents: Contents) -> None:
             row_count += 1
             if row:
                 height, width = row_count, max(width, len(row))
+    if contents.metadata.get("comments") == [""]:  # A lone '!' only marks the format.
+        del contents.metadata["comments"]
     contents.cells = decoder.finish()
     live = contents.cells.bbox()
     contents.size = height, max(width, live.right if live else 0)

@@ -6,16 +6,22 @@ import re
 from typing import Any, BinaryIO
 
 from fastlife._arguments import quote
-from fastlife._boundary import DEAD, MAX_SIDE, parse_boundary, suffix_for
+from fastlife._boundary import DEAD, MAX_SIDE, Shape, parse_boundary, suffix_for
 from fastlife._cells import Box, Snapshot, Tiles
-from fastlife._errors import BoardError, LimitError, PatternError, RuleError, warn
-from fastlife._formats.contents import Contents, at_line, malformed, read_generation, write_generation
+from fastlife._errors import BoardError, LimitError, PatternError, warn
+from fastlife._formats.contents import (
+    Contents,
+    at_line,
+    malformed,
+    read_generation,
+    rule_named,
+    write_generation,
+)
 from fastlife._formats.notes import MAX_NOTE_LENGTH, RECORD_MARK, add_note, from_json, note_lines, to_json
 from fastlife._formats.placement import B0_PLANE_WARNING, StoredCells, has_b0
 from fastlife._formats.run_decoder import RunDecoder, alphabet
 from fastlife._formats.run_encoder import encode
 from fastlife._formats.text import Text, filled_lines
-from fastlife._rules import Rule
 
 # The lookahead keeps a sentence such as "at x = 3, y = 4 there is a block" from passing for a header.
 HEADER = re.compile(
@@ -44,7 +50,10 @@ def read(text: Text, contents: Contents) -> None:
             start = header.start("rule") + len(rule)
     _apply_record(contents)
 
-    decoder = RunDecoder(_alphabet(text.head[start : start + _SAMPLE_LENGTH], contents), contents.states)
+    sample, closed, _ = _COMMENT_LINE.sub("", text.head[start : start + _SAMPLE_LENGTH]).partition("!")
+    if "..." in sample and "b" in sample:
+        contents.warnings.append("'...' was read as three dead cells; if it marks a gap, cells are missing")
+    decoder = RunDecoder(_alphabet(sample, bool(closed), contents), contents.states)
     with at_line(1):
         decoder.move_to(top, left)
     line = last_line = text.line_at(start)
@@ -54,12 +63,15 @@ def read(text: Text, contents: Contents) -> None:
             rest = decoder.feed(_COMMENT_LINE.sub("", chunk) if "#" in chunk else chunk, line)
             line, last_line = line + chunk.count("\n"), line
             last_chunk = chunk
+    rows = decoder.bottom - top
     if rest is None:
-        last_line += last_chunk.rstrip().count("\n")
-        _check_unclosed(decoder.bottom - top, decoder.within_run, last_line, contents)
+        _check_unclosed(rows, decoder.within_run, last_line + last_chunk.rstrip().count("\n"), contents)
     elif HEADER.search(rest, 0, _SAMPLE_LENGTH):
         contents.warnings.append("only the first pattern was read; another follows its '!'")
     contents.cells = decoder.finish()
+    if rest is None or rows == 1:
+        live = contents.cells.bbox()
+        _compare_with_header((rows, live.right - left if live else 0), rest is not None, contents)
 
 
 def restore_line_breaks(text: str) -> str:
@@ -86,7 +98,7 @@ def _read_comments(text: Text, contents: Contents) -> tuple[int, int, int]:
                 top, left = _read_extension(line, contents) or (top, left)
         elif is_extension:
             contents.warnings.append(f"line {number} was ignored, as in Golly: #CXRLE must come first")
-        elif mark == "r":
+        elif mark == "r" or (mark == "R" and rule_named(note)):
             contents.read_rule(note, number)
         elif mark not in ("P", "R"):  # Other programs' offsets, which Golly ignores too.
             add_note(contents.metadata, _NOTE_KEYS.get(mark, "comments"), note)
@@ -107,20 +119,15 @@ def _read_extension(line: str, contents: Contents) -> tuple[int, int] | None:
 
 def _leading_rule(rest_of_line: str) -> str:
     """A rule's name may have blanks in it, and cells may follow it on the same line."""
-    words = list(re.finditer(r"(?:, [0-9]++(?!\S)|\S)+", rest_of_line[:200]))[:4]
+    words = list(re.finditer(r"(?:, [0-9]++(?!\S)|\S)+", rest_of_line[:200]))[:8]
     for word in reversed(words[1:]):
         name = rest_of_line[: word.end()]
-        try:
-            Rule(name)
-        except RuleError:
-            continue
-        if not re.search("[$!]", name):
+        if rule_named(name) and not re.search("[$!]", name):
             return name
     return rest_of_line[: words[0].end()] if len(words) > 1 else "".join(rest_of_line.split()[:1])
 
 
-def _alphabet(body: str, contents: Contents) -> bytes:
-    sample, closed, _ = _COMMENT_LINE.sub("", body).partition("!")
+def _alphabet(sample: str, closed: bool, contents: Contents) -> bytes:
     if re.search(r"[p-y]\s*+[A-X]", sample) or (contents.states > 25 and not closed):
         return alphabet("b.", "o", states=True, prefixes=_PREFIXES)
     if contents.states == 2 and not re.search("[.A]", sample):  # B and O can only be capitalised b and o.
@@ -133,16 +140,26 @@ def _check_unclosed(rows: int, within_run: bool, line: int, contents: Contents) 
     if within_run or rows < max(height, 1):
         progress = f"after {rows} of {height} rows" if rows < height else "in the middle of the cells"
         raise malformed(line, f"the file was cut short: it ends {progress}, with no closing '!'")
-    if rows > height:
+
+
+def _compare_with_header(found: Shape, closed: bool, contents: Contents) -> None:
+    """Headers are often wrong, so only the mismatches that point to damage are reported."""
+    height, width = contents.size or (0, 0)
+    if not closed and found != (height, width):
         contents.warnings.append("there is no closing '!', so the pattern may have been cut short")
+    elif found[0] == 1 < height and found[1] > width:  # Shells and formula renderers remove them.
+        contents.warnings.append(f"the header declares {height} rows, but the cells have no '$' to end a row")
 
 
 def _apply_record(contents: Contents) -> None:
     """Take back what `write` put in comments because RLE has no place for it."""
     comments = contents.metadata.pop("comments", [])
-    pieces = [line.removeprefix(RECORD_MARK) for line in comments if line.startswith(RECORD_MARK)]
-    if others := [line for line in comments if not line.startswith(RECORD_MARK)]:
-        contents.metadata["comments"] = others
+    pieces: list[str] = []
+    for line in comments:
+        if line.startswith(RECORD_MARK if pieces else RECORD_MARK + "{"):
+            pieces.append(line.removeprefix(RECORD_MARK))
+        else:
+            contents.metadata.setdefault("comments", []).append(line)
     if not pieces:
         return
     record = from_json("".join(pieces))

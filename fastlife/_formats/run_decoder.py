@@ -27,7 +27,7 @@ ROW, COLUMN, COUNT, HIGH_STATE, USED, LEFT = range(6)
 NO_COUNT = -1
 
 LONG_RUN_CELLS = 1024
-MAX_COUNT_BEFORE_DIGIT = (2**63 - 10) // 10
+MAX_COUNT = 2**63 - 1  # from one end of the plane to the other
 
 
 def alphabet(dead: str, alive: str, *, states: bool = False, prefixes: str = "") -> bytes:
@@ -126,10 +126,10 @@ def _scan(
         if high_state and code != BLANK and not 0 < code <= LETTERS:
             reason = BAD_SYMBOL
         elif DIGIT <= code < PREFIX:
-            if count > MAX_COUNT_BEFORE_DIGIT:
+            if count >= MAX_COUNT // 10 and count > (MAX_COUNT - (code - DIGIT)) // 10:
                 reason = TOO_FAR
                 break
-            count = 10 * max(count, 0) + code - DIGIT
+            count = 10 * max(count, 0) + (code - DIGIT)
         elif code <= LETTERS:
             state = high_state + code
             if state >= states or length == 0 or length - LIMIT > -column:

@@ -15,7 +15,9 @@ from fastlife._errors import PatternError
 from fastlife._formats.contents import Contents, malformed
 from fastlife._formats.text import Text, filled_lines
 
-NESTED_LIST = re.compile(r"(?:(?:np\.)?array\()?\[\s*+(?:$|\[\s*+(?:[^a-z]|true|false|$))", re.IGNORECASE)
+NESTED_LIST = re.compile(
+    r"(?:\w++ *= *)?(?:(?:np\.)?array\()?\[\s*+(?:$|\[\s*+(?:[^a-z]|true|false|$))", re.IGNORECASE
+)
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]++(?:[.,][0-9]*+)?|\.[0-9]++)(?:e[+-]?[0-9]{1,3})?", re.IGNORECASE)
 _TRUTH = {"true": 1, "false": 0}
@@ -66,7 +68,7 @@ def read(text: Text, contents: Contents) -> None:
     else:
         rows = itertools.chain([title] if title else [], rows)  # It cannot be told from a row of bad cells.
         rows = ((number, [field.strip(_PADDING) or "0" for field in fields]) for number, fields in rows)
-    contents.cells = _pack(rows, contents.states)
+    contents.cells = _pack(_noting_gaps(rows, contents), contents.states)
 
 
 def read_nested_list(text: Text, contents: Contents) -> None:
@@ -147,6 +149,22 @@ def _without_margin(rows: Iterable[Row]) -> Iterator[Row]:
             if margin is None:
                 margin = next(index for index, field in enumerate(fields) if field.strip(_PADDING))
             yield number, fields if "".join(fields[:margin]).strip(_PADDING) else fields[margin:]
+
+
+def _noting_gaps(rows: Iterable[Row], contents: Contents) -> Iterator[Row]:
+    """Even spacing means nothing, but one wider gap may be an empty row or the start of another board."""
+    first_lines: dict[int, int] = {}  # by the distance from the row before
+    previous = None
+    for number, fields in rows:
+        if previous is not None:
+            first_lines.setdefault(number - previous, number)
+        previous = number
+        yield number, fields
+    if len(first_lines) > 1:
+        line = first_lines[max(first_lines)]
+        contents.warnings.append(
+            f"the gap before line {line} was closed, and all rows were read as one board"
+        )
 
 
 def _pack(rows: Iterable[Row], states: int) -> Bitmap:

@@ -9,6 +9,7 @@ NAMES = {
     "Life": "B3/S23",
     "Conway": "B3/S23",
     "Conway's Life": "B3/S23",
+    "Conway's Game of Life": "B3/S23",
     "Game of Life": "B3/S23",
     "2x2": "B36/S125",
     "34 Life": "B34/S34",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 
 from fastlife._arguments import quote
@@ -30,6 +31,8 @@ def read(text: str) -> tuple[Transition, Suffix | None]:
     if len(text) > _MAX_LENGTH:
         raise RuleError(f"a rule string has at most {_MAX_LENGTH:,} characters, but this has {len(text):,}")
     text = text.strip()
+    if " " in text:
+        text = re.sub(" ?([,/:]) ?", r"\1", text)
     body, _, grid = text.partition(":")
     try:
         suffix = parse_suffix(grid) if grid else None

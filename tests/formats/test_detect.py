@@ -5,6 +5,8 @@ import codecs
 import gzip
 import io
 import re
+import tarfile
+import tempfile
 import zipfile
 
 import pytest
@@ -82,6 +84,11 @@ def test_every_text_format_survives_every_journey(name, journey):
         "Here: x = 3, y = 3, rule = B3/S23 bo$2bo$3o! Is it known?",
         "It is `bo$2bo$3o!` of course",
         "#N Glider #C A ship. x = 3, y = 3, rule = B3/S23 bo$2bo$3o!",
+        "```bo\n$2bo$3o!```",
+        "#....\n" + GLIDER_RLE,
+        "board = [[0, 1, 0], [0, 0, 1], [1, 1, 1]]",
+        "#MCell 4.20\n#L\t.A$..A$\n#L3A",
+        zipped(txt=GLIDER_RLE),
         "#P 0 0\n" + GLIDER_RLE,
         "#Life is fun\n" + GLIDER_RLE,
         "https://catagolue.hatsya.com/object/xq4_456/b3s23",
@@ -92,8 +99,33 @@ def test_a_pattern_is_found_in_a_message(paste):
 
 
 @pytest.mark.parametrize(
+    "preamble",
+    [
+        "```\n#CXRLE Gen=7\n#r B36/S23\n#C see `this` one\n",
+        "Hello!\n#CXRLE Gen=7\n#r B36/S23\n#C a comment that\nwas wrapped\n",
+        "#CXRLE Gen=7\n#R 23/36\n",
+        "#CXRLE Gen=7\nrule = B36/S23\n",
+        "#CXRLE Gen=7\nrule = B36/S23, ",
+    ],
+)
+def test_a_rule_and_generation_apart_from_the_header_are_kept(preamble):
+    snapshot = loads(preamble + "x = 3, y = 3\nbo$2bo$3o!")
+    assert (array(snapshot).tolist(), str(snapshot.rule), snapshot.generation) == (GLIDER, "B36/S23", 7)
+
+
+@pytest.mark.parametrize("data", ["[M2] (golly 3.3)\n#R B3/S23\n", "#MCell 4.20\n#GAME Life\n"])
+def test_a_file_that_ends_after_its_header_gives_a_warning(data):
+    with pytest.warns(FastlifeWarning, match="ends before any cells"):
+        assert loads(data).cells.population() == 0
+
+
+@pytest.mark.parametrize(
     ("paste", "warning"),
     [
+        ("2024 01 05\nHello\n***\n" + GLIDER_RLE, "before line 4 was taken for a title"),
+        ("!Rule: B36/S23\n.O\n..O\nOOO", "a comment names the rule 'B36/S23', but Life is used"),
+        ("0 1 0\n0 0 1\n\n1 1 1", "gap before line 4"),
+        ("0,1,0\n,,\n0,0,1\n1,1,1", "gap before line 3"),
         ("My favourite ship\n.O\n..O\nOOO", "before line 2 was taken for a title"),
         (f"```\n{GLIDER_RLE}```\nand\n```\n3o!\n```", "first of 2 patterns"),
         (GLIDER_RLE + "x = 3, y = 1\n3o!", "only the first pattern"),
@@ -112,6 +144,9 @@ def test_what_might_be_cells_is_not_dropped_silently(paste, warning):
         (b"<!DOCTYPE html>\n<html><body>404 Not Found</body></html>", "line 1: this is a web page"),
         (b"\n\nNot found \x1b[2J", r"line 3: 'Not found \x1b[2J' does not start a pattern"),
         (b".Oq\n..O\nOOO", "line 1: '.Oq' does not start"),
+        (b"oXo\nooX\nXXX", "line 1: 'X' is used among other marks"),
+        (b"  1\tx = 3, y = 3\n  2\tbo$2bo$3o!", "line 1: the lines are numbered"),
+        (tarfile.TarInfo("a.rle").tobuf() + GLIDER_RLE.encode(), "this is a tar archive"),
         (b"Title\n.Oq\n..O\nOOO", "line 1: 'Title' does not start"),
         (b"local g = golly()\nship = [[\n" + GLIDER_RLE.encode(), "Golly script"),
         (bytes(range(256)), "binary file"),
@@ -159,6 +194,16 @@ def test_an_open_file_is_read_and_left_open(make):
     file = make()
     assert array(load(file)).tolist() == GLIDER
     assert not file.closed
+
+
+def test_a_text_file_is_read_from_where_it_stands(tmp_path):
+    with tempfile.NamedTemporaryFile("w+", dir=tmp_path) as file:
+        file.write("3o!\n" + GLIDER_RLE)
+        file.seek(0)
+        file.readline()
+        assert array(load(file)).tolist() == GLIDER
+    with io.TextIOWrapper(io.BytesIO(gzip.compress(GLIDER_RLE.encode()))) as untouched:
+        assert array(load(untouched)).tolist() == GLIDER
 
 
 def test_bad_arguments_are_not_blamed_on_the_file(tmp_path):

@@ -1,10 +1,11 @@
 import re
 import tracemalloc
+import warnings
 
 import pytest
 
-from fastlife._boundary import DEAD
-from fastlife._cells import Snapshot, Soup, bands
+from fastlife._boundary import DEAD, PLANE
+from fastlife._cells import Snapshot, Soup, Tiles, bands
 from fastlife._errors import FastlifeWarning, LimitError, PatternError, RuleError
 from fastlife._formats import builder, interpreted, load, loads, run_decoder, run_encoder, save, text, to_rle
 from fastlife._rules import LIFE, Rule
@@ -31,6 +32,8 @@ def either_way(request, monkeypatch):
         "x = 3, y = 3, rule = B3/S23 bo$ 2 bo$3o!",
         "x = 3, y = 3, rule = Conway's Life\nbo$2bo$3o!",
         "X = 3, Y = 3, RULE = B3/S23\nBO$2BO$3O!",
+        "x = 3, y = 3, rule = R1, C0, M0, S2..3, B3..3, NM\nbo$2bo$3o!",
+        "#C fastlife: no record\nbo$2bo$3o!",
         "x = 3, y = 3\nbx$2by$3o!",
         "x = 3, y = 3\nbo$2\nbo$\n#C a remark: 3o!\n03o!\nFound in 1969: 3o$ok",
         "x = 3, y = 3\nbo$2bo$3o",
@@ -91,12 +94,48 @@ def test_the_size_limit_counts_scattered_cells_too(monkeypatch):
     [
         ("bo$2bo$3o", "no closing '!'"),
         ("x = 5, y = 3, rule = LifeHistory\n.A$2.A$3A.F!", "wall cells"),
+        ("x = 5, y = 3\nbo$2bo$3o", "no closing '!'"),
+        ("x = 3, y = 3\nbo$2bo$3o...!", "three dead cells"),
         ("#N Glider\n#CXRLE Gen=4\n" + GLIDER_RLE, "line 2 was ignored"),
     ],
 )
 def test_doubtful_files_load_with_a_warning(rle, warning):
     with pytest.warns(FastlifeWarning, match=warning):
         assert array(loads(rle)).tolist() == GLIDER
+
+
+def test_cells_that_have_lost_their_row_ends_load_with_a_warning():
+    with pytest.warns(FastlifeWarning, match="declares 3 rows"):
+        assert len(array(loads("x = 3, y = 3\nbo2bo3o!"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("cells", "matters"),
+    [
+        ("5F!", False),
+        ("2A.F$2A!", False),  # a block, clear of the wall
+        ("2AF$2A!", True),
+        ("2$3A.F!", False),
+        (".F2$3A!", False),  # the blinker's tip touches it, but dies anyway
+        (".F$3A!", True),
+        ("AF!", False),  # it dies anyway
+        ("F2$3.A$4.A$2.3A!", False),  # a glider that leaves
+        (".A$2.A$3A20$40.F!", False),  # one that passes by
+        (".A$2.A$3A20$22.F!", True),
+        (".2A$2A$.A900$F!", True),  # the R-pentomino, whose fate is too far off to tell
+    ],
+)
+def test_walls_give_a_warning_unless_they_provably_change_nothing(cells, matters):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        loads("x = 0, y = 0, rule = LifeHistory\n" + cells)
+    assert any("wall cells" in str(warning.message) for warning in caught) == matters
+
+
+@pytest.mark.usefixtures("either_way")
+def test_opposite_corners_of_the_plane_come_back():
+    corners = [-(2**62), 2**62 - 1]
+    snapshot = Snapshot(Tiles.from_coordinates(corners, corners), LIFE, PLANE)
+    assert loads(to_rle(snapshot)).cells == snapshot.cells
 
 
 @pytest.mark.usefixtures("either_way")

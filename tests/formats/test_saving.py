@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastlife._errors import FastlifeError, FastlifeWarning, LimitError, PatternError
-from fastlife._formats import EXTENSIONS, atomic_write, check_writable, load, loads, save
+from fastlife._formats import EXTENSIONS, atomic, atomic_write, check_writable, load, loads, save
 from fastlife._rules import Rule
 from tests import strategies
 from tests.formats.helpers import GLIDER, array, everything, save_quietly, snapshot_of
@@ -191,5 +191,35 @@ save(Snapshot(Doomed(), LIFE, DEAD), sys.argv[1])
 def test_a_kill_leaves_the_previous_file(tmp_path):
     path = save_quietly(snapshot_of(GLIDER), tmp_path / "a.npz")
     assert subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, path]).returncode == -signal.SIGKILL
-    assert next(tmp_path.glob(".a.npz.*.part")).stat().st_size > 10**6
     assert array(load(path)).tolist() == GLIDER
+    if nameless := atomic._nameless_file(str(tmp_path)):
+        nameless.close()
+        assert list(tmp_path.iterdir()) == [path]
+
+
+@posix_only
+@pytest.mark.parametrize("missing", ["nameless files", "hard links"])
+def test_a_plainer_disk_is_written_atomically_too(tmp_path, monkeypatch, missing):
+    def refuse(*_, **__):
+        raise PermissionError
+
+    if missing == "hard links":
+        monkeypatch.setattr(os, "link", refuse)
+    else:
+        monkeypatch.setattr(atomic, "_nameless_file", lambda _: None)
+    path = tmp_path / "a"
+    path.touch(0o600)
+    with atomic_write(path) as file:
+        file.write(b"new")
+    with pytest.raises(PermissionError), atomic_write(path) as file:
+        refuse(file.write(b"half"))
+    assert [(each.read_bytes(), each.stat().st_mode & 0o777) for each in tmp_path.iterdir()] == [
+        (b"new", 0o600)
+    ]
+
+
+@pytest.mark.parametrize("extension", [".rle", ".cells"])
+@pytest.mark.parametrize("metadata", [{}, {"author": "O. X."}, {"comments": ["`a` [code]", "..."]}])
+def test_notes_that_look_like_cells_or_markup_come_back(tmp_path, extension, metadata):
+    snapshot = snapshot_of(GLIDER, boundary="expand", metadata=metadata)
+    assert everything(load(save_quietly(snapshot, tmp_path / f"a{extension}"))) == everything(snapshot)

@@ -18,7 +18,7 @@ SPELLINGS = {
         *("Conway's life", "B3aceijknqry/S23", LIFE_MAP, "R1,C0,M0,S2..3,B3..3,NM", "1,3,3,3,4", "Life:T"),
         *("R1,C2,S2,3,B3", "R1,C0,S2-3,B3,N@ff", "R1,C0,S4-6,B6,NW222202222", "R2,C0,S2-3,B3,N@0399c0"),
     ],
-    "B2/S": ["B2", "/2", "b2s", "seeds"],
+    "B2/S": ["B2", "B2 / S", "/2", "b2s", "seeds"],
     "B/S": ["/", "B", "B/SV"],
     "B3678/S34678": ["Day & Night", "dayandnight", "day_and_night"],
     "B13/S012V": ["012/13v", "b13s012v", "R1,C0,S0-2,B1,3,NN", "R1,C0,S0-2,B1,3,N+"],
