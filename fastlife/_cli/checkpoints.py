@@ -36,13 +36,18 @@ def identify_job(source: Snapshot, args: argparse.Namespace) -> tuple[str, bool]
     for (name, ours), theirs in zip(_terms(source).items(), _terms(saved).values(), strict=True):
         if ours != theirs:
             raise _refusal(path, f"it is from a different job, whose {name} is {theirs} and not {ours}")
-    if is_file(args.source) and os.path.samefile(args.source, path):
+    if is_source(args):
         return str(saved.metadata.get(JOB) or _digest(source)), True
     if saved.metadata.get(JOB) != (job := _digest(source)):
         raise _refusal(
             path, "it is from a different job, which started from other cells or had no --checkpoint"
         )
     return job, True
+
+
+def is_source(args: argparse.Namespace) -> bool:
+    """Whether the run goes on from its own checkpoint, which must exist."""
+    return is_file(args.source) and os.path.samefile(args.source, args.checkpoint)
 
 
 def save_checkpoint(snapshot: Snapshot, path: str, job: str) -> None:

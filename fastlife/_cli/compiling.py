@@ -23,7 +23,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
     def on_start(self, _: Any) -> None:
         if not self.said:
             self.said = True
-            say("compiling for this processor; later runs will start at once")
+            say("compiling kernels for this processor; they are kept for later runs")
 
     def on_end(self, _: Any) -> None:
         """Numba requires both methods."""

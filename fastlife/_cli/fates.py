@@ -14,12 +14,11 @@ def fate_record(grid: Grid, generations: int) -> dict[str, Any]:
     """What becomes of `grid` within `generations`. Counts are from its own generation."""
     fate = settle(grid, generations)
     record: dict[str, Any] = dict.fromkeys(("kind", "transient", "period", "displacement", "velocity"))
-    lifespan = int(fate.lifespan)
-    record.update(lifespan=lifespan if lifespan >= 0 else None, population=int(fate.population))
-    record.update(searched=generations)
+    lifespan = fate.lifespan if fate.lifespan >= 0 else None
+    record.update(lifespan=lifespan, population=fate.population, searched=generations)
     if fate.settled:
-        period, (down, across) = int(fate.period), map(int, fate.displacement)
-        record.update(transient=int(fate.transient), period=period, displacement=[down, across])
+        period, (down, across) = fate.period, fate.displacement
+        record.update(transient=fate.transient, period=period, displacement=[down, across])
         if down or across:
             record.update(kind="spaceship", velocity=velocity(down, across, period))
         else:
@@ -38,13 +37,15 @@ def velocity(down: int, across: int, period: int) -> str:
 
 
 def describe_fate(record: Mapping[str, Any]) -> str:
-    kind, transient = record["kind"], record["transient"]
-    if kind is None:
-        if record["lifespan"] is None:
-            return f"no repeat within {record['searched']} generations"
-        return f"stable but for escaping spaceships after {record['lifespan']} generations"
+    kind, lifespan = record["kind"] or "stable but for escaping spaceships", record["lifespan"]
+    if lifespan is None:
+        return f"no repeat within {_generations(record['searched'])}"
     if kind in ("oscillator", "spaceship"):
         kind += f", period {record['period']}"
     if record["velocity"]:
         kind += f", {record['velocity']}"
-    return f"{kind}, after {transient} generation{'s' * (transient > 1)}" if transient else str(kind)
+    return f"{kind}, after {_generations(lifespan)}" if lifespan else str(kind)
+
+
+def _generations(count: int) -> str:
+    return f"{count} generation{'s' * (count != 1)}"

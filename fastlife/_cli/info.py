@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from fastlife import _memory
 from fastlife._cells import Board, Box, Snapshot, Tiles, bands, enclosing
 from fastlife._cli import values
 from fastlife._cli.compiling import compile_notice
@@ -39,6 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     source, kind = read_source_and_format(args)
     cells, rule = source.cells, source.rule
+    if kind != "npz" and not isinstance(cells, Tiles):  # The survey of a mistyped size would never end.
+        height, width = cells.shape
+        _memory.require(cells.planes * height * width // 8, f"a board of {height} x {width} cells")
     population, box = (cells.population(), cells.bbox()) if isinstance(cells, Tiles) else _survey(cells)
     record = {
         "format": kind,

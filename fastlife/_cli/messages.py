@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fastlife._errors import FastlifeError, FastlifeWarning, VerificationError
+from fastlife._formats.notes import printable
 
 FAILED, BAD_INPUT = 1, 2
 # Shells report death by a signal as 128 plus its number. Windows has no SIGPIPE to ask for its 13.
@@ -22,12 +23,7 @@ class UsageError(FastlifeError):
     """The command line asks for something that cannot be done."""
 
 
-def printable(text: object) -> str:
-    """`text` on one line, with nothing in it that a terminal would act on."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
-
-
-def say(message: object) -> None:
+def say(message: str) -> None:
     """One line on stderr."""
     print(f"fastlife: {printable(message)}", file=sys.stderr, flush=True)
 

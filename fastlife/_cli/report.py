@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from fastlife._cli.messages import printable
+from fastlife._formats.notes import printable
 
 Line = tuple[str, object]
 
@@ -19,20 +19,25 @@ def print_lines(lines: Iterable[Line]) -> None:
     """Each label with its value, unless that is None."""
     for label, value in lines:
         if value is not None:
-            print(f"{printable(label):<11} {printable(value)}")
+            print(f"{printable(label):<11} {printable(str(value))}")
 
 
 def grid_lines(record: Mapping[str, Any]) -> Iterator[Line]:
     """What `run` and `info` both say, in the form that the options take."""
-    boundary, shape, box = record["boundary"], record["shape"], record["bbox"]
+    shape, box = record["shape"], record["bbox"]
     yield "rule", record["rule"]
-    yield "boundary", boundary if isinstance(boundary, str) else ",".join(boundary)
+    yield "boundary", boundary_text(record["boundary"])
     yield "size", shape and f"{shape[1]}x{shape[0]}"
     yield "seed", record["seed"]
     yield "density", record["density"]
     yield "generation", record["generation"]
     yield "population", record["population"]
     yield "live cells", box and f"{box[3] - box[1]}x{box[2] - box[0]} from row {box[0]}, column {box[1]}"
+
+
+def boundary_text(boundary: str | tuple[str, str]) -> str:
+    """As --boundary takes it."""
+    return boundary if isinstance(boundary, str) else ",".join(boundary)
 
 
 def scaled(number: float) -> str:

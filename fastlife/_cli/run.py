@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     stepper = Stepper(host, grid, job, args)
     stepper.run()
     if stepper.signal:
-        advice = f"; the same command resumes from {args.checkpoint}" if job.digest else ""
+        advice = _how_to_resume(args, job.last) if job.digest else ""
         say(f"stopped by {signal.Signals(stepper.signal).name} at generation {grid.generation}{advice}")
         return SIGNALLED + stepper.signal
     if args.output:
@@ -131,8 +131,7 @@ def _prepare(host: Process, args: argparse.Namespace) -> tuple[Any, Job, dict[st
     fate = None
     if args.until_stable:
         fate = fate_record(host.start(source, args), last - first)
-        ends = (fate["transient"], fate["lifespan"], last - first)
-        last = first + next(end for end in ends if end is not None)
+        last = last if fate["lifespan"] is None else first + fate["lifespan"]
     current = host.everywhere(lambda: _resume(args.checkpoint, source, last)) if resumed else source
     if outputs.named(args, outputs.GIF):
         outputs.write_animations(host.start(source, args), last - first, args)
@@ -144,6 +143,12 @@ def _resume(path: str, source: Snapshot, last: int) -> Snapshot:
     if saved.generation > last:
         raise UsageError(f"{path} is at generation {saved.generation}, already past this run's end at {last}")
     return Snapshot(saved.cells, saved.rule, saved.boundary, saved.generation, source.metadata)
+
+
+def _how_to_resume(args: argparse.Namespace, last: int) -> str:
+    if args.to is None and checkpoints.is_source(args):  # -g would count from where this run stopped.
+        return f"; to finish, run {args.checkpoint} with --to {last}"
+    return f"; the same command resumes from {args.checkpoint}"
 
 
 def _lines(record: dict[str, Any], verify: bool) -> Iterator[Line]:

@@ -12,6 +12,7 @@ from collections.abc import Generator
 from fastlife._cli import values
 from fastlife._cli.compiling import compile_notice
 from fastlife._cli.messages import SIGNALLED, UsageError, say
+from fastlife._cli.report import boundary_text
 from fastlife._cli.source import STDIN, add_engine_arguments
 from fastlife._cli.tables import CSV, JSON_LINES, Table
 from fastlife._experiments.sweeps import Sweep
@@ -58,8 +59,7 @@ def run(args: argparse.Namespace) -> int:
         backend=args.backend,
         threads=args.threads,
     )
-    edges, (height, width) = plan._rules.boundary.public, plan.shape
-    boundary = edges if isinstance(edges, str) else ",".join(edges)
+    boundary, (height, width) = boundary_text(plan.boundary.public), plan.shape
     table = Table(
         plan, {"width": width, "height": height, "boundary": boundary, "generations": plan.generations}, kind
     )

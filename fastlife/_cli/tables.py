@@ -73,10 +73,9 @@ class Table:
         plan, tail = self._plan, f",{self._tail}".encode()
         if self.header:
             yield self.header.encode(), b""
-        first = plan._first_seed()
         for rule in map(self._text, plan.rules):
             for density in plan.densities.tolist():
-                for seed in range(first, first + plan.count):
+                for seed in range(plan.first_seed, plan.first_seed + plan.count):
                     yield (self._head % (rule, density, seed % MOST_ROWS)).encode(), tail
 
 

@@ -12,9 +12,10 @@ from collections.abc import Iterator
 
 from blessed import Terminal
 
-from fastlife._cli.messages import UsageError, printable
+from fastlife._cli.messages import UsageError
 from fastlife._cli.source import add_source_arguments, open_source
 from fastlife._cli.viewer import KEYS, Viewer
+from fastlife._formats.notes import printable
 from fastlife._pictures import glyphs
 
 FRAME_SECONDS = 1 / 30
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
             signals.interrupting(),
         ):
             finished = _play(viewer, terminal, signals)
-    seed = f", seed {printable(grid.metadata['seed'])}" if "seed" in grid.metadata else ""
+    seed = f", seed {printable(str(grid.metadata['seed']))}" if "seed" in grid.metadata else ""
     print(f"generation {grid.generation:,}, population {grid.population:,}{seed}")
     return 0
 

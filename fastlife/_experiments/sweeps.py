@@ -46,7 +46,7 @@ class Sweep:
         backend: str = "auto",
         threads: int | None = None,
     ) -> None:
-        self.shape, self.seed = as_shape(shape), as_seed(seed)
+        self.shape, self.first_seed = as_shape(shape), _first_seed(as_seed(seed))
         self.count, self.generations = as_count(count, "count"), as_count(generations, "generations")
         listed = isinstance(densities, Iterable) and not isinstance(densities, str | np.ndarray)
         given = list(densities) if listed else np.ravel(np.array(densities, object))  # type: ignore[arg-type]
@@ -54,7 +54,8 @@ class Sweep:
         self._rules = RuleArray(rules, boundary, self.shape, Boundary("wrap", "wrap"))
         if self._rules.codes.ndim > 1:
             raise RuleError(f"a sweep takes one rule or a flat list of them, not {quote(rules)}")
-        if self._rules.boundary.unbounded:
+        self.boundary = self._rules.boundary
+        if self.boundary.unbounded:
             raise BoardError("a sweep needs a bounded board, since a density has no meaning on the plane")
         self._codes, self._options = self._rules.codes.ravel(), (backend, threads)
         self.total = len(self._codes) * len(self.densities) * self.count
@@ -93,7 +94,7 @@ class Sweep:
         rule, density, soup = np.unravel_index(np.arange(start, stop), counts)
         rows = np.empty(stop - start, self.dtype)
         rows["rule"] = np.array(self.rules[rule[0] : rule[-1] + 1])[rule - rule[0]]
-        rows["density"], rows["seed"] = self.densities[density], (self._first_seed() + soup) % MOST_ROWS
+        rows["density"], rows["seed"] = self.densities[density], (self.first_seed + soup) % MOST_ROWS
         boards = np.empty((len(rows), *self.shape), np.uint8)
         for value in np.unique(rows["density"]).tolist():
             chosen = rows["density"] == value
@@ -107,10 +108,11 @@ class Sweep:
         rows["outcome"] = np.select([died, rows["period"] > 0], ["died", "settled"], "changing")
         return rows
 
-    def _first_seed(self) -> int:
-        """Hashed, so that sweeps with neighbouring seeds share no soups."""
-        digest = hashlib.sha256(self.seed.to_bytes(8, "little")).digest()
-        return int.from_bytes(digest[: DRAWN_SEED_BITS // 8], "little")
+
+def _first_seed(seed: int) -> int:
+    """Hashed, so that sweeps with neighbouring seeds share no soups."""
+    digest = hashlib.sha256(seed.to_bytes(8, "little")).digest()
+    return int.from_bytes(digest[: DRAWN_SEED_BITS // 8], "little")
 
 
 def sweep(

@@ -70,7 +70,7 @@ def _moments(generations: int, every: int) -> range:
     if (frames := generations // every + 1) > MAX_FRAMES:
         raise LimitError(
             f"an animation has at most {MAX_FRAMES:,} frames, not {quote(frames)}; "
-            f"set every to {quote(generations // MAX_FRAMES + 1)} or more"
+            f"set the stride (every= or --stride) to {quote(generations // MAX_FRAMES + 1)} or more"
         )
     return range(0, generations + 1, every)
 
@@ -91,7 +91,7 @@ def _check_total(frames: int, view: View) -> None:
     if frames * view.height * view.width > MAX_TOTAL_PIXELS:
         raise LimitError(
             f"{frames:,} frames of {view.width:,} x {view.height:,} pixels are past the limit of "
-            f"{MAX_TOTAL_PIXELS:,} pixels in all; choose a smaller size or a larger every"
+            f"{MAX_TOTAL_PIXELS:,} pixels in all; choose a smaller size or a longer stride"
         )
 
 

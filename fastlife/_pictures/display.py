@@ -9,6 +9,7 @@ from html import escape
 import numpy as np
 
 from fastlife._cells import Snapshot, Tiles
+from fastlife._formats.notes import printable
 from fastlife._pictures.drawing import draw
 from fastlife._pictures.sampling import states_in
 from fastlife._pictures.view import view_of, whole
@@ -59,4 +60,4 @@ def figure(content: bytes, kind: str, caption: str) -> str:
 def _label(words: str) -> str:
     if len(words) > LABEL_LETTERS:
         words = words[: LABEL_LETTERS - 3] + "..."
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in words)
+    return printable(words)

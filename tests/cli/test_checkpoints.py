@@ -71,6 +71,13 @@ def test_a_killed_unseeded_soup_resumes_from_its_last_checkpoint(cli, mishap, le
     assert Path("p.csv").read_text() == Path("whole.csv").read_text()
 
 
+def test_a_run_from_its_own_checkpoint_names_the_generation_to_finish_at(cli, mishap):
+    cli.json("run acorn -g 10 --checkpoint c.npz")
+    mishap(47, lambda: signal.raise_signal(signal.SIGTERM))
+    (message,) = cli("run c.npz -g 100 --checkpoint c.npz").errors
+    assert message.endswith("run c.npz with --to 110")
+
+
 def test_ctrl_c_without_a_checkpoint_is_quiet(cli, mishap):
     mishap(5, lambda: signal.raise_signal(signal.SIGINT))
     assert cli("run glider --size 9x9 -g 10") == (130, "", ["fastlife: interrupted"])

@@ -14,7 +14,7 @@ from fastlife._cli.fates import velocity
         ("glider", "spaceship, period 4, c/4 diagonal"),
         ("lwss", "spaceship, period 4, c/2 orthogonal"),
         ("diehard", "empty, after 130 generations"),
-        ("r-pentomino", "stable but for escaping spaceships after 1103 generations"),
+        ("r-pentomino", "stable but for escaping spaceships, after 1103 generations"),
         ("glider --size 8x8 --boundary wrap", "oscillator, period 32"),
         ("gosper-gun -g 200", "no repeat within 200 generations"),
         ("block -g 0", "not looked for; -g N sets how far"),
@@ -30,6 +30,16 @@ def test_fates(cli, source, fate):
 )
 def test_velocities(motion, words):
     assert velocity(*motion) == words
+
+
+def test_finished_ash_has_no_time_left_to_run(cli):
+    fl.pattern("r-pentomino").step(1200).save("ash.rle")
+    assert "fate        stable but for escaping spaceships" in cli("info ash.rle").out.splitlines()
+
+
+@pytest.mark.parametrize("source", ["soup", "glider"])
+def test_a_board_too_large_to_survey_is_refused(cli, source):
+    assert "memory" in cli.refusal(f"info {source} --size 1000000000x1000000000")
 
 
 def test_a_spaceship_in_json(cli):

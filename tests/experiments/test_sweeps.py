@@ -1,4 +1,5 @@
 import numpy as np
+import pandas
 import pytest
 
 import fastlife as fl
@@ -60,7 +61,6 @@ def test_a_suffix_gives_the_edges():
 
 
 def test_pandas_reads_the_rows():
-    pandas = pytest.importorskip("pandas")
     table = pandas.DataFrame(fl.sweep(RULES, **SETTINGS))
     assert table.groupby("rule").size().to_dict() == {str(fl.Rule(rule)): 16 for rule in RULES}
 

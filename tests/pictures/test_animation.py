@@ -79,7 +79,7 @@ def test_it_plays_inline(path):
     [
         ({"generations": -1}, fl.BoardError, "generations must be at least 0"),
         ({"generations": 10**30}, fl.LimitError, "at most 10,000 frames"),
-        ({"generations": 10_000}, fl.LimitError, "set every to 2 or more"),
+        ({"generations": 10_000}, fl.LimitError, "stride.* to 2 or more"),
         ({"generations": 500, "window": (0, 0, 9, 9), "size": 8000}, fl.LimitError, "pixels in all"),
         ({"every": 0}, fl.BoardError, "every must be at least 1"),
         *[({"fps": fps}, fl.BoardError, "fps must be") for fps in (0, 60, float("nan"), "15", True, None)],
