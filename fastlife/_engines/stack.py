@@ -153,9 +153,8 @@ class StackEngine:
     def _rows(self) -> NDArray[np.uint64]:
         """The cells of unsliced frames, as a view of (planes, boards, rows, words)."""
         layout = self._layout
-        planes = (
-            self._frames[:, self._elapsed & 1].reshape(len(self._frames), layout.planes, -1).swapaxes(0, 1)
-        )
+        current = self._frames[:, self._elapsed & 1]
+        planes = current.reshape(len(current), layout.planes, -1).swapaxes(0, 1)
         rows = planes[..., layout.origin : layout.origin + layout.height * layout.row_words]
         return rows.reshape(*rows.shape[:2], layout.height, -1)[..., : words_for(self._shape[1])]
 

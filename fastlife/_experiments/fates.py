@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,7 @@ from fastlife._experiments.grid_cycles import find_cycle
 from fastlife._experiments.stack_cycles import find_cycles
 from fastlife._experiments.subjects import Rules, as_subject
 from fastlife._grid import BoundaryArgument, Grid
+from fastlife._pickles import PublicName
 from fastlife._stacks import Ensemble
 
 # Cells that are settled together. The longer the list, the fuller the frames of its last few boards; the
@@ -71,6 +73,9 @@ class Fate:
         if not isinstance(other, Fate):
             return NotImplemented
         return all(np.array_equal(value, getattr(other, name)) for name, value in vars(self).items())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.call, (PublicName("Fate"), *vars(self).values())
 
 
 def settle(

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlife import _memory
-from fastlife._arguments import as_count
+from fastlife._arguments import as_count, quote
 from fastlife._cells import Box, enclosing
 from fastlife._errors import BoardError, LimitError
+from fastlife._experiments.findings import FARTHEST
 from fastlife._experiments.subjects import Rules, as_subject
 from fastlife._grid import BoundaryArgument, Grid
 from fastlife._stacks import place
@@ -127,6 +128,8 @@ def history(
 def _sampling(generations: Any, every: Any) -> tuple[int, int]:
     """The interval and the number of samples."""
     generations, every = as_count(generations, "generations"), as_count(every, "every", 1)
+    if FARTHEST < every <= generations:
+        raise LimitError(f"no run reaches a second sample at every={quote(every)}")
     return (every, generations // every + 1) if every <= generations else (1, 1)
 
 

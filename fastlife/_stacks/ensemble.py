@@ -61,9 +61,9 @@ class Ensemble:
         boards = as_board(board, 2)
         if not isinstance(board, Grid):
             return cls(boards, RuleArray(rule, boundary, boards.shape[-2:]), backend, threads)
-        if board.shape is None and boundary in (None, "expand"):
-            raise BoardError("a grid on the plane takes one rule at a time; pass its cells, grid.to_numpy()")
         rules = RuleArray(board.rule if rule is None else rule, boundary, boards.shape, board._boundary)
+        if board.shape is None and rules.boundary.unbounded:
+            raise BoardError("a grid on the plane takes one rule at a time; pass its cells, grid.to_numpy()")
         return cls(boards, rules, backend, threads)
 
     @property

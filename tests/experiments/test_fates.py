@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -108,6 +110,19 @@ def test_arguments_override_a_grid():
     assert fl.settle(grid, 100, boundary="dead").period == 1
     assert fl.settle(grid, 100, boundary="expand").period == 4
     assert fl.settle(grid, 100, rule=["life", "B/S"]).period.tolist() == [32, 1]
+
+
+@pytest.mark.parametrize("board", [GLIDER, [GLIDER, GLIDER]])
+def test_a_pickled_fate_names_nothing_private(board):
+    fate = fl.settle(board, 10)
+    pickled = pickle.dumps(fate)
+    assert pickle.loads(pickled) == fate
+    assert b"fastlife._" not in pickled
+
+
+def test_a_grid_on_the_plane_takes_one_rule_at_a_time():
+    with pytest.raises(fl.BoardError, match="one rule at a time"):
+        fl.settle(fl.pattern("glider"), 10, rule=["life", "B/S"])
 
 
 def test_a_bad_limit():

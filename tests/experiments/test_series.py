@@ -90,6 +90,12 @@ def test_a_result_too_large_is_refused(function, boundary):
 
 
 @pytest.mark.parametrize("function", [fl.populations, fl.history])
+def test_an_interval_that_no_run_reaches_is_refused(function):
+    with pytest.raises(fl.LimitError, match="every"):
+        function([[1]], 10**30, every=10**29)
+
+
+@pytest.mark.parametrize("function", [fl.populations, fl.history])
 @pytest.mark.parametrize(
     ("generations", "every", "name"), [(-1, 1, "generations"), (5, 0, "every"), (5, 1.5, "every")]
 )

@@ -80,9 +80,8 @@ def equal_lanes(first: Pointer, second: Pointer, lanes: Line, frame: Frame) -> L
             start, differences = plane * frame.plane_words + frame.origin + row * frame.row_words, splat(NONE)
             for line in range(frame.lines):
                 word = line * LINE_WORDS
-                differences |= (load(first, start + word) ^ load(second, start + word)) & load(
-                    frame.own, word
-                )
+                changed = load(first, start + word) ^ load(second, start + word)
+                differences |= changed & load(frame.own, word)
             if frame.lanes == 1 and any_set(differences):
                 differences = splat(ALL)
             lanes &= differences ^ splat(ALL)

@@ -39,9 +39,7 @@ class Layout(NamedTuple):
     row_words: int
     plane_words: int
     origin: int  # the word where the first cell starts
-    table: (
-        Integers  # the fields above and the number of ghosts, then a mask of a row's cells, then the ghosts
-    )
+    table: Integers  # the fields above, the number of ghosts, a mask of a row's cells, and the ghosts
 
 
 @functools.lru_cache(maxsize=16)

@@ -30,6 +30,7 @@ def step_frames(
     generation `k * every` goes to `counts[k, places[b]]`.
     """
     frame, switches = make_frame(table), pointer(scratch[worker])
+    sums = offset(switches, SWITCH_WORDS)
     for index in range(worker, len(frames), workers):
         board = index * frame.lanes
         count = min(frame.lanes, len(rules) - board)
@@ -41,12 +42,4 @@ def step_frames(
                 old, new = new, old
             if every and generation % every == 0 and (generation > first or first == 0):
                 row = offset(pointer(counts), generation // every * counts.shape[1])
-                count_lanes(
-                    old,
-                    new,
-                    frame,
-                    offset(switches, SWITCH_WORDS),
-                    row,
-                    offset(pointer(places), board),
-                    count,
-                )
+                count_lanes(old, new, frame, sums, row, offset(pointer(places), board), count)
