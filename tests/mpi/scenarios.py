@@ -83,7 +83,12 @@ def the_uint8_engine(world):
 
 def deep_halos_and_the_largest_radius(world):
     stripes = "R500,C2,S0-500000,B0-500000,NM"
-    jobs = [((2101, 200), "Life", 200), ((1300, 9), stripes, 2), ((61, 9), stripes, 2)]
+    jobs = [
+        ((2101, 200), "Life", 200),
+        ((5000, 3), "Life", 140),
+        ((1300, 9), stripes, 2),
+        ((61, 9), stripes, 2),
+    ]
     for (shape, rule, generations), boundary in itertools.product(jobs, ("wrap", "mirror")):
         options = {"seed": 2, "rule": rule, "boundary": boundary}
         end = saved(DistributedGrid.random(shape, **options).step(generations), world)
