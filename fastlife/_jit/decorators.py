@@ -14,6 +14,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
 from fastlife._jit import store, threads
+from fastlife._jit.interrupts import keeping_interrupts
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -59,6 +60,7 @@ def _cached(function: Callable[..., Any], *, parallel: bool, counts_references: 
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": counts_references}
     dispatcher = numba.njit(function, parallel=parallel and passes, **options)
     dispatcher._cache = _FunctionCache(f"{function.__module__} {function.__qualname__}")
+    dispatcher.compile = keeping_interrupts()(dispatcher.compile)
     return dispatcher
 
 
