@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -20,6 +21,9 @@ from fastlife._rules import Transition
 
 # NumPy packs or counts fewer cells than this within a millisecond.
 _COMPILED_CELLS = 1 << 22
+
+# Repeated calls of `step` on arrays of one shape plan their passes once.
+_tiling = functools.lru_cache(maxsize=16)(Tiling)
 
 
 def require_buffers(shape: tuple[int, int], words: tuple[int, ...], max_memory: int | None) -> None:
@@ -42,7 +46,7 @@ class PackedEngine(BoardEngine):
         words = self.planes, shape[0], words_for(shape[1])
         require_buffers(shape, words, max_memory)
         self._edges = encode(boundary, shape)
-        self._tiling = Tiling(shape, transition, boundary, workers)
+        self._tiling = _tiling(shape, transition, boundary, workers)
         self._scratch = np.zeros((workers, 0), np.uint64)
         self._no_counts = np.zeros((workers, 0), np.int64)
         # One attribute, so that Ctrl-C cannot come between the cells and their generation.
@@ -118,6 +122,14 @@ class PackedEngine(BoardEngine):
         plan = self._tiling.plan(depth)
         if self._scratch.shape[1] < plan.scratch_words:
             self._scratch = _memory.zeros((self._workers, plan.scratch_words), np.uint64)
-        for runs in plan.calls:
-            run_pass(len(runs), source, target, self._edges, runs, depth, self._scratch, counts)
+
+        def run(alone: bool) -> None:
+            for shares in plan.calls:
+                runs = shares.reshape(1, -1, shares.shape[2]) if alone else shares
+                run_pass(len(runs), source, target, self._edges, runs, depth, self._scratch, counts)
+
+        if plan.guard:
+            plan.guard.run(run)
+        else:
+            run(alone=False)
         self._state = elapsed + depth, target, source

@@ -42,7 +42,7 @@ def check(shape, rule, boundary, runs, workers=2):
 def cramped():
     """Tiny caches and calls, so that a modest board has many strips, blocks and calls, and is streamed."""
     limits = {"CALL_LINES": 1 << 12, "WORKER_LINES": 1, "data_caches": lambda: (8 << 10, 1 << 10)}
-    with mock.patch.multiple(tiling, **limits):
+    with mock.patch.multiple(tiling, **limits), mock.patch("fastlife._engines.packed._tiling", tiling.Tiling):
         yield
 
 
@@ -142,3 +142,9 @@ def test_large_boards_pack_unpack_and_count_as_numpy_does(width):
     assert np.array_equal(grid.to_packed(), np.packbits(board, axis=1, bitorder="little"))
     assert np.array_equal(grid[7:, :], board[7:] != 0)
     assert grid.population == np.count_nonzero(board)
+
+
+def test_a_stalled_pass_run_alone_gives_the_same_cells():
+    with mock.patch.object(tiling.StallGuard, "run", lambda _, work: work(True)):
+        engine = check((300, 1100), "B3/S23", "wrap", (20,))
+    assert engine._tiling.plan(20).guard

@@ -13,6 +13,7 @@ from fastlife._cells import words_for
 from fastlife._kernels.caches import data_caches
 from fastlife._kernels.dense.cuts import plain_cuts, woven_cuts
 from fastlife._kernels.dense.passes import RUN_SIZE, Integers, scratch_words
+from fastlife._kernels.dense.stalls import StallGuard
 from fastlife._kernels.dense.strips import MAX_DEPTH, Strip
 from fastlife._kernels.dense.weaving import WOVEN_LINES, weaver
 from fastlife._kernels.lines import LINE_BYTES, LINE_CELLS, LINE_WORDS
@@ -36,6 +37,8 @@ CALL_COST = 4000
 CALL_LINES = 1 << 23
 # Fewer lines than this are stepped before a second thread has started.
 WORKER_LINES = 1 << 12
+# A pass of fewer lines than this is shorter than a wait for the scheduler.
+SHORT_LINES = 1 << 20
 
 
 class Pass(NamedTuple):
@@ -44,6 +47,7 @@ class Pass(NamedTuple):
     calls: list[Integers]  # the `runs` of each call, which has a row for each worker
     scratch_words: int  # for each worker
     routines: set[Routine]  # which the runs point into
+    guard: StallGuard | None  # for a short threaded pass
 
 
 class Tiling:
@@ -94,7 +98,9 @@ class Tiling:
                 )
                 runs[index % calls, index // calls, number] = *strip, top, bottom, buffer_rows
                 scratch = max(scratch, scratch_words(buffer_rows, strip))
-        return Pass(list(runs), scratch, routines)
+        return Pass(
+            list(runs), scratch, routines, StallGuard() if workers > 1 and work < SHORT_LINES else None
+        )
 
     def _share_out(self, strips: list[Strip], count: int) -> list[list[tuple[Strip, int, int]]]:
         """Lay the strips end to end, and cut them into `count` shares of equal cost."""
