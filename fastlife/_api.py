@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,7 @@ from fastlife._arrays import as_output, step_array
 from fastlife._cells import Soup, bands
 from fastlife._grid import BoundaryArgument, Grid, RuleArgument
 from fastlife._rules import Rule, resolve
+from fastlife._stacks import step_stack
 
 
 def step(
@@ -68,8 +69,6 @@ def step(
             boundary = board.boundary
     array = board if type(board) is np.ndarray else as_board(board, 2)
     if array.ndim != 2 or not (rule is None or isinstance(rule, str | Rule)):
-        from fastlife._stacks import step_stack
-
         return step_stack(array, generations, rule, boundary, out, backend, threads, verify)
     chosen, edges, _ = resolve(rule, boundary, shape=array.shape)
     states = chosen._transition.states
@@ -94,7 +93,7 @@ def soup(shape: tuple[int, int], density: float = 0.5, *, seed: int | None = Non
 
 
 def load(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | IO[Any],
     *,
     shape: tuple[int, int] | None = None,
     rule: RuleArgument = None,
@@ -105,6 +104,7 @@ def load(
 ) -> Grid:
     """Open a pattern file, an array file or a checkpoint. The format is told from the content.
 
+    `path` may also be an open file.
     A pattern goes on the plane, unless its rule names a board or `shape` centres it on one.
     `rule` and `boundary` override the file. The other arguments are those of `Grid`.
 

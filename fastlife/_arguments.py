@@ -24,6 +24,11 @@ def quote(value: object) -> str:
         text = _BRIEF.repr(value)
     except ValueError:  # Python refuses to print integers of thousands of digits.
         return "a huge number"
+    return printable(text)
+
+
+def printable(text: str) -> str:
+    """`text` with its control characters written as escapes."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 

@@ -42,7 +42,7 @@ def available() -> int:
     """Bytes that can still be allocated, under the machine's, the container's and the process's limits."""
     import psutil
 
-    return max(0, min([psutil.virtual_memory().available, *_cgroup_room(), *_rlimit_room()]))
+    return max(0, min([psutil.virtual_memory().available, *cgroup_room(), *_rlimit_room()]))
 
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -72,7 +72,7 @@ def describe(nbytes: int) -> str:
     return "more than 1000 EB"
 
 
-def _cgroup_room() -> Iterator[int]:
+def cgroup_room() -> Iterator[int]:
     """What is left under each limit, from this process's cgroup up to the root."""
     try:
         memberships = [line.split(":", 2) for line in CGROUP_MEMBERSHIP.read_text().splitlines()]

@@ -12,10 +12,10 @@ from collections.abc import Iterator
 
 from blessed import Terminal
 
+from fastlife._arguments import printable
 from fastlife._cli.messages import UsageError
 from fastlife._cli.source import add_source_arguments, open_source
 from fastlife._cli.viewer import KEYS, Viewer
-from fastlife._formats.notes import printable
 from fastlife._pictures import glyphs
 
 FRAME_SECONDS = 1 / 30

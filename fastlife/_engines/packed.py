@@ -123,10 +123,11 @@ class PackedEngine(BoardEngine):
         if self._scratch.shape[1] < plan.scratch_words:
             self._scratch = _memory.zeros((self._workers, plan.scratch_words), np.uint64)
 
-        def run(alone: bool) -> None:
+        def run(alone: bool) -> int:
             for shares in plan.calls:
                 runs = shares.reshape(1, -1, shares.shape[2]) if alone else shares
                 run_pass(len(runs), source, target, self._edges, runs, depth, self._scratch, counts)
+            return depth
 
         if plan.guard:
             plan.guard.run(run)

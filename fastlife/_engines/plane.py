@@ -14,6 +14,7 @@ from fastlife._engines.background import against_background
 from fastlife._engines.engine import PlaneEngine
 from fastlife._errors import LimitError
 from fastlife._jit import launch_seconds
+from fastlife._jit.stalls import StallGuard
 from fastlife._kernels.counts import plan_block
 from fastlife._kernels.plane import counted, packed
 from fastlife._kernels.plane.pool import (
@@ -182,6 +183,12 @@ class PackedPlane(_TilePlane):
 
     # A visit to a tile takes about this long, and a call makes at most 0.1 s of them.
     _VISIT_SECONDS, _CALL_VISITS, _CALL_STEPS = 2e-8, 1 << 22, 1 << 16
+    # Each shared step may wait for the scheduler, so a call takes few.
+    _SHARED_STEPS = 32
+
+    def __init__(self, transition: Transition, generation: int, workers: int, max_memory: int | None) -> None:
+        super().__init__(transition, generation, workers, max_memory)
+        self._guard = StallGuard(brisk=4 * self._VISIT_SECONDS * self.planes)
 
     @property
     def depth(self) -> int:
@@ -190,7 +197,7 @@ class PackedPlane(_TilePlane):
     def census(self, limit: int) -> NDArray[np.int64]:
         self._prepare()
         parity, start = self._parity, self.elapsed
-        growth = np.zeros((self._workers, min(limit, self._CALL_STEPS)), np.int64)
+        growth = np.zeros((self._workers, self._call_steps(limit)), np.int64)
         before = self._population(1 - parity), self._population(parity)
         self._run(growth.shape[1], growth)
         counts: NDArray[np.int64] = growth.sum(axis=0)
@@ -201,17 +208,35 @@ class PackedPlane(_TilePlane):
         return counts[: self.elapsed - start]
 
     def _step(self, limit: int) -> None:
-        self._run(min(limit, self._CALL_STEPS), np.empty((self._workers, 0), np.int64))
+        self._run(self._call_steps(limit), np.empty((self._workers, 0), np.int64))
 
     def _run(self, steps: int, growth: NDArray[np.int64]) -> None:
         even, odd = (
             packed.tile_loop(self._transitions[parity], parity, growth.size > 0) for parity in (0, 1)
         )
-        share = int(10 * launch_seconds() / self._VISIT_SECONDS)
-        workers = self._workers if self._awake >= 2 * share else 1
-        packed.run_steps(
-            workers, self._pool, (even.address, odd.address), steps, self._CALL_VISITS, share, growth
-        )
+        pool, loops = self._pool, (even.address, odd.address)
+
+        def run(alone: bool) -> int:
+            workers, visits = 1 if alone else self._workers, pool.state[VISITS]
+            packed.run_steps(workers, pool, loops, steps, self._CALL_VISITS, self._share, growth)
+            return int(pool.state[VISITS] - visits)
+
+        if self._is_crowded:
+            self._guard.run(run)
+        else:
+            run(alone=True)
+
+    def _call_steps(self, limit: int) -> int:
+        return min(limit, self._SHARED_STEPS if self._is_crowded else self._CALL_STEPS)
+
+    @property
+    def _share(self) -> int:
+        """The fewest tiles that repay a thread."""
+        return int(10 * launch_seconds() / self._VISIT_SECONDS)
+
+    @property
+    def _is_crowded(self) -> bool:
+        return self._workers > 1 and self._awake >= 2 * self._share
 
 
 class Uint8Plane(_TilePlane):

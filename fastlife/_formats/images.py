@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife import _memory
+from fastlife._arguments import printable
 from fastlife._cells import Bitmap, bands
 from fastlife._errors import FastlifeError, PatternError
 from fastlife._formats.contents import Contents
-from fastlife._formats.notes import printable
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable
 from typing import IO, Any, BinaryIO, cast
 
-from fastlife._arguments import as_shape, quote
+from fastlife._arguments import as_shape, printable, quote
 from fastlife._cells import Snapshot
 from fastlife._errors import LimitError, PatternError, warn
 from fastlife._formats import (
@@ -30,7 +30,6 @@ from fastlife._formats import (
 from fastlife._formats.atomic import PathLike
 from fastlife._formats.contents import Contents, Request, located
 from fastlife._formats.detect import detect
-from fastlife._formats.notes import printable
 from fastlife._formats.placement import place
 from fastlife._formats.streams import in_memory, peek
 from fastlife._formats.text import Text

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastlife._arguments import printable
 from fastlife._errors import PatternError
 
 # Golly reads the part of a line after 20,000 bytes as cells. A character takes at most 4 bytes.
@@ -42,10 +43,6 @@ def note_lines(metadata: dict[str, Any]) -> list[tuple[str, str]]:
             for start in range(0, len(line) or 1, MAX_NOTE_LENGTH):
                 notes.append(("comments", line[start : start + MAX_NOTE_LENGTH].rstrip()))
     return [(key, note) for key, note in notes if note or key == "comments"]
-
-
-def printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def to_json(value: object) -> str:

@@ -8,8 +8,8 @@ from html import escape
 
 import numpy as np
 
+from fastlife._arguments import printable
 from fastlife._cells import Snapshot, Tiles
-from fastlife._formats.notes import printable
 from fastlife._pictures.drawing import draw
 from fastlife._pictures.sampling import states_in
 from fastlife._pictures.view import view_of, whole

@@ -10,10 +10,10 @@ import numpy as np
 
 from fastlife._boundary import Boundary
 from fastlife._cells import words_for
+from fastlife._jit.stalls import StallGuard
 from fastlife._kernels.caches import data_caches
 from fastlife._kernels.dense.cuts import plain_cuts, woven_cuts
 from fastlife._kernels.dense.passes import RUN_SIZE, Integers, scratch_words
-from fastlife._kernels.dense.stalls import StallGuard
 from fastlife._kernels.dense.strips import MAX_DEPTH, Strip
 from fastlife._kernels.dense.weaving import WOVEN_LINES, weaver
 from fastlife._kernels.lines import LINE_BYTES, LINE_CELLS, LINE_WORDS

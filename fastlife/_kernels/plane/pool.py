@@ -6,16 +6,17 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from fastlife import _memory
 from fastlife._cells import LIMIT, TILE
 from fastlife._errors import LimitError
 from fastlife._jit import inline, lean_kernel
-from fastlife._kernels.lines import pointer
+from fastlife._kernels.lines import Pointer, pack_bytes, pointer
 
 # Positions in `Pool.state`. The length of queue p is at QUEUED + p.
-TILES, ELAPSED, VISITS, AT_LIMIT, QUEUED = range(5)
+TILES, ELAPSED, VISITS, AT_LIMIT, LOOSE_LINKS, QUEUED = range(6)
 # Slots of `Pool.links`, and bits of a change. Bit 0 of a slot steps across and bit 1 steps down.
 ITSELF, ACROSS, DOWN, DIAGONAL = range(4)
 # Tile 0 is always empty, and stands for every tile that does not exist.
@@ -24,6 +25,9 @@ NO_TILE = 0
 LAST_KEY = LIMIT // TILE - 3
 # Positions in `links`, four to a tile, must fit in 32 bits.
 MAX_TILES = 1 << 30
+# With fewer tiles awake than this they stay in the cache, and their order does not matter.
+_CROWD = 1024
+_FLAGS_AT_ONCE = 64
 
 
 class Pool(NamedTuple):
@@ -32,7 +36,7 @@ class Pool(NamedTuple):
     bits: NDArray[np.uint32]  # (2, capacity, planes, 32)
     links: NDArray[np.int32]  # (2, capacity, 4)
     queues: NDArray[np.int32]  # (2, capacity)
-    queued: NDArray[np.uint8]  # (2, capacity): whether a tile is in the queue
+    queued: NDArray[np.uint8]  # (2, capacity and some zeros): whether a tile is in the queue
     changes: NDArray[np.uint8]  # (capacity,): for each visit of a step, a bit for each link to wake
     woken: NDArray[np.uint32]  # (4 * capacity,): those links, as positions in `links`
     keys: NDArray[np.int64]  # (capacity, 2): row and column, in tiles
@@ -47,7 +51,7 @@ def new_pool(capacity: int, planes: int, max_memory: int | None) -> Pool:
         ((2, capacity, planes, TILE), np.uint32),
         ((2, capacity, 4), np.int32),
         ((2, capacity), np.int32),
-        ((2, capacity), np.uint8),
+        ((2, capacity + _FLAGS_AT_ONCE), np.uint8),
         ((capacity,), np.uint8),
         ((4 * capacity,), np.uint32),
         ((capacity, 2), np.int64),
@@ -91,6 +95,8 @@ def tile_at(pool: Pool, row: int, column: int) -> int:
             other = table[_slot(keys, table, row + down, column + across)]
             if other != NO_TILE:
                 links[parity, tile, link], links[1 - parity, other, link] = other, tile
+            if link != ITSELF:
+                pool.state[LOOSE_LINKS] += 1 if other == NO_TILE else -1
     return tile
 
 
@@ -115,15 +121,10 @@ def _enqueue(pool: Pool, parity: int, tile: int) -> None:
 
 @lean_kernel
 def room_needed(pool: Pool) -> int:
-    """A capacity that the next step cannot overflow."""
-    parity = pool.state[ELAPSED] & 1
-    needed: int = pool.state[TILES] + 1
-    if needed + 3 * pool.state[QUEUED + parity] <= len(pool.keys):
-        return needed
-    links, queue = pointer(pool.links[parity]), pointer(pool.queues[parity])
-    for visit in range(pool.state[QUEUED + parity]):
-        for link in range(4):
-            needed += links[4 * queue[visit] + link] == NO_TILE
+    """A capacity that the next step cannot overflow. It makes tiles only at the ends of loose links."""
+    state = pool.state
+    # Links come in opposite pairs, so half of the loose ones point each way.
+    needed: int = state[TILES] + 1 + min(3 * state[QUEUED + (state[ELAPSED] & 1)], state[LOOSE_LINKS] // 2)
     return needed
 
 
@@ -132,7 +133,7 @@ def finish_step(pool: Pool) -> None:
     """Queue the tiles that the step's changes affect, and count the generation."""
     parity = pool.state[ELAPSED] & 1
     visits, length = pool.state[QUEUED + parity], pool.state[QUEUED + 1 - parity]
-    # Changes are too random to predict, so both loops write first and then decide whether to keep it.
+    # Changes are too random to predict, so the loops write first and then decide whether to keep it.
     visited, was_queued = pointer(pool.queues[parity]), pointer(pool.queued[parity])
     changes, woken, count = pointer(pool.changes), pointer(pool.woken), 0
     for visit in range(visits):
@@ -141,22 +142,37 @@ def finish_step(pool: Pool) -> None:
         for link in range(4):
             woken[count] = 4 * tile + link
             count += change >> link & 1
-    links, queue, queued = (
-        pointer(pool.links[parity]),
-        pointer(pool.queues[1 - parity]),
-        pointer(pool.queued[1 - parity]),
-    )
+    links, queued = pointer(pool.links[parity]), pointer(pool.queued[1 - parity])
     for index in range(count):
         slot = woken[index]
         if links[slot] == NO_TILE:
             _neighbour(pool, parity, slot >> 2, slot & 3)
         tile = links[slot]
-        queue[length] = tile
-        length += 1 - queued[tile]
+        woken[index] = tile * (1 - queued[tile])
         queued[tile] = 1
+    queue = pointer(pool.queues[1 - parity])
+    if count >= _CROWD and count * _FLAGS_AT_ONCE > pool.state[TILES]:
+        length = _list_in_order(queued, pool.state[TILES], queue)
+    else:
+        for index in range(count):
+            queue[length] = woken[index]
+            length += woken[index] != NO_TILE
     pool.state[QUEUED + parity], pool.state[QUEUED + 1 - parity] = 0, length
     pool.state[VISITS] += visits
     pool.state[ELAPSED] += 1
+
+
+@inline
+def _list_in_order(queued: Pointer, tiles: int, queue: Pointer) -> int:
+    """Queue the flagged tiles in the order of their memory, which they would otherwise slowly lose."""
+    length = 0
+    for first in range(0, tiles, _FLAGS_AT_ONCE):
+        flags = pack_bytes(queued, first)
+        while flags:
+            queue[length] = first + trailing_zeros(flags)
+            length += 1
+            flags &= flags - np.uint64(1)
+    return length
 
 
 @lean_kernel

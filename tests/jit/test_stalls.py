@@ -2,18 +2,19 @@
 
 from unittest import mock
 
-from fastlife._kernels.dense import stalls
+from fastlife._jit import stalls
 
 
-def share_alone(threaded, alone, passes=20_000):
+def share_alone(threaded, alone, brisk=0, passes=20_000):
     """The share of passes run alone, when pass n takes `threaded(n)` or `alone` seconds."""
-    clock, choices, guard = [1.0], [], stalls.StallGuard()
+    clock, choices, guard = [1.0], [], stalls.StallGuard(brisk)
 
     def work(is_alone):
         clock[0] += alone if is_alone else threaded(len(choices))
         choices.append(is_alone)
+        return 1
 
-    with mock.patch.object(stalls, "perf_counter", lambda: clock[0]):
+    with mock.patch.object(stalls, "perf_counter", side_effect=lambda: clock[0]):
         for _ in range(passes):
             guard.run(work)
     return sum(choices) / passes
@@ -29,6 +30,7 @@ def test_an_occasional_hiccup_changes_nothing():
 
 def test_slow_work_keeps_its_threads():
     assert share_alone(lambda n: 0.003, alone=0.006) < 0.01
+    assert share_alone(lambda n: 0.003, alone=0.006, brisk=0.004) == 0
 
 
 def test_the_threads_return_when_the_cores_are_free():
