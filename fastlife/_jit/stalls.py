@@ -10,10 +10,13 @@ import math
 from collections.abc import Callable
 from time import perf_counter
 
-# A wait for the scheduler is at least this long, and a few of them close together are no accident.
-STALL_SECONDS, STALLS, FORGETTING = 0.002, 4, 0.95
-# Trying the threads again costs STALLS stalls, which is little beside this many, up to a limit.
-ALONE_STALLS, LONGEST_ALONE_SECONDS = 64, 10.0
+# A wait for the scheduler is at least this long.
+STALL_SECONDS = 0.002
+# Threads that have just woken may share a core for a moment, so only a long run of stalls counts.
+# One call adds at most a quarter of that, since it may have been compiling.
+PATIENCE_SECONDS = 0.25
+# Long enough that trying the threads again costs little.
+ALONE_SECONDS = 4.0
 
 
 class StallGuard:
@@ -21,8 +24,8 @@ class StallGuard:
 
     def __init__(self, brisk: float = 0.0) -> None:
         self._brisk = brisk
-        self._stalls = self._alone_until = 0.0
-        self._calls_alone, self._best_alone = 0, math.inf
+        self._stalled = self._alone_until = 0.0
+        self._stalled_pace, self._paces_alone = math.inf, list[float]()
 
     def run(self, work: Callable[[bool], int]) -> None:
         """Call `work(alone)`, which returns how many units it did."""
@@ -32,17 +35,17 @@ class StallGuard:
         seconds = perf_counter() - start
         pace = seconds / max(units, 1)
         if alone:
-            self._calls_alone += 1
-            self._best_alone = min(self._best_alone, pace)
-        # The first call alone may have compiled, so it cannot show that the work itself is slow.
-        elif (
-            seconds < STALL_SECONDS
-            or pace < self._brisk
-            or (self._calls_alone > 1 and pace < self._best_alone)
-        ):
-            self._stalls *= FORGETTING
+            self._learn(pace)
+        elif seconds < STALL_SECONDS or pace < self._brisk:
+            self._stalled = max(self._stalled - seconds, 0.0)
         else:
-            self._stalls += 1
-            if self._stalls >= STALLS:
-                self._stalls = 0
-                self._alone_until = perf_counter() + min(ALONE_STALLS * seconds, LONGEST_ALONE_SECONDS)
+            self._stalled += min(seconds, PATIENCE_SECONDS / 4)
+            if self._stalled >= PATIENCE_SECONDS:
+                self._stalled, self._stalled_pace, self._paces_alone = 0.0, pace, []
+                self._alone_until = perf_counter() + ALONE_SECONDS
+
+    def _learn(self, pace: float) -> None:
+        """If one thread is no quicker, the work itself was slow. The first call alone may have compiled."""
+        self._paces_alone = [*self._paces_alone[-1:], pace]
+        if len(self._paces_alone) == 2 and min(self._paces_alone) > self._stalled_pace:
+            self._brisk, self._alone_until = min(self._paces_alone), 0.0

@@ -28,10 +28,14 @@ def test_an_occasional_hiccup_changes_nothing():
     assert share_alone(lambda n: 0.0002 if n % 100 else 0.008, alone=0.0003) == 0
 
 
+def test_threads_that_stall_as_they_wake_are_kept():
+    assert share_alone(lambda n: 0.008 if n % 2000 < 20 else 0.0002, alone=0.0003) == 0
+
+
 def test_slow_work_keeps_its_threads():
     assert share_alone(lambda n: 0.003, alone=0.006) < 0.01
     assert share_alone(lambda n: 0.003, alone=0.006, brisk=0.004) == 0
 
 
 def test_the_threads_return_when_the_cores_are_free():
-    assert 0 < share_alone(lambda n: 0.008 if n < 100 else 0.0002, alone=0.0003) < 0.1
+    assert 0 < share_alone(lambda n: 0.008 if n < 100 else 0.0002, alone=0.001) < 0.25
