@@ -96,6 +96,11 @@ def test_halos_last_a_full_pass(step):
     assert (grid.step(64).to_numpy() == np.roll(board, 64 * step, (0, 1))).all()
 
 
+@pytest.mark.parametrize("height", [1, 2, 3, 31, 32, 33, 70, 331])
+def test_a_run_all_round_a_torus(height):
+    check((height, 4100), "345/2/4" if height % 2 else "B3/S23", "wrap", (1, 2, 30), workers=1)
+
+
 def test_many_states_in_woven_rows():
     check((30, 4200), "12/2/200", "wrap", (1, 9))
 

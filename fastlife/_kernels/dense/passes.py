@@ -10,8 +10,9 @@ than the one before:
     generation 2    | block 0 | block 1 | block 2 |          rows ->
 
 The rows above a block are still in the buffers from the block before, so nothing is computed twice
-within a run. Where a run meets another, or wraps round, it starts with one extra row for each
-generation to come. At an edge it has a ghost row instead.
+within a run. Where a run meets another, it starts with one extra row for each generation to come.
+At an edge it has a ghost row instead. A run that goes all round a torus needs neither: generation g
+takes rows [g, height + g), and the two rows that it needs after those are its own first two.
 """
 
 from __future__ import annotations
@@ -46,9 +47,9 @@ RUN_SIZE = STRIP_SIZE + 3
 _PAGE_WORDS, _SKEW_WORDS = 512, 32
 
 
-def scratch_words(buffer_rows: int, strip: Strip) -> int:
-    """The scratch that a run needs: a mask row and two buffers."""
-    return strip.plane_words + 2 * (buffer_rows * strip.row_words + _PAGE_WORDS + _SKEW_WORDS)
+def scratch_words(buffer_rows: int, depth: int, strip: Strip) -> int:
+    """The scratch that a run needs: a mask row, two buffers, and two first rows for each generation."""
+    return strip.plane_words + 2 * ((buffer_rows + depth) * strip.row_words + _PAGE_WORDS + _SKEW_WORDS)
 
 
 @parallel
@@ -100,9 +101,13 @@ def _run_strip(
     height, stride, block_rows = edges[HEIGHT], strip.row_words, strip.block_rows
     even = offset(mask, strip.plane_words)
     odd = offset(even, (buffer_rows * stride | _PAGE_WORDS - 1) + 1 + _SKEW_WORDS)
+    first_rows = offset(odd, buffer_rows * stride)
     mark_own_cells(mask, strip, edges)
     _rearrange(strip.weave, mask, 1, strip)
     wraps = edges[ROW_MODE] == WRAP and not edges[TWISTED]
+    goes_round = wraps and bottom - top == height
+    if goes_round:
+        top, bottom = depth, depth + height
     lowest, highest = (top - depth, bottom + depth) if wraps else (0, height)
     first_block = max(top - depth, lowest)
     origin = first_block - depth - 1  # the row at the top of the buffers
@@ -115,7 +120,7 @@ def _run_strip(
             origin += moved
         old, new = offset(even, -origin * stride), offset(odd, -origin * stride)
 
-        start, stop = block, min(block + block_rows, bottom + depth, highest)
+        start, stop = block, min(block + block_rows, bottom + depth, height + 2 if goes_round else highest)
         for row in range(start, stop):
             load_row(source, fold(row, height, WRAP), offset(old, row * stride), strip, edges)
         _rearrange(strip.weave, offset(old, start * stride), (stop - start) * strip.planes, strip)
@@ -123,12 +128,19 @@ def _run_strip(
         for generation in range(1, depth + 1):
             start = max(block - generation, top - depth + generation, lowest)
             stop = min(block - generation + block_rows, bottom + depth - generation, highest)
+            own_start, own_stop = max(start, top), min(stop, bottom)
+            if goes_round:
+                stop = min(stop, height + generation)
+                own_start, own_stop = start, stop
             if start < stop:
                 _step_rows(old, new, start, stop, strip, edges, source, block + block_rows)
             old, new = new, old
+            if goes_round and generation < depth:
+                kept = offset(first_rows, 2 * generation * stride)
+                _repeat_first_rows(old, generation, block - generation, kept, strip, height)
             if len(counts):
-                own, rows = offset(old, max(start, top) * stride), min(stop, bottom) - max(start, top)
-                counts[generation - 1] += count_cells(own, rows, mask, strip)
+                own = offset(old, own_start * stride)
+                counts[generation - 1] += count_cells(own, own_stop - own_start, mask, strip)
             if strip.woven:
                 # A few rows a generation, so that memory works while the core does.
                 for row in range(block + generation - 1, block + block_rows, depth):
@@ -138,7 +150,7 @@ def _run_strip(
 
         _rearrange(strip.unweave, offset(old, start * stride), (stop - start) * strip.planes, strip)
         for row in range(start, stop):
-            store_row(offset(old, row * stride), target, row, strip, edges)
+            store_row(offset(old, row * stride), target, fold(row, height, WRAP), strip, edges)
 
 
 @inline
@@ -153,6 +165,19 @@ def _step_rows(
         set_ghosts(above, start - 1, stop + 1, strip, edges)
     fetched = offset(board, ahead * strip.board_row_words + strip.first), strip.board_row_words
     call(strip.sweep, above, first, strip.row_words, strip.plane_words, stop - start, strip.lines, *fetched)
+
+
+@inline
+def _repeat_first_rows(
+    rows: Pointer, first: int, block: int, kept: Pointer, strip: Strip, height: int
+) -> None:
+    """As `block` reaches them, keep the two rows from `first` on, and repeat them after the last row."""
+    for index in range(2):
+        row, copy = first + index, offset(kept, min(index, height - 1) * strip.row_words)
+        if index < height and 0 <= row - block < strip.block_rows:
+            copy_words(offset(rows, row * strip.row_words), copy, strip.row_words - LINE_WORDS)
+        if 0 <= row + height - block < strip.block_rows:
+            copy_words(copy, offset(rows, (row + height) * strip.row_words), strip.row_words - LINE_WORDS)
 
 
 @inline

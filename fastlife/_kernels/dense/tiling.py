@@ -64,10 +64,10 @@ class Tiling:
         # A board that the cache cannot hold is stored past it, which saves reading the old cells.
         self._streams = 2 * 8 * self._words * self._height * transition.planes > last_level
         self._passes: dict[int, Pass] = {}
-        # A run steps `depth` rows too many, and pays once in `depth` generations for its transfer and call.
+        # A share steps `depth` rows too many, and pays once in `depth` generations for its transfer and call.
         lines = -(-self._words // LINE_WORDS)
-        run_rows = min(self._height, self._height * -(-lines // WOVEN_LINES) // workers)
-        balanced = math.isqrt(TRANSFER_COST * run_rows + CALL_COST // lines)
+        share_rows = self._height * -(-lines // WOVEN_LINES) // workers
+        balanced = math.isqrt(TRANSFER_COST * share_rows + CALL_COST // lines)
         self.depth = 1 if boundary.twisted else min(max(DEEP, balanced), MAX_DEPTH)
 
     def plan(self, depth: int) -> Pass:
@@ -97,7 +97,7 @@ class Tiling:
                     depth + 2 + min(blocks * strip.block_rows, bottom - top + 2 * depth + strip.block_rows)
                 )
                 runs[index % calls, index // calls, number] = *strip, top, bottom, buffer_rows
-                scratch = max(scratch, scratch_words(buffer_rows, strip))
+                scratch = max(scratch, scratch_words(buffer_rows, depth, strip))
         return Pass(
             list(runs), scratch, routines, StallGuard() if workers > 1 and work < SHORT_LINES else None
         )
