@@ -67,7 +67,7 @@ def test_any_width(shape, rule, boundary, generations, workers):
 @pytest.mark.parametrize("boundary", EDGE_MODES)
 @pytest.mark.parametrize(
     "width",
-    [1, 2, 63, 64, 65, 511, 512, 513, 1023, 1024, 1025, 2048, 2049, 3072, 4095, 4096, 4097, 7936, 8065],
+    [1, 2, 63, 64, 65, 511, 512, 513, 1023, 1024, 1025, 1536, 2048, 2049, 3072, 4095, 4096, 4097, 7936, 8065],
 )
 def test_widths_round_each_word_line_and_strip(width, boundary):
     check((5, width), "B3/S23", boundary, (1, 8))

@@ -25,6 +25,9 @@ class Cut(NamedTuple):
 
 def woven_cuts(words: int, wraps: bool) -> list[Cut]:
     """Strips of 1, 2, 4 or 8 lines. For 5 lines, say, strips of 4 and 1 are quicker than one of 8."""
+    if wraps and 2 * LINE_WORDS < words <= 3 * LINE_WORDS:
+        # On rows this short, halos cost less than setting ghost cells every generation.
+        return _cuts(words, wraps, lambda needed: min(needed, 2), 1)
     return _cuts(words, wraps, lambda needed: needed if needed < 3 else 4 if needed < 7 else WOVEN_LINES, 1)
 
 
