@@ -232,7 +232,7 @@ class PackedPlane(_TilePlane):
     @property
     def _share(self) -> int:
         """The fewest tiles that repay a thread."""
-        return int(10 * launch_seconds() / self._VISIT_SECONDS)
+        return int(5 * launch_seconds() / self._VISIT_SECONDS)
 
     @property
     def _is_crowded(self) -> bool:
