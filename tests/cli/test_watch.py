@@ -108,7 +108,7 @@ def test_without_a_terminal_the_error_is_clear(capsys):
     assert "watch needs a terminal" in capsys.readouterr().err
 
 
-class Session:
+class Watcher:
     """Python on a pseudo-terminal, and the screen that it draws."""
 
     def __init__(self, *arguments, piped=None, **environment):
@@ -172,59 +172,59 @@ class Session:
 
 
 def watch(*arguments, **options):
-    return Session("-m", "fastlife", "watch", "--backend", "reference", *arguments, **options)
+    return Watcher("-m", "fastlife", "watch", "--backend", "reference", *arguments, **options)
 
 
-def test_a_whole_session():
-    with watch("glider", "--paused") as session:
-        session.expect(r"██████(?s:.*)generation 0  population 5  paused 16/s  zoom 2:1 at \(1, 1\)")
-        assert not session.is_restored()
-        session.type("nnn]-" + UP + LEFT)
-        session.expect(r"generation 3  population 5  paused 32/s  zoom 1:1 at \(-4, -9\)")
-        session.resize(10, 30)
-        session.expect(r"\A(.*\n){8}generation 3 .*\nspace pause.*\Z")
-        session.resize(24, 80)
-        session.expect(r"\A(.*\n){22}generation 3 .*\n.*q quit")
+def test_keys_resizing_and_suspending():
+    with watch("glider", "--paused") as watcher:
+        watcher.expect(r"██████(?s:.*)generation 0  population 5  paused 16/s  zoom 2:1 at \(1, 1\)")
+        assert not watcher.is_restored()
+        watcher.type("nnn]-" + UP + LEFT)
+        watcher.expect(r"generation 3  population 5  paused 32/s  zoom 1:1 at \(-4, -9\)")
+        watcher.resize(10, 30)
+        watcher.expect(r"\A(.*\n){8}generation 3 .*\nspace pause.*\Z")
+        watcher.resize(24, 80)
+        watcher.expect(r"\A(.*\n){22}generation 3 .*\n.*q quit")
 
-        session.type("\x1a")
-        session.expect("stopped")
-        assert session.is_restored()
-        session.screen.reset()
-        os.kill(session.job, signal.SIGCONT)
-        session.expect("generation 3 ")
+        watcher.type("\x1a")
+        watcher.expect("stopped")
+        assert watcher.is_restored()
+        watcher.screen.reset()
+        os.kill(watcher.job, signal.SIGCONT)
+        watcher.expect("generation 3 ")
 
-        session.type(" ")
-        session.expect(r"generation \d\d+ ")
-        session.type("q")
-        assert session.status() == 0
-        assert re.search(rb"generation \d+, population 5", session.output)
-        assert session.is_restored()
+        watcher.type(" ")
+        watcher.expect(r"generation \d\d+ ")
+        watcher.type("q")
+        assert watcher.status() == 0
+        assert re.search(rb"generation \d+, population 5", watcher.output)
+        assert watcher.is_restored()
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_restores_the_terminal(name):
-    with watch("glider") as session:
-        session.expect("generation [1-9]")
-        os.kill(session.job, number := getattr(signal, name))
-        assert session.status() == (130 if name == "SIGINT" else -number)
-        assert session.is_restored()
+    with watch("glider") as watcher:
+        watcher.expect("generation [1-9]")
+        os.kill(watcher.job, number := getattr(signal, name))
+        assert watcher.status() == (130 if name == "SIGINT" else -number)
+        assert watcher.is_restored()
 
 
 def test_an_error_restores_the_terminal(tmp_path):
     edge = tmp_path / "edge.rle"
     edge.write_text(f"#CXRLE Pos={2**62 - 200},0\nx = 3, y = 3\nbo$2bo$3o!")
-    with watch(str(edge)) as session:
-        session.expect("generation [1-9]")
-        session.type("]" * 10)
-        assert session.status() == 2
-        assert b"fastlife: error:" in session.output.rpartition(LEAVE_FULL_SCREEN)[2]
-        assert session.is_restored()
+    with watch(str(edge)) as watcher:
+        watcher.expect("generation [1-9]")
+        watcher.type("]" * 10)
+        assert watcher.status() == 2
+        assert b"fastlife: error:" in watcher.output.rpartition(LEAVE_FULL_SCREEN)[2]
+        assert watcher.is_restored()
 
 
 def test_a_piped_pattern_on_a_plain_terminal_keeps_its_name_as_text():
     rle = "#N \x1b[2Jé\nx = 3, y = 1\n3o!"
-    with watch("-", "--paused", piped=rle, NO_COLOR="1", PYTHONIOENCODING="ascii") as session:
-        session.resize(24, 120)
-        session.expect(r"######(?s:.*)\\x1b\[2J\?, B3/S23")
-        session.type("q")
-        assert session.status() == 0
+    with watch("-", "--paused", piped=rle, NO_COLOR="1", PYTHONIOENCODING="ascii") as watcher:
+        watcher.resize(24, 120)
+        watcher.expect(r"######(?s:.*)\\x1b\[2J\?, B3/S23")
+        watcher.type("q")
+        assert watcher.status() == 0

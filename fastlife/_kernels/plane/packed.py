@@ -64,10 +64,10 @@ def run_steps(
             return
         parity = pool.state[ELAPSED] & 1
         length = pool.state[QUEUED + parity]
-        loop, arrays, helpers = loops[parity], _addresses(pool, parity), min(workers, length // share)
-        for index in prange(helpers):
+        loop, arrays, sharers = loops[parity], _addresses(pool, parity), min(workers, length // share)
+        for index in prange(sharers):
             worker = np.int64(index)
-            start, stop = length * worker // helpers, length * (worker + 1) // helpers
+            start, stop = length * worker // sharers, length * (worker + 1) // sharers
             _visit(loop, arrays, start, stop, growth, worker, step)
         finish_step(pool)
         step += 1
