@@ -22,6 +22,7 @@ from bench.contenders import (
     one_call,
     quicklife,
     single_steps,
+    stacked,
     tiled,
     two_arrays,
 )
@@ -46,6 +47,9 @@ HUGE = Workload((8 * TILE_SIDE, 8 * TILE_SIDE), 128, 8 * 8 * 23_247_092)
 BYTES = Workload((4096, 4096), 50, 2_015_894)
 TINY = Workload((32, 32), 5000, 38)
 BOSCO = Workload((2048, 2048), 128, 198_390, "R5,C0,M1,S34..58,B34..45,NM")
+# This rule stays chaotic, so every board costs all its generations.
+STACK = Workload((65536 * 32, 32), 1024, 28_642_179, "B34/S34")
+STACK_AREA = Workload((8192, 8192), 1024, 2_888_216)
 # Boards that are not stepped: NumPy's soup, and fastlife's, whose stream never changes.
 STILL, SEEDED = Workload(LARGE, 0, 134_224_759), Workload(LARGE, 0, 134_211_035)
 # A plain read or copy sets the pace, and half of that still counts as memory speed.
@@ -101,6 +105,7 @@ GROUPS = {
         "tlife": _variant(14_911_115, 0.4, "B3/S2-i34q"),
         "bosco": Case(one_call(BOSCO), larger_than_life(BOSCO), 10.0),
     },
+    "stacks": {"boards-of-32": Case(stacked(STACK), numba_packed(STACK_AREA), 1.2)},
     "cliffs": {
         "odd-1024": _cliff((1023, 1025), 1024, 45_460, CACHED),
         "odd-4096": _cliff((4093, 4099), 1024, 729_943, MEDIUM),

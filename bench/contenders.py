@@ -161,6 +161,15 @@ def two_arrays(workload: Workload) -> Trial:
     return _double_buffered(step, workload.board(), workload.generations, count_array)
 
 
+@named("fastlife, as a stack")
+def stacked(workload: Workload) -> Trial:
+    """The workload's soup, cut across into square boards."""
+    cells = workload.board()
+    boards = cells.reshape(-1, cells.shape[1], cells.shape[1])
+    options: dict[str, Any] = {"rule": workload.rule, "boundary": workload.boundary}
+    return Trial(lambda: fl.step(boards, workload.generations, **options), count_array)
+
+
 # The side of the torus whose copies fill a huge one.
 TILE_SIDE = 16384
 
