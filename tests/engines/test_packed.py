@@ -41,7 +41,7 @@ def check(shape, rule, boundary, runs, workers=2):
 @pytest.fixture
 def cramped():
     """Tiny caches and calls, so that a modest board has many strips, blocks and calls, and is streamed."""
-    limits = {"CALL_LINES": 1 << 12, "WORKER_LINES": 1, "data_caches": lambda: (8 << 10, 1 << 10)}
+    limits = {"CALL_LINES": 1 << 12, "WORKER_LINES": 1, "data_caches": lambda: (1 << 10, 1 << 10)}
     with mock.patch.multiple(tiling, **limits), mock.patch("fastlife._engines.packed._tiling", tiling.Tiling):
         yield
 
@@ -86,6 +86,20 @@ def test_many_strips_blocks_calls_and_workers(cramped, rule, boundary):
     assert len(engine.seams()) > 3
 
 
+@pytest.mark.parametrize("rule", [LOPSIDED, "345/2/4"])
+@pytest.mark.parametrize("boundary", ["dead", "wrap"])
+def test_shallow_passes_over_very_long_rows(rule, boundary):
+    check((21, 200_003), rule, boundary, (1, 5))
+
+
+def test_a_shallow_pass_keeps_rows_whole_on_a_small_cache():
+    shape = 64, 50_000
+    rule, boundary, _ = resolve("B3/S23", "wrap", shape=shape)
+    with mock.patch.object(tiling, "data_caches", return_value=(32 << 10, 32 << 20)):
+        (runs,) = tiling.Tiling(shape, rule._transition, boundary, workers=1).plan(1).calls
+    assert runs.shape[:2] == (1, 1)
+
+
 @pytest.mark.parametrize("step", [-1, 1])
 def test_halos_last_a_full_pass(step):
     """This rule slides the board a cell a generation, so a halo one cell short would show."""
@@ -128,7 +142,7 @@ def test_an_interrupted_pass_changes_nothing(cramped):
     assert engine.read(Box(0, 0, 90, 8200)) == before
 
 
-@pytest.mark.parametrize("shape", [(300, 100), (900, 4096), (200, 20_000)])
+@pytest.mark.parametrize("shape", [(300, 100), (900, 4096), (200, 20_000), (40, 200_003)])
 def test_passes_stay_within_their_scratch(shape):
     engine = check(shape, "B3/S23", "wrap", (1,), workers=1)
     for depth in (1, 2, 5, 6, engine.depth):

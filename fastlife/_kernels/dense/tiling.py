@@ -25,8 +25,6 @@ from fastlife._rules import Transition
 CACHE_SHARE = 0.8
 # From this depth on, a pass gains more by weaving its rows than that costs.
 DEEP = 6
-# A shallow pass waits for memory, which streams best along wide strips, even if blocks are this short.
-SHALLOW_BLOCK_ROWS = 8
 # Blocks before the buffers' rows are moved back to the top. More would crowd the second-level cache.
 BLOCKS_PER_LAP = 8
 # Loading, weaving and storing a row costs about as much as stepping it this many times.
@@ -121,7 +119,9 @@ class Tiling:
         if depth >= DEEP:
             cuts = woven_cuts(self._words, self._wraps)
         else:
-            cuts = plain_cuts(self._words, self._wraps, max(self._cache_lines // SHALLOW_BLOCK_ROWS, 4))
+            # A shallow pass waits for memory, which streams best along whole rows. So a single row may
+            # fill the first-level cache, and its block then lives in the second.
+            cuts = plain_cuts(self._words, self._wraps, max(self._cache_lines, 4))
         for cut in cuts:
             woven = cut.lines.bit_length() - 1 if depth >= DEEP else 0
             # A ring is right for a torus that fills its lines exactly, and does no harm between halos.
