@@ -72,11 +72,16 @@ def as_board(board: Any, states: int) -> NDArray[Any]:
         raise BoardError(f"a board needs two dimensions, rows and columns, but its shape is {array.shape}")
     if 0 in array.shape[-2:]:
         raise BoardError(f"a board needs at least one row and one column, but its shape is {array.shape}")
-    if states > 2 and kind != "f" and states - 1 > (1 if kind == "b" else np.iinfo(array.dtype).max):
+    if states > 2 and not holds_states(array.dtype, states):
         raise BoardError(f"dtype {array.dtype} is too small for a rule with {states} states; use uint8")
     if array.size:
         _check_cells(array, states)
     return array
+
+
+def holds_states(dtype: np.dtype[Any], states: int) -> bool:
+    """Whether a boolean, integer or float dtype has room for every state."""
+    return dtype.kind == "f" or states - 1 <= (1 if dtype.kind == "b" else int(np.iinfo(dtype).max))
 
 
 def as_states(array: NDArray[Any], states: int) -> NDArray[np.uint8]:

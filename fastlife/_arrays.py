@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife import _memory
-from fastlife._arguments import quote
+from fastlife._arguments import holds_states, quote
 from fastlife._boundary import Boundary
 from fastlife._cells import Box, Snapshot
 from fastlife._cells.arrays import ArrayBoard
@@ -38,13 +38,14 @@ def as_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], states: in
         raise BoardError(f"out has shape {out.shape}, but the result has shape {shape}")
     if not out.flags.writeable:
         raise BoardError("out is read-only")
-    if (
-        states > 2
-        and out.dtype.kind != "f"
-        and states - 1 > (1 if out.dtype == bool else np.iinfo(out.dtype).max)
-    ):
+    if states > 2 and not holds_states(out.dtype, states):
         raise BoardError(f"out's dtype {out.dtype} is too small for a rule with {states} states")
     return out
+
+
+def require_bounded(boundary: Boundary) -> None:
+    if boundary.unbounded:
+        raise BoardError("an array cannot grow: for boundary='expand' use fl.Grid(board, boundary='expand')")
 
 
 def step_array(
@@ -58,8 +59,7 @@ def step_array(
     verify: bool,
 ) -> None:
     """Write to `out` what a valid 2-D board becomes. The two may overlap."""
-    if boundary.unbounded:
-        raise BoardError("an array cannot grow: for boundary='expand' use fl.Grid(board, boundary='expand')")
+    require_bounded(boundary)
     transition = rule._transition
     if backend == "auto" and (generations <= 1 or generations * board.size < PACKED_UPDATES):
         backend = "uint8"

@@ -19,6 +19,7 @@ from fastlife._grid import BoundaryArgument, RuleArgument
 from fastlife._kernels.edges import encode
 from fastlife._kernels.inplace import BIRTH, DEATH, mark, resolve_marks, shown_cell
 from fastlife._rules import Transition, resolve
+from fastlife._rules.neighborhoods import count_limits
 
 Rows = Sequence[MutableSequence[Any]]
 
@@ -152,7 +153,7 @@ class _Counting(NamedTuple):
 @functools.lru_cache(maxsize=8)
 def _counting(transition: Transition) -> _Counting:
     weights, radius = transition.weight_array, transition.radius
-    lowest, highest = int(weights[weights < 0].sum()), int(weights[weights > 0].sum())
+    lowest, highest = count_limits(weights)
     changes = np.zeros((2, highest - lowest + 1), np.bool_)
     changes[1] = True
     for alive, ranges in enumerate((transition.birth, transition.survival)):

@@ -40,9 +40,14 @@ def require(nbytes: int, what: str, max_memory: int | None = None) -> None:
 
 def available() -> int:
     """Bytes that can still be allocated, under the machine's, the container's and the process's limits."""
+    return max(0, min([shared_room(), *_rlimit_room()]))
+
+
+def shared_room() -> int:
+    """What the machine and the container have left, for all their processes together."""
     import psutil
 
-    return max(0, min([psutil.virtual_memory().available, *cgroup_room(), *_rlimit_room()]))
+    return int(min([psutil.virtual_memory().available, *_cgroup_room()]))
 
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -72,7 +77,7 @@ def describe(nbytes: int) -> str:
     return "more than 1000 EB"
 
 
-def cgroup_room() -> Iterator[int]:
+def _cgroup_room() -> Iterator[int]:
     """What is left under each limit, from this process's cgroup up to the root."""
     try:
         memberships = [line.split(":", 2) for line in CGROUP_MEMBERSHIP.read_text().splitlines()]

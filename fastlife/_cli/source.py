@@ -10,7 +10,7 @@ from fastlife import _formats, _sources
 from fastlife._cells import Snapshot, Soup
 from fastlife._cli import values
 from fastlife._cli.messages import UsageError
-from fastlife._engines import CAPABILITIES
+from fastlife._engines.selection import BACKENDS
 from fastlife._grid import Grid
 from fastlife._rules import resolve
 
@@ -38,8 +38,7 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_engine_arguments(group: argparse._ActionsContainer) -> None:
-    backends = ["auto", *dict.fromkeys(row.backend for row in CAPABILITIES)]
-    group.add_argument("--backend", choices=backends, default="auto", help="all give the same cells")
+    group.add_argument("--backend", choices=BACKENDS, default="auto", help="all give the same cells")
     group.add_argument("--threads", type=values.positive, metavar="N", help="default: one for each core")
 
 

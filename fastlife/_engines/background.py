@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 
 from fastlife._rules import Transition
+from fastlife._rules.neighborhoods import count_limits
 from fastlife._rules.transition import Ranges, merge
 
 
 def against_background(transition: Transition, generation: int) -> Transition:
     """What `transition` does to those cells in the step from `generation`."""
-    weights = list(itertools.chain.from_iterable(transition.weights))
-    total, most = sum(weights), sum(weight for weight in weights if weight > 0)
+    least, most = count_limits(transition.weight_array)
+    total = least + most
     birth, survival = transition.birth, transition.survival
     if transition.background(generation):
         birth, survival = (
             merge((total - high, total - low) for low, high in side) for side in (survival, birth)
         )
     if transition.background(generation + 1):
-        birth, survival = (_others(side, total - most, most) for side in (birth, survival))
+        birth, survival = (_others(side, least, most) for side in (birth, survival))
     return dataclasses.replace(transition, birth=birth, survival=survival)
 
 

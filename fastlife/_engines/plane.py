@@ -65,7 +65,7 @@ class _TilePlane(PlaneEngine):
         """Take up to `limit` steps, the first of which has room."""
 
     def cells(self) -> Tiles:
-        return self._aligned(self._stored(np.arange(self._pool.state[TILES])))
+        return self._stored(np.arange(self._pool.state[TILES])).moved(self._stagger, self._stagger)
 
     def read(self, box: Box) -> Bitmap:
         box = box.moved(-self._stagger, -self._stagger)
@@ -127,19 +127,6 @@ class _TilePlane(PlaneEngine):
 
     def _in_reading_order(self, tiles: NDArray[Any]) -> NDArray[Any]:
         return tiles[np.lexsort(self._pool.keys[tiles].T[::-1])]
-
-    def _aligned(self, stored: Tiles) -> Tiles:
-        """Move stored tiles down and right by the stagger, which cuts each in four."""
-        shift = self._stagger
-        if not shift:
-            return stored
-        pieces = []
-        rolled, is_top = np.roll(stored.bits, shift, axis=2), np.arange(TILE) >= shift
-        for down, rows in enumerate((rolled * is_top, rolled * ~is_top)):
-            for across, bits in enumerate((rows << shift, rows >> TILE - shift)):
-                used = bits.any(axis=(1, 2))
-                pieces.append(Tiles(stored.keys[used] + (down, across), bits[used].view(np.uint32)))
-        return Tiles.union(pieces)
 
     def _set(self, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> None:
         # Each tile needs its three readers, but in a crowd most of those are among `keys` already.

@@ -41,13 +41,13 @@ CAPABILITIES = (
     Capability("reference", SURFACE, 1, ReferenceBoard),
     Capability("reference", PLANE, MAX_TILE_RADIUS, ReferencePlane),
 )
-_BACKENDS = ("auto", *dict.fromkeys(row.backend for row in CAPABILITIES))
+BACKENDS = ("auto", *dict.fromkeys(row.backend for row in CAPABILITIES))
 
 
 def select(backend: str, transition: Transition, boundary: Boundary) -> Capability:
     """The row for a user's `backend` argument, or an error that says why there is none."""
-    if not isinstance(backend, str) or backend not in _BACKENDS:
-        raise BoardError(f"unknown backend {quote(backend)}: use one of {', '.join(map(repr, _BACKENDS))}")
+    if not isinstance(backend, str) or backend not in BACKENDS:
+        raise BoardError(f"unknown backend {quote(backend)}: use one of {', '.join(map(repr, BACKENDS))}")
     space = PLANE if boundary.unbounded else SURFACE if boundary.twisted else BOARD
     return _first_row(backend, space, transition.radius)
 

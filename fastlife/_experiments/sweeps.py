@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fastlife import _memory
 from fastlife._arguments import as_count, as_shape, quote
-from fastlife._boundary import Boundary
+from fastlife._boundary import WRAP
 from fastlife._cells import soups
 from fastlife._cells.soup import DRAWN_SEED_BITS, as_density, as_seed
 from fastlife._errors import BoardError, LimitError, RuleError
@@ -51,7 +51,7 @@ class Sweep:
         listed = isinstance(densities, Iterable) and not isinstance(densities, str | np.ndarray)
         given = list(densities) if listed else np.ravel(np.array(densities, object))  # type: ignore[arg-type]
         self.densities = np.array([as_density(density) for density in given])
-        self._rules = RuleArray(rules, boundary, self.shape, Boundary("wrap", "wrap"))
+        self._rules = RuleArray(rules, boundary, self.shape, WRAP)
         if self._rules.codes.ndim > 1:
             raise RuleError(f"a sweep takes one rule or a flat list of them, not {quote(rules)}")
         self.boundary = self._rules.boundary

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife import _memory
-from fastlife._arrays import as_output, step_array
-from fastlife._errors import BoardError
+from fastlife._arrays import as_output, require_bounded, step_array
 from fastlife._stacks.ensemble import Ensemble, place
 from fastlife._stacks.verify import step_verified
 
@@ -33,8 +32,7 @@ def step_stack(
 ) -> NDArray[Any]:
     """The arguments are those of `step`, of which only `generations` has been checked."""
     ensemble = Ensemble.from_arguments(board, rule, boundary, backend, threads)
-    if ensemble.boundary.unbounded:
-        raise BoardError("an array cannot grow: for boundary='expand' use fl.Grid(board, boundary='expand')")
+    require_bounded(ensemble.boundary)
     result = as_output(out, (*ensemble.leading, *ensemble.shape), ensemble.dtype, ensemble.most_states)
     if out is None:
         _step(ensemble, generations, verify, result.reshape(ensemble.count, *ensemble.shape))

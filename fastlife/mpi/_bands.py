@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
 from fastlife import _memory
@@ -53,7 +52,7 @@ class Bands:
             max_memory = as_count(max_memory, "max_memory", 1)
         elif sharers > 1:
             # Untouched pages look free, so each rank alone would find room that is there only once.
-            max_memory = min([psutil.virtual_memory().available, *_memory.cgroup_room()]) // sharers
+            max_memory = _memory.shared_room() // sharers
         if not self._band:
             return
         shape = len(self._extent), self.shape[1]

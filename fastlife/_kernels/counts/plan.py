@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 
 from fastlife._kernels.counts.lanes import LANES
 from fastlife._kernels.counts.taps import ACROSS, BATCH_TAPS, DOWN_LEFT, DOWN_RIGHT, SPREAD, Taps, find_taps
-from fastlife._rules import Transition
+from fastlife._rules import Transition, switches
+from fastlife._rules.neighborhoods import count_limits
 from fastlife._rules.transition import Ranges
 
 (
@@ -58,7 +59,6 @@ NO_TAP = -1
 # In this order, the outcomes that give birth are a range, and so are those that give survival.
 _NEITHER, _BORN, _BOTH, _SURVIVES = range(4)
 
-_MOORE = ((1, 1, 1), (1, 0, 1), (1, 1, 1))
 
 # A 3 x 3 sweep of this many columns stays in a 48 KB first-level cache.
 _STRIP = 4096
@@ -93,7 +93,7 @@ def _taps(transition: Transition) -> tuple[Taps, int, int]:
     weights = transition.weight_array.copy()
     taps = find_taps(weights)
     weights[transition.radius, transition.radius] = taps.centre
-    return taps, int(weights[weights < 0].sum()), int(weights[weights > 0].sum())
+    return taps, *count_limits(weights)
 
 
 @functools.lru_cache(maxsize=64)
@@ -121,7 +121,7 @@ def _plan(transition: Transition, strip: int) -> NDArray[np.int64]:
     head[[RADIUS, LAST_STATE, LOWEST_COUNT]] = radius, transition.states - 1, lowest
     head[[COUNT_BYTES, STRIP, LEAD, TRAIL, ORIGIN]] = count_bytes, strip, lead, trail, origin
     head[COST] = (_BASE_COST + 2 * ranges) * count_bytes + taps.cost
-    head[LIFE_LIKE] = transition.states == 2 and transition.weights == _MOORE and taps.centre == 0
+    head[LIFE_LIKE] = switches.from_transition(transition) is not None and taps.centre == 0
     head[SUMS_ACROSS] = taps.directions.count(ACROSS)
     head[[RING_STRIDE, RING_BYTES]] = ring_stride, ring_rows * ring_stride
     # A vector of zeros between the rows of sums is what a slanted sum reads beyond either end.

@@ -28,7 +28,6 @@ from fastlife._kernels.dense.strips import (
     Edges,
     Strip,
     copy_words,
-    count_cells,
     load_row,
     mark_own_cells,
     store_row,
@@ -36,6 +35,7 @@ from fastlife._kernels.dense.strips import (
 from fastlife._kernels.edges import HEIGHT, ROW_MODE, TWISTED, WRAP, fold
 from fastlife._kernels.lines import LINE_WORDS, Pointer, fence, offset, pointer, prefetch
 from fastlife._kernels.native import call
+from fastlife._kernels.populations import count_cells
 
 Words = NDArray[np.uint64]
 Integers = NDArray[np.int64]

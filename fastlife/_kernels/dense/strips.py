@@ -23,11 +23,8 @@ from fastlife._kernels.lines import (
     LINE_CELLS,
     LINE_WORDS,
     Pointer,
-    bit_counts,
-    lane_sum,
     load,
     offset,
-    splat,
     store,
     stream,
     words_to_line,
@@ -144,19 +141,3 @@ def mark_own_cells(mask: Pointer, strip: Strip, edges: Edges) -> None:
         mask[word] = _ALL if strip.left_halo <= word < stop else ~_ALL
     if strip.stop == strip.board_row_words:
         mask[stop - 1] = _last_word_mask(edges)
-
-
-@inline
-def count_cells(scratch: Pointer, rows: int, mask: Pointer, strip: Strip) -> int:
-    """The number of nonzero cells under `mask` in `rows` scratch rows."""
-    counts = splat(0)
-    for word in range(0, strip.lines * LINE_WORDS, LINE_WORDS):
-        own = load(mask, word)
-        for row in range(rows):
-            at = word + row * strip.row_words
-            occupied = load(scratch, at)
-            for plane in range(1, strip.planes):
-                occupied |= load(scratch, at + plane * strip.plane_words)
-            counts += bit_counts(occupied & own)
-    total: int = lane_sum(counts)
-    return total

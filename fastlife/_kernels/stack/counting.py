@@ -8,18 +8,18 @@ import numpy as np
 from numba.extending import intrinsic
 
 from fastlife._jit import inline
+from fastlife._kernels.circuits.circuit import MAJORITY
 from fastlife._kernels.lines import (
     LINE_WORDS,
     Line,
     Pointer,
-    bit_counts,
-    lane_sum,
     load,
     offset,
     splat,
     store,
 )
 from fastlife._kernels.native import host
+from fastlife._kernels.populations import count_cells
 from fastlife._kernels.stack.frames import NONE, ONE, Frame
 from fastlife._kernels.stack.layout import LANES
 from fastlife._kernels.vector_logic import VectorLogic
@@ -34,17 +34,7 @@ _HALF, _LOW_HALF, _ONE_IN_EACH_HALF = np.uint64(32), np.uint64(0xFFFFFFFF), np.u
 def count_lane(cells: Pointer, lane: int, frame: Frame) -> int:
     """The population of one board."""
     if frame.lanes == 1:
-        counts = splat(NONE)
-        for line in range(frame.lines):
-            own = load(frame.own, line * LINE_WORDS)
-            for row in range(frame.height):
-                word = frame.origin + row * frame.row_words + line * LINE_WORDS
-                occupied = load(cells, word)
-                for plane in range(1, frame.planes):
-                    occupied |= load(cells, word + plane * frame.plane_words)
-                counts += bit_counts(occupied & own)
-        population: int = lane_sum(counts)
-        return population
+        return count_cells(offset(cells, frame.origin), frame.height, frame.own, frame)
     total = NONE
     for row in range(frame.height):
         for line in range(frame.lines):
@@ -157,7 +147,7 @@ def _majority(_: Any, a: Any, b: Any, c: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         logic, (x, y, z) = VectorLogic(builder, host(), 64), values
         if logic.fan_in == 3:
-            return logic.gate(0b11101000, values)
+            return logic.gate(MAJORITY, values)
         return builder.or_(builder.and_(x, y), builder.and_(z, builder.xor(x, y)))
 
     return a(a, b, c), emit

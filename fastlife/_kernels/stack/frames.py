@@ -8,7 +8,18 @@ import numpy as np
 
 from fastlife._jit import inline
 from fastlife._kernels.circuits.rules import SWITCHES
-from fastlife._kernels.lines import LINE_WORDS, Line, Pointer, any_set, load, offset, pointer, splat, store
+from fastlife._kernels.lines import (
+    LINE_WORDS,
+    Line,
+    Pointer,
+    any_set,
+    load,
+    offset,
+    pointer,
+    rotate,
+    splat,
+    store,
+)
 from fastlife._kernels.native import call
 from fastlife._kernels.stack.layout import Integers
 
@@ -67,8 +78,7 @@ def _set_ghosts(cells: Pointer, frame: Frame) -> None:
             store(cells, frame.ghosts[2 * index], load(cells, frame.ghosts[2 * index + 1]))
         else:
             move = offset(frame.ghosts, 4 * index)
-            word, mask = cells[move[1]], np.uint64(move[3])
-            rotated = word << np.uint64(move[2]) | word >> np.uint64(-move[2] & 63)
+            rotated, mask = rotate(cells[move[1]], np.uint64(move[2])), np.uint64(move[3])
             cells[move[0]] = cells[move[0]] & ~mask | rotated & mask
 
 
