@@ -24,7 +24,12 @@ from bench.contenders import (
     scipy_filter,
 )
 from bench.gate_limit import GateLimit
-from fastlife._cli.bench_machine import describe_machine, describe_versions, machine_record, versions
+from fastlife._experiments.benchmark.machine import (
+    describe_machine,
+    describe_versions,
+    machine_record,
+    versions,
+)
 from fastlife._jit import thread_count
 
 SIDES = (1024, 4096, 16384)

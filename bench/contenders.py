@@ -116,7 +116,7 @@ class Golly(Contender):
 
 
 def named(name: str) -> Callable[[Callable[[Workload], Trial]], Callable[[Workload], InProcess]]:
-    """Turn a function that sets up a trial into one that gives a contender."""
+    """Permit a function that sets up a trial into one that gives a contender."""
     return lambda prepare: lambda workload: InProcess(name, workload, prepare)
 
 

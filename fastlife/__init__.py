@@ -6,8 +6,11 @@
 """
 
 from fastlife import reference
-from fastlife._api import load, loads, pattern, soup, step
-from fastlife._errors import (
+from fastlife._api.functions import load, loads, pattern, soup, step
+from fastlife._api.grid import Grid
+from fastlife._api.inplace.stepping import step_inplace
+from fastlife._api.user_kernel import kernel
+from fastlife._base.errors import (
     BoardError,
     FastlifeError,
     FastlifeWarning,
@@ -17,10 +20,7 @@ from fastlife._errors import (
     VerificationError,
 )
 from fastlife._experiments import Fate, history, populations, settle, sweep
-from fastlife._grid import Grid
-from fastlife._inplace import step_inplace
 from fastlife._rules import Rule
-from fastlife._user_kernel import kernel
 from fastlife._version import __version__
 
 __all__ = [

@@ -60,7 +60,7 @@ def surfaces(draw, shape):
 
 
 def state_counts():
-    """Numbers of states for Generations rules, on both sides of a change in the number of bit planes."""
+    """Numbers of states for Generations rules, on both sides of a change in the number of bit layers."""
     return st.sampled_from([3, 4, 5, 8, 9, 24, 129, 255, 256])
 
 

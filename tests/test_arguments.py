@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from fastlife._arguments import as_board, as_count, as_shape, as_states, quote
-from fastlife._errors import BoardError
+from fastlife._base.arguments import as_board, as_count, as_shape, as_states, quote
+from fastlife._base.errors import BoardError
 
 CELLS = np.array([[0, 1, 2], [3, 0, 1]])
 

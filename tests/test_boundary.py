@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastlife._boundary import DEAD, PLANE, WRAP, Boundary, parse_boundary, parse_suffix, suffix_for
-from fastlife._errors import BoardError
+from fastlife._base.errors import BoardError
+from fastlife._rules.boundary import DEAD, PLANE, WRAP, Boundary, parse_boundary, parse_suffix, suffix_for
 from tests import strategies
 
 

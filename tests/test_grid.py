@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastlife as fl
-from fastlife import _progress
+from fastlife._run import progress as _progress
 from tests.strategies import random_board
 
 BRAIN = "B2/S/C3"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fastlife as fl
-from fastlife import _pickles
+from fastlife._api import pickles
 from tests.strategies import random_board
 
 # Every release must open this file as it is. A new pickle version gets a file of its own.
@@ -68,7 +68,7 @@ def test_the_first_version_still_opens():
 
 def test_a_pickle_from_a_later_release_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(_pickles, "_VERSION", _pickles._VERSION + 1)
+        patch.setattr(pickles, "_VERSION", pickles._VERSION + 1)
         data = pickle.dumps(fl.Grid([[1]]))
     with pytest.raises(fl.PatternError, match="newer fastlife"):
         pickle.loads(data)

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import fastlife as fl
-from fastlife import _memory, _windows
+from fastlife._api import indexing
+from fastlife._base import memory
 from tests.strategies import random_board
 
 SHAPE = 40, 140
@@ -43,7 +44,7 @@ def test_windows_of_a_board_work_as_in_numpy(backend, rule, key, piece):
     grid = fl.Grid(random_board(SHAPE, rule.states), rule=rule, backend=backend).step()
     array = grid.to_numpy()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_windows, "PIECE_CELLS", piece)
+        patch.setattr(indexing, "PIECE_CELLS", piece)
         read_and_assign(grid, key, array, key)
     assert_array_equal(grid.to_numpy(), array)
 
@@ -94,7 +95,7 @@ def test_a_grid_or_a_mask_can_be_pasted_under_any_rule():
 def test_windows_of_a_board_too_large_to_unpack(monkeypatch):
     grid = fl.Grid.random((4000, 4000), seed=1)
     board = grid.to_numpy()
-    monkeypatch.setattr(_memory, "available", lambda: 10**7)
+    monkeypatch.setattr(memory, "available", lambda: 10**7)
     with pytest.raises(fl.LimitError, match="smaller window"):
         grid.to_numpy()
     assert_array_equal(grid[::100, ::-100], board[::100, ::-100])

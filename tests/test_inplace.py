@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import as_strided
 
-from fastlife import _inplace, reference
-from fastlife._errors import BoardError, RuleError
-from fastlife._inplace import step_inplace
+from fastlife import reference
+from fastlife._api.inplace import stepping as _inplace
+from fastlife._api.inplace.stepping import step_inplace
+from fastlife._base.errors import BoardError, RuleError
 from tests import strategies
 from tests.strategies import random_board
 

@@ -12,14 +12,10 @@ PACKAGE = Path(fastlife.__file__).parent
 # Each may import only those after it.
 ORDER = [
     *("__main__", "_cli", "mpi", "__init__"),
-    *("_api", "_experiments", "_stacks", "_inplace", "_user_kernel", "_arrays"),
-    *("_grid", "_verify", "_windows", "_sources", "_pickles", "_progress", "_signals"),
-    "_engines",
-    "_kernels",
-    *("_pictures", "_formats"),
-    *("_cells", "_jit", "_memory"),
+    *("_experiments", "_api", "_run", "_engines", "_formats", "_pictures"),
+    *("_kernels", "_cells", "_jit"),
     "reference",  # below all stepping, packing and halo code, so that it shares none with what it checks
-    *("_rules", "_boundary", "_arguments", "_errors", "_version"),
+    *("_rules", "_base", "_version"),
 ]
 
 
@@ -51,3 +47,12 @@ def test_imports_run_downward(part):
 @pytest.mark.parametrize("part", ORDER[ORDER.index("reference") :])
 def test_the_reference_and_the_rules_do_not_use_numba(part):
     assert not [name for name in imports(part) if name.startswith(("numba", "llvmlite"))]
+
+
+def test_the_package_imports_itself_in_the_one_form_that_the_compile_cache_follows():
+    for path in PACKAGE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                assert not any(alias.name.startswith("fastlife") for alias in node.names), path
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0, path

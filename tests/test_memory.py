@@ -5,20 +5,20 @@ import sys
 import numpy as np
 import pytest
 
-from fastlife import _memory
-from fastlife._errors import LimitError
+from fastlife._base import memory
+from fastlife._base.errors import LimitError
 
 
 def test_max_memory_is_inclusive():
-    _memory.require(2000, "a board", 2000)
+    memory.require(2000, "a board", 2000)
     with pytest.raises(LimitError, match=r"a board needs 2\.5 kB, but max_memory is 2 kB"):
-        _memory.require(2500, "a board", 2000)
+        memory.require(2500, "a board", 2000)
 
 
 @pytest.mark.parametrize("nbytes", [10**15, 10**400], ids=["large", "beyond floats"])
 def test_a_generous_max_memory_does_not_hide_the_real_limit(nbytes):
     with pytest.raises(LimitError, match="of memory is available"):
-        _memory.require(nbytes, "a board", nbytes)
+        memory.require(nbytes, "a board", nbytes)
 
 
 @pytest.mark.parametrize(
@@ -43,9 +43,9 @@ def test_container_limits_count(tmp_path, monkeypatch, membership, files):
     for name, text in {"membership": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    monkeypatch.setattr(_memory, "CGROUP_ROOT", tmp_path)
-    monkeypatch.setattr(_memory, "CGROUP_MEMBERSHIP", tmp_path / "membership")
-    assert _memory.available() == 2500
+    monkeypatch.setattr(memory, "CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(memory, "CGROUP_MEMBERSHIP", tmp_path / "membership")
+    assert memory.available() == 2500
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
@@ -53,14 +53,14 @@ def test_the_address_space_limit_counts():
     script = (
         "import psutil, resource; from fastlife import _memory;"
         "limit = psutil.Process().memory_info().vms + 10**8;"
-        "resource.setrlimit(resource.RLIMIT_AS, (limit, limit)); print(_memory.available())"
+        "resource.setrlimit(resource.RLIMIT_AS, (limit, limit)); print(memory.available())"
     )
     assert 0 < int(subprocess.check_output([sys.executable, "-c", script])) <= 10**8
 
 
 @pytest.mark.parametrize("shape", [(3, 5), (2, 1000, 1000)])
 def test_zeros_are_aligned_and_writable(shape):
-    array = _memory.zeros(shape, np.uint64)
+    array = memory.zeros(shape, np.uint64)
     assert (array.shape, array.dtype, array.ctypes.data % 4096) == (shape, np.uint64, 0)
     assert array.flags.writeable
     assert not array.any()
@@ -69,7 +69,7 @@ def test_zeros_are_aligned_and_writable(shape):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_does_not_share_zeros():
-    array = _memory.zeros(_memory.MAP_FROM, np.uint8)
+    array = memory.zeros(memory.MAP_FROM, np.uint8)
     if (child := os.fork()) == 0:
         array[0] = 1
         os._exit(0)
@@ -79,4 +79,4 @@ def test_a_forked_child_does_not_share_zeros():
 
 def test_a_refused_mapping_is_a_limit_error():
     with pytest.raises(LimitError, match="refused"):
-        _memory.zeros(1 << 70, np.uint8)
+        memory.zeros(1 << 70, np.uint8)

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastlife as fl
-from fastlife._engines import stack as stack_engine
-from fastlife._engines.stack import StackEngine
-from fastlife._kernels.sweeps import sweep
-from fastlife._rules import lifelike, switches
+from fastlife._engines.stack import engine as stack_engine
+from fastlife._engines.stack.engine import StackEngine
+from fastlife._kernels.stencil import sweep
+from fastlife._rules import lifelike, rule_bits
 from fastlife._rules.cursor import Cursor
 from tests import strategies
 from tests.experiments.brute_force import frames
@@ -53,7 +53,7 @@ def test_many_frames_batches_and_calls(monkeypatch, count, shape, threads):
 
 def test_one_soup_under_every_life_like_rule():
     board, codes = random_board((6, 7), seed=3), np.arange(1 << 18)
-    result = fl.step(board, 2, rule=[switches.to_text(code) for code in codes.tolist()], boundary="wrap")
+    result = fl.step(board, 2, rule=[rule_bits.to_text(code) for code in codes.tolist()], boundary="wrap")
     expected = np.broadcast_to(board, result.shape)
     for _ in range(2):
         counts = sum(np.roll(expected, move, (1, 2)) for move in itertools.product((-1, 0, 1), repeat=2))
@@ -63,16 +63,18 @@ def test_one_soup_under_every_life_like_rule():
 
 @given(st.integers(0, (1 << 18) - 1))
 def test_switches_agree_with_the_full_reader(code):
-    text = switches.to_text(code)
+    text = rule_bits.to_text(code)
     transition = lifelike.read(Cursor(text, len(text)))
-    assert switches.to_transition(code) == transition
+    assert rule_bits.to_transition(code) == transition
     assert lifelike.write(transition) == text
-    assert switches.from_transition(transition) == switches.from_text(text.lower().replace("/", "")) == code
+    assert rule_bits.from_transition(transition) == rule_bits.from_text(text.lower().replace("/", "")) == code
 
 
 @pytest.mark.parametrize(("count", "shape"), [(2, (5, 70)), (530, (4, 5)), (9, (400, 400))])
 def test_a_rule_for_each_board(count, shape):
-    rules = [switches.to_text(code) for code in np.random.default_rng(0).integers(0, 1 << 18, count).tolist()]
+    rules = [
+        rule_bits.to_text(code) for code in np.random.default_rng(0).integers(0, 1 << 18, count).tolist()
+    ]
     boards = random_board((count, *shape))
     np.testing.assert_array_equal(fl.step(boards, 3, rule=rules), one_by_one(boards, 3, rules))
 
@@ -177,7 +179,7 @@ def test_a_stack_too_large_for_memory_is_refused():
 
 @pytest.mark.parametrize(("count", "generations"), [(2, 5), (600, 1), (600, 300)])
 def test_verify_passes_a_sound_kernel_and_catches_a_faulty_one(monkeypatch, count, generations):
-    monkeypatch.setattr("fastlife._stacks.verify.ALLOWANCE", 1 << 21)
+    monkeypatch.setattr("fastlife._api.stacks.verify.ALLOWANCE", 1 << 21)
     boards = random_board((count, 12, 12))
     np.testing.assert_array_equal(fl.step(boards, generations, verify=True), fl.step(boards, generations))
     monkeypatch.setattr(

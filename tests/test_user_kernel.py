@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from fastlife import reference
-from fastlife._errors import BoardError, RuleError
-from fastlife._user_kernel import kernel
+from fastlife._api.user_kernel import kernel
+from fastlife._base.errors import BoardError, RuleError
 from tests.strategies import random_board
 
 
@@ -51,7 +51,7 @@ CACHED_SCRIPT = """
 import sys
 import numba, numpy as np
 from fastlife import reference
-from fastlife._user_kernel import kernel
+from fastlife._api.user_kernel import kernel
 
 life, seeds = kernel("Life"), kernel("Seeds")
 

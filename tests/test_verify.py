@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 import fastlife as fl
-from fastlife import _verify
-from fastlife._engines import packed, plane, uint8
-from fastlife._kernels import counts
-from fastlife._kernels.plane import pool
+from fastlife._engines import uint8 as counts
+from fastlife._engines.dense import engine as packed
+from fastlife._engines.plane import engine as plane
+from fastlife._engines.plane import pool
+from fastlife._engines.uint8 import engine as uint8
+from fastlife._run import verification
 from tests.strategies import EDGE_MODES, random_board
 
 HIGHLIFE = fl.Rule("highlife")._transition
@@ -20,27 +22,27 @@ def clock(monkeypatch):
     """How much is checked depends on a clock. This one stands still unless a test gives it a `tick`."""
     clock = types.SimpleNamespace(tick=0.0, readings=itertools.count())
     clock.thread_time = lambda: next(clock.readings) * clock.tick
-    monkeypatch.setattr(_verify, "time", clock)
+    monkeypatch.setattr(verification, "time", clock)
     return clock
 
 
 @pytest.fixture
 def windows(monkeypatch):
     """Treat every job as a large one."""
-    monkeypatch.setattr(_verify, "WHOLE_BOARD_UPDATES", 0)
-    monkeypatch.setattr(_verify, "WHOLE_PLANE_VISITS", 0)
+    monkeypatch.setattr(verification, "WHOLE_BOARD_UPDATES", 0)
+    monkeypatch.setattr(verification, "WHOLE_PLANE_VISITS", 0)
 
 
 @pytest.fixture
 def passes(monkeypatch):
     """The generation at the end of each checked pass."""
-    ends, step_engine = [], _verify.Verifier._step_engine
+    ends, step_engine = [], verification.Verifier._step_engine
 
     def record(verifier, generations):
         step_engine(verifier, generations)
         ends.append(verifier._generation)
 
-    monkeypatch.setattr(_verify.Verifier, "_step_engine", record)
+    monkeypatch.setattr(verification.Verifier, "_step_engine", record)
     return ends
 
 

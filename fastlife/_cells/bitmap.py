@@ -1,10 +1,10 @@
 """A rectangle of cells, 64 to a word.
 
-    words[plane, row]:    word 0            word 1
+    words[layer, row]:    word 0            word 1
     bit                   63  ...  1  0     63  ...  1  0
     column                63  ...  1  0     127 ... 65 64      bits past the width are 0
 
-Plane p holds bit p of each cell's state. Everything here is NumPy, so it needs no compiling.
+Layer p holds bit p of each cell's state. Everything here is NumPy, so it needs no compiling.
 """
 
 from __future__ import annotations
@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife import _memory
-from fastlife._cells.board import Box, bands
+from fastlife._base import memory
+from fastlife._cells.box import Box, bands
 
 Words = NDArray[np.uint64]
 
@@ -30,7 +30,7 @@ def words_for(width: int) -> int:
 
 
 class Bitmap:
-    """Packed cells. `words` is (planes, rows, words_for(width)), and may be a view with contiguous rows."""
+    """Packed cells. `words` is (layers, rows, words_for(width)), and may be a view with contiguous rows."""
 
     __slots__ = ("width", "words")
 
@@ -43,51 +43,51 @@ class Bitmap:
         return self.words.shape[1], self.width
 
     @property
-    def planes(self) -> int:
+    def layers(self) -> int:
         return int(self.words.shape[0])
 
     @classmethod
-    def empty(cls, shape: tuple[int, int], planes: int = 1) -> Bitmap:
+    def empty(cls, shape: tuple[int, int], layers: int = 1) -> Bitmap:
         height, width = shape
-        _memory.require(planes * height * words_for(width) * 8, f"a bitmap of {height} x {width} cells")
-        return cls(np.zeros((planes, height, words_for(width)), np.uint64), width)
+        memory.require(layers * height * words_for(width) * 8, f"a bitmap of {height} x {width} cells")
+        return cls(np.zeros((layers, height, words_for(width)), np.uint64), width)
 
     @classmethod
-    def from_states(cls, states: NDArray[Any], planes: int = 1) -> Bitmap:
-        """Pack a 2-D array of any real dtype and layout. With one plane, every nonzero cell is alive."""
-        bitmap = cls.empty(states.shape, planes)
+    def from_states(cls, states: NDArray[Any], layers: int = 1) -> Bitmap:
+        """Pack a 2-D array of any real dtype and layout. With one layer, every nonzero cell is alive."""
+        bitmap = cls.empty(states.shape, layers)
         packed = bitmap._bytes()
         for band in bands(bitmap.shape, 1, CONVERSION_BYTES):
             rows = slice(band.top, band.bottom)
             part = states[rows]
-            if planes > 1:
+            if layers > 1:
                 part = part.astype(np.uint8, copy=False)
             elif part.dtype.kind not in "biu" or part.itemsize > 1:
                 part = part != 0  # packbits is vectorised for bytes only
             part = np.ascontiguousarray(part)
-            for plane in range(planes):
-                bits = part & (1 << plane) if planes > 1 else part
-                packed[plane, rows] = np.packbits(bits, axis=-1, bitorder="little")
+            for layer in range(layers):
+                bits = part & (1 << layer) if layers > 1 else part
+                packed[layer, rows] = np.packbits(bits, axis=-1, bitorder="little")
         return bitmap
 
     def to_states(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """Unpack into a new uint8 array, or into `out`, which may have any real dtype and layout."""
         if out is None:
             height, width = self.shape
-            _memory.require(height * width, f"an array of {height} x {width} cells")
+            memory.require(height * width, f"an array of {height} x {width} cells")
             out = np.empty(self.shape, np.uint8)
         packed = self._bytes()
-        for band in bands(self.shape, self.planes, CONVERSION_BYTES):
+        for band in bands(self.shape, self.layers, CONVERSION_BYTES):
             rows = slice(band.top, band.bottom)
             bits = np.unpackbits(packed[:, rows], axis=-1, count=self.width, bitorder="little")
-            for plane in range(1, self.planes):
-                bits[0] |= bits[plane] * np.uint8(1 << plane)
+            for layer in range(1, self.layers):
+                bits[0] |= bits[layer] * np.uint8(1 << layer)
             out[rows] = bits[0]
         return out
 
     @classmethod
     def from_packed(cls, bits: NDArray[np.uint8], width: int) -> Bitmap:
-        """Copy little-endian `np.packbits` rows, (rows, bytes) or (planes, rows, bytes), ignoring padding."""
+        """Copy little-endian `np.packbits` rows, (rows, bytes) or (layers, rows, bytes), ignoring padding."""
         bits = bits if bits.ndim == 3 else bits[np.newaxis]
         bitmap = cls.empty((bits.shape[1], width), bits.shape[0])
         bitmap._bytes()[...] = bits[..., : -(-width // 8)]
@@ -95,13 +95,13 @@ class Bitmap:
         return bitmap
 
     def to_packed(self) -> NDArray[np.uint8]:
-        """New little-endian `np.packbits` rows: (rows, bytes) for one plane, else (planes, rows, bytes)."""
+        """New little-endian `np.packbits` rows: (rows, bytes) for one layer, else (layers, rows, bytes)."""
         packed = self._bytes().copy()
-        return packed[0] if self.planes == 1 else packed
+        return packed[0] if self.layers == 1 else packed
 
     def read(self, box: Box) -> Bitmap:
         """A copy of the cells in `box`. Those outside this bitmap are dead."""
-        window = Bitmap.empty(box.shape, self.planes)
+        window = Bitmap.empty(box.shape, self.layers)
         inside = box.intersection(Box(0, 0, *self.shape))
         if inside is not None:
             rows = self.words[:, inside.top : inside.bottom]
@@ -110,7 +110,7 @@ class Bitmap:
         return window
 
     def write(self, top: int, left: int, bitmap: Bitmap) -> None:
-        """Replace a rectangle, which must lie inside this bitmap, with one of no more planes."""
+        """Replace a rectangle, which must lie inside this bitmap, with one of no more layers."""
         height, width = bitmap.shape
         if height == 0 or width == 0:
             return
@@ -120,11 +120,11 @@ class Bitmap:
         after = target[..., -1] & np.uint64(ALL_BITS >> tail << tail) if tail else None
         if before is not None:
             target[...] = 0
-            _copy_shifted(bitmap.words, -lead, target[: bitmap.planes])
+            _copy_shifted(bitmap.words, -lead, target[: bitmap.layers])
             target[..., 0] |= before
         else:
-            target[: bitmap.planes] = bitmap.words
-            target[bitmap.planes :] = 0
+            target[: bitmap.layers] = bitmap.words
+            target[bitmap.layers :] = 0
         if after is not None:
             target[..., -1] |= after
 
@@ -132,7 +132,7 @@ class Bitmap:
         """The number of cells whose state is not 0."""
         return sum(
             int(np.bitwise_count(self._occupied(band)).sum(dtype=_counter_for(band)))
-            for band in bands(self.shape, self.planes)
+            for band in bands(self.shape, self.layers)
         )
 
     def bbox(self) -> Box | None:
@@ -149,7 +149,7 @@ class Bitmap:
         """(N, 2) [row, column] of the cells whose state is not 0, in reading order."""
         places = empty_coordinates(self.population())
         done = 0
-        for band in bands(self.shape, self.planes, CONVERSION_BYTES):
+        for band in bands(self.shape, self.layers, CONVERSION_BYTES):
             occupied = self._occupied(band)
             rows, columns = np.nonzero(occupied)
             owner, bit = set_bits(occupied[rows, columns])
@@ -169,14 +169,14 @@ class Bitmap:
         return self.width == other.width and np.array_equal(self.words, other.words)
 
     def __repr__(self) -> str:
-        return f"<Bitmap of shape {self.shape}, {self.planes} plane(s), population {self.population()}>"
+        return f"<Bitmap of shape {self.shape}, {self.layers} layer(s), population {self.population()}>"
 
     def _bytes(self) -> NDArray[np.uint8]:
         return self.words.view(np.uint8)[..., : -(-self.width // 8)]
 
     def _occupied(self, band: Box) -> Words:
         words = self.words[:, band.top : band.bottom]
-        occupied: Words = words[0] if self.planes == 1 else np.bitwise_or.reduce(words, axis=0)
+        occupied: Words = words[0] if self.layers == 1 else np.bitwise_or.reduce(words, axis=0)
         return occupied
 
 
@@ -193,7 +193,7 @@ def set_bits(words: NDArray[np.unsignedinteger[Any]]) -> tuple[NDArray[np.intp],
 
 
 def empty_coordinates(count: int) -> NDArray[np.int64]:
-    _memory.require(16 * count, f"a list of {count:,} coordinates")
+    memory.require(16 * count, f"a list of {count:,} coordinates")
     return np.empty((count, 2), np.int64)
 
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fastlife._boundary import Boundary
-    from fastlife._cells.board import Board
+    from fastlife._cells.box import Board
     from fastlife._cells.tiles import Tiles
     from fastlife._rules import Rule
+    from fastlife._rules.boundary import Boundary
 
 
 @dataclass(frozen=True)
 class Snapshot:
     """Cells with the record of their run.
 
-    `cells` is Tiles exactly when the boundary is unbounded, and has no more planes than the rule, which has
+    `cells` is Tiles exactly when the boundary is unbounded, and has no more layers than the rule, which has
     no grid suffix. Under a B0 rule a board is literal, and tiles are the difference from the background.
     """
 

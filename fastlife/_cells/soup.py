@@ -20,11 +20,11 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife import _memory
-from fastlife._arguments import as_count, as_shape, quote
+from fastlife._base import memory
+from fastlife._base.arguments import as_count, as_shape, quote
+from fastlife._base.errors import BoardError
 from fastlife._cells.bitmap import Bitmap, Words, words_for
-from fastlife._cells.board import Box, bands
-from fastlife._errors import BoardError
+from fastlife._cells.box import Box, bands
 from fastlife._jit import inline, kernel
 
 DIGITS = 32
@@ -37,7 +37,7 @@ DRAWN_SEED_BITS = 48
 class Soup:
     """A random Board that computes the cells it is asked for and stores none."""
 
-    planes = 1
+    layers = 1
 
     def __init__(self, shape: Any, density: float = 0.5, seed: int | None = None) -> None:
         self.shape = as_shape(shape)
@@ -62,7 +62,7 @@ def soups(shape: Any, density: float, seeds: Iterable[int]) -> NDArray[np.uint8]
         keys = seeds.astype(np.uint64)
     else:
         keys = np.array([as_seed(as_count(seed, "seed")) for seed in seeds], np.uint64)
-    _memory.require(len(keys) * height * width, f"a stack of {len(keys):,} soups of {height} x {width} cells")
+    memory.require(len(keys) * height * width, f"a stack of {len(keys):,} soups of {height} x {width} cells")
     stack = np.empty((len(keys), height, width), np.uint8)
     for batch in bands((len(keys), height * 64 * words_for(width))):
         words = np.empty((batch.height, height, words_for(width)), np.uint64)

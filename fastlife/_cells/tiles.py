@@ -1,7 +1,7 @@
 """The cells of an unbounded plane, kept as the 32 x 32 tiles that hold any.
 
 keys[i] = (row >> 5, column >> 5)        sorted, unique, and no tile is empty
-bits[i, plane, row % 32]                 bit column % 32 of this word is bit `plane` of the cell's state
+bits[i, layer, row % 32]                 bit column % 32 of this word is bit `layer` of the cell's state
 """
 
 from __future__ import annotations
@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife import _memory
+from fastlife._base import memory
+from fastlife._base.errors import LimitError
 from fastlife._cells.bitmap import Bitmap, empty_coordinates, lowest_bit, set_bits
-from fastlife._cells.board import BAND_BYTES, Board, Box, bands
-from fastlife._errors import LimitError
+from fastlife._cells.box import BAND_BYTES, Board, Box, bands
 
 TILE = 32
 # Coordinates lie in [-LIMIT, LIMIT), so that the distance between two cells fits in 64 bits.
@@ -28,7 +28,7 @@ Bits = NDArray[np.uint32]
 
 
 class Tiles:
-    """A sparse pattern: `keys` is int64 (N, 2) and `bits` is uint32 (N, planes, 32)."""
+    """A sparse pattern: `keys` is int64 (N, 2) and `bits` is uint32 (N, layers, 32)."""
 
     __slots__ = ("bits", "keys")
 
@@ -37,22 +37,22 @@ class Tiles:
         self.bits = bits
 
     @property
-    def planes(self) -> int:
+    def layers(self) -> int:
         return int(self.bits.shape[1])
 
     @classmethod
-    def empty(cls, planes: int = 1) -> Tiles:
-        return cls(np.empty((0, 2), np.int64), _zeroed_tiles(0, planes))
+    def empty(cls, layers: int = 1) -> Tiles:
+        return cls(np.empty((0, 2), np.int64), _zeroed_tiles(0, layers))
 
     @classmethod
     def from_coordinates(
-        cls, rows: ArrayLike, columns: ArrayLike, states: ArrayLike = 1, planes: int | None = None
+        cls, rows: ArrayLike, columns: ArrayLike, states: ArrayLike = 1, layers: int | None = None
     ) -> Tiles:
-        """Cells in any order; a cell may be repeated with the same state. `planes` defaults to the fewest."""
+        """Cells in any order; a cell may be repeated with the same state. `layers` defaults to the fewest."""
         rows, columns = _as_coordinates(rows), _as_coordinates(columns)
         states = np.broadcast_to(np.asarray(states, np.uint32), rows.shape)
-        planes = planes or int(states.max(initial=1)).bit_length()
-        state_bits = states[:, np.newaxis] >> np.arange(planes, dtype=np.uint32) & 1
+        layers = layers or int(states.max(initial=1)).bit_length()
+        state_bits = states[:, np.newaxis] >> np.arange(layers, dtype=np.uint32) & 1
         words = state_bits << (columns & 31).astype(np.uint32)[:, np.newaxis]
         live = states != 0
         return cls.from_words(rows[live], columns[live] >> 5, words[live])
@@ -63,8 +63,8 @@ class Tiles:
         keys, tile = _unique_keys(rows >> 5, tile_columns)
         bits = _zeroed_tiles(len(keys), words.shape[1])
         places = tile * (words.shape[1] * TILE) + (rows & 31)
-        for plane in range(words.shape[1]):
-            np.bitwise_or.at(bits.reshape(-1), places + plane * TILE, words[:, plane])
+        for layer in range(words.shape[1]):
+            np.bitwise_or.at(bits.reshape(-1), places + layer * TILE, words[:, layer])
         return cls(keys, bits)
 
     @classmethod
@@ -74,29 +74,29 @@ class Tiles:
         check_within_plane(place)
         cover = tiles_under(place)
         pieces = []
-        for band in bands((cover.height, cover.width * TILE), board.planes, BAND_BYTES // TILE):
+        for band in bands((cover.height, cover.width * TILE), board.layers, BAND_BYTES // TILE):
             piece = band.moved(cover.top, cover.left)
             area = Box(piece.top * TILE, cover.left * TILE, piece.bottom * TILE, cover.right * TILE)
             if (inside := area.intersection(place)) is None:
                 continue
             aligned = board.read(inside.moved(-top, -left)).read(area.moved(-inside.top, -inside.left))
-            blocks = aligned.words.view(np.uint32).reshape(board.planes, piece.height, TILE, -1)
+            blocks = aligned.words.view(np.uint32).reshape(board.layers, piece.height, TILE, -1)
             rows, columns = np.nonzero(np.bitwise_or.reduce(blocks, axis=(0, 2)))
             keys = np.stack([rows + piece.top, columns + cover.left], axis=1)
             pieces.append(cls(keys, np.ascontiguousarray(blocks[:, rows, :, columns])))
-        return cls.union(pieces, board.planes)
+        return cls.union(pieces, board.layers)
 
     @classmethod
-    def union(cls, pieces: Sequence[Tiles], planes: int = 1) -> Tiles:
-        """The bitwise OR of `pieces`, with at least `planes` planes."""
-        planes = max([planes, *(piece.planes for piece in pieces)])
-        if len(pieces) == 1 and pieces[0].planes == planes:
+    def union(cls, pieces: Sequence[Tiles], layers: int = 1) -> Tiles:
+        """The bitwise OR of `pieces`, with at least `layers` layers."""
+        layers = max([layers, *(piece.layers for piece in pieces)])
+        if len(pieces) == 1 and pieces[0].layers == layers:
             return pieces[0]
         keys, tile = _unique_keys(*np.concatenate([cls.empty().keys, *(piece.keys for piece in pieces)]).T)
-        bits = _zeroed_tiles(len(keys), planes)
+        bits = _zeroed_tiles(len(keys), layers)
         done = 0
         for piece in pieces:
-            bits[tile[done : done + len(piece.keys)], : piece.planes] |= piece.bits
+            bits[tile[done : done + len(piece.keys)], : piece.layers] |= piece.bits
             done += len(piece.keys)
         return cls(keys, bits)
 
@@ -113,7 +113,7 @@ class Tiles:
             for below in range(2 if rows else 1):
                 part = shifted[..., TILE - rows :] if below else shifted[..., : TILE - rows]
                 used = np.flatnonzero(part.any(axis=(1, 2)))
-                bits = _zeroed_tiles(len(used), self.planes)
+                bits = _zeroed_tiles(len(used), self.layers)
                 bits[..., slice(rows) if below else slice(rows, None)] = part[used]
                 offset = np.array([tiles_down + below, tiles_across + right])
                 pieces.append(Tiles(self.keys[used] + offset, bits))
@@ -121,7 +121,7 @@ class Tiles:
 
     def read(self, box: Box) -> Bitmap:
         """A copy of the cells in `box`."""
-        window = Bitmap.empty(box.shape, self.planes)
+        window = Bitmap.empty(box.shape, self.layers)
         cover = tiles_under(box)
         start, stop = (bisect.bisect_left(self.keys[:, 0], row) for row in (cover.top, cover.bottom))
         columns = self.keys[start:stop, 1]
@@ -132,8 +132,8 @@ class Tiles:
         keys = self.keys[chosen]
         (top, left), (bottom, right) = keys.min(axis=0).tolist(), (keys.max(axis=0) + 1).tolist()
         area = Box(top * TILE, left * TILE, bottom * TILE, right * TILE)
-        aligned = Bitmap.empty(area.shape, self.planes)
-        blocks = aligned.words.view(np.uint32).reshape(self.planes, bottom - top, TILE, -1)
+        aligned = Bitmap.empty(area.shape, self.layers)
+        blocks = aligned.words.view(np.uint32).reshape(self.layers, bottom - top, TILE, -1)
         blocks[:, keys[:, 0] - top, :, keys[:, 1] - left] = self.bits[chosen]
         if (inside := area.intersection(box)) is not None:
             part = aligned.read(inside.moved(-area.top, -area.left))
@@ -164,7 +164,7 @@ class Tiles:
         )
 
     def words(self) -> Iterator[tuple[Indices, Indices, Bits]]:
-        """The nonzero tile rows in reading order, in batches of (rows, tile columns, (N, planes) words)."""
+        """The nonzero tile rows in reading order, in batches of (rows, tile columns, (N, layers) words)."""
         tile_rows = self.keys[:, 0]
         start = 0
         while start < len(tile_rows):
@@ -205,7 +205,7 @@ class Tiles:
         return np.array_equal(self.keys, other.keys) and np.array_equal(self.bits, other.bits)
 
     def __repr__(self) -> str:
-        return f"<Tiles in {self.bbox()}, {self.planes} plane(s), population {self.population()}>"
+        return f"<Tiles in {self.bbox()}, {self.layers} layer(s), population {self.population()}>"
 
 
 @dataclass(frozen=True)
@@ -220,8 +220,8 @@ class TileBoard:
         return self.box.shape
 
     @property
-    def planes(self) -> int:
-        return self.tiles.planes
+    def layers(self) -> int:
+        return self.tiles.layers
 
     def read(self, box: Box) -> Bitmap:
         return self.tiles.read(box.moved(self.box.top, self.box.left))
@@ -243,9 +243,9 @@ def tiles_under(box: Box) -> Box:
     return Box(box.top >> 5, box.left >> 5, -(-box.bottom >> 5), -(-box.right >> 5))
 
 
-def _zeroed_tiles(count: int, planes: int) -> Bits:
-    _memory.require(count * planes * TILE * 4, f"a pattern of {count:,} tiles")
-    return np.zeros((count, planes, TILE), np.uint32)
+def _zeroed_tiles(count: int, layers: int) -> Bits:
+    memory.require(count * layers * TILE * 4, f"a pattern of {count:,} tiles")
+    return np.zeros((count, layers, TILE), np.uint32)
 
 
 def _occupied(bits: Bits) -> Bits:

@@ -11,23 +11,23 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from fastlife._arguments import quote
+from fastlife._base.arguments import quote
+from fastlife._base.atomic import atomic_write, check_path
 from fastlife._cli import values
-from fastlife._cli.bench_earlier import FORMAT, FORMAT_VERSION, Earlier, read_earlier
-from fastlife._cli.bench_machine import (
+from fastlife._cli.compiling import compile_notice
+from fastlife._cli.messages import say
+from fastlife._cli.report import Line, print_json, print_lines, scaled
+from fastlife._experiments.benchmark.earlier import FORMAT, FORMAT_VERSION, Earlier, read_earlier
+from fastlife._experiments.benchmark.machine import (
     describe_machine,
     describe_threads,
     describe_versions,
     machine_record,
     versions,
 )
-from fastlife._cli.bench_timing import JOB, ROUNDS, Case, measure
-from fastlife._cli.compiling import compile_notice
-from fastlife._cli.messages import say
-from fastlife._cli.report import Line, print_json, print_lines, scaled
-from fastlife._formats.atomic import atomic_write, check_path
+from fastlife._experiments.benchmark.timing import JOB, ROUNDS, Case, measure
 from fastlife._jit import thread_count
-from fastlife._progress import progress_bar
+from fastlife._run.progress import progress_bar
 
 # Packed, these fill about the first-level cache, the second, the third, and then main memory.
 _SIDES = (256, 1024, 4096, 16384)

@@ -11,12 +11,12 @@ import traceback
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from fastlife._api.grid import Grid
 from fastlife._cells import Snapshot
 from fastlife._cli.messages import FAILED, guarded
-from fastlife._grid import Grid
-from fastlife._verify import Verifier
+from fastlife._run.verification import Verifier
 from fastlife.mpi import DistributedGrid
-from fastlife.mpi._bands import BandVerifier
+from fastlife.mpi._slabs import BandVerifier
 from fastlife.mpi._team import abort, library, team_of
 
 Result = TypeVar("Result")

@@ -8,14 +8,14 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from fastlife import _memory
+from fastlife._api.grid import Grid
+from fastlife._base import memory
 from fastlife._cells import Board, Box, Snapshot, Tiles, bands, enclosing
 from fastlife._cli import values
 from fastlife._cli.compiling import compile_notice
-from fastlife._cli.fates import describe_fate, fate_record
 from fastlife._cli.report import Line, grid_lines, print_json, print_lines
 from fastlife._cli.source import add_source_arguments, read_source_and_format
-from fastlife._grid import Grid
+from fastlife._experiments.verdicts import describe_fate, fate_record
 from fastlife._version import __version__
 
 # The search for a fate goes further only while it stays within about a second: so many cell updates
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     cells, rule = source.cells, source.rule
     if kind != "npz" and not isinstance(cells, Tiles):  # The survey of a mistyped size would never end.
         height, width = cells.shape
-        _memory.require(cells.planes * height * width // 8, f"a board of {height} x {width} cells")
+        memory.require(cells.layers * height * width // 8, f"a board of {height} x {width} cells")
     population, box = (cells.population(), cells.bbox()) if isinstance(cells, Tiles) else _survey(cells)
     record = {
         "format": kind,
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
 def _survey(board: Board) -> tuple[int, Box | None]:
     """Population and bounding box, band by band, so that a checkpoint need not fit in memory."""
     population, box = 0, None
-    for band in bands(board.shape, board.planes):
+    for band in bands(board.shape, board.layers):
         cells = board.read(band)
         population += cells.population()
         if found := cells.bbox():

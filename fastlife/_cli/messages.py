@@ -11,8 +11,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from fastlife._arguments import printable
-from fastlife._errors import FastlifeError, FastlifeWarning, VerificationError
+from fastlife._base.arguments import printable
+from fastlife._base.errors import FastlifeError, FastlifeWarning, VerificationError
 
 FAILED, BAD_INPUT = 1, 2
 # Shells report death by a signal as 128 plus its number. Windows has no SIGPIPE to ask for its 13.

@@ -6,11 +6,11 @@ import argparse
 import os
 
 from fastlife import _formats, _pictures
+from fastlife._api.grid import Grid
 from fastlife._cells import Box, Snapshot, Tiles
 from fastlife._cli import values
 from fastlife._cli.messages import UsageError
 from fastlife._cli.source import is_file
-from fastlife._grid import Grid
 from fastlife._pictures.view import as_size, as_window, view_of
 
 PNG, GIF = ".png", ".gif"

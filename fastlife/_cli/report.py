@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from fastlife._arguments import printable
+from fastlife._base.arguments import printable
 
 Line = tuple[str, object]
 

@@ -10,15 +10,16 @@ from typing import Any
 
 from fastlife import _formats
 from fastlife._cells import Snapshot
-from fastlife._cli import checkpoints, outputs, values
+from fastlife._cli import outputs, values
 from fastlife._cli.compiling import compile_notice
-from fastlife._cli.fates import describe_fate, fate_record
 from fastlife._cli.hosts import Process, Ranks
 from fastlife._cli.messages import SIGNALLED, UsageError, say
 from fastlife._cli.report import Line, grid_lines, print_json, print_lines, scaled
 from fastlife._cli.source import SOUP, STDIN, add_source_arguments, read_source
-from fastlife._cli.stepping import Job, Stepper
+from fastlife._experiments.verdicts import describe_fate, fate_record
 from fastlife._rules import resolve
+from fastlife._run import checkpoints
+from fastlife._run.jobs import Job, Stepper
 from fastlife._version import __version__
 from fastlife.mpi._grid import require_bands
 

@@ -6,12 +6,13 @@ import argparse
 import os
 import sys
 
-from fastlife import _formats, _sources
+from fastlife import _formats
+from fastlife._api import sources
+from fastlife._api.grid import Grid
 from fastlife._cells import Snapshot, Soup
 from fastlife._cli import values
 from fastlife._cli.messages import UsageError
-from fastlife._engines.selection import BACKENDS
-from fastlife._grid import Grid
+from fastlife._engines.choice import BACKENDS
 from fastlife._rules import resolve
 
 SOUP, STDIN = "soup", "-"
@@ -79,4 +80,4 @@ def _soup(args: argparse.Namespace) -> Snapshot:
     if shape is None:
         raise UsageError("a soup needs --size WxH")
     density = 0.5 if args.density is None else args.density
-    return _sources.from_soup(Soup(shape, density, args.seed), args.rule, args.boundary)
+    return sources.from_soup(Soup(shape, density, args.seed), args.rule, args.boundary)

@@ -14,11 +14,11 @@ from fastlife._cli.compiling import compile_notice
 from fastlife._cli.messages import SIGNALLED, UsageError, say
 from fastlife._cli.report import boundary_text
 from fastlife._cli.source import STDIN, add_engine_arguments
-from fastlife._cli.tables import CSV, JSON_LINES, Table
+from fastlife._experiments.sweep_files import CSV, JSON_LINES, Table
 from fastlife._experiments.sweeps import Sweep
 from fastlife._formats.contents import located
-from fastlife._progress import progress_bar
 from fastlife._rules import Rule
+from fastlife._run.progress import progress_bar
 
 _KINDS = {".csv": CSV, ".jsonl": JSON_LINES, ".ndjson": JSON_LINES}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from argparse import ArgumentTypeError
 
-from fastlife._arguments import quote
+from fastlife._base.arguments import quote
 
 # Golly's files and int64 both hold any count up to this.
 _MOST = 10**18

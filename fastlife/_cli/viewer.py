@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 
+from fastlife._api.grid import Grid
 from fastlife._cells import LIMIT, Board, Box, Tiles
-from fastlife._grid import Grid
 from fastlife._pictures import glyphs
 from fastlife._pictures.display import title
 from fastlife._pictures.view import whole

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from blessed import Terminal
 
-from fastlife._arguments import printable
+from fastlife._base.arguments import printable
 from fastlife._cli.messages import UsageError
 from fastlife._cli.source import add_source_arguments, open_source
 from fastlife._cli.viewer import KEYS, Viewer

@@ -1,6 +1,6 @@
 """Engines own the cells and step them. They know nothing of files or pictures."""
 
+from fastlife._engines.choice import CAPABILITIES, Capability, select, start_engine
 from fastlife._engines.engine import Engine, PlaneEngine
-from fastlife._engines.selection import CAPABILITIES, Capability, select, start_engine
 
 __all__ = ["CAPABILITIES", "Capability", "Engine", "PlaneEngine", "select", "start_engine"]

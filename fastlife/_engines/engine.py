@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._cells import Bitmap, Board, Box, Tiles, bands
-from fastlife._cells.arrays import ArrayBoard
+from fastlife._cells.adapters import ArrayBoard
 
 
 class Engine(ABC):
     """Cells that can be stepped. An interrupt or an error always leaves a whole generation."""
 
-    planes: int
+    layers: int
 
     @property
     @abstractmethod
@@ -62,12 +62,12 @@ class Engine(ABC):
 
     def read_states(self, box: Box, out: NDArray[Any]) -> None:
         """Like `read`, into an array."""
-        for band in bands(box.shape, self.planes):
+        for band in bands(box.shape, self.layers):
             self.read(band.moved(box.top, box.left)).to_states(out[band.top : band.bottom])
 
     def write_states(self, top: int, left: int, states: NDArray[Any]) -> None:
         """Like `write`, from an array."""
-        self.write(top, left, Bitmap.from_states(states, self.planes))
+        self.write(top, left, Bitmap.from_states(states, self.layers))
 
 
 class BoardEngine(Engine):
@@ -79,7 +79,7 @@ class BoardEngine(Engine):
         return self
 
     def fill(self, cells: Board) -> None:
-        for band in bands(self.shape, self.planes):
+        for band in bands(self.shape, self.layers):
             if isinstance(cells, ArrayBoard):
                 self.write_states(band.top, 0, cells.array[band.top : band.bottom])
             else:

@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife import _memory
-from fastlife._arguments import as_count
+from fastlife._api.grid import BoundaryArgument, Grid
+from fastlife._api.pickles import PublicName
+from fastlife._api.stacks import Ensemble
+from fastlife._base import memory
+from fastlife._base.arguments import as_count
 from fastlife._experiments.findings import (
     ACROSS,
     DOWN,
@@ -22,11 +25,8 @@ from fastlife._experiments.findings import (
     unsettled,
 )
 from fastlife._experiments.grid_cycles import find_cycle
+from fastlife._experiments.inputs import Rules, as_subject
 from fastlife._experiments.stack_cycles import find_cycles
-from fastlife._experiments.subjects import Rules, as_subject
-from fastlife._grid import BoundaryArgument, Grid
-from fastlife._pickles import PublicName
-from fastlife._stacks import Ensemble
 
 # Cells that are settled together. The longer the list, the fuller the frames of its last few boards; the
 # search keeps about eight copies, at a byte a cell.
@@ -129,7 +129,7 @@ def settle(
 
 def find_all(ensemble: Ensemble, limit: int) -> NDArray[np.int64]:
     """The findings for each board."""
-    _memory.require(128 * ensemble.count, f"the fates of {ensemble.count:,} boards")
+    memory.require(128 * ensemble.count, f"the fates of {ensemble.count:,} boards")
     findings = unsettled(ensemble.count)
     pool = pool_size(ensemble.shape)
     for indices, engine in ensemble.parts():

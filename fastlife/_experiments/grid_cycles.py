@@ -16,10 +16,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._api.grid import Grid
 from fastlife._cells import bands
 from fastlife._experiments.findings import FINAL, LIFESPAN, POPULATION, unsettled
-from fastlife._experiments.scatter import Scatter, find_scatter, tiles_of
-from fastlife._grid import Grid
+from fastlife._experiments.pieces import Breakup, find_breakup, tiles_of
 
 # Populations that must repeat before the cells are compared. Chance matches of so many are rare.
 RUN = 16
@@ -47,8 +47,8 @@ def find_cycle(origin: Grid, limit: int) -> NDArray[np.int64]:
                 return _trace_cycle(
                     origin, previous if period <= seen else origin, start, period, shift, limit
                 )
-            if is_first and start.shape is None and (scatter := find_scatter(start, period, generation)):
-                return _trace_scatter(origin, scatter, limit)
+            if is_first and start.shape is None and (breakup := find_breakup(start, period, generation)):
+                return _trace_breakup(origin, breakup, limit)
         if is_last:
             return _unsettled(start.population)
         previous, seen = start, length - RUN
@@ -68,7 +68,7 @@ def displacement(first: Grid, second: Grid) -> tuple[int, int] | None:
     shift = new.top - old.top, new.left - old.left
     if old.moved(*shift) != new or not np.array_equal(before.coordinates() + shift, after.coordinates()):
         return None
-    return shift if before.planes == 1 or np.array_equal(before.states(), after.states()) else None
+    return shift if before.layers == 1 or np.array_equal(before.states(), after.states()) else None
 
 
 class _Scout:
@@ -137,7 +137,7 @@ def _checksum(grid: Grid) -> int:
         places = grid.coordinates()
         return zlib.crc32((places - places[:1]).tobytes())
     checksum = 0
-    for band in bands(grid.shape, grid._engine.planes):
+    for band in bands(grid.shape, grid._engine.layers):
         checksum = zlib.crc32(grid._engine.read(band).words.tobytes(), checksum)
     return checksum
 
@@ -155,13 +155,13 @@ def _trace_cycle(
     return _unsettled(final)
 
 
-def _trace_scatter(origin: Grid, scatter: Scatter, limit: int) -> NDArray[np.int64]:
+def _trace_breakup(origin: Grid, breakup: Breakup, limit: int) -> NDArray[np.int64]:
     """The findings for a pattern that falls apart, and so never repeats."""
-    entry = _bisect([origin], scatter.grid.generation, scatter.explains)
+    entry = _bisect([origin], breakup.grid.generation, breakup.explains)
     lifespan = entry.generation - origin.generation
     if lifespan > limit:
         return _unsettled(origin.copy().step(limit).population)
-    findings = _unsettled(entry.copy().step((limit - lifespan) % scatter.period).population)
+    findings = _unsettled(entry.copy().step((limit - lifespan) % breakup.period).population)
     findings[[LIFESPAN, POPULATION]] = lifespan, entry.population
     return findings
 

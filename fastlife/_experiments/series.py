@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife import _memory
-from fastlife._arguments import as_count, quote
+from fastlife._api.grid import BoundaryArgument, Grid
+from fastlife._api.stacks import place
+from fastlife._base import memory
+from fastlife._base.arguments import as_count, quote
+from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import Box, enclosing
-from fastlife._errors import BoardError, LimitError
 from fastlife._experiments.findings import FARTHEST
-from fastlife._experiments.subjects import Rules, as_subject
-from fastlife._grid import BoundaryArgument, Grid
-from fastlife._stacks import place
+from fastlife._experiments.inputs import Rules, as_subject
 
 # Counting inside the kernel slows every generation. From this interval on, it is quicker to stop and count.
 STOP_AND_COUNT = 64
@@ -55,7 +55,7 @@ def populations(
     every, length = _sampling(generations, every)
     subject = as_subject(board, rule, boundary, backend, threads)
     leading, count = ((), 1) if isinstance(subject, Grid) else (subject.leading, subject.count)
-    _memory.require(8 * length * max(count, 1), "the series of populations")
+    memory.require(8 * length * max(count, 1), "the series of populations")
     # Time comes first in memory, since the kernel counts a whole batch of boards at each generation.
     counts = np.empty((length, count), np.int64)
     if isinstance(subject, Grid):
@@ -180,6 +180,6 @@ def _new_frames(count: int, length: int, shape: tuple[int, int], dtype: np.dtype
 def _require(count: int, length: int, shape: tuple[int, int], dtype: np.dtype[Any]) -> None:
     nbytes = length * max(1, count * shape[0] * shape[1] * dtype.itemsize)
     try:
-        _memory.require(nbytes, f"a history of frames of {shape[0]} x {shape[1]} cells")
+        memory.require(nbytes, f"a history of frames of {shape[0]} x {shape[1]} cells")
     except LimitError as error:
         raise LimitError(f"{error}; keep fewer frames with every=, or use fl.populations") from None

@@ -9,16 +9,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastlife._engines.stack import Integers, StackEngine, States
+from fastlife._engines.stack import NEVER, WAITING
+from fastlife._engines.stack.engine import Integers, StackEngine, States
 from fastlife._experiments.findings import FARTHEST, FINAL, LIFESPAN, PERIOD, POPULATION, TRANSIENT, unsettled
-from fastlife._kernels.stack import NEVER, WAITING
 
 # Packing the boards again costs about as much as this many generations.
 FIRST_STAGE = 64
 
 
 def find_cycles(engine: StackEngine, boards: States, rules: Integers, limit: int) -> Integers:
-    """The findings for each of `boards`, whose switches are `rules`."""
+    """The findings for each of `boards`, whose rule bits are `rules`."""
     findings, reach = unsettled(len(boards)), min(limit, FARTHEST)
     periods, found_at, began_at = np.zeros((3, len(boards)), np.int64)
     before_cycle, on_cycle = boards.copy(), np.empty_like(boards)

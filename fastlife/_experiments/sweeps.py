@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife import _memory
-from fastlife._arguments import as_count, as_shape, quote
-from fastlife._boundary import WRAP
+from fastlife._api.grid import BoundaryArgument
+from fastlife._api.stacks import Ensemble, RuleArray
+from fastlife._base import memory
+from fastlife._base.arguments import as_count, as_shape, quote
+from fastlife._base.errors import BoardError, LimitError, RuleError
 from fastlife._cells import soups
 from fastlife._cells.soup import DRAWN_SEED_BITS, as_density, as_seed
-from fastlife._errors import BoardError, LimitError, RuleError
 from fastlife._experiments.fates import find_all, pool_size
 from fastlife._experiments.findings import FINAL, PERIOD, TRANSIENT
-from fastlife._grid import BoundaryArgument
 from fastlife._rules import Rule
-from fastlife._stacks import Ensemble, RuleArray
+from fastlife._rules.boundary import WRAP
 
 # Batches start at one frame of 32 x 32 boards and double while they take less than BATCH_SECONDS, so that
 # progress shows and an interrupt loses little. A row does not depend on the batch that it is in.
@@ -63,7 +63,7 @@ class Sweep:
             raise LimitError(
                 f"a sweep has at most 2^{DRAWN_SEED_BITS} rows, but this has {quote(self.total)}"
             )
-        _memory.require(self.shape[0] * self.shape[1], "a soup of that shape")
+        memory.require(self.shape[0] * self.shape[1], "a soup of that shape")
         # An ensemble of no boards refuses the same settings as the real ones would.
         Ensemble(np.empty((0, *self.shape), np.uint8), self._rules, backend, threads, self._codes[:0])
         self.rules = [self._rules.text(code) for code in self._codes.tolist()]
@@ -158,7 +158,7 @@ def sweep(
     """
     settings = {"shape": shape, "densities": densities, "count": count, "generations": generations}
     plan = Sweep(rules, **settings, seed=seed, boundary=boundary, backend=backend, threads=threads)  # type: ignore[arg-type]
-    _memory.require(plan.total * plan.dtype.itemsize, f"a table of {plan.total:,} rows")
+    memory.require(plan.total * plan.dtype.itemsize, f"a table of {plan.total:,} rows")
     table, done = np.empty(plan.total, plan.dtype), 0
     for rows in plan.batches():
         table[done : done + len(rows)] = rows

@@ -1,6 +1,6 @@
 """Pattern files, array files and checkpoints: Snapshots in and out."""
 
-from fastlife._formats.atomic import atomic_write, check_path
+from fastlife._base.atomic import atomic_write, check_path
 from fastlife._formats.library import pattern, pattern_names
 from fastlife._formats.loading import load, load_with_format, loads
 from fastlife._formats.saving import EXTENSIONS, check_writable, save, to_rle

@@ -26,9 +26,9 @@ def live_cells(tiles: Tiles) -> Tiles:
 
 
 def walls(tiles: Tiles) -> Tiles:
-    if tiles.planes < WALL.bit_length():
+    if tiles.layers < WALL.bit_length():
         return Tiles.empty()
-    flips = np.array([0 if WALL >> plane & 1 else 2**32 - 1 for plane in range(tiles.planes)], np.uint32)
+    flips = np.array([0 if WALL >> layer & 1 else 2**32 - 1 for layer in range(tiles.layers)], np.uint32)
     return _where(tiles, np.bitwise_and.reduce(tiles.bits ^ flips[:, np.newaxis], axis=1))
 
 

@@ -10,8 +10,8 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from fastlife._arguments import printable
-from fastlife._errors import LimitError, PatternError, RuleError
+from fastlife._base.arguments import printable
+from fastlife._base.errors import LimitError, PatternError, RuleError
 from fastlife._formats.streams import in_memory
 
 _PATTERN_EXTENSIONS = (".rle", ".gz", ".cells", ".lif", ".life", ".mc", ".mcl", ".npy", ".csv", ".json")

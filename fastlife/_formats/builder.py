@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife import _memory
+from fastlife._base import memory
+from fastlife._base.errors import LimitError
 from fastlife._cells import TILE, Tiles
-from fastlife._errors import LimitError
 
 # A solid square of side 131,072, which takes 2.4 GB. Golly's largest sample needs a quarter of it.
 MAX_TILES = 1 << 24
@@ -17,14 +17,14 @@ MAX_TILES = 1 << 24
 BATCH_WORDS = 1 << 16
 
 
-def check_size(tiles: int, planes: int) -> None:
-    if tiles * planes > MAX_TILES:
+def check_size(tiles: int, layers: int) -> None:
+    if tiles * layers > MAX_TILES:
         raise LimitError(
-            f"the pattern is too large: a pattern file may fill at most {MAX_TILES // planes:,} tiles "
+            f"the pattern is too large: a pattern file may fill at most {MAX_TILES // layers:,} tiles "
             f"of {TILE} x {TILE} cells"
         )
     # Merging holds the pieces and their union at once.
-    _memory.require(2 * tiles * (16 + 4 * TILE * planes), "the pattern")
+    memory.require(2 * tiles * (16 + 4 * TILE * layers), "the pattern")
 
 
 class TileBuilder:
@@ -36,7 +36,7 @@ class TileBuilder:
         self._long_runs: list[tuple[int, int, int, int]] = []
         self._spans: dict[int, tuple[int, int, int]] = {}  # tile row -> first tile, last tile, words
         self._promised = 0
-        self._planes = 1
+        self._layers = 1
 
     def add(self, piece: Tiles) -> None:
         self._pieces.append(piece)
@@ -45,14 +45,14 @@ class TileBuilder:
             merged = Tiles.union(self._pieces)
             self._pieces, self._tiles = [merged], len(merged.keys)
             self._merge_at = min(2 * self._tiles, MAX_TILES + MAX_TILES // 8) + BATCH_WORDS
-            check_size(self._tiles, merged.planes)
+            check_size(self._tiles, merged.layers)
 
     def add_words(self, entries: NDArray[np.int64]) -> None:
         """Each entry is (row, column >> 5, a mask of 32 cells, their state)."""
         if len(entries):
             rows, tile_columns, masks, states = entries.T
-            planes = np.arange(int(states.max()).bit_length())
-            words = (masks[:, np.newaxis] * (states[:, np.newaxis] >> planes & 1)).astype(np.uint32)
+            layers = np.arange(int(states.max()).bit_length())
+            words = (masks[:, np.newaxis] * (states[:, np.newaxis] >> layers & 1)).astype(np.uint32)
             self.add(Tiles.from_words(rows, tile_columns, words))
 
     def add_long_run(self, row: int, column: int, length: int, state: int) -> None:
@@ -60,13 +60,13 @@ class TileBuilder:
         low, high, words = before = self._spans.get(row >> 5, (first, last, 0))
         after = self._spans[row >> 5] = min(low, first), max(high, last), words + last + 1 - first
         self._promised += _most_tiles(after) - _most_tiles(before)
-        self._planes = max(self._planes, state.bit_length())
-        if self._promised * self._planes > MAX_TILES:
-            check_size(self._promised, self._planes)
+        self._layers = max(self._layers, state.bit_length())
+        if self._promised * self._layers > MAX_TILES:
+            check_size(self._promised, self._layers)
         self._long_runs.append((row, column, length, state))
 
     def finish(self) -> Tiles:
-        check_size(self._promised, self._planes)
+        check_size(self._promised, self._layers)
         batch: list[NDArray[np.int64]] = []
         words = 0
         for run in self._long_runs:

@@ -13,16 +13,16 @@ from typing import IO, Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife import _memory
-from fastlife._arguments import as_count, as_shape, quote
-from fastlife._boundary import Shape, parse_boundary
+from fastlife._base import memory
+from fastlife._base.arguments import as_count, as_shape, quote
+from fastlife._base.errors import PatternError
 from fastlife._cells import LIMIT, TILE, Bitmap, Board, Box, Snapshot, Tiles, bands
-from fastlife._errors import PatternError
 from fastlife._formats import archives, npy
 from fastlife._formats.contents import Contents, located, read_generation, write_generation
 from fastlife._formats.notes import from_json, to_json
 from fastlife._formats.placement import highest_state
 from fastlife._rules import Rule
+from fastlife._rules.boundary import Shape, parse_boundary
 from fastlife._version import __version__
 
 FORMAT, VERSION = "fastlife", 1
@@ -32,7 +32,7 @@ _LOCAL_HEADER = struct.Struct("<26xHH")
 
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
-    cells, rule, planes = snapshot.cells, snapshot.rule, snapshot.rule._transition.planes
+    cells, rule, layers = snapshot.cells, snapshot.rule, snapshot.rule._transition.layers
     shape = None if isinstance(cells, Tiles) else cells.shape
     neighborhood = rule.neighborhood
     record = {
@@ -46,16 +46,16 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
         "boundary": snapshot.boundary.public,
         "shape": shape,
         "generation": write_generation(snapshot.generation),
-        "band_rows": shape and next(bands(shape, planes)).height,
+        "band_rows": shape and next(bands(shape, layers)).height,
         "metadata": snapshot.metadata,
     }
     with zipfile.ZipFile(file, "w") as archive:
         _write_array(archive, "record", np.array(to_json(record)))
         if isinstance(cells, Tiles):
             _write_array(archive, "tile_keys", cells.keys)
-            _write_array(archive, "tiles", Tiles.union([cells], planes).bits)
+            _write_array(archive, "tiles", Tiles.union([cells], layers).bits)
         else:
-            _write_array(archive, "checksums", _write_board(archive, cells, planes))
+            _write_array(archive, "checksums", _write_board(archive, cells, layers))
 
 
 def _new_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
@@ -68,20 +68,20 @@ def _write_array(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> No
         np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def _write_board(archive: zipfile.ZipFile, board: Board, planes: int) -> NDArray[np.uint32]:
+def _write_board(archive: zipfile.ZipFile, board: Board, layers: int) -> NDArray[np.uint32]:
     checksums = []
     with _new_member(archive, "cells") as member:
-        npy.write_header(member, _packed_shape(board.shape, planes))
-        for band in bands(board.shape, planes):
-            data = np.zeros(_packed_shape(band.shape, planes), np.uint8)
-            data.swapaxes(0, 1)[: board.planes] = board.read(band).to_packed()
+        npy.write_header(member, _packed_shape(board.shape, layers))
+        for band in bands(board.shape, layers):
+            data = np.zeros(_packed_shape(band.shape, layers), np.uint8)
+            data.swapaxes(0, 1)[: board.layers] = board.read(band).to_packed()
             checksums.append(zlib.crc32(data.data))
             member.write(data.reshape(-1).data)
     return np.array(checksums, np.uint32)
 
 
-def _packed_shape(shape: Shape, planes: int) -> tuple[int, int, int]:
-    return shape[0], planes, -(-shape[1] // 8)
+def _packed_shape(shape: Shape, layers: int) -> tuple[int, int, int]:
+    return shape[0], layers, -(-shape[1] // 8)
 
 
 def is_checkpoint(archive: zipfile.ZipFile) -> bool:
@@ -111,7 +111,7 @@ def read(archive: zipfile.ZipFile, file: BinaryIO, contents: Contents, label: st
     checksums = _read_array(archive, "checksums", "u", 1)
     if len(checksums) != -(-shape[0] // band_rows) or boundary.shape not in (None, shape):
         raise ValueError("its record contradicts its arrays")
-    source, start = _locate_cells(archive, file, _packed_shape(shape, contents.rule._transition.planes))
+    source, start = _locate_cells(archive, file, _packed_shape(shape, contents.rule._transition.layers))
     contents.boundary = boundary
     contents.cells = SavedBoard(source, start, shape, contents.rule, band_rows, checksums, label)
 
@@ -130,7 +130,7 @@ def _read_array(archive: zipfile.ZipFile, name: str, kind: str, dimensions: int)
 def _read_tiles(archive: zipfile.ZipFile, rule: Rule) -> Tiles:
     keys = np.require(_read_array(archive, "tile_keys", "i", 2), np.int64, ["C", "A"])
     bits = np.require(_read_array(archive, "tiles", "u", 3), np.uint32, ["C", "A"])
-    if keys.shape[1] != 2 or bits.shape != (len(keys), rule._transition.planes, TILE):
+    if keys.shape[1] != 2 or bits.shape != (len(keys), rule._transition.layers, TILE):
         raise ValueError("its record contradicts its arrays")
     in_range = ((keys >= -LIMIT // TILE) & (keys < LIMIT // TILE)).all()
     down, across = np.diff(keys, axis=0).T
@@ -169,7 +169,7 @@ class SavedBoard:
         label: str,
     ) -> None:
         self.shape = shape
-        self.planes = rule._transition.planes
+        self.layers = rule._transition.layers
         self._states = rule.states
         self._file, self._start, self._label = file, start, label
         self._band_rows, self._checksums = band_rows, checksums
@@ -182,7 +182,7 @@ class SavedBoard:
         return file is self._file
 
     def read(self, box: Box) -> Bitmap:
-        window = Bitmap.empty(box.shape, self.planes)
+        window = Bitmap.empty(box.shape, self.layers)
         with self._lock, located(self._label):
             for index in range(box.top // self._band_rows, -(-box.bottom // self._band_rows)):
                 if self._last_band is None or self._last_band[0] != index:
@@ -195,16 +195,16 @@ class SavedBoard:
     def _read_band(self, index: int) -> Bitmap:
         top = index * self._band_rows
         rows = min(self._band_rows, self.shape[0] - top)
-        _, planes, row_bytes = _packed_shape(self.shape, self.planes)
-        _memory.require(2 * rows * planes * row_bytes, "a band of the checkpoint")
-        self._file.seek(self._start + top * planes * row_bytes)
-        data = self._file.read(rows * planes * row_bytes)
-        if len(data) != rows * planes * row_bytes or zlib.crc32(data) != self._checksums[index]:
+        _, layers, row_bytes = _packed_shape(self.shape, self.layers)
+        memory.require(2 * rows * layers * row_bytes, "a band of the checkpoint")
+        self._file.seek(self._start + top * layers * row_bytes)
+        data = self._file.read(rows * layers * row_bytes)
+        if len(data) != rows * layers * row_bytes or zlib.crc32(data) != self._checksums[index]:
             raise PatternError(
                 f"the checkpoint is damaged: rows {top} to {top + rows - 1} fail their checksum"
             )
-        packed = np.frombuffer(data, np.uint8).reshape(rows, planes, row_bytes)
+        packed = np.frombuffer(data, np.uint8).reshape(rows, layers, row_bytes)
         band = Bitmap.from_packed(packed.swapaxes(0, 1), self.shape[1])
-        if self._states < 1 << planes and highest_state(band.words) >= self._states:
+        if self._states < 1 << layers and highest_state(band.words) >= self._states:
             raise PatternError(f"the checkpoint has cells beyond the rule's {self._states} states")
         return band

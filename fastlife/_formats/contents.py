@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from fastlife._arguments import quote
-from fastlife._boundary import Boundary, Shape, parse_suffix
+from fastlife._base.arguments import quote
+from fastlife._base.errors import BoardError, LimitError, PatternError, RuleError
 from fastlife._cells import Board, Tiles
-from fastlife._errors import BoardError, LimitError, PatternError, RuleError
 from fastlife._rules import LIFE, Rule
+from fastlife._rules.boundary import Boundary, Shape, parse_suffix
 
 # Golly's rules that annotate a two-state rule with extra states, and how many states they have.
 ANNOTATED_STATES = {"history": 7, "super": 26}

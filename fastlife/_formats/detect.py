@@ -5,8 +5,8 @@ from __future__ import annotations
 import html
 import re
 
-from fastlife._arguments import quote
-from fastlife._errors import LimitError, PatternError
+from fastlife._base.arguments import quote
+from fastlife._base.errors import LimitError, PatternError
 from fastlife._formats import apgcode, life, plaintext, rle, tables
 from fastlife._formats.contents import Contents, malformed
 from fastlife._formats.text import HEAD_LENGTH, Text, filled_lines

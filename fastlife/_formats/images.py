@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife import _memory
-from fastlife._arguments import printable
+from fastlife._base import memory
+from fastlife._base.arguments import printable
+from fastlife._base.errors import FastlifeError, PatternError
 from fastlife._cells import Bitmap, bands
-from fastlife._errors import FastlifeError, PatternError
 from fastlife._formats.contents import Contents
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def read(file: BinaryIO, contents: Contents) -> None:
             raise EOFError("it is too short for the size in its header")
         if getattr(image, "n_frames", 1) > 1:
             raise PatternError("the image is an animation; save one frame of it")
-        _memory.require(image.width * image.height * (1 if image.mode in ("1", "L", "P") else 4), "the image")
+        memory.require(image.width * image.height * (1 if image.mode in ("1", "L", "P") else 4), "the image")
         if is_png:
             image.verify()  # Loading skips the checksums of the pixels.
             file.seek(0)
@@ -52,8 +52,8 @@ def read(file: BinaryIO, contents: Contents) -> None:
         raise PatternError(f"the image is damaged: {printable(str(error))}") from None
 
 
-def _threshold(image: Image, planes: int) -> Bitmap:
-    bitmap = Bitmap.empty((image.height, image.width), planes)
+def _threshold(image: Image, layers: int) -> Bitmap:
+    bitmap = Bitmap.empty((image.height, image.width), layers)
     seen = np.zeros(256, bool)
     for band in bands(bitmap.shape, nbytes=1 << 18):
         shades = _shades(image.crop((0, band.top, image.width, band.bottom)))

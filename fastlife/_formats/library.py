@@ -6,9 +6,9 @@ import difflib
 import re
 from typing import Any
 
-from fastlife._arguments import quote
+from fastlife._base.arguments import quote
+from fastlife._base.errors import PatternError
 from fastlife._cells import Snapshot
-from fastlife._errors import PatternError
 from fastlife._formats import apgcode
 from fastlife._formats.loading import as_request, load_text
 

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from fastlife._arguments import quote
+from fastlife._base.arguments import quote
 from fastlife._cells import TILE, Snapshot, Tiles
 from fastlife._cells.bitmap import set_bits
 from fastlife._formats.builder import BATCH_WORDS, TileBuilder

@@ -11,9 +11,10 @@ import zlib
 from collections.abc import Callable
 from typing import IO, Any, BinaryIO, cast
 
-from fastlife._arguments import as_shape, printable, quote
+from fastlife._base.arguments import as_shape, printable, quote
+from fastlife._base.atomic import PathLike
+from fastlife._base.errors import LimitError, PatternError, warn
 from fastlife._cells import Snapshot
-from fastlife._errors import LimitError, PatternError, warn
 from fastlife._formats import (
     apgcode,
     archives,
@@ -27,7 +28,6 @@ from fastlife._formats import (
     rle,
     tables,
 )
-from fastlife._formats.atomic import PathLike
 from fastlife._formats.contents import Contents, Request, located
 from fastlife._formats.detect import detect
 from fastlife._formats.placement import place
@@ -53,7 +53,7 @@ _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0|%PDF|\\{\\\\rtf": "this is an office document; save it as plain text or CSV",
 }
 # A browser may compress a .gz file again, but a file can also be made to unpack to itself.
-_MAX_LAYERS = 2
+_MAX_NESTING = 2
 
 
 def load(
@@ -136,14 +136,14 @@ def _load(file: BinaryIO, label: str, request: Request, rewindable: bool = False
     return snapshot, name
 
 
-def _read(file: BinaryIO, contents: Contents, label: str, rewindable: bool, layers: int = 0) -> str:
+def _read(file: BinaryIO, contents: Contents, label: str, rewindable: bool, nesting: int = 0) -> str:
     """Fill in `contents`, and return the format's name."""
-    if layers > _MAX_LAYERS:
-        raise LimitError(f"a file may be compressed at most {_MAX_LAYERS} times over")
+    if nesting > _MAX_NESTING:
+        raise LimitError(f"a file may be compressed at most {_MAX_NESTING} times over")
     first, stream = peek(file)
     if first.startswith(b"\x1f\x8b"):
         unpacked = cast(BinaryIO, gzip.GzipFile(fileobj=stream))
-        return _read(unpacked, contents, label, False, layers + 1) + " (gzip)"
+        return _read(unpacked, contents, label, False, nesting + 1) + " (gzip)"
     for signature, advice in _UNSUPPORTED.items():
         if re.match(signature, first, re.DOTALL):
             raise PatternError(advice)
@@ -165,4 +165,4 @@ def _read(file: BinaryIO, contents: Contents, label: str, rewindable: bool, laye
             checkpoint.read(archive, file, contents, label)
             return name
         pattern = archives.only_pattern(archive)
-    return _read(pattern, contents, label, True, layers + 1) + " (zip)"
+    return _read(pattern, contents, label, True, nesting + 1) + " (zip)"

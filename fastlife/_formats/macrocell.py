@@ -7,10 +7,10 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife import _memory
-from fastlife._arguments import quote
+from fastlife._base import memory
+from fastlife._base.arguments import quote
+from fastlife._base.errors import LimitError, PatternError
 from fastlife._cells import TILE, Tiles
-from fastlife._errors import LimitError, PatternError
 from fastlife._formats.builder import MAX_TILES, check_size
 from fastlife._formats.contents import NO_CELLS_WARNING, Contents, at_line, malformed, read_generation
 from fastlife._formats.notes import add_note
@@ -27,7 +27,7 @@ _BINARY = str.maketrans(".*", "01")
 class _Tree:
     """Node 0 is empty space of any level.
 
-    A node no larger than a tile has a picture: one integer in which bit 1024 * plane + 32 * row + column
+    A node no larger than a tile has a picture: one integer in which bit 1024 * layer + 32 * row + column
     is set, as in a tile's bits.
     """
 
@@ -50,7 +50,7 @@ class _Tree:
         if level == 1:
             if max(children) >= states:
                 raise PatternError(f"a cell is in state {max(children)}, but the rule has {states} states")
-            parts = [sum((state >> plane & 1) << TILE**2 * plane for plane in range(8)) for state in children]
+            parts = [sum((state >> layer & 1) << TILE**2 * layer for layer in range(8)) for state in children]
         elif level == 0 or max(children) >= len(self.levels):
             raise PatternError("a node refers to one that is not defined before it")
         elif any(child and self.levels[child] != level - 1 for child in children):
@@ -74,8 +74,8 @@ class _Tree:
 
     def expand(self) -> Tiles:
         """The cells of the last node, with its top-left cell at (0, 0)."""
-        planes = max(1, -(-max(self.pictures).bit_length() // TILE**2))
-        check_size(self.tile_counts[-1], planes)
+        layers = max(1, -(-max(self.pictures).bit_length() // TILE**2))
+        check_size(self.tile_counts[-1], layers)
         children, filled = np.array(self.children), np.array(self.tile_counts) > 0
         nodes = np.flatnonzero(filled[-1:]) + len(filled) - 1
         keys: NDArray[np.int64] = np.zeros((len(nodes), 2), np.int64)
@@ -85,8 +85,8 @@ class _Tree:
             keys = 2 * keys[parent] + np.stack([quadrant >> 1, quadrant & 1], axis=1)
         order = np.lexsort(keys.T[::-1])
         distinct, which = np.unique(nodes[order], return_inverse=True)
-        data = b"".join(self.pictures[node].to_bytes(planes * TILE * 4, "little") for node in distinct)
-        return Tiles(keys[order], np.frombuffer(data, np.uint32).reshape(-1, planes, TILE)[which])
+        data = b"".join(self.pictures[node].to_bytes(layers * TILE * 4, "little") for node in distinct)
+        return Tiles(keys[order], np.frombuffer(data, np.uint32).reshape(-1, layers, TILE)[which])
 
 
 def read(text: Text, contents: Contents) -> None:
@@ -101,7 +101,7 @@ def read(text: Text, contents: Contents) -> None:
         with at_line(number):
             _read_line(line, tree, contents)
             if number % (1 << 16) == 0:
-                _memory.require(number << 8, "the rest of the quadtree")
+                memory.require(number << 8, "the rest of the quadtree")
     if tree.orphans - {len(tree.levels) - 1}:
         raise malformed(number, "the file was cut short: its last node is not the root of all the others")
     if len(tree.levels) == 1:

@@ -6,9 +6,9 @@ import re
 
 import numpy as np
 
-from fastlife._arguments import quote
+from fastlife._base.arguments import quote
+from fastlife._base.errors import RuleError
 from fastlife._cells import Tiles
-from fastlife._errors import RuleError
 from fastlife._formats.contents import NO_CELLS_WARNING, Contents, malformed
 from fastlife._formats.notes import add_note
 from fastlife._formats.run_decoder import RunDecoder, alphabet

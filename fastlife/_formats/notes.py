@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fastlife._arguments import printable
-from fastlife._errors import PatternError
+from fastlife._base.arguments import printable
+from fastlife._base.errors import PatternError
 
 # Golly reads the part of a line after 20,000 bytes as cells. A character takes at most 4 bytes.
 MAX_NOTE_LENGTH = 4000

@@ -10,9 +10,9 @@ from typing import IO, Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.lib import format as numpy_format
 
-from fastlife._arguments import as_board
+from fastlife._base.arguments import as_board
+from fastlife._base.errors import BoardError, PatternError
 from fastlife._cells import Bitmap, Snapshot, bands
-from fastlife._errors import BoardError, PatternError
 from fastlife._formats.contents import Contents
 from fastlife._formats.plaintext import extent
 
@@ -69,8 +69,8 @@ def read(file: IO[bytes], contents: Contents) -> None:
         raise PatternError(
             f"a board is a 2-D array of numbers, not one of shape {shape} and type {dtype.str}"
         )
-    planes = (contents.states - 1).bit_length()
-    bitmap = Bitmap.empty((shape[0], shape[1]), planes)
+    layers = (contents.states - 1).bit_length()
+    bitmap = Bitmap.empty((shape[0], shape[1]), layers)
     lines, length = shape[::-1] if fortran_order else shape
     step = max(1, _BAND_BYTES // (length * dtype.itemsize))
     for start in range(0, lines, step):
@@ -80,14 +80,14 @@ def read(file: IO[bytes], contents: Contents) -> None:
         except BoardError as error:
             raise PatternError(str(error)) from None
         if fortran_order:
-            bitmap.write(0, start, Bitmap.from_states(part.T, planes))
+            bitmap.write(0, start, Bitmap.from_states(part.T, layers))
         else:
-            bitmap.write(start, 0, Bitmap.from_states(part, planes))
+            bitmap.write(start, 0, Bitmap.from_states(part, layers))
     contents.cells = bitmap
 
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
     box = extent(snapshot)
     write_header(file, box.shape)
-    for band in bands(box.shape, snapshot.cells.planes):
+    for band in bands(box.shape, snapshot.cells.layers):
         file.write(snapshot.cells.read(band.moved(box.top, box.left)).to_states().data)

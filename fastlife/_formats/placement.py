@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._boundary import DEAD, PLANE, Boundary, Shape
+from fastlife._base.errors import BoardError, PatternError
 from fastlife._cells import Bitmap, Board, Box, Snapshot, TileBoard, Tiles, bands, enclosing
-from fastlife._errors import BoardError, PatternError
 from fastlife._formats import annotated
 from fastlife._formats.contents import Contents, at_line
 from fastlife._formats.run_encoder import WordBatch
 from fastlife._rules import Rule, resolve
+from fastlife._rules.boundary import DEAD, PLANE, Boundary, Shape
 
 B0_PLANE_WARNING = (
     "under a B0 rule, Golly surrounds a :P grid with the background and fastlife with dead cells, "
@@ -43,7 +43,7 @@ def place(contents: Contents) -> Snapshot:
         raise BoardError(f"{boundary.public} edges need a board size, and the pattern has none: give one")
 
     if not isinstance(cells, Tiles):
-        if cells.shape != shape or cells.planes != rule._transition.planes or contents.states > rule.states:
+        if cells.shape != shape or cells.layers != rule._transition.layers or contents.states > rule.states:
             tiles = _for_rule(Tiles.from_board(cells), rule)
             cells = tiles if shape is None else _on_board(tiles, shape, _centred(cells.shape))
     else:
@@ -67,21 +67,21 @@ def has_b0(rule: Rule) -> bool:
     return rule.states == 2 and rule._transition.background(1) == 1
 
 
-def highest_state(planes: NDArray[Any]) -> int:
-    """The largest state in words of any shape whose first axis is the plane."""
-    state, candidates = 0, np.bitwise_or.reduce(planes, axis=0)
-    for plane in reversed(range(len(planes))):
-        if (having := candidates & planes[plane]).any():
-            state, candidates = state | 1 << plane, having
+def highest_state(layers: NDArray[Any]) -> int:
+    """The largest state in words of any shape whose first axis is the layer."""
+    state, candidates = 0, np.bitwise_or.reduce(layers, axis=0)
+    for layer in reversed(range(len(layers))):
+        if (having := candidates & layers[layer]).any():
+            state, candidates = state | 1 << layer, having
     return state
 
 
 def _for_rule(tiles: Tiles, rule: Rule) -> Tiles:
-    """The same cells with as many planes as `rule` has."""
-    if tiles.planes > 1 and (state := highest_state(tiles.bits.swapaxes(0, 1))) >= rule.states:
+    """The same cells with as many layers as `rule` has."""
+    if tiles.layers > 1 and (state := highest_state(tiles.bits.swapaxes(0, 1))) >= rule.states:
         raise PatternError(f"a cell is in state {state}, but the rule has {rule.states} states")
-    planes = rule._transition.planes
-    return Tiles.union([Tiles(tiles.keys, np.ascontiguousarray(tiles.bits[:, :planes]))], planes)
+    layers = rule._transition.layers
+    return Tiles.union([Tiles(tiles.keys, np.ascontiguousarray(tiles.bits[:, :layers]))], layers)
 
 
 def _plain_pattern(tiles: Tiles, rule: Rule, boundary: Boundary, contents: Contents) -> Tiles:
@@ -129,7 +129,7 @@ def _on_board(tiles: Tiles, shape: Shape, origin: tuple[int, int] | None, movabl
 @dataclass(frozen=True)
 class _Inverse:
     board: Board
-    planes = 1
+    layers = 1
 
     @property
     def shape(self) -> Shape:
@@ -171,4 +171,4 @@ class StoredCells:
 
 
 def _bands_of(board: Board) -> Iterator[tuple[int, Bitmap]]:
-    return ((box.top, board.read(box)) for box in bands(board.shape, board.planes))
+    return ((box.top, board.read(box)) for box in bands(board.shape, board.layers))

@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from fastlife._arguments import quote
+from fastlife._base.arguments import quote
+from fastlife._base.errors import LimitError
 from fastlife._cells import Box, Snapshot, Tiles, bands
-from fastlife._errors import LimitError
 from fastlife._formats.contents import Contents, malformed
 from fastlife._formats.notes import add_note, note_lines
 from fastlife._formats.placement import StoredCells

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any, BinaryIO
 
-from fastlife._arguments import quote
-from fastlife._boundary import DEAD, MAX_SIDE, Shape, parse_boundary, suffix_for
+from fastlife._base.arguments import quote
+from fastlife._base.errors import BoardError, LimitError, PatternError, warn
 from fastlife._cells import Box, Snapshot, Tiles
-from fastlife._errors import BoardError, LimitError, PatternError, warn
 from fastlife._formats.contents import (
     Contents,
     at_line,
@@ -22,6 +21,7 @@ from fastlife._formats.placement import B0_PLANE_WARNING, StoredCells, has_b0
 from fastlife._formats.run_decoder import RunDecoder, alphabet
 from fastlife._formats.run_encoder import encode
 from fastlife._formats.text import Text, filled_lines
+from fastlife._rules.boundary import DEAD, MAX_SIDE, Shape, parse_boundary, suffix_for
 
 # The lookahead keeps a sentence such as "at x = 3, y = 4 there is a block" from passing for a header.
 HEADER = re.compile(

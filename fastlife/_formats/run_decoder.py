@@ -7,10 +7,10 @@ import string
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._arguments import quote
+from fastlife._base.arguments import quote
+from fastlife._base.errors import LimitError, PatternError
 from fastlife._cells import LIMIT, Box, Tiles
 from fastlife._cells.tiles import check_within_plane
-from fastlife._errors import LimitError, PatternError
 from fastlife._formats.builder import BATCH_WORDS, TileBuilder
 from fastlife._formats.contents import at_line
 from fastlife._formats.interpreted import cheapest

@@ -63,7 +63,7 @@ def _spelling(states: int) -> NDArray[np.uint8]:
 def _find_runs(places: Integers, words: Integers, cursor: Integers, runs: Integers, found: int) -> int:
     """Append (count, symbol) pairs to the `found` in `runs`. The cursor is (row, column, left edge)."""
     row, column, left = int(cursor[0]), int(cursor[1]), int(cursor[2])
-    planes = words.shape[1]
+    layers = words.shape[1]
     for index in range(len(words)):
         if places[index, 0] != row:
             runs[found, 0], runs[found, 1] = int(places[index, 0]) - row, NEXT_ROW
@@ -71,16 +71,16 @@ def _find_runs(places: Integers, words: Integers, cursor: Integers, runs: Intege
             row, column = int(places[index, 0]), left
         base = 32 * int(places[index, 1])
         changes = 0  # bit c is set where cell c differs from cell c - 1, both ends of the word being dead
-        for plane in range(planes):
-            changes |= int(words[index, plane]) ^ int(words[index, plane]) << 1
+        for layer in range(layers):
+            changes |= int(words[index, layer]) ^ int(words[index, layer]) << 1
         start = int(BIT_POSITIONS[(changes & -changes) % 37])
         changes &= changes - 1
         while changes:
             stop = int(BIT_POSITIONS[(changes & -changes) % 37])
             changes &= changes - 1
             state = 0
-            for plane in range(planes):
-                state |= (int(words[index, plane]) >> start & 1) << plane
+            for layer in range(layers):
+                state |= (int(words[index, layer]) >> start & 1) << layer
             if state:
                 if base + start != column:
                     runs[found, 0], runs[found, 1] = base + start - column, 0

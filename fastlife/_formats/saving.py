@@ -8,14 +8,14 @@ import os
 from collections.abc import Callable
 from typing import BinaryIO, NamedTuple, cast
 
-from fastlife._arguments import printable, quote
-from fastlife._boundary import DEAD, PLANE, Boundary
+from fastlife._base.arguments import printable, quote
+from fastlife._base.atomic import PathLike, atomic_write, check_path
+from fastlife._base.errors import PatternError, warn
 from fastlife._cells import Snapshot, Tiles
-from fastlife._errors import PatternError, warn
 from fastlife._formats import checkpoint, life, npy, plaintext, rle
-from fastlife._formats.atomic import PathLike, atomic_write, check_path
 from fastlife._formats.contents import located
 from fastlife._rules import LIFE, Rule
+from fastlife._rules.boundary import DEAD, PLANE, Boundary
 
 # On a soup, gzip's usual level takes six times as long, for a file a fifth smaller.
 GZIP_LEVEL = 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from typing import IO, Any, BinaryIO
 
-from fastlife import _memory
+from fastlife._base import memory
 
 SIGNATURE_BYTES = 16
 _PIECE_BYTES = 1 << 22
@@ -24,7 +24,7 @@ def in_memory(stream: IO[bytes]) -> io.BytesIO:
     copy = io.BytesIO()
     while piece := stream.read(_PIECE_BYTES):
         copy.write(piece)
-        _memory.require(copy.tell() // 4, "the rest of the unpacked file")
+        memory.require(copy.tell() // 4, "the rest of the unpacked file")
     copy.seek(0)
     return copy
 

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from fastlife import _memory
-from fastlife._arguments import quote
+from fastlife._base import memory
+from fastlife._base.arguments import quote
+from fastlife._base.errors import PatternError
 from fastlife._cells import Bitmap
-from fastlife._errors import PatternError
 from fastlife._formats.contents import Contents, malformed
 from fastlife._formats.text import Text, filled_lines
 
@@ -74,7 +74,7 @@ def read(text: Text, contents: Contents) -> None:
 def read_nested_list(text: Text, contents: Contents) -> None:
     source = ""
     for chunk in text.chunks():
-        _memory.require(2 * (len(source) + len(chunk)), "the text of the list")
+        memory.require(2 * (len(source) + len(chunk)), "the text of the list")
         source += chunk
     contents.cells = _pack(_list_rows(source), contents.states)
 
@@ -168,14 +168,14 @@ def _noting_gaps(rows: Iterable[Row], contents: Contents) -> Iterator[Row]:
 
 
 def _pack(rows: Iterable[Row], states: int) -> Bitmap:
-    planes = (states - 1).bit_length()
+    layers = (states - 1).bit_length()
     known: dict[str, int] = {}
     pieces, cells, width = [], bytearray(), 0
 
     def flush() -> None:
         batch = np.frombuffer(bytes(cells), np.uint8).reshape(-1, width)
-        pieces.append(Bitmap.from_states(batch, planes).words)
-        _memory.require(sum(piece.nbytes for piece in pieces), "the table")
+        pieces.append(Bitmap.from_states(batch, layers).words)
+        memory.require(sum(piece.nbytes for piece in pieces), "the table")
         cells.clear()
 
     for number, fields in rows:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from fastlife._errors import LimitError
+from fastlife._base.errors import LimitError
 
 # Comments and headers must end within this many characters. The longest rule string has four million.
 HEAD_LENGTH = 1 << 23

@@ -46,7 +46,7 @@ def parallel(function: Function) -> Function:
     @functools.wraps(function)
     def run(workers: int, *arguments: Any) -> Any:
         if workers > 1:
-            with threads.Turn() as granted:
+            with threads.Permit() as granted:
                 if granted:
                     return threaded(workers, *arguments)
         return serial(workers, *arguments)
@@ -59,7 +59,7 @@ def _cached(function: Callable[..., Any], *, parallel: bool, counts_references: 
     passes = dict.fromkeys(("comprehension", "reduction", "inplace_binop", "setitem", "numpy"), False)
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": counts_references}
     dispatcher = numba.njit(function, parallel=parallel and passes, **options)
-    dispatcher._cache = _FunctionCache(f"{function.__module__} {function.__qualname__}")
+    dispatcher._cache = _FunctionCache(function.__module__, function.__qualname__)
     dispatcher.compile = keeping_interrupts()(dispatcher.compile)
     return dispatcher
 
@@ -74,17 +74,18 @@ def _renamed(function: Callable[..., Any], suffix: str) -> Callable[..., Any]:
 class _FunctionCache(NullCache):  # type: ignore[misc]
     """Replaces Numba's cache, which misses edits to other files and needs a writable folder."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, module: str, name: str) -> None:
+        self._module, self._name = module, name
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        payload = store.read(self._key(signature, context))
+        payload = store.read(self._module, self._key(signature, context))
         return payload and CompileResult._rebuild(context, *pickle.loads(payload))
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if not result.library.has_dynamic_globals:
-            store.write(self._key(signature, result.target_context), serialize.dumps(result._reduce()))
+            key = self._key(signature, result.target_context)
+            store.write(self._module, key, serialize.dumps(result._reduce()))
 
     def _key(self, signature: Any, context: Any) -> str:
         settings = numba.config.BOUNDSCHECK, numba.config.OPT, numba.config.LOOP_VECTORIZE

@@ -20,10 +20,10 @@ ALONE_SECONDS = 4.0
 
 
 class StallGuard:
-    """Chooses between all threads and one. A unit of work done within `brisk` seconds has not stalled."""
+    """Chooses between all threads and one. A unit of work done within `good_pace` seconds has not stalled."""
 
-    def __init__(self, brisk: float = 0.0) -> None:
-        self._brisk = brisk
+    def __init__(self, good_pace: float = 0.0) -> None:
+        self._good_pace = good_pace
         self._stalled = self._alone_until = 0.0
         self._stalled_pace, self._paces_alone = math.inf, list[float]()
 
@@ -36,7 +36,7 @@ class StallGuard:
         pace = seconds / max(units, 1)
         if alone:
             self._learn(pace)
-        elif seconds < STALL_SECONDS or pace < self._brisk:
+        elif seconds < STALL_SECONDS or pace < self._good_pace:
             self._stalled = max(self._stalled - seconds, 0.0)
         else:
             self._stalled += min(seconds, PATIENCE_SECONDS / 4)
@@ -48,4 +48,4 @@ class StallGuard:
         """If one thread is no quicker, the work itself was slow. The first call alone may have compiled."""
         self._paces_alone = [*self._paces_alone[-1:], pace]
         if len(self._paces_alone) == 2 and min(self._paces_alone) > self._stalled_pace:
-            self._brisk, self._alone_until = min(self._paces_alone), 0.0
+            self._good_pace, self._alone_until = min(self._paces_alone), 0.0

@@ -14,7 +14,7 @@ import threading
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
-from fastlife._arguments import as_count
+from fastlife._base.arguments import as_count
 
 
 def thread_count(threads: int | None) -> int:
@@ -51,7 +51,7 @@ _in_use = threading.Lock()
 _inherited = _layer() is not None and multiprocessing.parent_process() is not None
 
 
-class Turn:
+class Permit:
     """A context that says whether this call may use the threads. It never waits."""
 
     def __enter__(self) -> bool:

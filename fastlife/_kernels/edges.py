@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._boundary import Boundary
 from fastlife._jit import inline
+from fastlife._rules.boundary import Boundary
 
 DEAD, WRAP, REFLECT, MIRROR = 0, 1, 2, 3
 _MODES = {"dead": DEAD, "wrap": WRAP, "reflect": REFLECT, "mirror": MIRROR}

@@ -79,11 +79,11 @@ def routine(emit: Callable[..., Any], *arguments: Hashable) -> Routine:
     with global_compiler_lock:
         target = host()
         digest = hashlib.sha256(repr(arguments).encode()).hexdigest()
-        key = f"{emit.__module__} {emit.__name__} {digest} {target}"
-        object_code = store.read(key)
+        key = f"{emit.__name__} {digest} {target}"
+        object_code = store.read(emit.__module__, key)
         if object_code is None:
             object_code = target.object_code(emit(target, *arguments))
-            store.write(key, object_code)
+            store.write(emit.__module__, key, object_code)
         return Routine(target, object_code)
 
 

@@ -17,8 +17,8 @@ def count_cells(first_row: Pointer, rows: int, mask: Pointer, layout: Any) -> in
         for row in range(rows):
             at = word + row * layout.row_words
             occupied = load(first_row, at)
-            for plane in range(1, layout.planes):
-                occupied |= load(first_row, at + plane * layout.plane_words)
+            for layer in range(1, layout.layers):
+                occupied |= load(first_row, at + layer * layout.layer_words)
             counts += bit_counts(occupied & own)
     total: int = lane_sum(counts)
     return total

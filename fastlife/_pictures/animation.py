@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife import _formats
-from fastlife._arguments import as_count, quote
+from fastlife._base.arguments import as_count, quote
+from fastlife._base.atomic import atomic_write, check_path
+from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import Box, Snapshot, Tiles, enclosing
-from fastlife._errors import BoardError, LimitError
 from fastlife._pictures.display import figure, title
 from fastlife._pictures.drawing import draw
 from fastlife._pictures.view import View, as_size, as_window, view_of, whole, with_margin
@@ -61,7 +61,7 @@ def animate(
     caption = f"{title(first)}, generations {first.generation:,} to {first.generation + moments[-1]:,}"
     gif = _encode((draw(snapshot, view) for snapshot in itertools.chain([first], snapshots)), fps)
     if path is not None:
-        with _formats.atomic_write(path) as file:
+        with atomic_write(path) as file:
             file.write(gif)
     return Animation(gif, caption)
 
@@ -84,7 +84,7 @@ def _as_fps(fps: Any) -> float:
 def _check_gif_path(path: Any) -> None:
     if not isinstance(path, str | os.PathLike) or not os.fsdecode(path).lower().endswith(".gif"):
         raise BoardError(f"an animation is a GIF, so path must be a name ending in .gif, not {quote(path)}")
-    _formats.check_path(path)
+    check_path(path)
 
 
 def _check_total(frames: int, view: View) -> None:

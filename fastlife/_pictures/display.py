@@ -8,7 +8,7 @@ from html import escape
 
 import numpy as np
 
-from fastlife._arguments import printable
+from fastlife._base.arguments import printable
 from fastlife._cells import Snapshot, Tiles
 from fastlife._pictures.drawing import draw
 from fastlife._pictures.sampling import states_in

@@ -57,9 +57,9 @@ def _count_board(board: Board, box: Box, rows: Edges, columns: Edges, counts: De
     whole_words = offsets >> 6
     low_bits = (np.uint64(1) << (offsets & 63).astype(np.uint64)) - np.uint64(1)
     cuts_words = low_bits.any()
-    for band in bands(box.shape, board.planes):
+    for band in bands(box.shape, board.layers):
         words = board.read(band.moved(box.top, box.left)).words
-        occupied = words[0] if board.planes == 1 else np.bitwise_or.reduce(words, axis=0)
+        occupied = words[0] if board.layers == 1 else np.bitwise_or.reduce(words, axis=0)
         if not occupied.any():
             continue
         limits = np.clip(rows, box.top + band.top, box.top + band.bottom) - (box.top + band.top)

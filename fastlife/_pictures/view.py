@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from fastlife import _memory
-from fastlife._arguments import as_count, as_integer, quote
+from fastlife._base import memory
+from fastlife._base.arguments import as_count, as_integer, quote
+from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import Board, Box, Tiles
 from fastlife._cells.tiles import check_within_plane
-from fastlife._errors import BoardError, LimitError
 
 # A GIF stores each side in 16 bits.
 MAX_SIDE = 65_535
@@ -82,5 +82,5 @@ def view_of(box: Box, size: int | None) -> View:
     what = f"a picture of {width:,} x {height:,} pixels"
     if height * width > MAX_PIXELS:
         raise LimitError(f"{what} is past the limit of {MAX_PIXELS:,} pixels; choose a smaller size")
-    _memory.require(height * width * WORKING_BYTES, what)
+    memory.require(height * width * WORKING_BYTES, what)
     return View(box, height, width)

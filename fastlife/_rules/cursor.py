@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from fastlife._arguments import quote
-from fastlife._errors import RuleError
+from fastlife._base.arguments import quote
+from fastlife._base.errors import RuleError
 from fastlife._rules.transition import MAX_STATES
 
 _EXCERPT = 12  # characters shown from the place of a fault

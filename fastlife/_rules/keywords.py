@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._arguments import as_integer, quote
-from fastlife._errors import RuleError
+from fastlife._base.arguments import as_integer, quote
+from fastlife._base.errors import RuleError
 from fastlife._rules.neighborhoods import NAMED_SHAPES, count_limits, shape_letter, shape_weights
 from fastlife._rules.normal import TABLE_WEIGHTS, from_counts
 from fastlife._rules.transition import MAX_RADIUS, MAX_STATES, MAX_WEIGHT, Ranges, Transition, ranges_of

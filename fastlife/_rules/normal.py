@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._errors import RuleError
+from fastlife._base.errors import RuleError
 from fastlife._rules.neighborhoods import count_limits, shape_weights
 from fastlife._rules.transition import Ranges, Transition, contains, freeze, merge, ranges_of
 

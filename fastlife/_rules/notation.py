@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from fastlife._arguments import quote
-from fastlife._boundary import Suffix, parse_suffix
-from fastlife._errors import BoardError, RuleError
-from fastlife._rules import lifelike, maps, names, ranged, switches
+from fastlife._base.arguments import quote
+from fastlife._base.errors import BoardError, RuleError
+from fastlife._rules import lifelike, maps, names, ranged, rule_bits
+from fastlife._rules.boundary import Suffix, parse_suffix
 from fastlife._rules.cursor import Cursor
 from fastlife._rules.transition import MAX_RADIUS, Transition
 
@@ -38,8 +38,8 @@ def read(text: str) -> tuple[Transition, Suffix | None]:
         suffix = parse_suffix(grid) if grid else None
     except BoardError as error:
         raise RuleError(f"rule {quote(text)}: {error}") from None
-    if (plain := switches.from_text(body)) is not None:
-        return switches.to_transition(plain), suffix
+    if (plain := rule_bits.from_text(body)) is not None:
+        return rule_bits.to_transition(plain), suffix
     if notation := names.look_up(body):
         return read(notation)[0], suffix
 

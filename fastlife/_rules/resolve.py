@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-from fastlife._arguments import quote
-from fastlife._boundary import DEAD, Boundary, Shape, parse_boundary
-from fastlife._errors import BoardError, RuleError
+from fastlife._base.arguments import quote
+from fastlife._base.errors import BoardError, RuleError
+from fastlife._rules.boundary import DEAD, Boundary, Shape, parse_boundary
 from fastlife._rules.rule import LIFE, Rule
 
 Resolved = tuple[Rule, Boundary, Shape | None]

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife._arguments import quote
-from fastlife._boundary import Suffix
-from fastlife._errors import RuleError
+from fastlife._base.arguments import quote
+from fastlife._base.errors import RuleError
 from fastlife._rules import keywords, notation
+from fastlife._rules.boundary import Suffix
 from fastlife._rules.neighborhoods import NAMED_SHAPES, shape_letter
 from fastlife._rules.transition import Transition, expand
 

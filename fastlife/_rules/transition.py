@@ -43,7 +43,7 @@ class Transition:
         return len(self.weights) // 2
 
     @property
-    def planes(self) -> int:
+    def layers(self) -> int:
         """Bits per state."""
         return (self.states - 1).bit_length()
 

@@ -8,23 +8,25 @@ import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from fastlife import _formats, _signals, _sources
-from fastlife._arguments import as_count
-from fastlife._boundary import Boundary
+from fastlife import _formats
+from fastlife._api import sources
+from fastlife._base.arguments import as_count
+from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot, Soup, Tiles
 from fastlife._cells.soup import as_seed
 from fastlife._engines import select
-from fastlife._errors import BoardError
-from fastlife._progress import progress_bar
 from fastlife._rules import Rule, resolve
-from fastlife.mpi._bands import Bands, BandVerifier
+from fastlife._rules.boundary import Boundary
+from fastlife._run import signals as _signals
+from fastlife._run.progress import progress_bar
+from fastlife.mpi._slabs import Bands, BandVerifier
 from fastlife.mpi._streaming import on_leader
 from fastlife.mpi._team import Team, team_of
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
-    from fastlife._grid import BoundaryArgument, RuleArgument
+    from fastlife._api.grid import BoundaryArgument, RuleArgument
 
 Result = TypeVar("Result")
 
@@ -83,7 +85,7 @@ class DistributedGrid:
 
         def read() -> Snapshot:
             require_bands(resolve(rule, boundary)[1])  # before a soup for the plane is made whole
-            return _sources.from_soup(Soup(shape, density, drawn), rule, boundary)
+            return sources.from_soup(Soup(shape, density, drawn), rule, boundary)
 
         return cls._from_source(team, read, backend, threads, max_memory)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from fastlife._cells import Bitmap, Board, Box
-from fastlife.mpi._bands import Bands
+from fastlife.mpi._slabs import Bands
 from fastlife.mpi._team import portable
 
 Result = TypeVar("Result")
@@ -39,10 +39,10 @@ class _RemoteBoard:
 
     def __init__(self, board: Bands) -> None:
         self._board = board
-        self.shape, self.planes = board.shape, board.planes
+        self.shape, self.layers = board.shape, board.layers
 
     def read(self, box: Box) -> Bitmap:
-        window = Bitmap.empty(box.shape, self.planes)
+        window = Bitmap.empty(box.shape, self.layers)
         for owner, rows, _ in self._board.layout.pieces(box.top, box.bottom):
             window.write(
                 rows.start - box.top, 0, self._fetch(owner, box._replace(top=rows.start, bottom=rows.stop))

@@ -16,8 +16,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from fastlife._arguments import quote
-from fastlife._errors import BoardError, FastlifeError
+from fastlife._base.arguments import quote
+from fastlife._base.errors import BoardError, FastlifeError
 
 Result = TypeVar("Result")
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife._boundary import Boundary, Join
 from fastlife._rules import Transition
+from fastlife._rules.boundary import Boundary, Join
 from fastlife._rules.transition import Ranges
 from fastlife.reference._life import ALIVE, DEAD, check_surface
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from fastlife._boundary import Boundary, Join
-from fastlife._errors import RuleError
+from fastlife._base.errors import RuleError
 from fastlife._rules import Transition
+from fastlife._rules.boundary import Boundary, Join
 from fastlife._rules.transition import contains
 
 DEAD, ALIVE = 0, 1

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._arguments import as_board, as_count
-from fastlife._boundary import DEAD, Boundary, parse_boundary
-from fastlife._errors import BoardError, RuleError
+from fastlife._base.arguments import as_board, as_count
+from fastlife._base.errors import BoardError, RuleError
 from fastlife._rules import LIFE, Rule, Transition, resolve
+from fastlife._rules.boundary import DEAD, Boundary, parse_boundary
 from fastlife.reference._life import ALIVE, check_surface, next_generation
 
 

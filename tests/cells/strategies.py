@@ -6,7 +6,7 @@ from fastlife._cells import Box
 
 @st.composite
 def boards(draw, states=(2, 2, 3, 256)):
-    """(array of states, planes), from empty to full, with widths on both sides of a word."""
+    """(array of states, layers), from empty to full, with widths on both sides of a word."""
     count = draw(st.sampled_from(states))
     shape = draw(st.integers(1, 70)), draw(st.integers(1, 200) | st.sampled_from([63, 64, 65, 128]))
     random = np.random.default_rng(draw(st.integers(0, 1000)))

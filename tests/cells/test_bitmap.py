@@ -3,16 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fastlife._base.errors import LimitError
 from fastlife._cells import Bitmap, Box, bands, enclosing
-from fastlife._errors import LimitError
 from tests.cells.strategies import bbox_of, boards, boxes, window_of
 
 
 @given(boards())
 def test_a_bitmap_agrees_with_its_array(board):
-    states, planes = board
-    bitmap = Bitmap.from_states(states, planes)
-    assert (bitmap.shape, bitmap.planes) == (states.shape, planes)
+    states, layers = board
+    bitmap = Bitmap.from_states(states, layers)
+    assert (bitmap.shape, bitmap.layers) == (states.shape, layers)
     assert np.array_equal(bitmap.to_states(), states)
     assert bitmap.population() == np.count_nonzero(states)
     assert np.array_equal(bitmap.coordinates(), np.argwhere(states))
@@ -42,18 +42,18 @@ def test_any_dtype_and_layout_packs_and_unpacks(dtype):
 
 @given(boards(), boxes())
 def test_reading_a_window(board, box):
-    states, planes = board
-    assert Bitmap.from_states(states, planes).read(box) == Bitmap.from_states(window_of(states, box), planes)
+    states, layers = board
+    assert Bitmap.from_states(states, layers).read(box) == Bitmap.from_states(window_of(states, box), layers)
 
 
 @given(boards(), st.integers(0, 3), st.integers(0, 130), st.integers(0, 70))
 def test_writing_a_window_into_a_strided_view(board, top, left, spare):
-    patch, planes = board
+    patch, layers = board
     height, width = top + patch.shape[0] + 1, left + patch.shape[1] + spare
     states = np.random.default_rng(left).integers(0, 256, (height, width), np.uint8)
     storage = np.pad(Bitmap.from_states(states, 8).words, ((0, 0), (1, 1), (1, 1)), constant_values=7)
     bitmap = Bitmap(storage[:, 1:-1, 1:-1], width)
-    bitmap.write(top, left, Bitmap.from_states(patch, planes))
+    bitmap.write(top, left, Bitmap.from_states(patch, layers))
     states[top : top + patch.shape[0], left : left + patch.shape[1]] = patch
     assert bitmap == Bitmap.from_states(states, 8)
     assert np.array_equal(bitmap.to_states(), states)

@@ -3,8 +3,8 @@ import hashlib
 import numpy as np
 import pytest
 
+from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import Box, Soup, soups
-from fastlife._errors import BoardError, LimitError
 
 MASK = 2**64 - 1
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, Bitmap, Box, TileBoard, Tiles
-from fastlife._errors import LimitError
 from tests.cells.strategies import bbox_of, boards, boxes, window_of
 
 offsets = st.integers(-100, 100) | st.sampled_from([-LIMIT, LIMIT - 200, 10**12])
@@ -12,16 +12,16 @@ offsets = st.integers(-100, 100) | st.sampled_from([-LIMIT, LIMIT - 200, 10**12]
 
 @given(boards(), offsets, offsets, boxes())
 def test_tiles_agree_with_their_array(board, top, left, box):
-    states, planes = board
-    tiles = Tiles.from_board(Bitmap.from_states(states, planes), top, left)
+    states, layers = board
+    tiles = Tiles.from_board(Bitmap.from_states(states, layers), top, left)
     places = np.argwhere(states) + np.array([top, left])
     assert np.array_equal(tiles.coordinates(), places)
     assert np.array_equal(tiles.states(), states[states != 0])
     assert tiles.population() == len(places)
     assert tiles.bbox() == (bbox_of(states) and bbox_of(states).moved(top, left))
-    assert tiles == Tiles.from_coordinates(*places[::-1].T, states[states != 0][::-1], planes)
-    assert tiles == Tiles.from_board(Bitmap.from_states(states, planes), 5, 9).moved(top - 5, left - 9)
-    expected = Bitmap.from_states(window_of(states, box), planes)
+    assert tiles == Tiles.from_coordinates(*places[::-1].T, states[states != 0][::-1], layers)
+    assert tiles == Tiles.from_board(Bitmap.from_states(states, layers), 5, 9).moved(top - 5, left - 9)
+    expected = Bitmap.from_states(window_of(states, box), layers)
     assert tiles.read(box.moved(top, left)) == expected
     assert TileBoard(tiles, Box(0, 0, *states.shape).moved(top, left)).read(box) == expected
 
@@ -39,7 +39,7 @@ def test_a_board_of_many_bands():
     assert np.array_equal(tiles.coordinates(), np.argwhere(states) + np.array([-7, 5]))
 
 
-def test_union_combines_shared_tiles_and_planes():
+def test_union_combines_shared_tiles_and_layers():
     pieces = [Tiles.from_coordinates([0, 50], [0, 0]), Tiles.from_coordinates([1], [1], [5])]
     assert Tiles.union(pieces) == Tiles.from_coordinates([0, 1, 50], [0, 1, 0], [1, 5, 1])
     assert Tiles.union([], 2) == Tiles.empty(2)

@@ -8,7 +8,7 @@ import pytest
 import fastlife as fl
 from fastlife._cells import Box
 from fastlife._cli import bench
-from fastlife._engines.packed import PackedEngine
+from fastlife._engines.dense.engine import PackedEngine
 from fastlife._jit import thread_count
 
 QUICK = "bench --seconds 0.01 --size 96x40"
@@ -70,7 +70,9 @@ def test_every_combination_is_checked_and_timed(cli):
 
 
 def test_a_rate_is_cells_times_generations_over_seconds(cli, monkeypatch):
-    monkeypatch.setattr("fastlife._cli.bench_timing._seconds_to_step", lambda _, count: count / 1000)
+    monkeypatch.setattr(
+        "fastlife._experiments.benchmark.timing._seconds_to_step", lambda _, count: count / 1000
+    )
     (row,) = cli.json(f"{ONE_CASE} --seconds 60")["results"]
     assert row["rounds"] == pytest.approx([96 * 40 * 1000] * 5)
     assert row["generations"] == pytest.approx(10_000, rel=0.02)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import fastlife as fl
-from fastlife._cli.stepping import Stepper
+from fastlife._run.jobs import Stepper
 
 SOUP = "run soup --size 48x40 --boundary wrap"
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import fastlife as fl
-from fastlife._cli.fates import velocity
+from fastlife._experiments.verdicts import velocity
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from PIL import Image
 
 import fastlife as fl
 from fastlife._cli import compiling
-from fastlife._engines.packed import PackedEngine
+from fastlife._engines.dense.engine import PackedEngine
 
 
 def test_json_describes_the_result(cli):

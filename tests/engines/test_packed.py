@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastlife import Grid, Rule, _memory
+from fastlife import Grid, Rule
+from fastlife._base import memory
 from fastlife._cells import Bitmap, Box
-from fastlife._engines.packed import PackedEngine
-from fastlife._kernels.dense import tiling
+from fastlife._engines.dense import tiling
+from fastlife._engines.dense.engine import PackedEngine
 from fastlife._rules import resolve
 from fastlife.reference._arrays import step_board
 from tests.strategies import EDGE_MODES, boundaries, radius_one_rules, random_board, shapes, surfaces
@@ -32,7 +33,7 @@ def check(shape, rule, boundary, runs, workers=2):
         for _ in range(generations):
             expected = step_board(expected, transition, boundary)
             populations.append(np.count_nonzero(expected))
-        assert engine.read(Box(0, 0, *shape)) == Bitmap.from_states(expected, transition.planes)
+        assert engine.read(Box(0, 0, *shape)) == Bitmap.from_states(expected, transition.layers)
         assert counted == populations
         assert engine.population() == populations[-1]  # which would count stray bits past the width
     return engine
@@ -42,7 +43,10 @@ def check(shape, rule, boundary, runs, workers=2):
 def cramped():
     """Tiny caches and calls, so that a modest board has many strips, blocks and calls, and is streamed."""
     limits = {"CALL_LINES": 1 << 12, "WORKER_LINES": 1, "data_caches": lambda: (1 << 10, 1 << 10)}
-    with mock.patch.multiple(tiling, **limits), mock.patch("fastlife._engines.packed._tiling", tiling.Tiling):
+    with (
+        mock.patch.multiple(tiling, **limits),
+        mock.patch("fastlife._engines.dense.engine._tiling", tiling.Tiling),
+    ):
         yield
 
 
@@ -134,7 +138,7 @@ def test_an_interrupted_pass_changes_nothing(cramped):
     engine = check((90, 8200), "B3/S23", "wrap", (1,))
     before = engine.read(Box(0, 0, 90, 8200))
     with (
-        mock.patch("fastlife._engines.packed.run_pass", side_effect=[None, KeyboardInterrupt]),
+        mock.patch("fastlife._engines.dense.engine.run_pass", side_effect=[None, KeyboardInterrupt]),
         pytest.raises(KeyboardInterrupt),
     ):
         engine.advance(20)
@@ -147,7 +151,7 @@ def test_passes_stay_within_their_scratch(shape):
     engine = check(shape, "B3/S23", "wrap", (1,), workers=1)
     for depth in (1, 2, 5, 6, engine.depth):
         needed = engine._tiling.plan(depth).scratch_words
-        engine._scratch = _memory.zeros((1, needed + 4096), np.uint64)
+        engine._scratch = memory.zeros((1, needed + 4096), np.uint64)
         engine._scratch[0, needed:] = 0xF00D
         engine.advance(depth)
         assert (engine._scratch[0, needed:] == 0xF00D).all()

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import fastlife as fl
-from fastlife._engines import plane
-from fastlife._engines.reference import as_mapping
-from fastlife._kernels.plane import pool
+from fastlife._engines.plane import engine as plane
+from fastlife._engines.plane import pool
+from fastlife._engines.reference.engine import as_mapping
 from fastlife.reference._sets import step_cells
 from tests import golly, strategies
 from tests.strategies import random_board

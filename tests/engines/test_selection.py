@@ -5,7 +5,7 @@ import pytest
 
 import fastlife as fl
 from fastlife._engines import CAPABILITIES
-from fastlife._engines.selection import BOARD, PLANE, SURFACE
+from fastlife._engines.choice import BOARD, PLANE, SURFACE
 from fastlife._rules.transition import MAX_RADIUS
 
 BOUNDARIES = {BOARD: "mirror", SURFACE: "K4*,3", PLANE: "expand"}

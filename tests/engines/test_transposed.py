@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastlife as fl
-from fastlife._engines.transposed import TransposedEngine
+from fastlife._engines.dense.transposed import TransposedEngine
 from tests.strategies import random_board
 
 LOPSIDED = fl.Rule(birth=[1, 3], survival=[2], neighborhood=[[0, 1, 2], [0, 0, 0], [0, 0, 0]])

@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastlife._boundary import DEAD, WRAP, parse_boundary
+from fastlife._base.errors import LimitError
 from fastlife._cells import Bitmap, Box
-from fastlife._engines import uint8
-from fastlife._engines.uint8 import Uint8Engine, step_once
-from fastlife._errors import LimitError
+from fastlife._engines.uint8 import engine as uint8
+from fastlife._engines.uint8.engine import Uint8Engine, step_once
 from fastlife._rules import Rule
+from fastlife._rules.boundary import DEAD, WRAP, parse_boundary
 from fastlife.reference._arrays import step_board
 from tests import strategies
 from tests.strategies import random_board

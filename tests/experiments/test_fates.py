@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastlife as fl
-from fastlife._engines import stack as stack_engine
+from fastlife._engines.stack import engine as stack_engine
 from fastlife._experiments import fates, stack_cycles
-from fastlife._rules import switches
+from fastlife._rules import rule_bits
 from tests import strategies
 from tests.experiments import brute_force
 from tests.experiments.brute_force import one_of
@@ -48,7 +48,7 @@ def test_a_rule_for_each_board_over_many_stages_frames_and_calls(monkeypatch, th
     monkeypatch.setattr(fates, "POOL_CELLS", 64 * 1500)
     monkeypatch.setattr(stack_engine, "CALL_LINES", 500)
     monkeypatch.setattr(stack_engine, "WORKER_LINES", 1)
-    rules = [switches.to_text(code) for code in np.random.default_rng(0).integers(0, 1 << 18, 2600).tolist()]
+    rules = [rule_bits.to_text(code) for code in np.random.default_rng(0).integers(0, 1 << 18, 2600).tolist()]
     boards = random_board((2600, 4, 5))
     found = fl.settle(boards, 90, rule=rules, boundary="wrap", threads=threads)
     for index, run in enumerate(fl.history(boards, 90, rule=rules, boundary="wrap")):

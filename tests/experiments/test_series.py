@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fastlife as fl
-from fastlife._engines import stack as stack_engine
+from fastlife._engines.stack import engine as stack_engine
 from tests.experiments import brute_force
 from tests.strategies import random_board
 

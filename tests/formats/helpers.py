@@ -2,11 +2,11 @@ import warnings
 
 import numpy as np
 
-from fastlife._boundary import PLANE
+from fastlife._base.errors import FastlifeWarning
 from fastlife._cells import Bitmap, Box, Snapshot, Tiles
-from fastlife._errors import FastlifeWarning
 from fastlife._formats import save
 from fastlife._rules import resolve
+from fastlife._rules.boundary import PLANE
 
 GLIDER = [[0, 1, 0], [0, 0, 1], [1, 1, 1]]
 GLIDER_RLE = "x = 3, y = 3, rule = B3/S23\nbo$2bo$3o!\n"
@@ -33,7 +33,7 @@ def cells_of(snapshot):
 def snapshot_of(board, rule=None, boundary=None, generation=0, metadata=None, at=(0, 0)):
     board = np.asarray(board)
     rule, boundary, _ = resolve(rule, boundary)
-    cells = Bitmap.from_states(board, rule._transition.planes)
+    cells = Bitmap.from_states(board, rule._transition.layers)
     cells = Tiles.from_board(cells, *at) if boundary == PLANE else cells
     return Snapshot(cells, rule, boundary, generation, metadata or {})
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fastlife._errors import PatternError
+from fastlife._base.errors import PatternError
 from fastlife._formats import loads, npy, tables
 from tests.formats.helpers import array
 from tests.strategies import random_board

@@ -3,7 +3,7 @@
 import pytest
 
 import fastlife as fl
-from fastlife._errors import PatternError
+from fastlife._base.errors import PatternError
 from fastlife._formats import pattern, pattern_names
 from fastlife._rules import LIFE
 from fastlife.reference._sets import step_cells

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from fastlife._base.errors import BoardError, FastlifeWarning, PatternError
 from fastlife._cells import Box
-from fastlife._errors import BoardError, FastlifeWarning, PatternError
 from fastlife._formats import load, loads, pattern, save
 from fastlife.reference._arrays import step_board
 from tests import golly

@@ -4,11 +4,11 @@ import warnings
 
 import pytest
 
-from fastlife._boundary import DEAD, PLANE
+from fastlife._base.errors import FastlifeWarning, LimitError, PatternError, RuleError
 from fastlife._cells import Snapshot, Soup, Tiles, bands
-from fastlife._errors import FastlifeWarning, LimitError, PatternError, RuleError
 from fastlife._formats import builder, interpreted, load, loads, run_decoder, run_encoder, save, text, to_rle
 from fastlife._rules import LIFE, Rule
+from fastlife._rules.boundary import DEAD, PLANE
 from tests.formats.helpers import GLIDER, GLIDER_RLE, array, cells_of, everything, snapshot_of
 from tests.strategies import random_board
 
@@ -164,7 +164,7 @@ def test_position_generation_states_and_notes():
 def test_where_the_rule_comes_from(rle, argument, rule):
     snapshot = loads(rle, rule=argument)
     assert (snapshot.rule, array(snapshot).sum()) == (Rule(rule), 3)
-    assert snapshot.cells.planes == snapshot.rule._transition.planes
+    assert snapshot.cells.layers == snapshot.rule._transition.layers
 
 
 def test_states_are_not_lost_to_a_smaller_rule():

@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastlife._errors import FastlifeError, FastlifeWarning, LimitError, PatternError
-from fastlife._formats import EXTENSIONS, atomic, atomic_write, check_writable, load, loads, save
+from fastlife._base import atomic
+from fastlife._base.errors import FastlifeError, FastlifeWarning, LimitError, PatternError
+from fastlife._formats import EXTENSIONS, atomic_write, check_writable, load, loads, save
 from fastlife._rules import Rule
 from tests import strategies
 from tests.formats.helpers import GLIDER, array, everything, save_quietly, snapshot_of
@@ -76,7 +77,7 @@ def test_only_our_errors_come_out_of_a_damaged_file(data):
         damaged[start : start + data.draw(st.integers(0, 3))] = patch
     with contextlib.suppress(FastlifeError), warnings.catch_warnings(action="ignore"):
         snapshot = loads(bytes(damaged))
-        assert snapshot.cells.planes == snapshot.rule._transition.planes
+        assert snapshot.cells.layers == snapshot.rule._transition.layers
 
 
 @pytest.mark.parametrize(
@@ -171,13 +172,13 @@ def test_a_full_disk_leaves_the_previous_file(tmp_path, extension):
 
 KILLED_WHILE_SAVING = """
 import os, signal, sys
-from fastlife._boundary import DEAD
+from fastlife._rules.boundary import DEAD
 from fastlife._cells import Bitmap, Snapshot
 from fastlife._formats import save
 from fastlife._rules import LIFE
 
 class Doomed:
-    shape, planes = (10000, 10000), 1
+    shape, layers = (10000, 10000), 1
     def read(self, box):
         if box.top > 5000:
             os.kill(os.getpid(), signal.SIGKILL)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from fastlife._errors import FastlifeError, LimitError
+from fastlife._base.errors import FastlifeError, LimitError
 from fastlife._formats import loads
 from fastlife._rules import Rule
 from tests.formats.helpers import GLIDER, array, cells_of, corner

@@ -5,9 +5,9 @@ from unittest import mock
 from fastlife._jit import stalls
 
 
-def share_alone(threaded, alone, brisk=0, passes=20_000):
+def share_alone(threaded, alone, good_pace=0, passes=20_000):
     """The share of passes run alone, when pass n takes `threaded(n)` or `alone` seconds."""
-    clock, choices, guard = [1.0], [], stalls.StallGuard(brisk)
+    clock, choices, guard = [1.0], [], stalls.StallGuard(good_pace)
 
     def work(is_alone):
         clock[0] += alone if is_alone else threaded(len(choices))
@@ -34,7 +34,7 @@ def test_threads_that_stall_as_they_wake_are_kept():
 
 def test_slow_work_keeps_its_threads():
     assert share_alone(lambda n: 0.003, alone=0.006) < 0.01
-    assert share_alone(lambda n: 0.003, alone=0.006, brisk=0.004) == 0
+    assert share_alone(lambda n: 0.003, alone=0.006, good_pace=0.004) == 0
 
 
 def test_the_threads_return_when_the_cores_are_free():

@@ -37,7 +37,7 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-def test_racing_processes_share_code_until_any_source_file_changes(tmp_path, cache):
+def test_racing_processes_share_code_until_a_source_that_it_imports_changes(tmp_path, cache):
     package = tmp_path / "fastlife"
     shutil.copytree(ROOT / "fastlife", package, ignore=shutil.ignore_patterns("__pycache__"))
     (package / "__init__.py").write_text("")
@@ -47,6 +47,8 @@ def test_racing_processes_share_code_until_any_source_file_changes(tmp_path, cac
         assert finish(racer)[:2] == ["1", "1"]
     assert finish(start(USE, tmp_path)) == ["1", "1", "loaded"]
     entries = set(cache.iterdir())
+    (package / "_version.py").write_text("")
+    assert finish(start(USE, tmp_path)) == ["1", "1", "loaded"]
 
     (package / "_constant.py").write_text("VALUE = 22")
     assert finish(start(USE, tmp_path)) == ["22", "22", "compiled"]
@@ -59,12 +61,12 @@ def test_racing_processes_share_code_until_any_source_file_changes(tmp_path, cac
     ids=["emptied", "cut", "changed"],
 )
 def test_a_damaged_entry_is_a_miss_and_is_replaced(damage, cache):
-    store.write("key", b"machine code")
+    store.write("module", "key", b"machine code")
     (entry,) = cache.iterdir()
     entry.write_bytes(damage(entry.read_bytes()))
-    assert store.read("key") is None
-    store.write("key", b"machine code")
-    assert store.read("key") == b"machine code"
+    assert store.read("module", "key") is None
+    store.write("module", "key", b"machine code")
+    assert store.read("module", "key") == b"machine code"
 
 
 def test_a_kernel_runs_where_nothing_can_be_written(cache):
@@ -78,7 +80,7 @@ def test_a_failed_write_leaves_no_file(cache, monkeypatch):
         raise OSError("no space left")
 
     monkeypatch.setattr(store.os, "replace", refuse)
-    store.write("key", b"machine code")
+    store.write("module", "key", b"machine code")
     assert not list(cache.iterdir())
 
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 
 from fastlife import Rule
-from fastlife._kernels.circuits import Cell, Switch, rule_circuit, switched_circuit
-from fastlife._kernels.circuits.circuit import apply_table, formulas
+from fastlife._rules.circuits import Cell, RuleBit, any_rule_circuit, rule_circuit
+from fastlife._rules.circuits.circuit import apply_table, formulas
 from fastlife.reference._arrays import step_interior
 from tests.strategies import radius_one_rules
 
@@ -21,16 +21,16 @@ def neighbourhoods(states):
     return blocks.reshape(-1, 3, 3)
 
 
-def simulate(circuit, blocks, switches=()):
+def simulate(circuit, blocks, rule_bits=()):
     values = []
     for node in circuit.nodes:
         if isinstance(node, Cell):
-            values.append(blocks[:, 1 + node.row, 1 + node.column] >> node.plane & 1)
-        elif isinstance(node, Switch):
-            values.append(np.full(len(blocks), node.number in switches, np.uint8))
+            values.append(blocks[:, 1 + node.row, 1 + node.column] >> node.layer & 1)
+        elif isinstance(node, RuleBit):
+            values.append(np.full(len(blocks), node.number in rule_bits, np.uint8))
         else:
             values.append(apply_table(node.table, [values[signal] for signal in node.inputs], 1))
-    return sum(values[signal] << plane for plane, signal in enumerate(circuit.outputs))
+    return sum(values[signal] << layer for layer, signal in enumerate(circuit.outputs))
 
 
 def check(rule, fan_in):
@@ -58,10 +58,10 @@ def test_extreme_rules(rule, fan_in):
 @pytest.mark.parametrize("fan_in", [2, 3])
 @pytest.mark.parametrize("count", range(9))
 def test_each_switch_governs_its_own_count(count, fan_in):
-    circuit, blocks = switched_circuit(fan_in), neighbourhoods(2)
-    for switch, rule in ((count, f"B{count}/S"), (9 + count, f"B/S{count}")):
+    circuit, blocks = any_rule_circuit(fan_in), neighbourhoods(2)
+    for rule_bit, rule in ((count, f"B{count}/S"), (9 + count, f"B/S{count}")):
         assert (
-            simulate(circuit, blocks, {switch}) == step_interior(blocks, Rule(rule)._transition).ravel()
+            simulate(circuit, blocks, {rule_bit}) == step_interior(blocks, Rule(rule)._transition).ravel()
         ).all()
 
 

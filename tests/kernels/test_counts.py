@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage, signal
 
-from fastlife._boundary import parse_boundary
-from fastlife._kernels import counts
+from fastlife._engines import uint8 as counts
 from fastlife._kernels.edges import encode
 from fastlife._rules import Rule
+from fastlife._rules.boundary import parse_boundary
 from fastlife._rules.neighborhoods import SHAPES, shape_weights
 from fastlife.reference._arrays import step_board, step_interior
 from tests import strategies

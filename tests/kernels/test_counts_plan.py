@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from fastlife._kernels.counts import plan as field
-from fastlife._kernels.counts.taps import find_taps
+from fastlife._engines.uint8 import plan as field
+from fastlife._engines.uint8.taps import find_taps
 from fastlife._rules import Rule
 
 

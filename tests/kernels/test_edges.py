@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastlife._boundary import parse_boundary
 from fastlife._jit import kernel
 from fastlife._kernels.edges import HEIGHT, WIDTH, encode, locate
+from fastlife._rules.boundary import parse_boundary
 from fastlife.reference._life import state_at
 from tests import strategies
 

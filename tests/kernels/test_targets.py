@@ -9,10 +9,10 @@ import sys
 import llvmlite.binding as llvm
 import pytest
 
-from fastlife._kernels.dense.weaving import emit_weaver
+from fastlife._engines.dense.weaving import emit_weaver
+from fastlife._engines.plane.packed import emit_tile_loop
 from fastlife._kernels.native import Target, host, vector_bytes
-from fastlife._kernels.plane.packed import emit_tile_loop
-from fastlife._kernels.sweeps import Woven, emit_sweep
+from fastlife._kernels.stencil import Woven, emit_sweep
 from fastlife._rules import LIFE
 
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"

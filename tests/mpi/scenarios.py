@@ -15,7 +15,7 @@ import pytest
 
 import fastlife as fl
 from fastlife._cells import Soup
-from fastlife._engines.packed import PackedEngine
+from fastlife._engines.dense.engine import PackedEngine
 from fastlife._formats.checkpoint import SavedBoard
 from fastlife.mpi import DistributedGrid
 from fastlife.mpi._team import team_of

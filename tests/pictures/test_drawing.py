@@ -7,9 +7,9 @@ import pytest
 
 import fastlife as fl
 from fastlife import _pictures
-from fastlife._boundary import DEAD, PLANE
 from fastlife._cells import LIMIT, Box, Snapshot, TileBoard, Tiles
 from fastlife._rules import LIFE
+from fastlife._rules.boundary import DEAD, PLANE
 
 GLIDER = np.array([[0, 1, 0], [0, 0, 1], [1, 1, 1]])
 

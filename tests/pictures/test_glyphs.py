@@ -10,8 +10,8 @@ GLIDER = [[0, 1, 0], [0, 0, 1], [1, 1, 1]]
 MONOCHROME = glyphs.alphabet(unicode=True, colour=False)
 
 
-def board(states, planes=1):
-    return Bitmap.from_states(np.array(states), planes)
+def board(states, layers=1):
+    return Bitmap.from_states(np.array(states), layers)
 
 
 def screen(cells, centre, zoom, lines, columns, letters=MONOCHROME):
@@ -37,7 +37,7 @@ def test_a_terminal_without_unicode_gets_ascii():
 
 
 def test_dying_cells_are_red():
-    cells = Tiles.from_board(board([[2, 1, 1], [0, 3, 1]], planes=2))
+    cells = Tiles.from_board(board([[2, 1, 1], [0, 3, 1]], layers=2))
     lines = screen(cells, (1, 1), 0, 1, 3, glyphs.alphabet(unicode=True, colour=True))
     assert lines == ["\x1b[31m▀\x1b[m\x1b[41m▀\x1b[m█"]
 

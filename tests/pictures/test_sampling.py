@@ -29,13 +29,13 @@ def naive_densities(states, view):
 @st.composite
 def scenes(draw):
     shape = draw(st.integers(1, 100)), draw(st.sampled_from([1, 31, 63, 64, 65, 128, 200]))
-    planes, density = draw(st.integers(1, 3)), draw(st.sampled_from([0.5, 0.01, 1]))
+    layers, density = draw(st.integers(1, 3)), draw(st.sampled_from([0.5, 0.01, 1]))
     random = np.random.default_rng(draw(st.integers(0, 100)))
-    states = (random.integers(1, 1 << planes, shape) * (random.random(shape) < density)).astype(np.uint8)
+    states = (random.integers(1, 1 << layers, shape) * (random.random(shape) < density)).astype(np.uint8)
     top, left = draw(st.integers(-40, shape[0])), draw(st.integers(-70, shape[1]))
     box = Box(top, left, top + draw(st.integers(1, 150)), left + draw(st.integers(1, 300)))
     view = View(box, draw(st.integers(1, min(box.height, 40))), draw(st.integers(1, min(box.width, 70))))
-    return states, Bitmap.from_states(states, planes), view
+    return states, Bitmap.from_states(states, layers), view
 
 
 @given(scenes())

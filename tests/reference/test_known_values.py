@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from fastlife import reference
-from fastlife._boundary import DEAD, WRAP
 from fastlife._rules import LIFE
+from fastlife._rules.boundary import DEAD, WRAP
 from fastlife.reference._arrays import step_board
 from fastlife.reference._sets import step_cells
 from tests.golly import cells_of

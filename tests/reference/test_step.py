@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from fastlife import reference
-from fastlife._errors import BoardError, RuleError
+from fastlife._base.errors import BoardError, RuleError
 from fastlife._rules import Rule
 from tests import strategies
 

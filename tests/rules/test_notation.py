@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastlife._errors import RuleError
+from fastlife._base.errors import RuleError
 from fastlife._rules import Rule
 from fastlife._rules.names import NAMES
 from tests import strategies

@@ -1,8 +1,8 @@
 import pytest
 
-from fastlife._boundary import PLANE, WRAP, parse_boundary
-from fastlife._errors import BoardError, RuleError
+from fastlife._base.errors import BoardError, RuleError
 from fastlife._rules import Rule, resolve
+from fastlife._rules.boundary import PLANE, WRAP, parse_boundary
 
 SPHERE = parse_boundary("S4")[0]
 TORUS_FILE = {"rule": Rule("Seeds:T5,4"), "boundary": PLANE}

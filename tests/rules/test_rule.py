@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 
 import fastlife as fl
-from fastlife._errors import RuleError
+from fastlife._base.errors import RuleError
 from fastlife._rules import LIFE, Rule
 from tests import strategies
 
@@ -84,9 +84,9 @@ def test_background(text, backgrounds):
     assert [Rule(text)._transition.background(generation) for generation in range(3)] == backgrounds
 
 
-@pytest.mark.parametrize(("states", "planes"), [(2, 1), (3, 2), (4, 2), (5, 3), (256, 8)])
-def test_planes(states, planes):
-    assert Rule(birth=[3], states=states)._transition.planes == planes
+@pytest.mark.parametrize(("states", "layers"), [(2, 1), (3, 2), (4, 2), (5, 3), (256, 8)])
+def test_layers(states, layers):
+    assert Rule(birth=[3], states=states)._transition.layers == layers
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,92 @@
+"""Steps one array into another, by whichever back end is quicker for the job."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._api.grid import Grid
+from fastlife._base import memory
+from fastlife._base.arguments import holds_states, quote
+from fastlife._base.errors import BoardError
+from fastlife._cells import Box, Snapshot
+from fastlife._cells.adapters import ArrayBoard
+from fastlife._engines import select
+from fastlife._engines.uint8.engine import step_once
+from fastlife._jit import thread_count
+from fastlife._rules import Rule
+from fastlife._rules.boundary import Boundary
+
+# One generation is quickest in bytes, straight between the arrays. More repay packing, unless they
+# come to fewer cell updates than this, which is what setting up the packed engine costs.
+PACKED_UPDATES = 1 << 19
+
+_UINT8 = np.dtype(np.uint8)
+
+
+def as_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], states: int) -> NDArray[Any]:
+    """The user's `out` once it is known to be fit for the result, or else a new array of `dtype`."""
+    if out is None:
+        memory.require(math.prod(shape) * dtype.itemsize, "the result")
+        return np.empty(shape, dtype)
+    if not isinstance(out, np.ndarray) or out.dtype.kind not in "biuf":
+        raise BoardError(f"out must be a NumPy array of integers, booleans or floats, not {quote(out)}")
+    if out.shape != shape:
+        raise BoardError(f"out has shape {out.shape}, but the result has shape {shape}")
+    if not out.flags.writeable:
+        raise BoardError("out is read-only")
+    if states > 2 and not holds_states(out.dtype, states):
+        raise BoardError(f"out's dtype {out.dtype} is too small for a rule with {states} states")
+    return out
+
+
+def require_bounded(boundary: Boundary) -> None:
+    if boundary.unbounded:
+        raise BoardError("an array cannot grow: for boundary='expand' use fl.Grid(board, boundary='expand')")
+
+
+def step_array(
+    board: NDArray[Any],
+    out: NDArray[Any],
+    generations: int,
+    rule: Rule,
+    boundary: Boundary,
+    backend: str,
+    threads: int | None,
+    verify: bool,
+) -> None:
+    """Write to `out` what a valid 2-D board becomes. The two may overlap."""
+    require_bounded(boundary)
+    transition = rule._transition
+    if backend == "auto" and (generations <= 1 or generations * board.size < PACKED_UPDATES):
+        backend = "uint8"
+    if generations == 1 and select(backend, transition, boundary).backend == "uint8" and not verify:
+        source, target = _as_bytes(board), _as_bytes(out)
+        if source is not None and target is not None and not _may_overlap(board, out):
+            step_once(source, target, transition, boundary, thread_count(threads))
+            return
+    grid = Grid._from_snapshot(
+        Snapshot(ArrayBoard(board, transition.layers), rule, boundary), backend, threads
+    )
+    grid.step(generations, verify=verify)
+    try:
+        grid._engine.read_states(Box(0, 0, *board.shape), out)
+    except KeyboardInterrupt:
+        # `out` may be the user's only copy of the board, so it is not left half written.
+        grid._engine.read_states(Box(0, 0, *board.shape), out)
+        raise
+
+
+def _as_bytes(array: NDArray[Any]) -> NDArray[np.uint8] | None:
+    if array.itemsize != 1 or not array.flags.c_contiguous:
+        return None
+    # Numba refuses some subclasses, such as masked arrays.
+    return array if array.dtype is _UINT8 and type(array) is np.ndarray else array.view(_UINT8, np.ndarray)
+
+
+def _may_overlap(a: NDArray[Any], b: NDArray[Any]) -> bool:
+    """Arrays that own their memory are told apart in a fraction of NumPy's time."""
+    return a is b if a.base is None and b.base is None else np.may_share_memory(a, b)

@@ -1,0 +1,1 @@
+"""Stepping a board without a second one."""

@@ -1,0 +1,61 @@
+"""A grid's pickle holds built-in values and public names only, so it outlives any change inside.
+
+Cells are little-endian bytes: the words of a Bitmap, or the keys and bits of Tiles.
+"""
+
+from __future__ import annotations
+
+import pkgutil
+from typing import Any
+
+import numpy as np
+
+from fastlife._base.errors import PatternError
+from fastlife._cells import TILE, Bitmap, Box, Snapshot, Tiles
+from fastlife._rules import resolve
+
+_VERSION = 1
+
+Options = tuple[str, int | None, int | None]  # backend, threads, max_memory
+
+
+class PublicName:
+    """Unpickles as `fastlife.<name>`. A class itself would be pickled under its private module."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (f"fastlife:{self._name}",)
+
+
+def to_state(snapshot: Snapshot, options: Options) -> dict[str, Any]:
+    cells = snapshot.cells
+    if isinstance(cells, Tiles):
+        stored: dict[str, Any] = {"keys": cells.keys.tobytes(), "bits": cells.bits.tobytes()}
+    else:
+        stored = {"words": cells.read(Box(0, 0, *cells.shape)).words.tobytes(), "shape": cells.shape}
+    return {
+        "version": _VERSION,
+        "rule": str(snapshot.rule),
+        "boundary": snapshot.boundary.public,
+        "generation": snapshot.generation,
+        "metadata": snapshot.metadata,
+        "options": options,
+        **stored,
+    }
+
+
+def from_state(state: dict[str, Any]) -> tuple[Snapshot, Options]:
+    if state["version"] > _VERSION:
+        raise PatternError("this grid was pickled by a newer fastlife; upgrade to read it")
+    rule, boundary, _ = resolve(state["rule"], state["boundary"])
+    layers = rule._transition.layers
+    cells: Tiles | Bitmap
+    if boundary.unbounded:
+        keys, bits = np.frombuffer(state["keys"], np.int64), np.frombuffer(state["bits"], np.uint32)
+        cells = Tiles(keys.reshape(-1, 2), bits.reshape(-1, layers, TILE))
+    else:
+        height, width = state["shape"]
+        cells = Bitmap(np.frombuffer(state["words"], np.uint64).reshape(layers, height, -1), width)
+    return Snapshot(cells, rule, boundary, state["generation"], state["metadata"]), state["options"]

@@ -1,0 +1,133 @@
+"""Boards paired with rules: checked once, numbered in reading order, and handed out in batches."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._api.grid import Grid
+from fastlife._api.stacks.rules import RuleArray
+from fastlife._base import memory
+from fastlife._base.arguments import as_board, as_states
+from fastlife._base.errors import BoardError
+from fastlife._engines import select
+from fastlife._engines.stack.engine import StackEngine, suits_stack
+from fastlife._jit import thread_count
+from fastlife._rules import LIFE, Rule
+from fastlife._rules.rule_bits import LIFE_LIKE_RULES
+
+Integers = NDArray[np.int64]
+Place = slice | Integers
+
+
+class Ensemble:
+    """An array of boards under `rules`, or under `codes` taken from them. The two broadcast to `leading`."""
+
+    def __init__(
+        self,
+        boards: NDArray[Any],
+        rules: RuleArray,
+        backend: str,
+        threads: int | None,
+        codes: Integers | None = None,
+    ) -> None:
+        codes = rules.codes if codes is None else codes
+        try:
+            self.leading = np.broadcast_shapes(boards.shape[:-2], codes.shape)
+        except ValueError:
+            raise BoardError(
+                f"rules of shape {codes.shape} do not broadcast against boards of shape {boards.shape}: give "
+                "one rule for each board, or add an axis, as in boards[:, None], to pair each with every rule"
+            ) from None
+        self.count = math.prod(self.leading)
+        memory.require(32 * self.count, f"the index of {self.count:,} boards")
+        self.shape, self.dtype = (boards.shape[-2], boards.shape[-1]), boards.dtype
+        self.rules, self.boundary, self.backend, self.threads = rules, rules.boundary, backend, threads
+        self._workers = thread_count(threads)
+        self.codes = np.broadcast_to(codes, self.leading).reshape(-1)
+        self._boards = np.broadcast_to(boards, (*(self.leading or (1,)), *self.shape))
+        if self._boards.flags.c_contiguous:
+            self._boards = self._boards.reshape(self.count, *self.shape)
+        self._check(boards)
+
+    @classmethod
+    def from_arguments(
+        cls, board: Any, rule: Any, boundary: Any, backend: str, threads: int | None
+    ) -> Ensemble:
+        boards = as_board(board, 2)
+        if not isinstance(board, Grid):
+            return cls(boards, RuleArray(rule, boundary, boards.shape[-2:]), backend, threads)
+        rules = RuleArray(board.rule if rule is None else rule, boundary, boards.shape, board._boundary)
+        if board.shape is None and rules.boundary.unbounded:
+            raise BoardError("a grid on the plane takes one rule at a time; pass its cells, grid.to_numpy()")
+        return cls(boards, rules, backend, threads)
+
+    @property
+    def most_states(self) -> int:
+        return max((rule.states for rule in self.rules.others), default=2)
+
+    def rule(self, index: int) -> Rule:
+        return self.rules.rule(int(self.codes[index]))
+
+    def board(self, index: int) -> NDArray[Any]:
+        board: NDArray[Any] = self._boards[np.unravel_index(index, self._boards.shape[:-2])]
+        return board
+
+    def grid(self, index: int) -> Grid:
+        board, rule, boundary = self.board(index), self.rule(index), self.boundary.public
+        return Grid(board, rule=rule, boundary=boundary, backend=self.backend, threads=self.threads)
+
+    def cells(self, indices: Integers) -> NDArray[np.uint8]:
+        """Boards that share an engine, as C-contiguous bytes. Under two states, nonzero is alive."""
+        if self._boards.ndim == 3:
+            boards = self._boards[place(indices)]
+        else:
+            boards = self._boards[np.unravel_index(indices, self._boards.shape[:-2])]
+        if boards.itemsize == 1:
+            return np.ascontiguousarray(boards).view(np.uint8)
+        return as_states(boards, self.rule(indices[0]).states)
+
+    def parts(self) -> Iterator[tuple[Integers, StackEngine | None]]:
+        """Rising indices of boards that can share an engine, or with None, of boards to run one by one."""
+        if not self.count:
+            return
+        kinds = np.maximum(self.codes, LIFE_LIKE_RULES - 1)
+        order = np.argsort(kinds, kind="stable")
+        for indices in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
+            yield indices, self._engine_for(self.codes[indices])
+
+    def batches(self, indices: Integers, engine: StackEngine) -> Iterator[Integers]:
+        """Load one of `parts` into its engine a batch at a time, and yield the indices of each."""
+        for batch in engine.batches(len(indices)):
+            engine.load(self.cells(indices[batch]), self.codes[indices[batch]])
+            yield indices[batch]
+
+    def _engine_for(self, codes: Integers) -> StackEngine | None:
+        transition = self.rules.rule(int(codes[0]))._transition
+        many = codes[0] < LIFE_LIKE_RULES and self.rules.has_many_life_like
+        fits = suits_stack(self.shape, transition.radius, self.boundary, many)
+        if not fits or self.backend not in ("auto", "packed"):
+            return None
+        mixed = many or (codes != codes[0]).any()
+        return StackEngine(self.shape, None if mixed else transition, self.boundary, self._workers)
+
+    def _check(self, boards: NDArray[Any]) -> None:
+        """Refuse now what any one board would refuse later."""
+        for rule in (LIFE, *self.rules.others):
+            select(self.backend, rule._transition, self.boundary)
+        if self.most_states > 2:
+            highest = np.broadcast_to(boards.max(axis=(-2, -1)), self.leading).reshape(-1, 1, 1)
+            states = np.array([2, *(rule.states for rule in self.rules.others)])
+            states = states[np.maximum(self.codes - LIFE_LIKE_RULES + 1, 0)]
+            for count in np.unique(states).tolist():
+                as_board(highest[states == count], count)
+
+
+def place(indices: Integers) -> Place:
+    """Rising indices as a slice if they are consecutive, so that indexing with them gives a view."""
+    first, last = int(indices[0]), int(indices[-1])
+    return slice(first, last + 1) if last - first + 1 == len(indices) else indices

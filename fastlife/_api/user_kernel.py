@@ -1,0 +1,143 @@
+# mypy: allow-untyped-decorators
+"""`kernel`: one generation as a function for the user's own compiled code."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Callable
+from typing import Any, cast
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import overload
+from numpy.typing import NDArray
+
+from fastlife._api.grid import BoundaryArgument, RuleArgument
+from fastlife._base.errors import BoardError
+from fastlife._engines import select
+from fastlife._engines import uint8 as counts
+from fastlife._engines.uint8.lanes import address_of, pointer
+from fastlife._jit import inline
+from fastlife._kernels.edges import HEIGHT, WIDTH, encode
+from fastlife._rules import Transition, resolve
+from fastlife._rules.boundary import Boundary, Shape
+
+Step = Callable[[NDArray[np.uint8], NDArray[np.uint8]], None]
+
+
+def kernel(rule: RuleArgument = None, boundary: BoundaryArgument = None) -> Step:
+    """Return a compiled `f(source, target)` that writes the next generation of `source` to `target`.
+
+    Call it from Python or from your own `@njit` functions. It is serial and releases the GIL, so
+    `prange` or threads can step many boards at once. The two boards are C-contiguous 2-D uint8 arrays
+    of one shape that do not overlap; anything else raises BoardError before a cell is written.
+    Under a two-state rule nonzero is alive, and `target` gets 0 and 1.
+
+    Parameters
+    ----------
+    rule : Rule or str, optional
+        Life by default.
+    boundary : str or (str, str), optional
+        "dead" (the default), "wrap", "reflect", "mirror", a (rows, columns) pair, or a surface.
+
+    Examples
+    --------
+    >>> import numba
+    >>> life = kernel(boundary="wrap")
+    >>> @numba.njit
+    ... def run(board, generations):
+    ...     spare = np.empty_like(board)
+    ...     for _ in range(generations):
+    ...         life(board, spare)
+    ...         board, spare = spare, board
+    ...     return board
+    >>> blinker = np.zeros((5, 5), np.uint8)
+    >>> blinker[2, 1:4] = 1
+    >>> run(blinker, 3)[:, 2]
+    array([0, 1, 1, 1, 0], dtype=uint8)
+    """
+    resolved, edges, shape = resolve(rule, boundary)
+    if edges.unbounded:
+        raise BoardError("a kernel steps arrays, which cannot grow: for boundary='expand' use fl.Grid")
+    select("uint8", resolved._transition, edges)  # refuses a radius that the surface cannot have
+    return _build(resolved._transition, edges, shape)
+
+
+@functools.lru_cache(maxsize=128)
+def _build(transition: Transition, boundary: Boundary, shape: Shape | None) -> Step:
+    plan = counts.make_plan(transition, shape[1] if shape else None)
+    rows, columns = shape or (0, 0)
+    blank_edges = encode(boundary, (rows, columns))
+    scratch_bytes = int(plan[counts.SCRATCH_BYTES])
+    wrong_size = f"the grid suffix needs boards of {rows} rows and {columns} columns"
+    # The sweep is linked in, not called by address, so that the user's function can be cached on disk.
+    sweep, kind = counts.choose_sweep(plan, boundary)
+
+    def step(source: Any, target: Any) -> None:
+        old, new, height, width = _check_boards(source, target)
+        if rows and (height != rows or width != columns):
+            raise BoardError(wrong_size)
+        # The edges go after the scratch memory, which keeps them alive through the call.
+        memory = np.empty(scratch_bytes + blank_edges.nbytes, np.uint8)
+        edges_at = address_of(memory) + scratch_bytes
+        edges = pointer(np.int64, edges_at)
+        for index in range(len(blank_edges)):
+            edges[index] = blank_edges[index]
+        edges[HEIGHT], edges[WIDTH] = height, width
+        origin = np.int64(0)  # A literal would ask for another compilation of the sweep.
+        sweep(kind, old, new, width, (origin, origin, height, width), address_of(plan), edges_at, memory)
+
+    # Numba links by name, and a function from the user's cache brings its own copy of this one.
+    # Under a shared name, one rule's code could be taken for another's.
+    digest = hashlib.sha256(plan.tobytes() + blank_edges.tobytes()).hexdigest()
+    step.__qualname__ = f"fastlife_kernel_{digest[:24]}"
+    return cast(Step, numba.njit(step, nogil=True))
+
+
+def _check_boards(source: Any, target: Any) -> tuple[int, int, int, int]:
+    """The two addresses, the height and the width. Only compiled code calls this: see the overload."""
+    raise NotImplementedError
+
+
+@overload(_check_boards)
+def _choose_check(source, target):  # type: ignore[no-untyped-def]  # Numba compares the annotations
+    problem = _type_problem("source", source) or _type_problem("target", target)
+    if not problem and not target.mutable:
+        problem = "target is read-only"
+
+    def refuse(source, target):  # type: ignore[no-untyped-def]
+        _raise(problem)
+        return 0, 0, 0, 0
+
+    return refuse if problem else lambda source, target: _check_layout(source, target)
+
+
+def _type_problem(name: str, board: Any) -> str:
+    if not isinstance(board, types.Array):
+        return f"{name} must be a NumPy array, not {board}"
+    if board.ndim != 2:
+        return f"{name} must have 2 dimensions, not {board.ndim}"
+    if board.dtype != types.uint8:
+        return f"{name} must have dtype uint8, not {board.dtype}"
+    return ""
+
+
+@inline
+def _raise(problem: str) -> None:
+    raise BoardError(problem)
+
+
+@inline
+def _check_layout(source: Any, target: Any) -> tuple[int, int, int, int]:
+    height, width = source.shape
+    if source.shape != target.shape:
+        raise BoardError("source and target must have the same shape")
+    if source.size == 0:
+        raise BoardError("a board needs at least one row and one column")
+    if not (source.flags.c_contiguous and target.flags.c_contiguous):
+        raise BoardError("source and target must be C-contiguous: see np.ascontiguousarray")
+    if abs(address_of(source) - address_of(target)) < source.size:
+        raise BoardError("source and target overlap: a kernel needs two distinct boards")
+    return address_of(source), address_of(target), height, width

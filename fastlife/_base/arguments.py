@@ -1,0 +1,128 @@
+"""Checks on the boards, counts and shapes that users pass in."""
+
+from __future__ import annotations
+
+import operator
+import reprlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._base.errors import BoardError
+
+# Float boards are checked this many cells at a time, so that the check never copies a large board.
+_CHUNK_CELLS = 1 << 16
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 60
+
+
+def quote(value: object) -> str:
+    """A user's value for an error message: short, on one line and without control characters."""
+    try:
+        text = _BRIEF.repr(value)
+    except ValueError:  # Python refuses to print integers of thousands of digits.
+        return "a huge number"
+    return printable(text)
+
+
+def printable(text: str) -> str:
+    """`text` with its control characters written as escapes."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def as_integer(value: Any) -> int | None:
+    """`value` as an int, or None if it is a float, a bool or no number at all."""
+    if isinstance(value, bool | np.bool_):
+        return None
+    try:
+        return operator.index(value)
+    except TypeError:
+        return None
+
+
+def as_count(value: Any, name: str, minimum: int = 0) -> int:
+    """`value` as an int of at least `minimum`; errors call it `name`."""
+    count = value if type(value) is int else as_integer(value)
+    if count is None:
+        raise BoardError(f"{name} must be an integer, not {quote(value)}")
+    if count < minimum:
+        raise BoardError(f"{name} must be at least {minimum}, not {quote(count)}")
+    return count
+
+
+def as_shape(value: Any) -> tuple[int, int]:
+    """`value` as (rows, columns), each at least 1."""
+    try:
+        rows, columns = value
+    except (TypeError, ValueError):
+        raise BoardError(f"shape must be a pair (rows, columns), not {quote(value)}") from None
+    return as_count(rows, "the number of rows", 1), as_count(columns, "the number of columns", 1)
+
+
+def as_board(board: Any, states: int) -> NDArray[Any]:
+    """A board or a stack of boards as an array of valid cells, uncopied where it already is an array."""
+    array = board if type(board) is np.ndarray else _as_array(board)
+    kind = array.dtype.kind
+    if kind not in "biuf":
+        found = f"{array.dtype} cells" if array.ndim else quote(board)
+        raise BoardError(f"a board is an array of integers, booleans or whole floats, not {found}")
+    if array.ndim < 2:
+        raise BoardError(f"a board needs two dimensions, rows and columns, but its shape is {array.shape}")
+    if 0 in array.shape[-2:]:
+        raise BoardError(f"a board needs at least one row and one column, but its shape is {array.shape}")
+    if states > 2 and not holds_states(array.dtype, states):
+        raise BoardError(f"dtype {array.dtype} is too small for a rule with {states} states; use uint8")
+    if array.size:
+        _check_cells(array, states)
+    return array
+
+
+def holds_states(dtype: np.dtype[Any], states: int) -> bool:
+    """Whether a boolean, integer or float dtype has room for every state."""
+    return dtype.kind == "f" or states - 1 <= (1 if dtype.kind == "b" else int(np.iinfo(dtype).max))
+
+
+def as_states(array: NDArray[Any], states: int) -> NDArray[np.uint8]:
+    """A new C-contiguous uint8 copy of a board that `as_board` has passed."""
+    if states > 2:
+        return array.astype(np.uint8, order="C")
+    if array.dtype == np.bool_:
+        array = array.view(np.uint8)  # Pillow's booleans store True as 255.
+    alive: NDArray[np.uint8] = np.not_equal(array, 0, order="C").view(np.uint8)
+    return alive
+
+
+def _as_array(board: Any) -> NDArray[Any]:
+    if isinstance(board, np.ndarray) and np.any(getattr(board, "mask", False)):
+        raise BoardError("the board has masked cells; give them a value with board.filled(0)")
+    try:
+        if hasattr(board, "__dlpack__") and not hasattr(board, "__array__"):
+            return np.from_dlpack(board)
+        return np.asarray(board)
+    except (ValueError, TypeError, RuntimeError, BufferError) as error:
+        if isinstance(board, list | tuple) and isinstance(error, ValueError):
+            raise BoardError("the board is ragged: its rows must all have the same length") from None
+        raise BoardError(f"the board cannot be read as an array in main memory: {error}") from error
+
+
+def _check_cells(array: NDArray[Any], states: int) -> None:
+    kind = array.dtype.kind
+    if kind in "if":
+        least = array.min()
+        if least != least:
+            raise BoardError("the board has NaN cells; a cell is 0 (dead) or a positive whole number")
+        if least < 0:
+            raise BoardError(f"the board has negative cells, such as {least}; for -1/+1 cells pass board > 0")
+    if kind == "f":
+        for chunk in np.nditer(array, ["external_loop", "buffered"], buffersize=_CHUNK_CELLS):
+            cells = np.asarray(chunk)
+            wrong = (cells != np.floor(cells)) | np.isinf(cells)
+            if wrong.any():
+                raise BoardError(
+                    f"the board has fractional or infinite cells, such as {cells[wrong][0]}; "
+                    "threshold it first, as in board > 0.5"
+                )
+    if states > 2 and (most := int(array.max())) >= states:
+        raise BoardError(f"the board has a cell in state {most}, but the rule's states are 0 to {states - 1}")

@@ -1,0 +1,75 @@
+"""Rectangles, and the one thing that every bounded board can do: hand over a rectangle of its cells."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from fastlife._cells.bitmap import Bitmap
+
+# Packed bytes in a band: enough to hide the cost of a Python call, few enough to stay in the cache.
+BAND_BYTES = 1 << 20
+
+
+class Box(NamedTuple):
+    """A half-open rectangle of cells."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    def grown(self, margin: int) -> Box:
+        return Box(self.top - margin, self.left - margin, self.bottom + margin, self.right + margin)
+
+    def moved(self, down: int, across: int) -> Box:
+        return Box(self.top + down, self.left + across, self.bottom + down, self.right + across)
+
+    def intersection(self, other: Box) -> Box | None:
+        top, left = max(self.top, other.top), max(self.left, other.left)
+        bottom, right = min(self.bottom, other.bottom), min(self.right, other.right)
+        return Box(top, left, bottom, right) if top < bottom and left < right else None
+
+
+class Board(Protocol):
+    """A bounded board, stored or computed on demand. `layers` is the number of bits in a state."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
+    def layers(self) -> int: ...
+
+    def read(self, box: Box) -> Bitmap:
+        """A copy of the cells in `box`, which lies on the board."""
+        ...
+
+
+def bands(shape: tuple[int, int], layers: int = 1, nbytes: int = BAND_BYTES) -> Iterator[Box]:
+    """Cover a board from top to bottom with full-width boxes of about `nbytes` packed bytes."""
+    height, width = shape
+    rows = max(1, nbytes // (layers * 8 * max(1, -(-width // 64))))
+    for top in range(0, height, rows):
+        yield Box(top, 0, min(top + rows, height), width)
+
+
+def enclosing(boxes: Iterable[Box | None]) -> Box | None:
+    """The smallest box around all of `boxes`, or None if there is none."""
+    present = [box for box in boxes if box is not None]
+    if not present:
+        return None
+    tops, lefts, bottoms, rights = zip(*present, strict=True)
+    return Box(min(tops), min(lefts), max(bottoms), max(rights))

@@ -1,0 +1,143 @@
+"""A vertical strip of the board, and how its rows move to and from a worker's scratch buffer.
+
+One layer of one scratch row is a spare line followed by the strip's lines:
+
+    | spare line | halo |  the strip's own words  | halo | unused || spare line | ...
+                ^ ghost cell, if the left side is an edge          ^ or the right one may land here
+
+A side that meets another strip has a halo of one word. Errors creep in from its far end by one
+cell a generation, so it lasts for 64 generations. A side that is an edge of the board has a single
+ghost cell instead, which is set again every generation.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._jit import inline
+from fastlife._kernels.edges import WIDTH
+from fastlife._kernels.lines import (
+    LINE_CELLS,
+    LINE_WORDS,
+    Pointer,
+    load,
+    offset,
+    store,
+    stream,
+    words_to_line,
+)
+
+MAX_DEPTH = 64
+_ALL = ~np.uint64(0)
+
+Edges = NDArray[np.int64]
+
+
+class Strip(NamedTuple):
+    """All integers, so that a table can hold strips."""
+
+    first: int  # the strip's own words are [first, stop) of each board row
+    stop: int
+    left_halo: int  # words: 0 or 1
+    right_halo: int
+    lines: int
+    woven: int  # log2 of `lines` if they are woven, else 0
+    ring: int  # whether the sweep joins the row's ends itself, so that it needs no ghost cells
+    block_rows: int
+    streams: int  # whether to store past the cache
+    layers: int
+    layer_words: int  # distances in the scratch buffer
+    row_words: int
+    board_row_words: int  # distances on the board
+    board_layer_words: int
+    sweep: int  # addresses of routines
+    weave: int = 0
+    unweave: int = 0
+
+
+STRIP_SIZE = len(Strip._fields)
+
+
+@inline
+def place_of(column: int, strip: Strip) -> tuple[int, np.uint64]:
+    """The word and bit of a scratch row that hold a column of the board, or the one just past it."""
+    cell = column - 64 * (strip.first - strip.left_halo)
+    position = cell >> strip.woven
+    line = cell - (position << strip.woven) if cell < LINE_CELLS * strip.lines else (1 << strip.woven) - 1
+    return LINE_WORDS * line + (position >> 6), np.uint64(position & 63)
+
+
+@inline
+def copy_words(source: Pointer, target: Pointer, count: int) -> None:
+    if count < LINE_WORDS:
+        for word in range(count):
+            target[word] = source[word]
+        return
+    for word in range(0, count - LINE_WORDS, LINE_WORDS):
+        store(target, word, load(source, word))
+    store(target, count - LINE_WORDS, load(source, count - LINE_WORDS))
+
+
+@inline
+def load_row(board: Pointer, row: int, scratch: Pointer, strip: Strip, edges: Edges) -> None:
+    """Copy a row of the board, and the halos beside it, to the scratch row."""
+    words, tail = strip.board_row_words, np.uint64(edges[WIDTH] & 63)
+    origin = strip.first - strip.left_halo
+    start, stop = max(origin, 0), min(strip.stop + strip.right_halo, words)
+    for layer in range(strip.layers):
+        source = offset(board, layer * strip.board_layer_words + row * words)
+        target = offset(scratch, layer * strip.layer_words - origin)
+        copy_words(offset(source, start), offset(target, start), stop - start)
+        # Halos that wrap round. The last word holds `tail` cells, or 64 if that is 0.
+        if origin < 0:
+            last = source[words - 1]
+            target[-1] = last << np.uint64(64) - tail | source[words - 2] >> tail if tail else last
+        if strip.stop + strip.right_halo > words:
+            target[words] = source[0]
+            if tail:
+                target[words - 1] |= source[0] << tail
+                target[words] = source[0] >> np.uint64(64) - tail | source[1] << tail
+
+
+@inline
+def store_row(scratch: Pointer, board: Pointer, row: int, strip: Strip, edges: Edges) -> None:
+    """Copy the strip's own words of a scratch row to the board."""
+    ragged = int(strip.stop == strip.board_row_words and edges[WIDTH] & 63 != 0)
+    count = strip.stop - strip.first - ragged
+    for layer in range(strip.layers):
+        source = offset(scratch, layer * strip.layer_words + strip.left_halo)
+        target = offset(board, layer * strip.board_layer_words + row * strip.board_row_words + strip.first)
+        if strip.streams:
+            _stream_words(source, target, count)
+        else:
+            copy_words(source, target, count)
+        if ragged:
+            target[count] = source[count] & _last_word_mask(edges)
+
+
+@inline
+def _stream_words(source: Pointer, target: Pointer, count: int) -> None:
+    start = min(words_to_line(target), count)
+    stop = count - (count - start) % LINE_WORDS
+    copy_words(source, target, start)
+    for word in range(start, stop, LINE_WORDS):
+        stream(target, word, load(source, word))
+    copy_words(offset(source, stop), offset(target, stop), count - stop)
+
+
+@inline
+def _last_word_mask(edges: Edges) -> np.uint64:
+    return _ALL >> np.uint64(-edges[WIDTH] & 63)
+
+
+@inline
+def mark_own_cells(mask: Pointer, strip: Strip, edges: Edges) -> None:
+    """Make `mask` a scratch row in which exactly the strip's own cells are set."""
+    stop = strip.left_halo + strip.stop - strip.first
+    for word in range(strip.lines * LINE_WORDS):
+        mask[word] = _ALL if strip.left_halo <= word < stop else ~_ALL
+    if strip.stop == strip.board_row_words:
+        mask[stop - 1] = _last_word_mask(edges)

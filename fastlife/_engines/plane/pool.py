@@ -1,0 +1,212 @@
+"""The tiles, the links and hash table that find them, and the queues of those that are awake."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from fastlife._base import memory
+from fastlife._base.errors import LimitError
+from fastlife._cells import LIMIT, TILE
+from fastlife._jit import inline, lean_kernel
+from fastlife._kernels.lines import Pointer, pack_bytes, pointer
+
+# Positions in `Pool.state`. The length of queue p is at QUEUED + p.
+TILES, ELAPSED, VISITS, AT_LIMIT, LOOSE_LINKS, QUEUED = range(6)
+# Slots of `Pool.links`, and bits of a change. Bit 0 of a slot steps across and bit 1 steps down.
+ITSELF, ACROSS, DOWN, DIAGONAL = range(4)
+# Tile 0 is always empty, and stands for every tile that does not exist.
+NO_TILE = 0
+# Cells of the tiles within this key, and of their neighbours, have valid coordinates.
+LAST_KEY = LIMIT // TILE - 3
+# Positions in `links`, four to a tile, must fit in 32 bits.
+MAX_TILES = 1 << 30
+# With fewer tiles awake than this they stay in the cache, and their order does not matter.
+_CROWD = 1024
+_FLAGS_AT_ONCE = 64
+
+
+class Pool(NamedTuple):
+    """A first index of 2 is the parity of the generation that is held, or stepped from."""
+
+    bits: NDArray[np.uint32]  # (2, capacity, layers, 32)
+    links: NDArray[np.int32]  # (2, capacity, 4)
+    queues: NDArray[np.int32]  # (2, capacity)
+    queued: NDArray[np.uint8]  # (2, capacity and some zeros): whether a tile is in the queue
+    changes: NDArray[np.uint8]  # (capacity,): for each visit of a step, a bit for each link to wake
+    woken: NDArray[np.uint32]  # (4 * capacity,): those links, as positions in `links`
+    keys: NDArray[np.int64]  # (capacity, 2): row and column, in tiles
+    table: NDArray[np.int32]  # open addressing, at most half full
+    state: NDArray[np.int64]
+
+
+def new_pool(capacity: int, layers: int, max_memory: int | None) -> Pool:
+    if capacity > MAX_TILES:
+        raise LimitError(f"the pattern needs room for {capacity:,} tiles, and the plane has {MAX_TILES:,}")
+    layout = (
+        ((2, capacity, layers, TILE), np.uint32),
+        ((2, capacity, 4), np.int32),
+        ((2, capacity), np.int32),
+        ((2, capacity + _FLAGS_AT_ONCE), np.uint8),
+        ((capacity,), np.uint8),
+        ((4 * capacity,), np.uint32),
+        ((capacity, 2), np.int64),
+        ((2 << (capacity - 1).bit_length(),), np.int32),
+        ((QUEUED + 2,), np.int64),
+    )
+    nbytes = sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in layout)
+    memory.require(nbytes, f"a plane with room for {capacity:,} tiles", max_memory)
+    pool = Pool(*(memory.zeros(shape, dtype) for shape, dtype in layout))
+    pool.state[TILES] = 1
+    return pool
+
+
+@inline
+def _slot(keys: NDArray[np.int64], table: NDArray[np.int32], row: int, column: int) -> int:
+    """Where a key is in the table, or the empty slot where it belongs."""
+    mixed = (np.uint64(row) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(column)) * np.uint64(
+        0xD6E8FEB86659FD93
+    )
+    mask = len(table) - 1
+    slot = np.int64(mixed >> np.uint64(32)) & mask
+    while table[slot] != NO_TILE and (keys[table[slot], 0] != row or keys[table[slot], 1] != column):
+        slot = slot + 1 & mask
+    return int(slot)
+
+
+@lean_kernel
+def tile_at(pool: Pool, row: int, column: int) -> int:
+    """The tile with this key, made and linked if there was none. The caller ensures there is room."""
+    keys, table, links = pool.keys, pool.table, pool.links
+    slot = _slot(keys, table, row, column)
+    if table[slot] != NO_TILE:
+        return int(table[slot])
+    tile: int = pool.state[TILES]
+    pool.state[TILES] += 1
+    pool.state[AT_LIMIT] |= max(abs(row), abs(column)) > LAST_KEY
+    table[slot], keys[tile, 0], keys[tile, 1] = tile, row, column
+    for parity in range(2):
+        for link in range(4):
+            down, across = _towards(parity, link)
+            other = table[_slot(keys, table, row + down, column + across)]
+            if other != NO_TILE:
+                links[parity, tile, link], links[1 - parity, other, link] = other, tile
+            if link != ITSELF:
+                pool.state[LOOSE_LINKS] += 1 if other == NO_TILE else -1
+    return tile
+
+
+@inline
+def _towards(parity: int, link: int) -> tuple[int, int]:
+    return (link >> 1) * (1 - 2 * parity), (link & 1) * (1 - 2 * parity)
+
+
+@inline
+def _neighbour(pool: Pool, parity: int, tile: int, link: int) -> int:
+    down, across = _towards(parity, link)
+    return tile_at(pool, pool.keys[tile, 0] + down, pool.keys[tile, 1] + across)
+
+
+@inline
+def _enqueue(pool: Pool, parity: int, tile: int) -> None:
+    if not pool.queued[parity, tile]:
+        pool.queued[parity, tile] = 1
+        pool.queues[parity, pool.state[QUEUED + parity]] = tile
+        pool.state[QUEUED + parity] += 1
+
+
+@lean_kernel
+def room_needed(pool: Pool) -> int:
+    """A capacity that the next step cannot overflow. It makes tiles only at the ends of loose links."""
+    state = pool.state
+    # Links come in opposite pairs, so half of the loose ones point each way.
+    needed: int = state[TILES] + 1 + min(3 * state[QUEUED + (state[ELAPSED] & 1)], state[LOOSE_LINKS] // 2)
+    return needed
+
+
+@lean_kernel
+def finish_step(pool: Pool) -> None:
+    """Queue the tiles that the step's changes affect, and count the generation."""
+    parity = pool.state[ELAPSED] & 1
+    visits, length = pool.state[QUEUED + parity], pool.state[QUEUED + 1 - parity]
+    # Changes are too random to predict, so the loops write first and then decide whether to keep it.
+    visited, was_queued = pointer(pool.queues[parity]), pointer(pool.queued[parity])
+    changes, woken, count = pointer(pool.changes), pointer(pool.woken), 0
+    for visit in range(visits):
+        tile, change = visited[visit], changes[visit]
+        was_queued[tile] = 0
+        for link in range(4):
+            woken[count] = 4 * tile + link
+            count += change >> link & 1
+    links, queued = pointer(pool.links[parity]), pointer(pool.queued[1 - parity])
+    for index in range(count):
+        slot = woken[index]
+        if links[slot] == NO_TILE:
+            _neighbour(pool, parity, slot >> 2, slot & 3)
+        tile = links[slot]
+        woken[index] = tile * (1 - queued[tile])
+        queued[tile] = 1
+    queue = pointer(pool.queues[1 - parity])
+    if count >= _CROWD and count * _FLAGS_AT_ONCE > pool.state[TILES]:
+        length = _list_in_order(queued, pool.state[TILES], queue)
+    else:
+        for index in range(count):
+            queue[length] = woken[index]
+            length += woken[index] != NO_TILE
+    pool.state[QUEUED + parity], pool.state[QUEUED + 1 - parity] = 0, length
+    pool.state[VISITS] += visits
+    pool.state[ELAPSED] += 1
+
+
+@inline
+def _list_in_order(queued: Pointer, tiles: int, queue: Pointer) -> int:
+    """Queue the flagged tiles in the order of their memory, which they would otherwise slowly lose."""
+    length = 0
+    for first in range(0, tiles, _FLAGS_AT_ONCE):
+        flags = pack_bytes(queued, first)
+        while flags:
+            queue[length] = first + trailing_zeros(flags)
+            length += 1
+            flags &= flags - np.uint64(1)
+    return length
+
+
+@lean_kernel
+def set_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> None:
+    """Replace tiles of the current generation. There must be room for them and for their readers."""
+    parity = pool.state[ELAPSED] & 1
+    for index in range(len(keys)):
+        tile = tile_at(pool, keys[index, 0], keys[index, 1])
+        for layer in range(bits.shape[1]):
+            for row in range(TILE):
+                pool.bits[parity, tile, layer, row] = bits[index, layer, row]
+        for link in range(4):
+            _enqueue(pool, parity, _neighbour(pool, 1 - parity, tile, link))
+        # This buffer is not what its inputs give, so it must be computed again even if they repeat.
+        _enqueue(pool, 1 - parity, tile)
+
+
+@lean_kernel
+def find_tiles(pool: Pool, top: int, left: int, found: NDArray[np.int32]) -> None:
+    """Fill `found` with the tiles of a rectangle of keys."""
+    for row in range(found.shape[0]):
+        for column in range(found.shape[1]):
+            found[row, column] = pool.table[_slot(pool.keys, pool.table, top + row, left + column)]
+
+
+@lean_kernel
+def move_tiles(old: Pool, tiles: NDArray[np.int64], new: Pool) -> None:
+    """Add `tiles` to a pool that lacks them, where they and the queues take that order."""
+    words = old.bits.shape[2] * TILE
+    for tile in tiles:
+        moved = tile_at(new, old.keys[tile, 0], old.keys[tile, 1])
+        for parity in range(2):
+            source, target = pointer(old.bits[parity, tile]), pointer(new.bits[parity, moved])
+            for word in range(words):
+                target[word] = source[word]
+            if old.queued[parity, tile]:
+                _enqueue(new, parity, moved)

@@ -1,0 +1,1 @@
+"""The reference behind the engine interface, for `backend="reference"`."""

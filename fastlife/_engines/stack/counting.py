@@ -1,0 +1,153 @@
+"""The populations of a frame's boards."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numba.extending import intrinsic
+
+from fastlife._engines.stack.frames import NONE, ONE, Frame
+from fastlife._engines.stack.layout import LANES
+from fastlife._jit import inline
+from fastlife._kernels.lines import (
+    LINE_WORDS,
+    Line,
+    Pointer,
+    load,
+    offset,
+    splat,
+    store,
+)
+from fastlife._kernels.native import host
+from fastlife._kernels.populations import count_cells
+from fastlife._kernels.vector_logic import VectorLogic
+from fastlife._rules.circuits.circuit import MAJORITY
+
+# A sliced count has a line for each binary digit. Scratch holds those, then a number for each lane.
+_DIGIT_WORDS = 32 * LINE_WORDS
+SCRATCH_WORDS = _DIGIT_WORDS + LANES
+_HALF, _LOW_HALF, _ONE_IN_EACH_HALF = np.uint64(32), np.uint64(0xFFFFFFFF), np.uint64(1 | 1 << 32)
+
+
+@inline
+def count_lane(cells: Pointer, lane: int, frame: Frame) -> int:
+    """The population of one board."""
+    if frame.lanes == 1:
+        return count_cells(offset(cells, frame.origin), frame.height, frame.own, frame)
+    total = NONE
+    for row in range(frame.height):
+        for line in range(frame.lines):
+            word = frame.origin + row * frame.row_words + line * LINE_WORDS + (lane >> 6)
+            bits = cells[word]
+            for layer in range(1, frame.layers):
+                bits |= cells[word + layer * frame.layer_words]
+            total += bits >> np.uint64(lane & 63) & ONE
+    return np.int64(total)  # type: ignore[return-value]
+
+
+@inline
+def count_lanes(
+    cells: Pointer, spare: Pointer, frame: Frame, scratch: Pointer, out: Pointer, places: Pointer, count: int
+) -> None:
+    """Write the populations of the first `count` boards to `out`, at the rising `places`.
+
+    The frame's other buffer, `spare`, is overwritten.
+    """
+    if frame.lanes == 1:
+        out[places[0]] = count_lane(cells, 0, frame)
+        return
+    digits = _add_cells(_occupied(cells, spare, frame), frame, scratch)
+    if count == LANES and places[LANES - 1] - places[0] == LANES - 1:
+        _write_numbers(scratch, digits, offset(out, places[0]))
+        return
+    numbers = offset(scratch, _DIGIT_WORDS)
+    _write_numbers(scratch, digits, numbers)
+    for lane in range(count):
+        out[places[lane]] = numbers[lane]
+
+
+@inline
+def _occupied(cells: Pointer, spare: Pointer, frame: Frame) -> Pointer:
+    """A layer of the cells whose state is not 0. Its ghosts are cleared, so its rows are one run of lines."""
+    merged = cells
+    for layer in range(1, frame.layers):
+        for word in range(0, frame.layer_words, LINE_WORDS):
+            store(spare, word, load(merged, word) | load(cells, word + layer * frame.layer_words))
+        merged = spare
+    for index in range(frame.ghost_count):
+        store(merged, frame.ghosts[2 * index], splat(NONE))
+    return merged
+
+
+@inline
+def _add_cells(cells: Pointer, frame: Frame, sums: Pointer) -> int:
+    """Add up the cells of every lane into a line for each digit, and return the number of digits.
+
+    This is the Harley-Seal count: carry-save adders take eight lines at a time.
+    """
+    digits = 5
+    while frame.height * frame.lines >> digits:
+        digits += 1
+    for digit in range(digits):
+        store(sums, digit * LINE_WORDS, splat(NONE))
+    ones = twos = fours = eights = sixteens = splat(NONE)
+    end = frame.origin + frame.height * frame.row_words
+    for start in range(frame.origin, end, 32 * LINE_WORDS):
+        carry = splat(NONE)  # out of the sixteens, which 32 lines can give only once
+        for word in range(start, min(start + 32 * LINE_WORDS, end), 8 * LINE_WORDS):
+            ones, twos, first = _add_four(ones, twos, cells, word)
+            ones, twos, second = _add_four(ones, twos, cells, word + 4 * LINE_WORDS)
+            fours, eight = _add_three(fours, first, second)
+            eights, sixteen = eights ^ eight, eights & eight
+            sixteens, carry = sixteens ^ sixteen, carry | sixteens & sixteen
+        for digit in range(5, digits):
+            before = load(sums, digit * LINE_WORDS)
+            store(sums, digit * LINE_WORDS, before ^ carry)
+            carry &= before
+    for digit, line in enumerate((ones, twos, fours, eights, sixteens)):
+        store(sums, digit * LINE_WORDS, line)
+    return digits
+
+
+@inline
+def _write_numbers(sums: Pointer, digits: int, numbers: Pointer) -> None:
+    """Permit the digits into a number for each lane. Bits n and n + 32 of a word share the halves of one."""
+    for lane in range(LINE_WORDS):
+        numbers[lane] = lane
+    ramp = load(numbers, 0)
+    for word in range(LINE_WORDS):
+        for bit in range(0, 32, LINE_WORDS):
+            shifts, pairs = ramp + splat(np.uint64(bit)), splat(NONE)
+            for digit in range(digits - 1, -1, -1):
+                bits = splat(sums[digit * LINE_WORDS + word]) >> shifts
+                pairs = pairs + pairs | bits & splat(_ONE_IN_EACH_HALF)
+            store(numbers, 64 * word + bit, pairs & splat(_LOW_HALF))
+            store(numbers, 64 * word + bit + 32, pairs >> splat(_HALF))
+
+
+@inline
+def _add_four(ones: Line, twos: Line, cells: Pointer, word: int) -> tuple[Line, Line, Line]:
+    """The new ones and twos after four more lines, and the carry."""
+    ones, first = _add_three(ones, load(cells, word), load(cells, word + LINE_WORDS))
+    ones, second = _add_three(ones, load(cells, word + 2 * LINE_WORDS), load(cells, word + 3 * LINE_WORDS))
+    twos, carry = _add_three(twos, first, second)
+    return ones, twos, carry
+
+
+@inline
+def _add_three(a: Line, b: Line, c: Line) -> tuple[Line, Line]:
+    return a ^ b ^ c, _majority(a, b, c)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _majority(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """One instruction with AVX-512, where LLVM would use two."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        logic, (x, y, z) = VectorLogic(builder, host(), 64), values
+        if logic.fan_in == 3:
+            return logic.gate(MAJORITY, values)
+        return builder.or_(builder.and_(x, y), builder.and_(z, builder.xor(x, y)))
+
+    return a(a, b, c), emit

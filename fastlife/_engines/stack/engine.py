@@ -1,0 +1,163 @@
+"""The engine for many small boards. It holds one batch of them at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._base import memory
+from fastlife._cells import Bitmap, words_for
+from fastlife._engines import stack
+from fastlife._engines.stack import LANES, NEVER
+from fastlife._kernels.lines import LINE_WORDS
+from fastlife._kernels.stencil import sweep
+from fastlife._rules import Transition
+from fastlife._rules.boundary import Boundary, Shape
+
+Integers = NDArray[np.int64]
+States = NDArray[np.uint8]
+
+# Above this many cells the engine for one board is quicker, as it keeps its work in the first-level cache.
+MOST_CELLS = 1 << 17
+# That engine compiles each rule, so boards under many rules stay here until a frame is 2 MB.
+MOST_CELLS_MANY_RULES = 1 << 24
+# A sliced frame of this many lines is 16 MB. Past CACHED_LINES, a line costs about twice as much.
+MOST_SLICED_LINES, CACHED_LINES = 1 << 18, 1 << 13
+# The ghost cells of an unsliced row cost about as much as stepping this many lines.
+GHOST_LINES = 2
+# A worker's share of a batch. It hides the cost of the Python calls, and stays in the cache until it is read.
+BATCH_LINES = 1 << 14
+# Lines that a worker steps in one call: at most about 0.1 s, so that Ctrl-C is prompt.
+CALL_LINES = 1 << 23
+# Fewer lines than this are stepped before a second thread has started.
+WORKER_LINES = 1 << 13
+
+_NO_COUNTS, _NO_PLACES = np.empty((0, 0), np.int64), np.empty(0, np.int64)
+
+
+def suits_stack(shape: Shape, radius: int, boundary: Boundary, many_rules: bool = False) -> bool:
+    """Whether boards like these should go to a StackEngine."""
+    most = MOST_CELLS_MANY_RULES if many_rules else MOST_CELLS
+    return radius == 1 and not boundary.unbounded and shape[0] * max(shape[1], 64) <= most
+
+
+class StackEngine:
+    """Boards of one shape under a radius-1 rule or, with None, each under a Life-like rule of its own."""
+
+    def __init__(self, shape: Shape, transition: Transition | None, boundary: Boundary, workers: int) -> None:
+        self._shape, self._transition, self._boundary, self._workers = shape, transition, boundary, workers
+        self._layers = transition.layers if transition else 1
+        self._scratch = memory.zeros((workers, stack.SCRATCH_WORDS), np.uint64)
+        self._storage: dict[int, NDArray[np.uint64]] = {}
+
+    def batches(self, count: int) -> Iterator[slice]:
+        """How to cut `count` boards into loads."""
+        start = 0
+        while start < count:
+            layout = self._layout_for(count - start)
+            stop = start + layout.lanes * self._workers * max(1, BATCH_LINES // _frame_lines(layout))
+            yield slice(start, stop)
+            start = stop
+
+    def load(self, boards: States, rules: Integers, *, chasing: bool = False) -> None:
+        """Start again with C-contiguous `boards`. Their `rules` matter only with no transition."""
+        layout = self._layout = self._layout_for(len(boards))
+        self._rules, self._elapsed = np.array(rules), 0
+        self._sweep = sweep(self._transition, "stack" if layout.lanes > 1 else "board")
+        self._frames = self._new_frames(-(-len(boards) // layout.lanes), 4 if chasing else 2)
+        if layout.lanes > 1:
+            self._transpose(boards, inwards=True)
+        else:
+            rows = self._rows()
+            packed = Bitmap.from_states(boards.reshape(-1, self._shape[1]), self._layers)
+            rows[...] = packed.words.reshape(rows.shape)
+
+    def read(self, out: States | None = None) -> States:
+        """The boards, in C-contiguous `out` or a new array."""
+        out = np.empty((len(self._rules), *self._shape), np.uint8) if out is None else out
+        if self._layout.lanes > 1:
+            self._transpose(out, inwards=False)
+        else:
+            rows, width = np.ascontiguousarray(self._rows()), self._shape[1]
+            Bitmap(rows.reshape(self._layers, -1, words_for(width)), width).to_states(out.reshape(-1, width))
+        return out
+
+    def step(
+        self, generations: int, every: int = 0, counts: Integers = _NO_COUNTS, places: Integers = _NO_PLACES
+    ) -> None:
+        """Advance. Given `every`, counts[k, places[b]] gets board b's population at generation k * every."""
+        for workers, first, last in self._calls(generations):
+            stack.launch(stack.step_frames, workers, *self._arguments(), first, last, every, counts, places)
+
+    def chase(
+        self, generations: int, delays: Integers | int = NEVER, deadlines: Integers | int = NEVER
+    ) -> Integers:
+        """Each board's (MET, POPULATION) after a chase, for which they must just have been loaded.
+
+        Boards that are still WAITING afterwards can be read.
+        """
+        self._frames[:, 2] = self._frames[:, 3] = self._frames[:, 0]
+        records = np.full((len(self._rules), 4), stack.WAITING)
+        records[:, stack.DELAY], records[:, stack.DEADLINE] = delays, deadlines
+        for workers, first, last in self._calls(generations):
+            stack.launch(stack.chase_frames, workers, *self._arguments(), first, last, records)
+            if stack.WAITING not in records[:, stack.MET]:
+                break
+        return records[:, [stack.MET, stack.POPULATION]]
+
+    def _arguments(self) -> tuple[NDArray[np.uint64], Integers, int, Integers, NDArray[np.uint64]]:
+        return self._frames, self._layout.table, self._sweep.address, self._rules, self._scratch
+
+    def _calls(self, generations: int) -> Iterator[tuple[int, int, int]]:
+        """The workers, first generation and last generation of each call. There is at least one."""
+        workers, end = self._workers_for(generations), self._elapsed + generations
+        most = max(1, CALL_LINES // (_frame_lines(self._layout) * -(-len(self._frames) // workers)))
+        while True:
+            first, self._elapsed = self._elapsed, min(self._elapsed + most, end)
+            yield workers, first, self._elapsed
+            if self._elapsed == end:
+                return
+
+    def _workers_for(self, generations: int) -> int:
+        lines = len(self._frames) * _frame_lines(self._layout) * generations
+        return max(1, min(self._workers, len(self._frames), lines // WORKER_LINES))
+
+    def _layout_for(self, count: int) -> stack.Layout:
+        """Sliced, if that is less work than a frame for each board."""
+        height, width = self._shape
+        lines = (height + 2) * (width + 2) * self._layers
+        sliced_cost = -(-count // LANES) * lines * (1 if lines <= CACHED_LINES else 2)
+        single_cost = count * height * (-(-width // LANES) + GHOST_LINES) * self._layers
+        lanes = LANES if lines <= MOST_SLICED_LINES and sliced_cost < single_cost else 1
+        return stack.make_layout(self._shape, self._layers, self._boundary, lanes)
+
+    def _new_frames(self, count: int, buffers: int) -> NDArray[np.uint64]:
+        """Frames of one layout can be used again, since what must be empty in them is never written."""
+        lanes, words = self._layout.lanes, count * buffers * _frame_lines(self._layout) * LINE_WORDS
+        if len(self._storage.get(lanes, ())) < words:
+            memory.require(8 * words, "a batch of boards of {} x {} cells".format(*self._shape))
+            self._storage[lanes] = memory.zeros(words, np.uint64)
+        return self._storage[lanes][:words].reshape(count, buffers, -1)
+
+    def _transpose(self, boards: States, inwards: bool) -> None:
+        cells = boards.reshape(len(boards), -1)
+        cells.flags.writeable = False  # one type for Numba, whichever way the kernel's pointers copy
+        frames, workers = self._frames.view(np.uint32), self._workers_for(LINE_WORDS)
+        scratch = np.empty((workers, cells.shape[1]), np.uint32)
+        stack.launch(
+            stack.transpose, workers, cells, frames, self._elapsed & 1, self._layout.table, scratch, inwards
+        )
+
+    def _rows(self) -> NDArray[np.uint64]:
+        """The cells of unsliced frames, as a view of (layers, boards, rows, words)."""
+        layout = self._layout
+        current = self._frames[:, self._elapsed & 1]
+        layers = current.reshape(len(current), layout.layers, -1).swapaxes(0, 1)
+        rows = layers[..., layout.origin : layout.origin + layout.height * layout.row_words]
+        return rows.reshape(*rows.shape[:2], layout.height, -1)[..., : words_for(self._shape[1])]
+
+
+def _frame_lines(layout: stack.Layout) -> int:
+    return layout.layers * layout.layer_words // LINE_WORDS

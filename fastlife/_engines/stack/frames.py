@@ -1,0 +1,108 @@
+"""What compiled code does to one frame, in either layout."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlife._engines.stack.layout import Integers
+from fastlife._jit import inline
+from fastlife._kernels.lines import (
+    LINE_WORDS,
+    Line,
+    Pointer,
+    any_set,
+    load,
+    offset,
+    pointer,
+    rotate,
+    splat,
+    store,
+)
+from fastlife._kernels.native import call
+from fastlife._rules.circuits.rules import RULE_BITS
+
+NONE, ONE, ALL = np.uint64(0), np.uint64(1), ~np.uint64(0)
+# A sweep walks down columns. This many rows keep three columns in the cache and their pages in the TLB.
+BAND_ROWS = 32
+RULE_BIT_WORDS = RULE_BITS * LINE_WORDS
+
+
+class Frame(NamedTuple):
+    """A Layout's table, unpacked."""
+
+    lanes: int
+    height: int
+    lines: int
+    layers: int
+    row_words: int
+    layer_words: int
+    origin: int
+    ghost_count: int
+    own: Pointer
+    ghosts: Pointer
+
+
+@inline
+def make_frame(table: Integers) -> Frame:
+    own = offset(pointer(table), 8)
+    ghosts = offset(own, table[2] * LINE_WORDS)
+    return Frame(table[0], table[1], table[2], table[3], table[4], table[5], table[6], table[7], own, ghosts)
+
+
+@inline
+def set_rule_bits(rule_bits: Pointer, rules: Pointer, count: int, frame: Frame) -> None:
+    """Spell out the Life-like `rules` of the frame's `count` boards, as a line for each rule bit."""
+    for rule_bit in range(RULE_BITS):
+        line = offset(rule_bits, rule_bit * LINE_WORDS)
+        store(line, 0, splat(ALL if frame.lanes == 1 and rules[0] >> rule_bit & 1 else NONE))
+        for lane in range(count):
+            line[lane >> 6] |= np.uint64(rules[lane] >> rule_bit & 1) << np.uint64(lane & 63)
+
+
+@inline
+def step_frame(source: Pointer, target: Pointer, frame: Frame, sweep: int, rule_bits: Pointer) -> None:
+    for layer in range(frame.layers):
+        _set_ghosts(offset(source, layer * frame.layer_words), frame)
+    for top in range(0, frame.height, BAND_ROWS):
+        first, rows = frame.origin + top * frame.row_words, min(BAND_ROWS, frame.height - top)
+        above, band = offset(source, first - frame.row_words), offset(target, first)
+        call(sweep, above, band, frame.row_words, frame.layer_words, rows, frame.lines, rule_bits, 0)
+
+
+@inline
+def _set_ghosts(cells: Pointer, frame: Frame) -> None:
+    for index in range(frame.ghost_count):
+        if frame.lanes > 1:
+            store(cells, frame.ghosts[2 * index], load(cells, frame.ghosts[2 * index + 1]))
+        else:
+            move = offset(frame.ghosts, 4 * index)
+            rotated, mask = rotate(cells[move[1]], np.uint64(move[2])), np.uint64(move[3])
+            cells[move[0]] = cells[move[0]] & ~mask | rotated & mask
+
+
+@inline
+def equal_lanes(first: Pointer, second: Pointer, lanes: Line, frame: Frame) -> Line:
+    """Those of `lanes` whose boards are the same in both frames."""
+    for layer in range(frame.layers):
+        for row in range(frame.height):
+            start, differences = layer * frame.layer_words + frame.origin + row * frame.row_words, splat(NONE)
+            for line in range(frame.lines):
+                word = line * LINE_WORDS
+                changed = load(first, start + word) ^ load(second, start + word)
+                differences |= changed & load(frame.own, word)
+            if frame.lanes == 1 and any_set(differences):
+                differences = splat(ALL)
+            lanes &= differences ^ splat(ALL)
+            if not any_set(lanes):
+                return lanes
+    return lanes
+
+
+@inline
+def copy_lanes(source: Pointer, target: Pointer, lanes: Line, frame: Frame) -> None:
+    """Copy some boards of a sliced frame."""
+    for line in range(frame.layers * frame.layer_words // LINE_WORDS):
+        old = load(target, line * LINE_WORDS)
+        store(target, line * LINE_WORDS, old ^ (old ^ load(source, line * LINE_WORDS)) & lanes)

@@ -1,0 +1,85 @@
+"""Where the cells of a frame lie. A frame holds either 512 boards or one.
+
+Sliced, a cell is a whole line, and bit n of every line belongs to board n:
+
+    | ghost | cell 0 | cell 1 | ... | cell W-1 | ghost || ghost | ...
+
+Boards too few or too large for that get a frame each, with column c in bit c of the row:
+
+    | spare line | the row's cells |  unused  || spare line | ...
+                ^ ghost             ^ ghost
+
+Either way there is a ghost row above and below, and a frame has one such block for each layer.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._jit import kernel
+from fastlife._kernels.edges import encode, locate
+from fastlife._kernels.lines import LINE_WORDS
+from fastlife._rules.boundary import Boundary, Shape
+
+LANES = 64 * LINE_WORDS
+
+Words = NDArray[np.uint64]
+Integers = NDArray[np.int64]
+
+
+class Layout(NamedTuple):
+    lanes: int  # boards in a frame
+    height: int
+    lines: int  # in a row, without the ghosts
+    layers: int
+    row_words: int
+    layer_words: int
+    origin: int  # the word where the first cell starts
+    table: Integers  # the fields above, the number of ghosts, a mask of a row's cells, and the ghosts
+
+
+@functools.lru_cache(maxsize=16)
+def make_layout(shape: Shape, layers: int, boundary: Boundary, lanes: int) -> Layout:
+    height, width = shape
+    lines = -(-width * lanes // LANES)
+    # An odd number of lines, so that a column spreads over all the sets of the cache.
+    row_words = LINE_WORDS * ((lines + 2) | 1 if lanes > 1 else lines + 1)
+    layer_words = (height + 2) * row_words + 8 * LINE_WORDS  # counting reads eight lines at a time
+    origin = row_words + LINE_WORDS
+
+    ring = np.concatenate(
+        [
+            np.stack(np.meshgrid(rows, columns), axis=-1).reshape(-1, 2)
+            for rows, columns in (((-1, height), np.arange(-1, width + 1)), (np.arange(height), (-1, width)))
+        ]
+    )
+    shown = ring.copy()
+    _locate_all(encode(boundary, shape), shown)
+    targets, sources = (64 * origin + places @ (64 * row_words, lanes) for places in (ring, shown))
+    dead = shown[:, 0] < 0
+    if lanes > 1:
+        ghosts = np.stack([targets[~dead], sources[~dead]], axis=1) // 64  # dead ghosts are never written
+    else:
+        ghosts = _word_moves(targets, np.where(dead, targets % 64, sources))  # word 0 stays empty
+    own = np.packbits(np.arange(lines * LANES) < width * lanes, bitorder="little").view(np.int64)
+    fields = lanes, height, lines, layers, row_words, layer_words, origin
+    return Layout(*fields, np.concatenate([fields, [len(ghosts)], own, ghosts.ravel()]))
+
+
+def _word_moves(targets: Integers, sources: Integers) -> Integers:
+    """Moves of single bits, merged into rows of (target word, source word, left rotation, mask)."""
+    single = np.stack([targets // 64, sources // 64, (targets - sources) % 64], axis=1)
+    moves, owner = np.unique(single, axis=0, return_inverse=True)
+    masks = np.zeros(len(moves), np.int64)
+    np.bitwise_or.at(masks, owner.ravel(), 1 << targets % 64)
+    return np.column_stack([moves, masks])
+
+
+@kernel
+def _locate_all(edges: Integers, places: Integers) -> None:
+    for index in range(len(places)):
+        places[index, 0], places[index, 1] = locate(edges, places[index, 0], places[index, 1])

@@ -1,0 +1,74 @@
+"""Moves boards of bytes into and out of sliced frames, 32 boards at a time."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._engines.stack.frames import Frame, make_frame
+from fastlife._engines.stack.layout import LANES, Integers
+from fastlife._jit import inline, lean_kernel
+from fastlife._kernels.lines import LINE_WORDS, Pointer, offset, pointer
+
+Bytes = NDArray[np.uint8]
+Halves = NDArray[np.uint32]
+
+
+@lean_kernel
+def transpose(
+    worker: int,
+    workers: int,
+    boards: Bytes,
+    frames: Halves,
+    buffer: int,
+    table: Integers,
+    scratch: Halves,
+    inwards: bool,
+) -> None:
+    """Copy (boards, cells) into `frames[:, buffer]`, seen as half words, or else out of it.
+
+    `scratch` has a half word for each worker and cell.
+    """
+    frame, cells = make_frame(table), boards.shape[1]
+    bits = pointer(scratch[worker])
+    for index in range(worker, len(frames), workers):
+        for first in range(index * LANES, min((index + 1) * LANES, len(boards)), 32):
+            some, count = offset(pointer(boards), first * cells), min(32, len(boards) - first)
+            for layer in range(frame.layers):
+                start = 2 * (layer * frame.layer_words + frame.origin) + first % LANES // 32
+                halves = offset(pointer(frames[index, buffer]), start)
+                if inwards:
+                    _gather(some, count, cells, 1 << layer if frame.layers > 1 else 255, bits)
+                _exchange(bits, halves, frame, inwards)
+                if not inwards:
+                    _spread(bits, count, cells, layer, some)
+
+
+@inline
+def _exchange(bits: Pointer, halves: Pointer, frame: Frame, inwards: bool) -> None:
+    for row in range(frame.height):
+        packed, spaced = offset(bits, row * frame.lines), offset(halves, 2 * row * frame.row_words)
+        for column in range(frame.lines):
+            if inwards:
+                spaced[2 * LINE_WORDS * column] = packed[column]
+            else:
+                packed[column] = spaced[2 * LINE_WORDS * column]
+
+
+@inline
+def _gather(boards: Pointer, count: int, cells: int, mask: int, bits: Pointer) -> None:
+    for cell in range(cells):
+        bits[cell] = 0
+    for lane in range(count):
+        board, bit = offset(boards, lane * cells), np.uint32(1 << lane)
+        for cell in range(cells):
+            bits[cell] |= bit if np.uint8(board[cell] & mask) else np.uint32(0)
+
+
+@inline
+def _spread(bits: Pointer, count: int, cells: int, layer: int, boards: Pointer) -> None:
+    for lane in range(count):
+        board, bit, value = offset(boards, lane * cells), np.uint32(1 << lane), np.uint8(1 << layer)
+        for cell in range(cells):
+            lower = board[cell] if layer else np.uint8(0)
+            board[cell] = lower | (value if np.uint32(bits[cell] & bit) else np.uint8(0))

@@ -1,0 +1,173 @@
+"""The uint8 engine: a byte for each cell, two buffers, and one generation in each pass."""
+
+from __future__ import annotations
+
+import functools
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._base import memory
+from fastlife._cells import Bitmap, Box
+from fastlife._engines import uint8 as counts
+from fastlife._engines.engine import BoardEngine
+from fastlife._kernels.edges import encode
+from fastlife._rules import Transition
+from fastlife._rules.boundary import Boundary, Shape
+
+Cells = NDArray[np.uint8]
+Numbers = NDArray[np.int64]
+
+# A worker's share must be worth waking a thread for: about 20 µs.
+SHARE_CYCLES = 80_000
+# Ctrl-C waits for the running call, so keep that to about 100 ms.
+CALL_CYCLES = 150_000_000
+# Whole rows stream from memory better, so they are kept unless that is this much more work.
+_ROWS_PREFERENCE = 1.25
+# Keeps the buffers from aliasing at 4 KiB, where a store would hold up the loads that follow it.
+_BUFFER_OFFSET = 2048
+
+
+class _Job(NamedTuple):
+    """How to step boards of one shape under one rule."""
+
+    sweep: int
+    plan: Numbers
+    edges: Numbers
+    windows: Numbers  # (calls in a generation, workers, 4)
+    cycles: int  # for one call
+    scratch_shape: tuple[int, int]
+
+    def run(self, boards: tuple[int, int], clock: Numbers, generations: int, scratch: Cells) -> None:
+        """Step between the boards at two addresses, by fewer generations if that would take long."""
+        workers, rule = len(scratch), (self.sweep, self.plan, self.edges)
+        if len(self.windows) == 1:
+            generations = max(1, min(generations, CALL_CYCLES // self.cycles))
+            counts.step_shared(workers, self.windows[0], scratch, boards, clock, generations, *rule)
+            return
+        # The clock moves last, so an interrupt between the calls leaves the old generation current.
+        for windows in self.windows:
+            counts.step_shared(workers, windows, scratch, boards, clock.copy(), 1, *rule)
+        clock[0] += 1
+
+
+@functools.lru_cache(maxsize=64)
+def _job(transition: Transition, boundary: Boundary, shape: Shape, workers: int) -> _Job:
+    height, width = shape
+    plan = counts.make_plan(transition, width)
+    # Each window starts by reading a margin of 2 * radius, so thinner ones only add work and memory.
+    most = min(counts.cycles(plan, height, width) // SHARE_CYCLES, max(shape) // (4 * transition.radius))
+    workers = max(1, min(workers, most))
+    down, across, cycles = _split(plan, shape, 1, 1, workers)
+    while cycles > CALL_CYCLES and (finer := _split(plan, shape, down, across, 2))[2] < 0.75 * cycles:
+        down, across, cycles = finer
+    windows = [
+        (top, left, bottom, right)
+        for top, bottom in pairwise(height * part // down for part in range(down + 1))
+        for left, right in pairwise(width * part // across for part in range(across + 1))
+    ]
+    plan = counts.make_plan(transition, -(-width // across))
+    return _Job(
+        counts.sweep_address(plan, boundary),
+        plan,
+        encode(boundary, shape),
+        np.array(windows, np.int64).reshape(-1, workers, 4),
+        cycles,
+        (workers, int(plan[counts.SCRATCH_BYTES])),
+    )
+
+
+def _split(plan: Numbers, shape: Shape, down: int, across: int, factor: int) -> tuple[int, int, int]:
+    """Cut a grid of windows finer by `factor`, the better way. Also gives the cycles for one window."""
+    height, width = -(-shape[0] // down), -(-shape[1] // across)
+    by_rows = counts.cycles(plan, -(-height // factor), width)
+    by_columns = counts.cycles(plan, height, -(-width // factor))
+    if shape[1] < across * factor or (shape[0] >= down * factor and by_rows < _ROWS_PREFERENCE * by_columns):
+        return down * factor, across, by_rows
+    return down, across * factor, by_columns
+
+
+def step_once(source: Cells, target: Cells, transition: Transition, boundary: Boundary, workers: int) -> None:
+    """Step one generation between C-contiguous uint8 boards of one shape that do not overlap.
+
+    Nothing is checked. `source` may be read-only. Under a two-state rule any nonzero byte is alive.
+    """
+    job = _job(transition, boundary, source.shape, workers)
+    if job.windows.size == 4:
+        counts.step_board(job.sweep, source, target, job.plan, job.edges)
+    else:
+        boards = source.ctypes.data, target.ctypes.data
+        job.run(boards, np.zeros(1, np.int64), 1, np.empty(job.scratch_shape, np.uint8))
+
+
+class Uint8Engine(BoardEngine):
+    """Two arrays of states. The parity of a clock, which the kernel moves, says which is current."""
+
+    def __init__(
+        self,
+        shape: Shape,
+        transition: Transition,
+        boundary: Boundary,
+        workers: int,
+        max_memory: int | None = None,
+    ) -> None:
+        self.shape, self.layers = shape, transition.layers
+        height, width = shape
+        cells = height * width
+        what = f"a board of {height} x {width} cells on the uint8 back end"
+        memory.require(2 * cells, what, max_memory)  # before planning, which may compile
+        self._job = _job(transition, boundary, shape, workers)
+        workers, scratch_bytes = self._job.scratch_shape
+        memory.require(2 * cells + workers * scratch_bytes, what, max_memory)
+        self._buffers: tuple[Cells, Cells] = (
+            memory.zeros(shape, np.uint8),
+            memory.zeros(_BUFFER_OFFSET + cells, np.uint8)[_BUFFER_OFFSET:].reshape(shape),
+        )
+        self._addresses = self._buffers[0].ctypes.data, self._buffers[1].ctypes.data
+        self._scratch = np.empty(self._job.scratch_shape, np.uint8)
+        self._clock = np.zeros(1, np.int64)
+
+    @property
+    def elapsed(self) -> int:
+        return int(self._clock[0])
+
+    def advance(self, limit: int) -> None:
+        self._job.run(self._addresses, self._clock, limit, self._scratch)
+
+    def read(self, box: Box) -> Bitmap:
+        return Bitmap.from_states(self._window(box.top, box.left, box.shape), self.layers)
+
+    def write(self, top: int, left: int, bitmap: Bitmap) -> None:
+        bitmap.to_states(self._window(top, left, bitmap.shape))
+
+    def read_states(self, box: Box, out: NDArray[Any]) -> None:
+        out[...] = self._window(box.top, box.left, box.shape)
+
+    def write_states(self, top: int, left: int, states: NDArray[Any]) -> None:
+        window = self._window(top, left, states.shape)
+        np.copyto(window if self.layers > 1 else window.view(np.bool_), states, casting="unsafe")
+
+    def population(self) -> int:
+        return int(np.count_nonzero(self._cells))
+
+    def bbox(self) -> Box | None:
+        rows = np.flatnonzero(self._cells.max(axis=1))
+        if rows.size == 0:
+            return None
+        top, bottom = int(rows[0]), int(rows[-1]) + 1
+        columns = np.flatnonzero(self._cells[top:bottom].max(axis=0))
+        return Box(top, int(columns[0]), bottom, int(columns[-1]) + 1)
+
+    def seams(self) -> list[tuple[int, int]]:
+        strip = int(self._job.plan[counts.STRIP])
+        windows = self._job.windows.reshape(-1, 4).tolist()
+        return [(top, column) for top, left, _, right in windows for column in range(left, right, strip)]
+
+    @property
+    def _cells(self) -> Cells:
+        return self._buffers[self.elapsed % 2]
+
+    def _window(self, top: int, left: int, shape: tuple[int, ...]) -> Cells:
+        return self._cells[top : top + shape[0], left : left + shape[1]]

@@ -1,0 +1,173 @@
+"""A rule as data for the kernels: one int64 array, so that no rule needs code of its own.
+
+The array starts with the fields named below. Some give the bounds of a list that follows them.
+It also lays out a worker's scratch memory:
+
+    | ring: the last few padded rows | zeros | two rows for each sum that runs down | counts | halo |
+
+A row of the ring holds 1 for each live cell. Running sums must start where every tap reads zero, so
+counts begin LEAD columns before the window and end TRAIL after it, and zeros flank the row:
+
+    | zeros | radius | the window's columns | radius | zeros |
+                     ^ ORIGIN
+"""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._engines.uint8.lanes import LANES
+from fastlife._engines.uint8.taps import ACROSS, BATCH_TAPS, DOWN_LEFT, DOWN_RIGHT, SPREAD, Taps, find_taps
+from fastlife._rules import Transition, rule_bits
+from fastlife._rules.neighborhoods import count_limits
+from fastlife._rules.transition import Ranges
+
+(
+    RADIUS,
+    LAST_STATE,
+    LIFE_LIKE,  # whether there are two states and the plain 3 x 3 count
+    COST,  # rough cycles for a vector of cells
+    COUNT_BYTES,  # 1, 2 or 4
+    STRIP,  # most columns in one sweep
+    LEAD,
+    TRAIL,
+    ORIGIN,
+    RING_STRIDE,
+    RING_BYTES,
+    SUM_STRIDE,
+    SUMS_AT,  # offsets in the scratch memory
+    COUNTS_AT,
+    HALO_AT,
+    SCRATCH_BYTES,
+    SUMS_ACROSS,  # how many
+    LOWEST_COUNT,
+    # Each list ends where the next begins.
+    SLANTS,  # for each sum that runs down, the columns that it moves right with each row
+    BATCHES,  # a scale, four taps to add and four to subtract, as bytes round the ring from its newest row
+    BIRTHS,  # (lowest count, length), at least one
+    SURVIVALS,
+    TABLE,  # empty, or a byte for each count from the lowest: an outcome, to which the ranges then apply
+    END,
+) = range(24)
+
+BATCH_FIELDS = 1 + 2 * BATCH_TAPS
+NO_TAP = -1
+
+# In this order, the outcomes that give birth are a range, and so are those that give survival.
+_NEITHER, _BORN, _BOTH, _SURVIVES = range(4)
+
+
+# A 3 x 3 sweep of this many columns stays in a 48 KB first-level cache.
+_STRIP = 4096
+# A wide neighbourhood gets a wider strip, or most of the work would be its margins.
+_STRIP_RADII = 16
+# A table is read a cell at a time, which costs as much as comparing with this many ranges.
+_MOST_RANGES = 40
+_LARGEST_TABLE = 1 << 22
+# Cycles for a vector of cells to be padded and to have its next states chosen.
+_BASE_COST = 12
+# Cycles to start a row, apart from its halo.
+_ROW_COST = 60
+
+
+def make_plan(transition: Transition, width: int | None = None) -> NDArray[np.int64]:
+    """The plan for boards of any width, with scratch memory to suit `width`. Do not write to it."""
+    widest = max(_STRIP, _STRIP_RADII * transition.radius)
+    return _plan(transition, _whole_vectors(min(width or widest, widest)))
+
+
+def cycles(plan: NDArray[np.int64], height: int, width: int) -> int:
+    """Roughly how long one core takes to step a window of this size."""
+    radius, strip, lead, trail, cost = plan[[RADIUS, STRIP, LEAD, TRAIL, COST]].tolist()
+    strips = -(-width // strip)
+    vectors = _whole_vectors(width + strips * (lead + trail)) // LANES
+    return int((height + 2 * radius) * (vectors * cost + strips * (_ROW_COST + 4 * radius)))
+
+
+@functools.lru_cache(maxsize=64)
+def _taps(transition: Transition) -> tuple[Taps, int, int]:
+    """The taps, and the lowest and highest count that they can give."""
+    weights = transition.weight_array.copy()
+    taps = find_taps(weights)
+    weights[transition.radius, transition.radius] = taps.centre
+    return taps, *count_limits(weights)
+
+
+@functools.lru_cache(maxsize=64)
+def _plan(transition: Transition, strip: int) -> NDArray[np.int64]:
+    taps, lowest, highest = _taps(transition)
+    radius = transition.radius
+    slants = [direction[1] for direction in taps.directions if direction != ACROSS]
+    count_bytes = next(size for size in (1, 2, 4) if highest - lowest < 256**size)
+    lead = 2 * radius + SPREAD if {ACROSS, DOWN_RIGHT} & {*taps.directions} else 0
+    trail = 2 * radius + SPREAD if DOWN_LEFT in taps.directions else 0
+    counted = _whole_vectors(lead + strip + trail)
+    origin = _whole_vectors(lead + radius + SPREAD)
+    ring_stride = _whole_vectors(origin - lead + counted + radius + LANES)
+    ring_rows = 2 * radius + 1 + len(slants)
+    offsets = (taps.rows - radius) % ring_rows * ring_stride + origin - lead + taps.columns
+
+    births = _ranges(transition.birth, 0, lowest, highest)
+    survivals = _ranges(transition.survival, taps.centre, lowest, highest)
+    ranges, table = len(births) + len(survivals), np.empty(0, np.int64)
+    if ranges > _MOST_RANGES and highest - lowest < _LARGEST_TABLE:
+        ranges, table = _MOST_RANGES, _table(births, survivals, lowest, highest)
+        births, survivals = [(_BORN, 2)], [(_BOTH, 2)]
+
+    head = np.zeros(END + 1, np.int64)
+    head[[RADIUS, LAST_STATE, LOWEST_COUNT]] = radius, transition.states - 1, lowest
+    head[[COUNT_BYTES, STRIP, LEAD, TRAIL, ORIGIN]] = count_bytes, strip, lead, trail, origin
+    head[COST] = (_BASE_COST + 2 * ranges) * count_bytes + taps.cost
+    head[LIFE_LIKE] = rule_bits.from_transition(transition) is not None and taps.centre == 0
+    head[SUMS_ACROSS] = taps.directions.count(ACROSS)
+    head[[RING_STRIDE, RING_BYTES]] = ring_stride, ring_rows * ring_stride
+    # A vector of zeros between the rows of sums is what a slanted sum reads beyond either end.
+    head[SUM_STRIDE] = stride = (counted + LANES) * count_bytes
+    head[SUMS_AT] = head[RING_BYTES] + stride
+    head[COUNTS_AT] = head[SUMS_AT] + 2 * max(len(slants), 1) * stride
+    head[HALO_AT] = head[COUNTS_AT] + stride
+    head[SCRATCH_BYTES] = head[HALO_AT] + 8 * 2 * radius + LANES  # with room to align the start
+
+    parts = slants, _batches(taps.weights, offsets), births, survivals, table
+    lists = [np.asarray(part, np.int64).ravel() for part in parts]
+    head[SLANTS:] = np.cumsum([len(head), *map(len, lists)])
+    return np.concatenate([head, *lists])
+
+
+def _whole_vectors(columns: int) -> int:
+    return -(-columns // LANES) * LANES
+
+
+def _batches(weights: NDArray[np.int32], offsets: NDArray[np.intp]) -> NDArray[np.int64]:
+    batches = [np.empty((0, BATCH_FIELDS), np.int64)]
+    for scale in np.unique(abs(weights)):
+        added, taken = offsets[weights == scale], offsets[weights == -scale]
+        count = -(-max(len(added), len(taken)) // BATCH_TAPS)
+        sides = [
+            np.pad(side, (0, count * BATCH_TAPS - len(side)), constant_values=NO_TAP)
+            for side in (added, taken)
+        ]
+        batches.append(np.column_stack([np.full(count, scale), *(side.reshape(count, -1) for side in sides)]))
+    return np.concatenate(batches)
+
+
+def _ranges(ranges: Ranges, shift: int, lowest: int, highest: int) -> list[tuple[int, int]]:
+    """Each range, shifted, as (low, length), and cut to what can occur so that it cannot wrap."""
+    cut = [(max(low + shift, lowest), min(high + shift, highest)) for low, high in ranges]
+    if (lowest, highest) in cut:
+        return [(lowest, 1), (lowest + 1, highest - lowest)]  # The whole length might wrap to 0.
+    return [(low, high - low + 1) for low, high in cut if low <= high] or [(0, 0)]
+
+
+def _table(
+    births: list[tuple[int, int]], survivals: list[tuple[int, int]], lowest: int, highest: int
+) -> NDArray[np.int64]:
+    born, survives = np.zeros((2, _whole_vectors(highest - lowest + 1)), np.bool_)
+    for flags, ranges in ((born, births), (survives, survivals)):
+        for low, length in ranges:
+            flags[low - lowest : low - lowest + length] = True
+    outcomes = np.select([born & survives, born, survives], [_BOTH, _BORN, _SURVIVES], _NEITHER)
+    return outcomes.astype(np.uint8).view(np.int64)

@@ -1,0 +1,120 @@
+"""Proves that a pattern on the plane has fallen apart into pieces that repeat and never meet again.
+
+The cells are cut along empty bands too wide for any signal to cross in one period. If every piece is
+back after that period, moved or not, it repeats on its own for ever. If no two pieces are closing in on
+each other, so does the whole collection.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._api.grid import Grid
+from fastlife._cells import Tiles
+
+Cells = NDArray[np.int64]  # (N, 3): row, column and state, in reading order
+
+# Ships need time to leave the debris: at least this many generations, and this many more for each
+# generation of the period, since the bands are two periods wide and a glider moves at a quarter speed.
+LEAST_WAIT, WAIT_PERIODS = 4096, 32
+# Every pair of pieces is compared, which for this many takes a few seconds.
+MOST_PIECES = 8192
+
+
+class Piece(NamedTuple):
+    low: NDArray[np.int64]  # the corners of a box that no other piece reaches during a period
+    high: NDArray[np.int64]
+    shift: NDArray[np.int64]
+
+
+class Breakup(NamedTuple):
+    """`grid` consists of `pieces`, which have not all the same velocity."""
+
+    grid: Grid
+    period: int
+    pieces: list[Piece]
+
+    def explains(self, earlier: Grid) -> bool:
+        """Whether `earlier` is nothing but the pieces, traced back to its generation."""
+        laps, phase = divmod(earlier.generation - self.grid.generation, self.period)
+        later = self.grid.copy().step(phase)
+        if later.population != earlier.population:
+            return False
+        cells = _cells(later)
+        traced = cells.copy()
+        for low, high, shift in self.pieces:
+            start, stop = np.searchsorted(cells[:, 0], [low[0], high[0] + 1])
+            columns = cells[start:stop, 1]
+            traced[start + np.flatnonzero((low[1] <= columns) & (columns <= high[1])), :2] += laps * shift
+        return np.array_equal(traced[np.lexsort((traced[:, 1], traced[:, 0]))], _cells(earlier))
+
+
+def find_breakup(start: Grid, rhythm: int, age: int) -> Breakup | None:
+    """Look ahead of a grid whose population repeats every `rhythm`, for about as long again as its `age`."""
+    # A turn or a flip keeps the population, so a period may be four times the rhythm. Small objects
+    # of period 3 may hide altogether.
+    period = math.lcm(4 * rhythm, 12)
+    end = start.generation + max(age, LEAST_WAIT) + WAIT_PERIODS * period
+    grid, population, pause = start.copy(), start.population, period
+    while population and grid.population == population:
+        following = grid.copy().step(period)
+        if following.population != population:
+            break
+        pieces = _split(_cells(grid), _cells(following), (period + 1) * grid.rule.radius)
+        if pieces and _never_meet(pieces):
+            return Breakup(grid, period, pieces) if len(pieces) > 1 else None
+        if grid.generation >= end:
+            break
+        grid, pause = following.step(pause), 2 * pause
+    return None
+
+
+def tiles_of(plane: Grid) -> Tiles:
+    return cast(Tiles, plane._engine.cells())
+
+
+def _cells(grid: Grid) -> Cells:
+    tiles = tiles_of(grid)
+    return np.column_stack([tiles.coordinates(), tiles.states()])
+
+
+def _split(before: Cells, after: Cells, reach: int) -> list[Piece] | None:
+    """Cut the cells into pieces that each come back, given that none acts farther away than `reach`."""
+    pieces, pending = [], [(before, after)]
+    while pending:
+        before, after = pending.pop()
+        if len(before) != len(after):
+            return None
+        shift = after[0, :2] - before[0, :2]
+        if np.array_equal(before + np.append(shift, 0), after):
+            pieces.append(Piece(before[:, :2].min(axis=0) - reach, before[:, :2].max(axis=0) + reach, shift))
+            continue
+        places = np.sort(before[:, :2], axis=0)
+        is_band = np.diff(places, axis=0) > 2 * reach
+        axis = int(is_band.sum(axis=0).argmax())
+        cuts = places[:-1, axis][is_band[:, axis]] + reach
+        if not len(cuts) or len(pieces) + len(pending) + len(cuts) >= MOST_PIECES:
+            return None
+        pending += zip(_cut(before, axis, cuts), _cut(after, axis, cuts), strict=True)
+    return pieces
+
+
+def _cut(cells: Cells, axis: int, cuts: NDArray[np.int64]) -> list[Cells]:
+    """The cells up to the first cut, those up to the second, and so on, each still in reading order."""
+    parts = np.searchsorted(cuts, cells[:, axis])
+    sizes = np.bincount(parts, minlength=len(cuts) + 1)
+    return np.split(cells[np.argsort(parts, kind="stable")], sizes.cumsum()[:-1])
+
+
+def _never_meet(pieces: list[Piece]) -> bool:
+    """Whether each pair is apart along some axis, and is not closing along it."""
+    lows, highs, shifts = map(np.array, zip(*pieces, strict=True))
+    for low, high, shift in pieces:
+        safe = ((high < lows) & (shift <= shifts)) | ((highs < low) & (shifts <= shift))
+        if np.count_nonzero(safe.any(axis=1)) < len(pieces) - 1:
+            return False
+    return True

@@ -1,0 +1,51 @@
+"""A pattern's fate in the words that Life's literature uses."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from fastlife._api.grid import Grid
+from fastlife._experiments import settle
+
+
+def fate_record(grid: Grid, generations: int) -> dict[str, Any]:
+    """What becomes of `grid` within `generations`. Counts are from its own generation."""
+    fate = settle(grid, generations)
+    record: dict[str, Any] = dict.fromkeys(("kind", "transient", "period", "displacement", "velocity"))
+    lifespan = fate.lifespan if fate.lifespan >= 0 else None
+    record.update(lifespan=lifespan, population=fate.population, searched=generations)
+    if fate.settled:
+        period, (down, across) = fate.period, fate.displacement
+        record.update(transient=fate.transient, period=period, displacement=[down, across])
+        if down or across:
+            record.update(kind="spaceship", velocity=velocity(down, across, period))
+        else:
+            record.update(kind="oscillator" if period > 1 else "still life" if fate.population else "empty")
+    return record
+
+
+def velocity(down: int, across: int, period: int) -> str:
+    """Such as "c/4 diagonal", "2c/5 orthogonal" or "(2,1)c/6 oblique", in lowest terms."""
+    common = math.gcd(down, across, period)
+    minor, major = sorted((abs(down) // common, abs(across) // common))
+    speed = "c" if period == common else f"c/{period // common}"
+    if 0 < minor < major:
+        return f"({major},{minor}){speed} oblique"
+    return f"{major if major > 1 else ''}{speed} {'diagonal' if minor else 'orthogonal'}"
+
+
+def describe_fate(record: Mapping[str, Any]) -> str:
+    kind, lifespan = record["kind"] or "stable but for escaping spaceships", record["lifespan"]
+    if lifespan is None:
+        return f"no repeat within {_generations(record['searched'])}"
+    if kind in ("oscillator", "spaceship"):
+        kind += f", period {record['period']}"
+    if record["velocity"]:
+        kind += f", {record['velocity']}"
+    return f"{kind}, after {_generations(lifespan)}" if lifespan else str(kind)
+
+
+def _generations(count: int) -> str:
+    return f"{count} generation{'s' * (count != 1)}"

@@ -1,6 +1,0 @@
-"""The packed kernel for bounded boards: many generations in one pass over memory."""
-
-from fastlife._kernels.dense.passes import run_pass
-from fastlife._kernels.dense.tiling import Tiling
-
-__all__ = ["Tiling", "run_pass"]

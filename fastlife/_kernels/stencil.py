@@ -1,0 +1,209 @@
+"""The hot loop: one generation of a rectangle, generated for each rule.
+
+A sweep is called as
+
+    call(address, source, target, row_words, layer_words, rows, lines, extra, extra_row_words)
+
+`source` points at the row above the rectangle and `target` at its first row. The rectangle is
+`rows` by `lines` of 64 bytes, and the cells all round it must be readable. The loop walks down one
+column of vectors at a time. Whatever the circuit computes from a single row, such as the sum of
+three cells, is computed when that row is loaded and kept in registers for the next two.
+
+On a board, `extra` points at a rectangle of the same size, which is fetched into the cache
+meanwhile. In a stack with a rule for each board, it points at a line for each of RULE_BITS.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from fastlife._kernels.lines import LINE_WORDS, emit_prefetch
+from fastlife._kernels.native import WORD, Routine, Target, new_function, routine
+from fastlife._kernels.vector_logic import VectorLogic
+from fastlife._rules import Transition
+from fastlife._rules.circuits import Cell, Circuit, Gate, RuleBit, any_rule_circuit, rule_circuit
+from fastlife._rules.circuits.circuit import Builder
+
+
+class Woven(NamedTuple):
+    """Rows of so many `lines` as `dense.weaving` makes them, with their layers `layer_words` apart.
+
+    The first and last lines neighbour each other, one bit apart. The bit that is shifted in comes
+    from the word just outside the row or, in a `ring`, from the row's far end. The sweep ignores
+    the distances that it is passed, since as constants they need no registers.
+    """
+
+    lines: int
+    layer_words: int
+    ring: bool
+
+
+Layout = Literal["board", "stack"] | Woven
+"""On a board a cell's neighbours are the next bits. In a stack, each bit of a line belongs to a
+different board, and the neighbours are the next lines."""
+
+# Unrolling lets kept rows change registers without moves. Large circuits gain nothing from it.
+UNROLL, _UNROLL_MOST_GATES = 4, 40
+
+_Row = list[Any]
+
+
+def sweep(transition: Transition | None, layout: Layout) -> Routine:
+    """The sweep of a radius-1 rule. None is the rule that the rule bits spell out."""
+    return routine(emit_sweep, transition, layout)
+
+
+def emit_sweep(target: Target, transition: Transition | None, layout: Layout) -> Any:
+    """The LLVM module of `sweep`."""
+    words = WORD.as_pointer()
+    builder, arguments = new_function(target, words, words, WORD, WORD, WORD, WORD, words, WORD)
+    source, destination, row_words, layer_words, rows, lines, extra, extra_row_words = arguments
+    logic = VectorLogic(builder, target, 64)
+    circuit = rule_circuit(transition, logic.fan_in) if transition else any_rule_circuit(logic.fan_in)
+    if isinstance(layout, Woven):
+        row_words, layer_words = WORD(len(circuit.outputs) * layout.layer_words), WORD(layout.layer_words)
+    stencil = _Stencil(builder, logic, circuit, row_words, layer_words)
+    stencil.ahead_row_words = extra_row_words if layout == "board" else None
+
+    def step_column(column: Any, west: _Side, east: _Side) -> None:
+        stencil.sides = {-1: west, 0: _Side(0), 1: east}
+        stencil.rule_bits = builder.gep(extra, [builder.and_(column, WORD(LINE_WORDS - 1))])
+        top = builder.gep(source, [column])
+        middle = builder.gep(top, [row_words])
+        pointers = middle, builder.gep(destination, [column]), builder.gep(extra, [column])
+        state = [rows, *pointers, *stencil.read(top), *stencil.read(middle)]
+        if circuit.gates <= _UNROLL_MOST_GATES:
+            state = stencil.walk(state, UNROLL)
+        stencil.walk(state, 1)
+
+    def step_columns(start: Any, stop: Any, west: _Side, east: _Side) -> None:
+        with cgutils.for_range_slice(builder, start, stop, WORD(logic.lanes)) as (column, _):
+            step_column(column, west, east)
+
+    west, east = _Side(-LINE_WORDS), _Side(LINE_WORDS)
+    if isinstance(layout, Woven):
+        last, lanes = (layout.lines - 1) * LINE_WORDS, logic.lanes
+        outside = last + LINE_WORDS - lanes if layout.ring else -lanes
+        for column in range(0, LINE_WORDS, lanes):
+            step_column(WORD(column), _Side(last, last - lanes if column else outside), east)
+        if last > LINE_WORDS:
+            step_columns(WORD(LINE_WORDS), WORD(last), west, east)
+        for column in range(LINE_WORDS - lanes, -1, -lanes):
+            beyond = -outside if column == LINE_WORDS - lanes else lanes - last
+            step_column(WORD(last + column), west, _Side(-last, beyond))
+    else:
+        if layout == "board":
+            west, east = _Side(0, -1), _Side(0, 1)
+        step_columns(WORD(0), builder.mul(lines, WORD(LINE_WORDS)), west, east)
+    builder.ret(WORD(0))
+    return builder.module
+
+
+class _Side(NamedTuple):
+    """Where a vector's neighbours to one side are, in words from it."""
+
+    cells: int
+    # If set, `cells` is shifted by a bit, which comes from here: the next vector or, for ±1, the next word.
+    beyond: int | None = None
+
+
+class _Stencil:
+    """Emits the loads, gates and stores of a column of vectors."""
+
+    sides: dict[int, _Side]
+    rule_bits: Any
+    ahead_row_words: Any
+
+    def __init__(
+        self, builder: Any, logic: VectorLogic, circuit: Circuit, row_words: Any, layer_words: Any
+    ) -> None:
+        self._builder, self._logic, self._circuit = builder, logic, circuit
+        self._row_words, self._layer_words = row_words, layer_words
+        self._row_nodes, self._places = _single_row_part(circuit)
+
+    def walk(self, state: list[Any], unroll: int) -> list[Any]:
+        """Emit a loop over `unroll` rows at a time, and return the state that it leaves."""
+        builder = self._builder
+        before, test, body, after = builder.block, *(builder.append_basic_block() for _ in range(3))
+        builder.branch(test)
+        builder.position_at_end(test)
+        carried = [builder.phi(value.type) for value in state]
+        rows_left, source, target, ahead, *kept = carried
+        builder.cbranch(builder.icmp_signed(">=", rows_left, WORD(unroll)), body, after)
+
+        builder.position_at_end(body)
+        above, middle = kept[: len(kept) // 2], kept[len(kept) // 2 :]
+        for _ in range(unroll):
+            source = builder.gep(source, [self._row_words])
+            below = self.read(source)
+            if self.ahead_row_words is not None:
+                emit_prefetch(builder, ahead)
+                ahead = builder.gep(ahead, [self.ahead_row_words])
+            self._write(target, {-1: above, 0: middle, 1: below})
+            above, middle, target = middle, below, builder.gep(target, [self._row_words])
+        following = [builder.sub(rows_left, WORD(unroll)), source, target, ahead, *above, *middle]
+        for phi, first, then in zip(carried, state, following, strict=True):
+            phi.add_incoming(first, before)
+            phi.add_incoming(then, body)
+        builder.branch(test)
+        builder.position_at_end(after)
+        return carried
+
+    def read(self, address: Any) -> _Row:
+        """Everything that the circuit computes from one row alone."""
+        values: _Row = []
+        for node in self._row_nodes:
+            if isinstance(node, Gate):
+                values.append(self._logic.gate(node.table, [values[signal] for signal in node.inputs]))
+            elif isinstance(node, Cell):
+                values.append(self._cells(self._layer(address, node.layer), node.column))
+        return values
+
+    def _write(self, address: Any, rows: dict[int, _Row]) -> None:
+        values: list[Any] = []
+        for signal, node in enumerate(self._circuit.nodes):
+            if signal in self._places:
+                row, index = self._places[signal]
+                values.append(rows[row][index])
+            elif isinstance(node, RuleBit):
+                values.append(self._load(self.rule_bits, node.number * LINE_WORDS))
+            elif isinstance(node, Gate):
+                values.append(self._logic.gate(node.table, [values[signal] for signal in node.inputs]))
+        for layer, signal in enumerate(self._circuit.outputs):
+            self._logic.store(self._layer(address, layer), values[signal])
+
+    def _cells(self, address: Any, column: int) -> Any:
+        """The cells one `column` (-1, 0 or 1) away from those at `address`."""
+        logic, side = self._logic, self.sides[column]
+        cells = self._load(address, side.cells)
+        if side.beyond is None:
+            return cells
+        moved = self._load(address, side.beyond)
+        if column < 0:
+            moved = moved if side.beyond == -1 else logic.lanes_from(moved, cells, logic.lanes - 1)
+            return logic.funnel(cells, moved, 1)
+        moved = moved if side.beyond == 1 else logic.lanes_from(cells, moved, 1)
+        return logic.funnel(moved, cells, 63)
+
+    def _load(self, address: Any, words: int) -> Any:
+        return self._logic.load(self._builder.gep(address, [WORD(words)]))
+
+    def _layer(self, address: Any, layer: int) -> Any:
+        return self._builder.gep(address, [self._builder.mul(self._layer_words, ir.Constant(WORD, layer))])
+
+
+def _single_row_part(circuit: Circuit) -> tuple[list[Cell | RuleBit | Gate], dict[int, tuple[int, int]]]:
+    """The nodes that read one row only, moved to row 0, and each one's (row, index among them)."""
+    shared = Builder(fan_in=3)
+    places: dict[int, tuple[int, int]] = {}
+    for signal, node in enumerate(circuit.nodes):
+        if isinstance(node, Cell):
+            places[signal] = node.row, shared.add(node._replace(row=0))
+        elif isinstance(node, Gate) and all(source in places for source in node.inputs):
+            rows = {places[source][0] for source in node.inputs}
+            if len(rows) == 1:
+                places[signal] = rows.pop(), shared.gate(node.table, *(places[s][1] for s in node.inputs))
+    return shared.nodes, places

@@ -1,0 +1,164 @@
+"""The circuit of a rule: count the neighbours, decide who lives, and age the dying."""
+
+from __future__ import annotations
+
+import functools
+import random
+from collections.abc import Callable, Sequence
+
+from fastlife._rules import LIFE, Transition
+from fastlife._rules.circuits.circuit import (
+    AND,
+    AND_NOT,
+    CHOOSE,
+    OR,
+    XOR,
+    Builder,
+    Cell,
+    Circuit,
+    RuleBit,
+    Signal,
+)
+from fastlife._rules.circuits.synthesis import NEIGHBOURHOODS, Synthesiser
+
+RULE_BITS = 18
+"""Bit n is birth on n neighbours, and bit 9 + n is survival on n."""
+
+_OFFSETS = [(row, column) for row in (-1, 0, 1) for column in (-1, 0, 1)]
+_CENTRE = 4
+# Orders of splitting to try. More save under a gate on average, and each costs milliseconds.
+_ATTEMPTS = 12
+
+_Basis = Callable[[Builder, Sequence[Signal]], list[Signal]]
+
+
+@functools.lru_cache(maxsize=256)
+def rule_circuit(transition: Transition, fan_in: int) -> Circuit:
+    """The next state under a radius-1 rule, from gates of at most `fan_in` (2 or 3) inputs."""
+    target = _truth_table(transition)
+
+    def attempt(basis: _Basis, seed: int) -> Circuit:
+        builder = Builder(fan_in)
+        cells = _live_cells(builder, transition.layers)
+        if fan_in == 3 and target == _LIFE:
+            lives = _life(builder, cells)
+        else:
+            signals = [*basis(builder, cells), cells[_CENTRE]]
+            random.Random(seed).shuffle(signals)
+            lives = Synthesiser(builder, cells).realise(target, signals)
+        return builder.finish(*_next_state(builder, lives, cells[_CENTRE], transition))
+
+    bases = [basis for basis in _COUNTS if _suffices(basis, target)] or [_neighbours]
+    attempts = (attempt(basis, seed) for basis in bases for seed in range(_ATTEMPTS))
+    return min(attempts, key=lambda circuit: circuit.gates)
+
+
+def any_rule_circuit(fan_in: int) -> Circuit:
+    """The next state under any Life-like rule, which the rule bits spell out."""
+    builder = Builder(fan_in)
+    cells = _live_cells(builder, 1)
+    ones, twos, fours, carry = _moore_binary(builder, cells)
+    both_twos = builder.gate(AND_NOT, carry, twos)
+    fours, eights = builder.add_two(fours, both_twos)
+    rule_bits = [builder.add(RuleBit(number)) for number in range(RULE_BITS)]
+    *options, on_eight = (
+        builder.gate(CHOOSE, cells[_CENTRE], rule_bits[9 + n], rule_bits[n]) for n in range(9)
+    )
+    for bit in (ones, twos, fours):
+        options = [builder.gate(CHOOSE, bit, options[n + 1], options[n]) for n in range(0, len(options), 2)]
+    return builder.finish(builder.gate(CHOOSE, eights, on_eight, options[0]))
+
+
+def _truth_table(transition: Transition) -> int:
+    """Bit n says whether the centre is alive next, when bit k of n says whether cell k is alive."""
+    weights = [weight for row in transition.weights for weight in row]
+    table = 0
+    for case in range(NEIGHBOURHOODS):
+        count = sum(weight for cell, weight in enumerate(weights) if case >> cell & 1)
+        ranges = transition.survival if case >> _CENTRE & 1 else transition.birth
+        table |= any(low <= count <= high for low, high in ranges) << case
+    return table
+
+
+_LIFE = _truth_table(LIFE._transition)
+
+
+def _live_cells(builder: Builder, layers: int) -> list[Signal]:
+    """For each of the nine cells, whether its state is 1."""
+    states = [[builder.add(Cell(*offset, layer)) for layer in range(layers)] for offset in _OFFSETS]
+    return [functools.reduce(functools.partial(builder.gate, AND_NOT), bits) for bits in states]
+
+
+def _next_state(builder: Builder, lives: Signal, alive: Signal, transition: Transition) -> list[Signal]:
+    """Under Generations a cell that is not dead, and does not survive, counts up and wraps to 0."""
+    if transition.states == 2:
+        return [lives]
+    bits = [builder.add(Cell(0, 0, layer)) for layer in range(transition.layers)]
+    dying = functools.reduce(functools.partial(builder.gate, OR), bits[1:])
+    last_state = transition.states - 1
+    last = functools.reduce(
+        functools.partial(builder.gate, AND), [bit for n, bit in enumerate(bits) if last_state >> n & 1]
+    )
+    stops = builder.logic(lambda lives, alive, last: (lives and alive) or last, lives, alive, last)
+    even = builder.logic(lambda lowest, last: not (lowest or last), bits[0], last)
+    outputs, carry = [builder.gate(CHOOSE, dying, even, lives)], bits[0]
+    for bit in bits[1:]:
+        outputs.append(builder.logic(lambda bit, carry, stops: bit != carry and not stops, bit, carry, stops))
+        carry = builder.gate(AND, bit, carry)
+    return outputs
+
+
+def _life(builder: Builder, cells: Sequence[Signal]) -> Signal:
+    """Conway's rule in four gates after the adders, which binary-banter found with a SAT solver."""
+    nw, n, ne, w, centre, e, sw, s, se = cells
+    above_ones, above_twos = builder.add_three(nw, ne, n)
+    below_ones, below_twos = builder.add_three(sw, se, s)
+    ones, twos = builder.add_three(above_ones, w, e)
+    first = builder.gate(0x3E, below_ones, ones, centre)
+    second = builder.gate(0x5B, first, centre, twos)
+    return builder.gate(0x58, builder.gate(0x91, second, below_twos, above_twos), first, second)
+
+
+# A basis is a few signals that, with the centre, may be all that a rule needs to know. The sums of
+# the rows above and below have the same form, so a sweep down the board computes each only once.
+
+
+def _moore(builder: Builder, cells: Sequence[Signal]) -> list[Signal]:
+    """The count is a + b + 2c + 4d."""
+    nw, n, ne, w, _, e, sw, s, se = cells
+    above_ones, above_twos = builder.add_three(nw, ne, n)
+    below_ones, below_twos = builder.add_three(sw, se, s)
+    ones, twos = builder.add_three(w, e, above_ones)
+    return [ones, below_ones, *builder.add_three(twos, above_twos, below_twos)]
+
+
+def _moore_binary(builder: Builder, cells: Sequence[Signal]) -> list[Signal]:
+    """The count's two lowest bits, and two signals that settle the rest."""
+    nw, n, ne, w, _, e, sw, s, se = cells
+    rows = builder.add_three(nw, ne, n), builder.add_two(w, e), builder.add_three(sw, se, s)
+    ones, carry = builder.add_three(*(row[0] for row in rows))
+    twos, fours = builder.add_three(*(row[1] for row in rows))
+    return [ones, builder.gate(XOR, carry, twos), fours, carry]
+
+
+def _von_neumann(builder: Builder, cells: Sequence[Signal]) -> list[Signal]:
+    _, n, _, w, _, e, _, s, _ = cells
+    return [*builder.add_three(w, e, n), s]
+
+
+def _hexagonal(builder: Builder, cells: Sequence[Signal]) -> list[Signal]:
+    nw, n, _, w, _, e, _, s, se = cells
+    return [*builder.add_three(nw, n, w), *builder.add_three(e, s, se)]
+
+
+def _neighbours(builder: Builder, cells: Sequence[Signal]) -> list[Signal]:
+    return [*cells[:_CENTRE], *cells[_CENTRE + 1 :]]
+
+
+_COUNTS: list[_Basis] = [_von_neumann, _hexagonal, _moore, _moore_binary]
+
+
+def _suffices(basis: _Basis, target: int) -> bool:
+    builder = Builder(3)
+    cells = _live_cells(builder, 1)
+    return Synthesiser(builder, cells).determines([*basis(builder, cells), cells[_CENTRE]], target)
