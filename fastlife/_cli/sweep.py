@@ -17,6 +17,7 @@ from fastlife._cli.source import STDIN, add_engine_arguments
 from fastlife._experiments.sweep_files import CSV, JSON_LINES, Table
 from fastlife._experiments.sweeps import Sweep
 from fastlife._formats.contents import located
+from fastlife._formats.streams import as_text
 from fastlife._rules import Rule
 from fastlife._run.progress import progress_bar
 
@@ -108,8 +109,8 @@ def _listed_rules(path: str | None) -> list[Rule]:
         return []
     rules = []
     with contextlib.nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb") as file:
-        for number, line in enumerate(file, start=1):
-            if (text := line.decode("utf-8-sig", "replace").strip()) and not text.startswith("#"):
+        for number, line in enumerate(as_text(file), start=1):
+            if (text := line.replace("\ufffd", " ").strip()) and not text.startswith("#"):
                 with located(f"{path}: line {number}"):
                     rules.append(Rule(text))
     if not rules:

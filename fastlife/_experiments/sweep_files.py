@@ -9,9 +9,10 @@ So a file needs nothing beside its rows to be told from another sweep's.
 
 from __future__ import annotations
 
-import functools
+import csv
+import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import BinaryIO
 
 import numpy as np
@@ -24,26 +25,17 @@ CSV, JSON_LINES = "csv", "jsonl"
 # More than the findings can take. A longer line is not ours, and is not read to its end.
 _FINDINGS_BYTES = 200
 
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
+
 
 class Table:
     def __init__(self, plan: Sweep, settings: Mapping[str, int | str], kind: str) -> None:
-        self._plan = plan
-        names = [*(plan.dtype.names or ()), *settings]
-        # Rules are in canonical notation, so no cell holds a quote or starts like a spreadsheet's formula.
-        self._text = functools.lru_cache(64)(_csv_text if kind == CSV else json.dumps)
-        fields = ["%s" if kind == CSV else f'"{name}":%s' for name in names]
-        opening, closing = ("", "\n") if kind == CSV else ("{", "}\n")
-        self.header = ",".join(names) + "\n" if kind == CSV else ""
-        self._head = opening + ",".join(fields[:3]) + ","
-        self._findings = ",".join(fields[3:7]) + ","
-        values = tuple(self._text(value) if isinstance(value, str) else value for value in settings.values())
-        self._tail = ",".join(fields[7:]) % values + closing
+        self._plan, self._settings, self._kind = plan, settings, kind
+        self._names = [*(plan.dtype.names or ()), *settings]
+        self.header = self._text(self._names, [self._names]) if kind == CSV else ""
 
     def lines(self, rows: NDArray[np.void]) -> str:
-        text, template = self._text, self._head + self._findings + self._tail
-        return "".join(
-            template % (text(rule), *numbers, text(outcome)) for rule, *numbers, outcome in rows.tolist()
-        )
+        return self._text(self._names, ((*row, *self._settings.values()) for row in rows.tolist()))
 
     def resume(self, file: BinaryIO) -> int:
         """Leave `file` ready for its next row, and return how many it holds. Another's is left as it is."""
@@ -70,17 +62,25 @@ class Table:
 
     def _expected(self) -> Iterator[tuple[bytes, bytes]]:
         """How each line starts and ends."""
-        plan, tail = self._plan, f",{self._tail}".encode()
+        plan = self._plan
+        tail = "," + self._text(list(self._settings), [self._settings.values()]).removeprefix("{")
         if self.header:
             yield self.header.encode(), b""
-        for rule in map(self._text, plan.rules):
+        for rule in plan.rules:
             for density in plan.densities.tolist():
                 for seed in range(plan.first_seed, plan.first_seed + plan.count):
-                    yield (self._head % (rule, density, seed % MOST_ROWS)).encode(), tail
+                    head = (
+                        self._text(self._names[:3], [(rule, density, seed % MOST_ROWS)]).rstrip("}\n") + ","
+                    )
+                    yield head.encode(), tail.encode()
 
-
-def _csv_text(text: str) -> str:
-    return f'"{text}"' if "," in text else text
+    def _text(self, names: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+        if self._kind == JSON_LINES:
+            return "".join(_to_json(dict(zip(names, row, strict=True))) + "\n" for row in rows)
+        # Rules are in canonical notation, so no cell starts like a spreadsheet's formula.
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        return text.getvalue()
 
 
 def _refusal(file: BinaryIO, cause: str) -> UsageError:

@@ -9,7 +9,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable
-from typing import IO, Any, BinaryIO, cast
+from typing import IO, Any, BinaryIO, TextIO, cast
 
 from fastlife._base.arguments import as_shape, printable, quote
 from fastlife._base.atomic import PathLike
@@ -31,7 +31,7 @@ from fastlife._formats import (
 from fastlife._formats.contents import Contents, Request, located
 from fastlife._formats.detect import detect
 from fastlife._formats.placement import place
-from fastlife._formats.streams import in_memory, peek
+from fastlife._formats.streams import as_text, in_memory, peek
 from fastlife._formats.text import Text
 from fastlife._rules import Rule, resolve
 
@@ -86,11 +86,11 @@ def load_with_format(
     label = getattr(source, "name", None)
     label = printable(label) if isinstance(label, str) else "the input"
     with located(label):
-        file = _as_binary(source)
+        file = _rest_of(source)
     return _load(file, label, request)
 
 
-def _as_binary(source: Any) -> Any:
+def _rest_of(source: Any) -> Any:
     """What is left of an open file. Its bytes are better than its text, which may be wrongly decoded."""
     if not hasattr(source, "encoding"):
         return source
@@ -99,7 +99,7 @@ def _as_binary(source: Any) -> Any:
         source.reconfigure(encoding=source.encoding, errors=source.errors)
         return source.buffer
     try:
-        return io.BytesIO(_encoded(source.read()))
+        return _opened(source.read())
     except UnicodeDecodeError as error:
         raise PatternError(f"the file is not {error.encoding} text; open it in binary mode") from None
 
@@ -113,19 +113,23 @@ def as_request(rule: Any, boundary: Any, shape: Any) -> Request:
 
 
 def load_text(text: str | bytes, label: str, request: Request) -> Snapshot:
-    file = io.BytesIO(_encoded(text))
-    return _load(file, label, request, rewindable=True)[0]
+    return _load(_opened(text), label, request, rewindable=True)[0]
 
 
-def _encoded(text: str | bytes) -> bytes:
-    return text.encode("utf-8", "replace") if isinstance(text, str) else text
+def _opened(text: str | bytes) -> IO[Any]:
+    if not isinstance(text, str):
+        return io.BytesIO(text)
+    if re.match(r"P[1-3][\s#]", text):  # These images are ASCII, but Pillow reads only bytes.
+        return io.BytesIO(text.encode("ascii", "replace"))
+    return io.StringIO(text, newline=None)
 
 
-def _load(file: BinaryIO, label: str, request: Request, rewindable: bool = False) -> tuple[Snapshot, str]:
+def _load(file: Any, label: str, request: Request, rewindable: bool = False) -> tuple[Snapshot, str]:
     contents = Contents(request)
     with located(label):
         try:
-            name = _read(file, contents, label, rewindable)
+            is_text = isinstance(file, io.StringIO)
+            name = _read_text(file, contents) if is_text else _read(file, contents, label, rewindable)
         except EOFError:
             raise PatternError("the file was cut short: its compressed data ends early") from None
         except (gzip.BadGzipFile, zlib.error):
@@ -150,11 +154,7 @@ def _read(file: BinaryIO, contents: Contents, label: str, rewindable: bool, nest
 
     name = next((name for name, signature in _BINARY_SIGNATURES.items() if re.match(signature, first)), None)
     if name is None:
-        text = Text(stream, first)
-        name = detect(text, contents)
-        _TEXT_READERS[name](text, contents)
-        contents.check_comments_for_rule()
-        return name
+        return _read_text(as_text(stream), contents)
     file = file if rewindable else in_memory(stream)
     file.seek(0)
     if name != "npz":
@@ -166,3 +166,11 @@ def _read(file: BinaryIO, contents: Contents, label: str, rewindable: bool, nest
             return name
         pattern = archives.only_pattern(archive)
     return _read(pattern, contents, label, True, nesting + 1) + " (zip)"
+
+
+def _read_text(file: TextIO, contents: Contents) -> str:
+    text = Text(file)
+    name = detect(text, contents)
+    _TEXT_READERS[name](text, contents)
+    contents.check_comments_for_rule()
+    return name

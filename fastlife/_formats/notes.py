@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,9 @@ MAX_NOTE_LENGTH = 4000
 # What the comments that carry the rest of the metadata, as JSON, start with.
 RECORD_MARK = "fastlife: "
 
-_UNDECODED = re.compile("[\udc80-\udcff]")
-
 
 def add_note(metadata: dict[str, Any], key: str, text: str) -> None:
     """Keep one line as "name", "author" or one of "comments". A second name or author is a comment."""
-    if _UNDECODED.search(text):  # Not UTF-8, so most likely from Windows.
-        text = text.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
     if key != "comments" and key not in metadata and text.strip():
         metadata[key] = text.strip()
     else:

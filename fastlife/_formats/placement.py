@@ -20,7 +20,7 @@ from fastlife._formats import annotated
 from fastlife._formats.contents import Contents, at_line
 from fastlife._formats.run_encoder import WordBatch
 from fastlife._rules import Rule, resolve
-from fastlife._rules.boundary import DEAD, PLANE, Boundary, Shape
+from fastlife._rules.boundary import DEAD, PLANE, Shape
 
 B0_PLANE_WARNING = (
     "under a B0 rule, Golly surrounds a :P grid with the background and fastlife with dead cells, "
@@ -47,9 +47,7 @@ def place(contents: Contents) -> Snapshot:
             tiles = _for_rule(Tiles.from_board(cells), rule)
             cells = tiles if shape is None else _on_board(tiles, shape, _centred(cells.shape))
     else:
-        cells = _for_rule(
-            _plain_pattern(cells, rule, boundary, contents) if contents.annotated else cells, rule
-        )
+        cells = _for_rule(_plain_pattern(cells, contents) if contents.annotated else cells, rule)
         if shape is None:
             origin = own_shape and _origin(contents, own_shape)
             cells = cells.moved(*origin) if origin else cells
@@ -84,10 +82,9 @@ def _for_rule(tiles: Tiles, rule: Rule) -> Tiles:
     return Tiles.union([Tiles(tiles.keys, np.ascontiguousarray(tiles.bits[:, :layers]))], layers)
 
 
-def _plain_pattern(tiles: Tiles, rule: Rule, boundary: Boundary, contents: Contents) -> Tiles:
-    alive, walls = annotated.live_cells(tiles), annotated.walls(tiles)
-    has_both = len(alive.keys) and len(walls.keys)
-    if has_both and not (boundary.unbounded and annotated.never_meet(alive, walls, rule._transition)):
+def _plain_pattern(tiles: Tiles, contents: Contents) -> Tiles:
+    alive = annotated.live_cells(tiles)
+    if len(alive.keys) and len(annotated.walls(tiles).keys):
         contents.warnings.append(annotated.WALL_WARNING)
     return alive
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import io
-from typing import IO, Any, BinaryIO
+import json
+from typing import IO, Any, BinaryIO, TextIO
 
 from fastlife._base import memory
 
@@ -17,6 +18,12 @@ def peek(stream: IO[bytes]) -> tuple[bytes, BinaryIO]:
     while len(first) < SIGNATURE_BYTES and (more := stream.read(SIGNATURE_BYTES - len(first))):
         first += more
     return first, io.BufferedReader(_Replay(first, stream))
+
+
+def as_text(stream: IO[bytes]) -> TextIO:
+    """The rest of `stream` as UTF-8, UTF-16 or UTF-32, with any line ends. Other bytes become U+FFFD."""
+    first, stream = peek(stream)
+    return io.TextIOWrapper(stream, json.detect_encoding(first), errors="replace")
 
 
 def in_memory(stream: IO[bytes]) -> io.BytesIO:

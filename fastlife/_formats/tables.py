@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -109,9 +110,10 @@ def _split(line: str, separator: str | None) -> list[str]:
     if separator is None:
         line = line.strip()
         return list(line) if line.isdigit() and not line.strip("01") else line.split()
-    if '"' in line:  # A quoted number may hold a decimal comma.
-        line = re.sub(r'"([0-9]+),([0-9]+)"', r"\1.\2", line)
-    return line.split(separator)
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:  # A field is far too long to be a cell.
+        return [line]
 
 
 def _value(field: str) -> float | None:

@@ -1,12 +1,10 @@
-"""A text file in any common encoding and with any line ends, read in pieces."""
+"""A pattern's text, read in pieces and freed of typography."""
 
 from __future__ import annotations
 
-import codecs
-import io
 import re
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import TextIO
 
 from fastlife._base.errors import LimitError
 
@@ -16,29 +14,23 @@ CHUNK_LENGTH = 1 << 20
 # For formats with a row on each line: room for a row of two million cells from np.savetxt.
 MAX_LINE_LENGTH = 1 << 26
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-# What web pages and word processors put in place of plain characters. \udca0 is Latin-1's no-break space.
+# What web pages and word processors put in place of plain characters.
 _TYPOGRAPHY = {
-    **dict.fromkeys(map(ord, "\xa0\udca0\u2002\u2003\u2007\u2009\u202f\u3000"), " "),
+    **dict.fromkeys(map(ord, "\xa0\u2002\u2003\u2007\u2009\u202f\u3000"), " "),
     **dict.fromkeys(map(ord, "\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"), ""),
     **dict.fromkeys(map(ord, "\u2028\u2029"), "\n"),
     ord("\u2212"): "-",
 }
+# A byte that could not be decoded is most likely Windows-1252's no-break space, unless it is in a comment.
+_UNDECODED = re.compile(r"^(?P<comment>[ \t]*+(?:#[CcDNO] |!).*)|\ufffd", re.MULTILINE)
 _LINE = re.compile("^.*", re.MULTILINE)
 
 
 class Text:
     """`head` is the start of the text, in which the format is detected; `complete` says that it is all."""
 
-    def __init__(self, stream: BinaryIO, first_bytes: bytes) -> None:
-        encoding = _encoding(first_bytes)
-        errors = "surrogateescape" if encoding == "utf-8" else "replace"
-        self._file = io.TextIOWrapper(stream, encoding, errors)
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
         self.head = self._read(HEAD_LENGTH)
         self._next = self._read(CHUNK_LENGTH)
         self.complete = not self._next
@@ -75,7 +67,9 @@ class Text:
         if len(chunk) == length:
             chunk += self._file.readline(CHUNK_LENGTH)
         chunk = chunk.replace("\x1a", "")  # DOS ends a file with Ctrl-Z.
-        return chunk if chunk.isascii() else chunk.translate(_TYPOGRAPHY)
+        if chunk.isascii():
+            return chunk
+        return _UNDECODED.sub(lambda found: found["comment"] or " ", chunk.translate(_TYPOGRAPHY))
 
 
 def filled_lines(text: str, start: int = 0) -> Iterator[tuple[int, str]]:
@@ -83,12 +77,3 @@ def filled_lines(text: str, start: int = 0) -> Iterator[tuple[int, str]]:
     for match in _LINE.finditer(text, start):
         if line := match[0].strip():
             yield match.start(), line
-
-
-def _encoding(first_bytes: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if first_bytes.startswith(mark):
-            return encoding
-    if re.match(b"([^\0]\0){2}", first_bytes):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(b"(\0[^\0]){2}", first_bytes) else "utf-8"

@@ -159,42 +159,37 @@ def test_an_earlier_files_text_stays_text(cli, path):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    "content",
     [
-        (b"", "not JSON"),
-        (b"\xff\xfe\xfd", "not JSON"),
-        (json.dumps(EARLIER).encode()[:-9], "not JSON"),
-        (b"[" * 100_000, "not JSON"),
-        (b" " * 5_000_000, "too large"),
-        (b"[1, 2]", "not from fastlife bench"),
-        (b"9" * 1_000_000, "not from fastlife bench"),
-        (b'{"generation": 4, "population": 5}', "not from fastlife bench"),
+        b"",
+        b"\xff\xfe\xfd",
+        b'{"format": "fa',
+        b"[" * 100_000,
+        b"[1, 2]",
+        b"9" * 5_000_000,
+        b'{"population": 5}',
     ],
-    ids=lambda value: value if isinstance(value, str) else len(value),
+    ids=len,
 )
 @pytest.mark.usefixtures("nothing_runs")
-def test_a_foreign_file_is_refused_before_the_run(cli, content, cause):
+def test_a_foreign_file_is_refused_before_the_run(cli, content):
     Path("old.json").write_bytes(content)
-    error = cli.refusal("bench --compare old.json")
-    assert "old.json" in error
-    assert cause in error
+    assert "old.json is damaged, or not from fastlife bench" in cli.refusal("bench --compare old.json")
 
 
 @pytest.mark.parametrize(
     ("path", "value", "cause"),
     [
-        (["format_version"], 2, "format version 2"),
-        (["format_version"], True, '"format_version"'),
-        (["machine"], None, '"machine"'),
-        (["machine", "threads"], 1.5, '"threads"'),
-        (["versions", "Numba"], 68, '"Numba"'),
-        (["results"], {}, '"results"'),
-        (["results", 0], "row", '"shape"'),
-        (["results", 0, "shape"], [40], '"shape"'),
-        (["results", 0, "shape"], [40, [96]], '"shape"'),
-        (["results", 0, "backend"], [], '"backend"'),
+        (["format_version"], 2, "only version 1"),
+        (["machine"], None, "damaged"),
+        (["machine", "threads"], "many", "damaged"),
+        (["versions"], {}, "'fastlife' is missing"),
+        (["results", 0], "row", "damaged"),
+        (["results", 0, "shape"], [40], "damaged"),
+        (["results", 0, "shape"], [40, [96]], "damaged"),
+        (["results", 0, "backend"], [], "damaged"),
         *(
-            (["results", 0, "updates_per_second"], rate, '"updates_per_second"')
+            (["results", 0, "updates_per_second"], rate, "damaged")
             for rate in (0, -1, "fast", None, float("nan"), float("inf"), 10**400)
         ),
     ],

@@ -109,6 +109,6 @@ def test_an_unrelated_file_without_a_newline_is_not_taken_for_a_torn_row(cli):
     ],
 )
 def test_bad_input_gets_one_line(cli, options, cause):
-    Path("rules.txt").write_text("Life\n=1+1\n")
+    Path("rules.txt").write_text("Life\n=1+1\n", "utf-16")  # as PowerShell redirects it
     assert cause in cli.refusal(f"sweep {options}")
     assert not Path("a.csv").exists()

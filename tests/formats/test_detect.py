@@ -52,6 +52,7 @@ JOURNEYS = {
     "utf-16 big-endian": lambda s: codecs.BOM_UTF16_BE + s.encode("utf-16-be"),
     "utf-16 unmarked": lambda s: s.encode("utf-16-le"),
     "utf-32": lambda s: s.encode("utf-32"),
+    "windows-1252": lambda s: s.replace(" ", "\xa0").encode("cp1252"),
     "gzip": lambda s: gzip.compress(s.encode()),
     "gzip twice": lambda s: gzip.compress(gzip.compress(s.encode())),
     "zip": lambda s: zipped(rle=s, lua="-- a script"),
@@ -113,6 +114,14 @@ def test_a_rule_and_generation_apart_from_the_header_are_kept(preamble):
     assert (array(snapshot).tolist(), str(snapshot.rule), snapshot.generation) == (GLIDER, "B36/S23", 7)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be", "utf-32-le", "cp1252"])
+def test_every_encoding_gives_the_same_cells_and_rule(encoding):
+    source = "#CXRLE\xa0Gen=7\n#N Café\nx\xa0=\xa03, y = 3,\xa0rule\xa0=\xa0B36/S23\nbo$2bo$3o!"
+    snapshot = loads(source.encode(encoding))
+    assert (array(snapshot).tolist(), str(snapshot.rule), snapshot.generation) == (GLIDER, "B36/S23", 7)
+    assert snapshot.metadata["name"] == ("Caf\ufffd" if encoding == "cp1252" else "Café")
+
+
 @pytest.mark.parametrize("data", ["[M2] (golly 3.3)\n#R B3/S23\n", "#MCell 4.20\n#GAME Life\n"])
 def test_a_file_that_ends_after_its_header_gives_a_warning(data):
     with pytest.warns(FastlifeWarning, match="ends before any cells"):
@@ -149,7 +158,7 @@ def test_what_might_be_cells_is_not_dropped_silently(paste, warning):
         (tarfile.TarInfo("a.rle").tobuf() + GLIDER_RLE.encode(), "this is a tar archive"),
         (b"Title\n.Oq\n..O\nOOO", "line 1: 'Title' does not start"),
         (b"local g = golly()\nship = [[\n" + GLIDER_RLE.encode(), "Golly script"),
-        (bytes(range(256)), "binary file"),
+        (b"\x7fELF" + bytes(range(256)), "binary file"),
         (b"\xff\xd8\xff\xe0", "PNG or PBM"),
         (bz2.compress(b"3o!"), "only gzip and zip"),
         (zipped(rle="3o!", cells="OO"), "holds 2 pattern files"),

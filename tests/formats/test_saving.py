@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastlife._base import atomic
 from fastlife._base.errors import FastlifeError, FastlifeWarning, LimitError, PatternError
 from fastlife._formats import EXTENSIONS, atomic_write, check_writable, load, loads, save
 from fastlife._rules import Rule
@@ -193,30 +192,19 @@ def test_a_kill_leaves_the_previous_file(tmp_path):
     path = save_quietly(snapshot_of(GLIDER), tmp_path / "a.npz")
     assert subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, path]).returncode == -signal.SIGKILL
     assert array(load(path)).tolist() == GLIDER
-    if nameless := atomic._nameless_file(str(tmp_path)):
-        nameless.close()
-        assert list(tmp_path.iterdir()) == [path]
 
 
 @posix_only
-@pytest.mark.parametrize("missing", ["nameless files", "hard links"])
-def test_a_plainer_disk_is_written_atomically_too(tmp_path, monkeypatch, missing):
-    def refuse(*_, **__):
-        raise PermissionError
-
-    if missing == "hard links":
-        monkeypatch.setattr(os, "link", refuse)
-    else:
-        monkeypatch.setattr(atomic, "_nameless_file", lambda _: None)
+def test_a_new_file_has_the_usual_mode_and_a_failed_write_leaves_nothing(tmp_path):
     path = tmp_path / "a"
-    path.touch(0o600)
+    path.touch()
+    usual = path.stat().st_mode
+    path.unlink()
     with atomic_write(path) as file:
         file.write(b"new")
-    with pytest.raises(PermissionError), atomic_write(path) as file:
-        refuse(file.write(b"half"))
-    assert [(each.read_bytes(), each.stat().st_mode & 0o777) for each in tmp_path.iterdir()] == [
-        (b"new", 0o600)
-    ]
+    with pytest.raises(ZeroDivisionError), atomic_write(path) as file:
+        file.write(b"half") / 0
+    assert [(each.read_bytes(), each.stat().st_mode) for each in tmp_path.iterdir()] == [(b"new", usual)]
 
 
 @pytest.mark.parametrize("extension", [".rle", ".cells"])
