@@ -183,7 +183,7 @@ def tiled(workload: Workload) -> Trial:
     tile = Bitmap.from_states(soup((TILE_SIDE, TILE_SIDE)))
     for top in range(0, height, TILE_SIDE):
         for left in range(0, width, TILE_SIDE):
-            grid._engine.write(top, left, tile)
+            grid._run.write(top, left, tile)
     return Trial(lambda: grid.step(workload.generations), count_grid)
 
 

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import fastlife as fl
-from fastlife._engines import Engine
+from fastlife._cells import Cells
 from fastlife._rules import resolve
 from fastlife.reference._arrays import step_board
-from tests import strategies
+from tests import fakes, strategies
 from tests.strategies import random_board
 
-BACKENDS = ["auto", "packed", "uint8", "reference"]
+BACKENDS = ["auto", *fakes.BACKENDS]
 BRAIN = "B2/S/C3"
 BOARD = random_board((9, 70))
 BOARD.flags.writeable = False
@@ -141,13 +141,13 @@ def test_out_may_be_a_subclass_of_ndarray(backend, generations, tmp_path):
 
 
 def test_an_interrupt_does_not_leave_out_half_written(monkeypatch):
-    def interrupt_once(engine, box, out):
+    def interrupt_once(cells, box, out):
         monkeypatch.undo()
         out[0] = 9
         raise KeyboardInterrupt
 
     board = BOARD.copy()
-    monkeypatch.setattr(Engine, "read_states", interrupt_once)
+    monkeypatch.setattr(Cells, "read_states", interrupt_once)
     with pytest.raises(KeyboardInterrupt):
         fl.step(board, 3, out=board, backend="packed")
     assert_array_equal(board, expected(BOARD, 3))

@@ -7,11 +7,12 @@ from numpy.testing import assert_array_equal
 
 import fastlife as fl
 from fastlife._run import progress as _progress
+from tests import fakes
 from tests.strategies import random_board
 
 BRAIN = "B2/S/C3"
 BOARD = random_board((9, 70))
-backends = pytest.mark.parametrize("backend", ["packed", "uint8", "reference"])
+backends = pytest.mark.parametrize("backend", fakes.BACKENDS)
 spaces = pytest.mark.parametrize("boundary", ["wrap", "expand"])
 
 

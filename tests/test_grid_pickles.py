@@ -6,6 +6,7 @@ import pytest
 
 import fastlife as fl
 from fastlife._api import pickles
+from tests import fakes
 from tests.strategies import random_board
 
 # Every release must open this file as it is. A new pickle version gets a file of its own.
@@ -16,7 +17,7 @@ class Subclass(fl.Grid):
     pass
 
 
-@pytest.mark.parametrize("backend", ["packed", "uint8", "reference"])
+@pytest.mark.parametrize("backend", fakes.BACKENDS)
 @pytest.mark.parametrize("boundary", [("wrap", "mirror"), "K70*,9", "expand"])
 @pytest.mark.parametrize("rule", ["life", "B2/S/C3", "B0123478/S01234"])
 def test_a_run_goes_on_from_a_pickle(rule, boundary, backend):

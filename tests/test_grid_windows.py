@@ -7,10 +7,11 @@ from numpy.testing import assert_array_equal
 import fastlife as fl
 from fastlife._api import indexing
 from fastlife._base import memory
+from tests import fakes
 from tests.strategies import random_board
 
 SHAPE = 40, 140
-backends = pytest.mark.parametrize("backend", ["packed", "uint8", "reference"])
+backends = pytest.mark.parametrize("backend", fakes.BACKENDS)
 rules = pytest.mark.parametrize("rule", [fl.Rule("life"), fl.Rule("B2/S/C3")], ids=str)
 steps = st.sampled_from([None, 1, 2, 7, -1, -3])
 

@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import pickle
 import types
@@ -7,11 +8,11 @@ import pytest
 
 import fastlife as fl
 from fastlife._engines import uint8 as counts
-from fastlife._engines.dense import engine as packed
 from fastlife._engines.plane import engine as plane
 from fastlife._engines.plane import pool
 from fastlife._engines.uint8 import engine as uint8
-from fastlife._run import verification
+from fastlife._run import predictions, verification
+from tests import fakes
 from tests.strategies import EDGE_MODES, random_board
 
 HIGHLIFE = fl.Rule("highlife")._transition
@@ -29,20 +30,21 @@ def clock(monkeypatch):
 @pytest.fixture
 def windows(monkeypatch):
     """Treat every job as a large one."""
-    monkeypatch.setattr(verification, "WHOLE_BOARD_UPDATES", 0)
-    monkeypatch.setattr(verification, "WHOLE_PLANE_VISITS", 0)
+    monkeypatch.setattr(predictions, "WHOLE_BOARD_UPDATES", 0)
+    monkeypatch.setattr(predictions, "WHOLE_PLANE_VISITS", 0)
 
 
 @pytest.fixture
 def passes(monkeypatch):
     """The generation at the end of each checked pass."""
-    ends, step_engine = [], verification.Verifier._step_engine
+    ends, predict = [], verification.predict
 
-    def record(verifier, generations):
-        step_engine(verifier, generations)
-        ends.append(verifier._generation)
+    def record(*arguments):
+        prediction = predict(*arguments)
+        ends.append(prediction.generation)
+        return prediction
 
-    monkeypatch.setattr(verification.Verifier, "_step_engine", record)
+    monkeypatch.setattr(verification, "predict", record)
     return ends
 
 
@@ -57,7 +59,7 @@ def run_verified(grid, generations):
     return grid.verified
 
 
-@pytest.mark.parametrize("backend", ["packed", "uint8", "reference"])
+@pytest.mark.parametrize("backend", fakes.BACKENDS)
 @pytest.mark.parametrize("boundary", [*EDGE_MODES, "K70*,70", "S70"])
 def test_every_cell_of_a_small_board_is_checked(boundary, backend):
     assert run_verified(soup((70, 70), boundary=boundary, backend=backend), 25) == 70 * 70 * 25
@@ -69,7 +71,7 @@ def test_the_count_grows_only_with_verified_steps():
     assert grid.copy().verified == 0
 
 
-@pytest.mark.parametrize("backend", ["packed", "uint8", "reference"])
+@pytest.mark.parametrize("backend", fakes.BACKENDS)
 def test_every_live_cell_of_a_small_plane_is_checked(backend):
     assert run_verified(fl.pattern("glider", backend=backend), 101) == 5 * 101
 
@@ -113,14 +115,11 @@ def test_a_plane_is_checked_in_shorter_passes_when_the_reference_is_slow(clock, 
     assert passes[0] < 16 == passes[-1]
 
 
-def break_packed_kernel(monkeypatch, row, column):
-    run_pass = packed.run_pass
-
-    def broken(workers, source, target, *arguments):
-        run_pass(workers, source, target, *arguments)
-        target[0, row, column // 64] ^= np.uint64(1 << column % 64)
-
-    monkeypatch.setattr(packed, "run_pass", broken)
+@pytest.fixture
+def spoil():
+    """Makes every pass of the grids that are made afterwards get one cell wrong."""
+    with contextlib.ExitStack() as stack:
+        yield lambda row, column: stack.enter_context(fakes.wrong_cell(row, column))
 
 
 def failure(grid, generations):
@@ -130,10 +129,10 @@ def failure(grid, generations):
     return caught.value
 
 
-def test_one_wrong_cell_of_a_small_board_is_named(monkeypatch):
+def test_one_wrong_cell_of_a_small_board_is_named(spoil):
     grid = soup((40, 90)).step(10)
-    break_packed_kernel(monkeypatch, 17, 65)
-    error = pickle.loads(pickle.dumps(failure(grid, 3)))
+    spoil(17, 65)
+    error = pickle.loads(pickle.dumps(failure(fl.Grid(grid), 3)))
     assert (error.generation, error.cell) == (13, (17, 65))
     assert "cell (17, 65) at generation 13" in str(error)
     with pytest.raises(fl.VerificationError):
@@ -142,17 +141,17 @@ def test_one_wrong_cell_of_a_small_board_is_named(monkeypatch):
 
 @pytest.mark.parametrize("boundary", ["dead", "wrap", "K1000*,900"])
 @pytest.mark.parametrize("corner", [(0, 0), (0, 999), (899, 0), (899, 999)])
-def test_a_wrong_corner_of_a_large_board_is_caught(corner, boundary, windows, monkeypatch):
-    break_packed_kernel(monkeypatch, *corner)
+def test_a_wrong_corner_of_a_large_board_is_caught(corner, boundary, windows, spoil):
+    spoil(*corner)
     assert failure(fl.Grid.random((900, 1000), seed=1, boundary=boundary), 2).cell == corner
 
 
-def test_a_wrong_cell_at_a_seam_is_caught(windows, monkeypatch):
+def test_a_wrong_cell_at_a_seam_is_caught(windows, spoil):
     grid = fl.Grid.random((300, 12_000), seed=1, threads=2)
-    row, column = max(grid._engine.seams(), key=lambda seam: seam[::-1])
+    row, column = max(grid._run.engine.seams(), key=lambda seam: seam[::-1])
     assert column > 0
-    break_packed_kernel(monkeypatch, row, column - 1)
-    assert failure(grid, 8).cell == (row, column - 1)
+    spoil(row, column - 1)
+    assert failure(fl.Grid(grid), 8).cell == (row, column - 1)
 
 
 def test_a_uint8_kernel_with_the_wrong_rule_is_caught(monkeypatch):
@@ -175,5 +174,5 @@ def test_a_plane_kernel_with_the_wrong_rule_is_caught(side, backend, monkeypatch
 
 def test_a_plane_that_fails_to_wake_its_tiles_is_caught():
     grid = fl.pattern("glider").step(4)
-    grid._engine._pool.state[pool.QUEUED :] = grid._engine._pool.queued[...] = 0
+    grid._run.engine._pool.state[pool.QUEUED :] = grid._run.engine._pool.queued[...] = 0
     assert failure(grid, 4).generation == 8

@@ -8,21 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._api.grid import Grid
 from fastlife._base import memory
 from fastlife._base.arguments import holds_states, quote
 from fastlife._base.errors import BoardError
-from fastlife._cells import Box, Snapshot
-from fastlife._cells.adapters import ArrayBoard
-from fastlife._engines import select
+from fastlife._cells import ArrayBoard, Cells, Snapshot
+from fastlife._engines import Options
+from fastlife._engines.choice import steps_directly
 from fastlife._engines.uint8.engine import step_once
 from fastlife._jit import thread_count
 from fastlife._rules import Rule
 from fastlife._rules.boundary import Boundary
-
-# One generation is quickest in bytes, straight between the arrays. More repay packing, unless they
-# come to fewer cell updates than this, which is what setting up the packed engine costs.
-PACKED_UPDATES = 1 << 19
+from fastlife._run.run import Run
 
 _UINT8 = np.dtype(np.uint8)
 
@@ -61,22 +57,22 @@ def step_array(
     """Write to `out` what a valid 2-D board becomes. The two may overlap."""
     require_bounded(boundary)
     transition = rule._transition
-    if backend == "auto" and (generations <= 1 or generations * board.size < PACKED_UPDATES):
-        backend = "uint8"
-    if generations == 1 and select(backend, transition, boundary).backend == "uint8" and not verify:
+    if generations == 1 and not verify and steps_directly(backend, transition, boundary):
         source, target = _as_bytes(board), _as_bytes(out)
         if source is not None and target is not None and not _may_overlap(board, out):
             step_once(source, target, transition, boundary, thread_count(threads))
             return
-    grid = Grid._from_snapshot(
-        Snapshot(ArrayBoard(board, transition.layers), rule, boundary), backend, threads
-    )
-    grid.step(generations, verify=verify)
+    snapshot = Snapshot(ArrayBoard(board, transition.layers), rule, boundary)
+    run = Run(snapshot, Options.checked(backend, threads), generations)
+    write_out(run.step(generations, verify=verify).cells(), out)
+
+
+def write_out(cells: Cells, out: NDArray[Any]) -> None:
     try:
-        grid._engine.read_states(Box(0, 0, *board.shape), out)
+        cells.read_states(cells.extent(), out)
     except KeyboardInterrupt:
         # `out` may be the user's only copy of the board, so it is not left half written.
-        grid._engine.read_states(Box(0, 0, *board.shape), out)
+        cells.read_states(cells.extent(), out)
         raise
 
 

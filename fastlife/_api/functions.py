@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlife import _formats
-from fastlife._api.arrays import as_output, step_array
-from fastlife._api.grid import BoundaryArgument, Grid, RuleArgument
-from fastlife._api.stacks import step_stack
+from fastlife._api.arrays import as_output, require_bounded, step_array, write_out
+from fastlife._api.grid import Grid
+from fastlife._api.stacks import Ensemble, step_stack
 from fastlife._base.arguments import as_board, as_count
-from fastlife._cells import Soup, bands
-from fastlife._rules import Rule, resolve
+from fastlife._cells import Soup
+from fastlife._engines import Options
+from fastlife._rules import BoundaryArgument, Rule, RuleArgument, resolve
+from fastlife._run.run import Run
 
 
 def step(
@@ -63,13 +65,18 @@ def step(
            [0, 1, 0]])
     """
     generations = as_count(generations, "generations")
-    if isinstance(board, Grid):
-        rule = board.rule if rule is None else rule
-        if boundary is None and not any(Rule(each)._suffix for each in np.array(rule, object).flat):
-            boundary = board.boundary
-    array = board if type(board) is np.ndarray else as_board(board, 2)
-    if array.ndim != 2 or not (rule is None or isinstance(rule, str | Rule)):
-        return step_stack(array, generations, rule, boundary, out, backend, threads, verify)
+    is_one_rule = rule is None or isinstance(rule, str | Rule)
+    if isinstance(board, Grid) and is_one_rule:
+        with board._derived(rule, boundary, Options.checked(backend, threads)) as (snapshot, options):
+            require_bounded(snapshot.boundary)
+            out = as_output(out, snapshot.cells.extent().shape, np.dtype(np.uint8), snapshot.rule.states)
+            run = Run(snapshot, options)
+        write_out(run.step(generations, verify=verify).cells(), out)
+        return out
+    array = board if type(board) is np.ndarray or isinstance(board, Grid) else as_board(board, 2)
+    if isinstance(array, Grid) or array.ndim != 2 or not is_one_rule:
+        ensemble = Ensemble.from_arguments(array, rule, boundary, Options.checked(backend, threads))
+        return step_stack(ensemble, generations, out, verify)
     chosen, edges, _ = resolve(rule, boundary, shape=array.shape)
     states = chosen._transition.states
     out = as_output(out, array.shape, as_board(array, states).dtype, states)
@@ -87,8 +94,7 @@ def soup(shape: tuple[int, int], density: float = 0.5, *, seed: int | None = Non
     """
     cells = Soup(shape, density, seed)
     board = as_output(None, cells.shape, np.dtype(np.uint8), 2)
-    for band in bands(cells.shape):
-        cells.read(band).to_states(board[band.top : band.bottom])
+    cells.read_states(cells.extent(), board)
     return board
 
 
@@ -117,7 +123,7 @@ def load(
     7
     """
     snapshot = _formats.load(path, rule=rule, boundary=boundary, shape=shape)
-    return Grid._from_snapshot(snapshot, backend, threads, max_memory)
+    return Grid._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
 
 
 def loads(
@@ -138,7 +144,7 @@ def loads(
     (1, 1, 4, 4)
     """
     snapshot = _formats.loads(text, rule=rule, boundary=boundary, shape=shape)
-    return Grid._from_snapshot(snapshot, backend, threads, max_memory)
+    return Grid._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
 
 
 def pattern(
@@ -159,4 +165,4 @@ def pattern(
     116
     """
     snapshot = _formats.pattern(name, rule=rule, boundary=boundary, shape=shape)
-    return Grid._from_snapshot(snapshot, backend, threads, max_memory)
+    return Grid._of(Run(snapshot, Options.checked(backend, threads, max_memory)))

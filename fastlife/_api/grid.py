@@ -1,10 +1,10 @@
-"""The Grid: an engine, with the rule, edges and record of its run."""
+"""The Grid: the public face of a run."""
 
 from __future__ import annotations
 
+import contextlib
 import os
-import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,31 +12,29 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fastlife import _formats, _pictures
 from fastlife._api import indexing, pickles, sources
+from fastlife._api.base_grid import BaseGrid
 from fastlife._base.arguments import as_count
 from fastlife._base.errors import BoardError
-from fastlife._cells import Snapshot, Soup, Tiles, bands
-from fastlife._engines import select, start_engine
-from fastlife._jit import thread_count
-from fastlife._rules import Rule
-from fastlife._run.progress import progress_bar
-from fastlife._run.verification import Verifier
+from fastlife._cells import Snapshot, Soup
+from fastlife._engines import Options, Problem
+from fastlife._engines.choice import inherit
+from fastlife._rules import BoundaryArgument, RuleArgument
+from fastlife._run.run import Run
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
     from fastlife._pictures import Animation
 
-RuleArgument = Rule | str | None
-BoundaryArgument = str | tuple[str, str] | None
 
-
-class Grid:
+class Grid(BaseGrid):
     """A board or an unbounded plane that keeps its cells packed between calls.
 
     Parameters
     ----------
     board : array_like or Grid
-        The cells, which are copied. A grid also hands on its rule, edges, generation and metadata.
+        The cells, which are copied. A grid also hands on its rule, edges, generation and metadata,
+        and the options below.
     rule : Rule or str, optional
         Life by default.
     boundary : str or (str, str), optional
@@ -49,11 +47,6 @@ class Grid:
     max_memory : int, optional
         Bytes for the cells; by default, what the process can have.
 
-    Attributes
-    ----------
-    metadata : dict
-        Saved with the grid: name, comments, seed and density.
-
     Examples
     --------
     >>> grid = Grid([[0, 0, 0], [1, 1, 1], [0, 0, 0]]).step()
@@ -63,7 +56,6 @@ class Grid:
     array([0, 1, 0], dtype=uint8)
     """
 
-    metadata: dict[str, Any]
     __iter__ = None
 
     def __init__(
@@ -76,13 +68,12 @@ class Grid:
         threads: int | None = None,
         max_memory: int | None = None,
     ) -> None:
+        options = Options.checked(backend, threads, max_memory)
         if isinstance(board, Grid):
-            with board._lock:
-                self._start(
-                    sources.from_snapshot(board._snapshot(), rule, boundary), backend, threads, max_memory
-                )
+            with board._derived(rule, boundary, options) as (snapshot, options):
+                self._run = Run(snapshot, options)
         else:
-            self._start(sources.from_array(board, rule, boundary), backend, threads, max_memory)
+            self._run = Run(sources.from_array(board, rule, boundary), options)
 
     @classmethod
     def random(
@@ -104,8 +95,9 @@ class Grid:
         >>> Grid.random((100, 200), seed=1, boundary="wrap").shape
         (100, 200)
         """
-        snapshot = sources.from_soup(Soup(shape, density, seed), rule, boundary, _as_limit(max_memory))
-        return cls._from_snapshot(snapshot, backend, threads, max_memory)
+        options = Options.checked(backend, threads, max_memory)
+        snapshot = sources.from_soup(Soup(shape, density, seed), rule, boundary, options.max_memory)
+        return cls._of(Run(snapshot, options))
 
     @classmethod
     def from_packed(
@@ -127,36 +119,20 @@ class Grid:
         array([[1, 1, 0]], dtype=uint8)
         """
         snapshot = sources.from_packed(bits, width, rule, boundary)
-        return cls._from_snapshot(snapshot, backend, threads, max_memory)
+        return cls._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
 
     @classmethod
-    def _from_snapshot(
-        cls,
-        snapshot: Snapshot,
-        backend: str = "auto",
-        threads: int | None = None,
-        max_memory: int | None = None,
-    ) -> Self:
+    def _of(cls, run: Run) -> Self:
         grid = cls.__new__(cls)
-        grid._start(snapshot, backend, threads, max_memory)
+        grid._run = run
         return grid
 
-    def _start(self, snapshot: Snapshot, backend: str, threads: int | None, max_memory: int | None) -> None:
-        capability = select(backend, snapshot.rule._transition, snapshot.boundary)
-        workers, max_memory = thread_count(threads), _as_limit(max_memory)
-        self._engine = start_engine(capability, snapshot, workers, max_memory)
-        self._options = capability.backend, None if threads is None else int(threads), max_memory
-        self._shape = None if isinstance(snapshot.cells, Tiles) else snapshot.cells.shape
-        self._rule, self._boundary = snapshot.rule, snapshot.boundary
-        self._first_generation = snapshot.generation
-        self._verified = 0
-        # Kernels release the GIL, so two threads could otherwise work on these cells at once.
-        self._lock = threading.RLock()
-        self.metadata = snapshot.metadata
-
-    def _snapshot(self) -> Snapshot:
-        """The grid as plain data, valid until it next changes."""
-        return Snapshot(self._engine.cells(), self._rule, self._boundary, self.generation, self.metadata)
+    @contextlib.contextmanager
+    def _derived(self, rule: Any, boundary: Any, options: Options) -> Iterator[tuple[Snapshot, Options]]:
+        """The start of a run that is made from this grid and the user's arguments."""
+        with self._run.lock:
+            snapshot = sources.from_snapshot(self._run.snapshot(), rule, boundary)
+            yield snapshot, inherit(options, self._run.options, Problem.of(snapshot))
 
     def step(self, generations: int = 1, *, verify: bool = False, progress: bool = False) -> Self:
         """Advance the grid and return it. Ctrl-C or a LimitError leaves it at a whole generation.
@@ -170,99 +146,34 @@ class Grid:
         progress : bool
             Show a progress bar on stderr if the run takes more than a second.
         """
-        generations = as_count(generations, "generations")
-        with self._lock, progress_bar(generations, progress) as report:
-            engine, start = self._engine, self._engine.elapsed
-            transition = self._rule._transition
-            verifier = (
-                Verifier(engine, transition, self._boundary, self.generation, generations) if verify else None
-            )
-            try:
-                while (done := engine.elapsed - start) < generations:
-                    report(done)
-                    (verifier or engine).advance(generations - done)
-            finally:
-                self._verified += verifier.checked if verifier else 0
+        self._run.step(as_count(generations, "generations"), verify=verify, progress=progress)
         return self
-
-    @property
-    def generation(self) -> int:
-        """The number of the current generation."""
-        return self._first_generation + self._engine.elapsed
-
-    @property
-    def population(self) -> int:
-        """The number of cells whose state is not 0."""
-        with self._lock:
-            return self._engine.population()
-
-    @property
-    def rule(self) -> Rule:
-        """The rule, without a grid suffix."""
-        return self._rule
-
-    @property
-    def boundary(self) -> str | tuple[str, str]:
-        """The edges, in the form that `boundary=` takes."""
-        return self._boundary.public
-
-    @property
-    def backend(self) -> str:
-        """The back end in use, never "auto"."""
-        return self._options[0]
-
-    @property
-    def verified(self) -> int:
-        """Cell updates that have been checked against the reference."""
-        return self._verified
-
-    @property
-    def shape(self) -> tuple[int, int] | None:
-        """(rows, columns), or None on the plane."""
-        return self._shape
-
-    @property
-    def bbox(self) -> tuple[int, int, int, int] | None:
-        """(top, left, bottom, right) round the live cells, half-open, or None if there are none."""
-        with self._lock:
-            box = self._engine.bbox()
-        return box and (box.top, box.left, box.bottom, box.right)
 
     def coordinates(self) -> NDArray[np.int64]:
         """The [row, column] of each cell whose state is not 0, as (N, 2) int64 in reading order."""
-        with self._lock:
-            cells = self._engine.cells()
-            return (
-                cells if isinstance(cells, Tiles) else cells.read(indexing.extent(self._engine))
-            ).coordinates()
+        with self._run.lock:
+            return self._run.cells().coordinates()
 
     def to_numpy(self) -> NDArray[np.uint8]:
         """A uint8 copy of the board. On the plane, of the bounding box."""
-        with self._lock:
-            return indexing.read_box(self._engine, indexing.extent(self._engine))
+        with self._run.lock:
+            return indexing.read_whole(self._run.cells())
 
     def to_packed(self) -> NDArray[np.uint8]:
         """`to_numpy` as ``np.packbits(..., axis=-1, bitorder="little")`` would pack it.
 
         Under a rule with more than two states, a first axis holds each bit of the state.
         """
-        with self._lock:
-            return indexing.read_packed(self._engine, indexing.extent(self._engine))
+        with self._run.lock:
+            return indexing.read_packed(self._run.cells())
 
     def copy(self) -> Self:
         """An independent grid with the same cells, generation and settings."""
-        with self._lock:
-            return self._from_snapshot(sources.from_snapshot(self._snapshot(), None, None), *self._options)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the grid atomically, as .npz (exact), .rle, .rle.gz, .cells, .lif or .npy."""
-        with self._lock:
-            _formats.save(self._snapshot(), path)
+        return self._of(self._run.copy())
 
     def to_rle(self) -> str:
         """The grid as the text of an RLE file."""
-        with self._lock:
-            return _formats.to_rle(self._snapshot())
+        return self._run.export(_formats.to_rle)
 
     def to_image(self, *, window: tuple[int, int, int, int] | None = None, size: int | None = None) -> Image:
         """A Pillow image, live cells black on white, shaded by density where cells are smaller than pixels.
@@ -274,8 +185,8 @@ class Grid:
         >>> Grid.random((4096, 2048), seed=1).to_image(size=256).size
         (128, 256)
         """
-        with self._lock:
-            return _pictures.image(self._snapshot(), window, size)
+        with self._run.lock:
+            return _pictures.image(self._run.snapshot(), window, size)
 
     def animate(
         self,
@@ -292,31 +203,24 @@ class Grid:
         It has a frame `every` so many generations, and plays inline in Jupyter. Without a `window`
         the view holds the whole run.
         """
-        return _pictures.animate(self._replay, generations, path, every, fps, window, size)
-
-    def _replay(self, generations: Iterable[int]) -> Iterator[Snapshot]:
-        """The future at each of the rising `generations`, counted from now, on a copy."""
-        grid = self.copy()
-        start = grid.generation
-        for generation in generations:
-            yield grid.step(start + generation - grid.generation)._snapshot()
+        return _pictures.animate(self._run.replay, generations, path, every, fps, window, size)
 
     def _repr_html_(self) -> str:
-        with self._lock:
-            return _pictures.html(self._snapshot(), self.population)
+        with self._run.lock:
+            return _pictures.html(self._run.snapshot(), self.population)
 
     def __str__(self) -> str:
-        with self._lock:
-            return _pictures.text(self._snapshot()) or repr(self)
+        with self._run.lock:
+            return _pictures.text(self._run.snapshot()) or repr(self)
 
     def __getitem__(self, key: Any) -> Any:
-        with self._lock:
-            return indexing.read_window(self._engine, key)
+        with self._run.lock:
+            return indexing.read_window(self._run.cells(), key)
 
     def __setitem__(self, key: Any, value: ArrayLike | Grid) -> None:
-        values = indexing.as_values(value, self._rule.states)
-        with self._lock:
-            indexing.write_window(self._engine, key, values)
+        values = indexing.as_values(value, self.rule.states)
+        with self._run.lock:
+            indexing.write_window(self._run, key, values)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -326,14 +230,11 @@ class Grid:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Grid):
             return NotImplemented
-        if (self._rule, self._boundary, self._shape) != (other._rule, other._boundary, other._shape):
+        if (self.rule, self._run.boundary, self.shape) != (other.rule, other._run.boundary, other.shape):
             return False
-        first, second = sorted((self, other), key=id)
-        with first._lock, second._lock:
-            ours, theirs = self._engine, other._engine
-            if self._shape is None:
-                return ours.cells() == theirs.cells()
-            return all(ours.read(band) == theirs.read(band) for band in bands(self._shape, ours.layers))
+        first, second = sorted((self._run, other._run), key=id)
+        with first.lock, second.lock:
+            return first.cells() == second.cells()
 
     def __copy__(self) -> Self:
         return self.copy()
@@ -343,17 +244,12 @@ class Grid:
 
     def __reduce__(self) -> tuple[Any, ...]:
         kind = pickles.PublicName("Grid") if type(self) is Grid else type(self)
-        with self._lock:
-            return object.__new__, (kind,), pickles.to_state(self._snapshot(), self._options)
+        with self._run.lock:
+            return object.__new__, (kind,), pickles.to_state(self._run.snapshot(), self._run.options)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        snapshot, options = pickles.from_state(state)
-        self._start(snapshot, *options)
+        self._run = Run(*pickles.from_state(state))
 
     def __repr__(self) -> str:
-        place = "the plane" if self._shape is None else f"shape {self._shape}, boundary {self.boundary!r}"
-        return f"<Grid {self._rule}, {place}, generation {self.generation}, population {self.population}>"
-
-
-def _as_limit(max_memory: Any) -> int | None:
-    return None if max_memory is None else as_count(max_memory, "max_memory", 1)
+        place = "the plane" if self.shape is None else f"shape {self.shape}, boundary {self.boundary!r}"
+        return f"<Grid {self.rule}, {place}, generation {self.generation}, population {self.population}>"

@@ -1,4 +1,4 @@
-"""Moves cells between an engine and arrays: `grid[rows, columns]`, `to_numpy` and `to_packed`."""
+"""Moves cells between a run and arrays: `grid[rows, columns]`, `to_numpy` and `to_packed`."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._base.arguments import as_board, as_integer, quote
 from fastlife._base.errors import BoardError, LimitError
-from fastlife._cells import Box, bands
+from fastlife._cells import ArrayBoard, Box, Cells
 from fastlife._cells.tiles import check_within_plane
-from fastlife._engines.engine import BoardEngine, Engine
+from fastlife._run.run import Run
 
 # A board is unpacked this much at a time, so that `grid[::100, ::100]` works however large it is.
 PIECE_CELLS = 1 << 22
@@ -44,44 +44,38 @@ class _Window(NamedTuple):
         return states[:: self.rows.step, :: self.columns.step]
 
 
-def extent(engine: Engine) -> Box:
-    """The whole of a board, or the bounding box on the plane."""
-    return Box(0, 0, *engine.shape) if isinstance(engine, BoardEngine) else engine.bbox() or Box(0, 0, 0, 0)
+def read_whole(cells: Cells) -> States:
+    """The states in the extent, as a new array."""
+    return _read_box(cells, cells.extent())
 
 
-def read_box(engine: Engine, box: Box) -> States:
-    """The states in `box`, as a new array."""
-    states = _new_array(box.shape, box.shape)
-    if states.size:
-        engine.read_states(box, states)
-    return states
-
-
-def read_packed(engine: Engine, box: Box) -> States:
+def read_packed(cells: Cells) -> States:
     """The same in `np.packbits` form, with a first axis for the layers if there are several."""
-    shape = box.height, -(-box.width // 8)
-    packed = _new_array((engine.layers, *shape) if engine.layers > 1 else shape, box.shape)
-    for band in bands(box.shape, engine.layers):
-        packed[..., band.top : band.bottom, :] = engine.read(band.moved(box.top, box.left)).to_packed()
+    extent = cells.extent()
+    shape = extent.height, -(-extent.width // 8)
+    packed = _new_array((cells.layers, *shape) if cells.layers > 1 else shape, extent.shape)
+    for box, bitmap in cells.chunks():
+        packed[..., box.top - extent.top : box.bottom - extent.top, :] = bitmap.to_packed()
     return packed
 
 
-def read_window(engine: Engine, key: Any) -> States | int:
+def read_window(cells: Cells, key: Any) -> States | int:
     """The value of `grid[key]`."""
-    window = _window_for(engine, key)
+    window = _window_for(cells, key)
     if window.has_steps:
-        cells = _new_array(window.shape, window.shape)
-        for rows, box in _pieces(engine, window):
-            cells[rows] = window.pick(read_box(engine, box))
+        states = _new_array(window.shape, window.shape)
+        for rows, box in _pieces(cells, window):
+            states[rows] = window.pick(_read_box(cells, box))
     else:
-        cells = read_box(engine, _box(window.rows, window.columns))
-    picked: States = cells[window.axes]
+        states = _read_box(cells, _box(window.rows, window.columns))
+    picked: States = states[window.axes]
     return picked if picked.ndim else int(picked)
 
 
-def write_window(engine: Engine, key: Any, values: NDArray[Any]) -> None:
+def write_window(run: Run, key: Any, values: NDArray[Any]) -> None:
     """Do `grid[key] = values`, for the result of `as_values`."""
-    window = _window_for(engine, key)
+    cells = run.cells()
+    window = _window_for(cells, key)
     shape = tuple(size for size, axis in zip(window.shape, window.axes, strict=True) if axis != 0)
     while values.ndim > len(shape) and len(values) == 1:
         values = values[0, ...]
@@ -91,12 +85,12 @@ def write_window(engine: Engine, key: Any, values: NDArray[Any]) -> None:
         raise BoardError(
             f"cannot assign cells of shape {values.shape} to a window of shape {shape}"
         ) from None
-    for rows, box in _pieces(engine, window):
+    for rows, box in _pieces(cells, window):
         states = values[rows]
         if window.has_steps:
-            states = read_box(engine, box)
-            window.pick(states)[...] = values[rows] if engine.layers > 1 else values[rows] != 0
-        engine.write_states(box.top, box.left, states)
+            states = _read_box(run.cells(), box)
+            window.pick(states)[...] = values[rows] if cells.layers > 1 else values[rows] != 0
+        run.write(box.top, box.left, ArrayBoard(states, cells.layers))
 
 
 def as_values(value: Any, states: int) -> NDArray[Any]:
@@ -115,16 +109,16 @@ def _as_stack(value: Any) -> Any:
     return [value] if isinstance(value, list | tuple | range) else value
 
 
-def _window_for(engine: Engine, key: Any) -> _Window:
+def _window_for(cells: Cells, key: Any) -> _Window:
     """On a board indices work as in NumPy. On the plane they are coordinates; open ends reach the bbox."""
     if not isinstance(key, tuple) or len(key) != 2:
         raise CellIndexError(f"a grid takes a row and a column, as in grid[2, 0:5], not {quote(key)}")
     parts = [_checked(part) for part in key]
-    if isinstance(engine, BoardEngine):
-        rows, columns = (_on_board(part, size) for part, size in zip(parts, engine.shape, strict=True))
+    if cells.shape:
+        rows, columns = (_on_board(part, size) for part, size in zip(parts, cells.shape, strict=True))
     else:
         is_open = any(isinstance(part, slice) and None in (part.start, part.stop) for part in parts)
-        top, left, bottom, right = extent(engine) if is_open else Box(0, 0, 0, 0)
+        top, left, bottom, right = cells.extent() if is_open else Box(0, 0, 0, 0)
         rows, columns = _on_plane(parts[0], top, bottom), _on_plane(parts[1], left, right)
         box = _box(rows, columns)
         check_within_plane(box)
@@ -132,13 +126,13 @@ def _window_for(engine: Engine, key: Any) -> _Window:
     return _Window(rows, columns, tuple(slice(None) if isinstance(part, slice) else 0 for part in parts))
 
 
-def _pieces(engine: Engine, window: _Window) -> Iterator[tuple[slice, Box]]:
+def _pieces(cells: Cells, window: _Window) -> Iterator[tuple[slice, Box]]:
     """Some of the window's rows and the box round them. The plane has one piece, as a write may fail."""
     height, width = window.shape
     if not (height and width):
         return
     count = height
-    if isinstance(engine, BoardEngine):
+    if cells.shape:
         count = max(1, PIECE_CELLS // (_box(window.rows, window.columns).width * abs(window.rows.step)))
     for start in range(0, height, count):
         rows = slice(start, start + count)
@@ -180,6 +174,13 @@ def _box(rows: range, columns: range) -> Box:
         for indices in (rows, columns)
     )
     return Box(top, left, bottom, right)
+
+
+def _read_box(cells: Cells, box: Box) -> States:
+    states = _new_array(box.shape, box.shape)
+    if states.size:
+        cells.read_states(box, states)
+    return states
 
 
 def _new_array(shape: tuple[int, ...], cells: tuple[int, int]) -> States:

@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 
 from fastlife._base.errors import PatternError
-from fastlife._cells import TILE, Bitmap, Box, Snapshot, Tiles
+from fastlife._cells import TILE, Bitmap, Cells, Snapshot, Tiles
+from fastlife._engines import Options
 from fastlife._rules import resolve
 
 _VERSION = 1
-
-Options = tuple[str, int | None, int | None]  # backend, threads, max_memory
 
 
 class PublicName:
@@ -31,17 +30,18 @@ class PublicName:
 
 def to_state(snapshot: Snapshot, options: Options) -> dict[str, Any]:
     cells = snapshot.cells
-    if isinstance(cells, Tiles):
-        stored: dict[str, Any] = {"keys": cells.keys.tobytes(), "bits": cells.bits.tobytes()}
+    if cells.shape is None:
+        tiles = cells.tiles()
+        stored: dict[str, Any] = {"keys": tiles.keys.tobytes(), "bits": tiles.bits.tobytes()}
     else:
-        stored = {"words": cells.read(Box(0, 0, *cells.shape)).words.tobytes(), "shape": cells.shape}
+        stored = {"words": cells.read(cells.extent()).words.tobytes(), "shape": cells.shape}
     return {
         "version": _VERSION,
         "rule": str(snapshot.rule),
         "boundary": snapshot.boundary.public,
         "generation": snapshot.generation,
         "metadata": snapshot.metadata,
-        "options": options,
+        "options": tuple(options),
         **stored,
     }
 
@@ -51,11 +51,11 @@ def from_state(state: dict[str, Any]) -> tuple[Snapshot, Options]:
         raise PatternError("this grid was pickled by a newer fastlife; upgrade to read it")
     rule, boundary, _ = resolve(state["rule"], state["boundary"])
     layers = rule._transition.layers
-    cells: Tiles | Bitmap
+    cells: Cells
     if boundary.unbounded:
         keys, bits = np.frombuffer(state["keys"], np.int64), np.frombuffer(state["bits"], np.uint32)
         cells = Tiles(keys.reshape(-1, 2), bits.reshape(-1, layers, TILE))
     else:
         height, width = state["shape"]
         cells = Bitmap(np.frombuffer(state["words"], np.uint64).reshape(layers, height, -1), width)
-    return Snapshot(cells, rule, boundary, state["generation"], state["metadata"]), state["options"]
+    return Snapshot(cells, rule, boundary, state["generation"], state["metadata"]), Options(*state["options"])

@@ -4,49 +4,21 @@ from __future__ import annotations
 
 import copy
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._base.arguments import as_board, as_count, quote
 from fastlife._base.errors import BoardError
-from fastlife._cells import TILE, Bitmap, Board, Box, Snapshot, Soup, TileBoard, Tiles
-from fastlife._cells.adapters import ArrayBoard
+from fastlife._cells import TILE, Box, Cells, Snapshot, Soup, Tiles, Window
+from fastlife._cells.adapters import ArrayBoard, PackedBoard, Recoded
 from fastlife._cells.tiles import check_within_plane, tiles_under
 from fastlife._rules import Rule, resolve
 from fastlife._rules.boundary import Boundary
 
 # A tile engine has two buffers, and room for as many tiles again.
 _TILE_COPIES = 4
-
-
-class _PackedBoard(NamedTuple):
-    """(layers, rows, bytes) from `np.packbits` as a Board."""
-
-    bits: NDArray[np.uint8]
-    shape: tuple[int, int]
-    layers: int
-
-    def read(self, box: Box) -> Bitmap:
-        rows = Bitmap.from_packed(self.bits[:, box.top : box.bottom], self.shape[1])
-        return rows if box.width == rows.width else rows.read(box.moved(-box.top, 0))
-
-
-class _Recoded(NamedTuple):
-    """A Board under a rule with another number of states, checked as an array would be."""
-
-    board: Board
-    states: int
-    layers: int
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.board.shape
-
-    def read(self, box: Box) -> Bitmap:
-        return Bitmap.from_states(as_board(self.board.read(box).to_states(), self.states), self.layers)
 
 
 def from_array(board: Any, rule: Any, boundary: Any) -> Snapshot:
@@ -79,12 +51,12 @@ def from_packed(bits: Any, width: Any, rule: Any, boundary: Any) -> Snapshot:
     if bits.shape[-1] != (needed := -(-width // 8)):
         raise BoardError(f"a row of {width} cells packs into {needed} bytes, but bits has {bits.shape[-1]}")
     layers = bits if bits.ndim == 3 else bits[np.newaxis]
-    board: Board = _PackedBoard(layers, (layers.shape[1], width), len(layers))
+    board: Cells = PackedBoard(layers, width)
     chosen, edges, _ = resolve(rule, boundary, shape=board.shape)
     if board.layers > chosen._transition.layers:
         raise BoardError(f"bits has {board.layers} planes, too many for a rule with {chosen.states} states")
     if board.layers > 1:
-        board = _Recoded(board, chosen.states, chosen._transition.layers)
+        board = Recoded(board, chosen.states)
     return _placed(board, chosen, edges)
 
 
@@ -92,28 +64,26 @@ def from_snapshot(snapshot: Snapshot, rule: Any, boundary: Any) -> Snapshot:
     """The same cells under the user's arguments. A plane given edges becomes its bounding box."""
     cells = snapshot.cells
     chosen, edges, _ = resolve(rule, boundary, rule=snapshot.rule, boundary=snapshot.boundary)
-    if isinstance(cells, Tiles) and not edges.unbounded:
+    if cells.shape is None and not edges.unbounded:
         if (box := cells.bbox()) is None:
             raise BoardError("an empty plane has no size, so it cannot be given edges")
-        cells = TileBoard(cells, box)
-    states, layers = chosen.states, chosen._transition.layers
-    if not isinstance(cells, Tiles):
+        cells = Window(cells, box)
+    if cells.shape:
         resolve(rule, boundary, rule=snapshot.rule, boundary=snapshot.boundary, shape=cells.shape)
-        cells = _Recoded(cells, states, layers) if states < snapshot.rule.states else cells
-    elif not len(cells.keys):
-        cells = Tiles.empty(layers)
-    elif states != snapshot.rule.states:
-        values = as_board(cells.states()[np.newaxis], states)[0]
-        rows, columns = cells.coordinates().T
-        cells = Tiles.from_coordinates(rows, columns, np.minimum(values, states - 1), layers)
+        cells = Recoded(cells, chosen.states) if chosen.states < snapshot.rule.states else cells
+    elif chosen.states != snapshot.rule.states:
+        cells = _recoded_plane(cells.tiles(), chosen)
     placed = _placed(cells, chosen, edges).cells
     return Snapshot(placed, chosen, edges, snapshot.generation, copy.deepcopy(snapshot.metadata))
 
 
-def _placed(cells: Board | Tiles, rule: Rule, boundary: Boundary) -> Snapshot:
-    """On the plane, a board's first cell goes to (0, 0)."""
-    if boundary.unbounded:
-        cells = Tiles.union(
-            [cells if isinstance(cells, Tiles) else Tiles.from_board(cells)], rule._transition.layers
-        )
+def _recoded_plane(tiles: Tiles, rule: Rule) -> Tiles:
+    values = as_board(tiles.states()[np.newaxis], rule.states)[0] if len(tiles.keys) else 0
+    rows, columns = tiles.coordinates().T
+    return Tiles.from_coordinates(rows, columns, np.minimum(values, rule.states - 1), rule._transition.layers)
+
+
+def _placed(cells: Cells, rule: Rule, boundary: Boundary) -> Snapshot:
+    if boundary.unbounded and cells.shape:
+        cells = Tiles.union([cells.tiles()], rule._transition.layers)
     return Snapshot(cells, rule, boundary)

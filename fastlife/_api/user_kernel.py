@@ -14,14 +14,14 @@ from numba import types
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from fastlife._api.grid import BoundaryArgument, RuleArgument
 from fastlife._base.errors import BoardError
-from fastlife._engines import select
+from fastlife._engines import Problem
 from fastlife._engines import uint8 as counts
+from fastlife._engines.choice import capable
 from fastlife._engines.uint8.lanes import address_of, pointer
 from fastlife._jit import inline
 from fastlife._kernels.edges import HEIGHT, WIDTH, encode
-from fastlife._rules import Transition, resolve
+from fastlife._rules import BoundaryArgument, RuleArgument, Transition, resolve
 from fastlife._rules.boundary import Boundary, Shape
 
 Step = Callable[[NDArray[np.uint8], NDArray[np.uint8]], None]
@@ -61,7 +61,9 @@ def kernel(rule: RuleArgument = None, boundary: BoundaryArgument = None) -> Step
     resolved, edges, shape = resolve(rule, boundary)
     if edges.unbounded:
         raise BoardError("a kernel steps arrays, which cannot grow: for boundary='expand' use fl.Grid")
-    select("uint8", resolved._transition, edges)  # refuses a radius that the surface cannot have
+    capable(
+        Problem(resolved._transition, edges, shape), "uint8"
+    )  # refuses a radius that a surface cannot have
     return _build(resolved._transition, edges, shape)
 
 

@@ -48,6 +48,10 @@ for _public in (FastlifeError, *FastlifeError.__subclasses__(), FastlifeWarning)
     _public.__module__ = "fastlife"
 
 
+class UsageError(FastlifeError):
+    """A command asks for something that cannot be done. It is not public."""
+
+
 def warn(message: str) -> None:
     """Issue a FastlifeWarning that points at the user's line, however deep the call."""
     package = os.path.dirname(os.path.dirname(__file__)) + os.sep

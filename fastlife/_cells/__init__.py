@@ -1,21 +1,25 @@
 """Cells as plain data: what engines, files and pictures hand to each other."""
 
+from fastlife._cells.adapters import ArrayBoard, Window
 from fastlife._cells.bitmap import Bitmap, words_for
-from fastlife._cells.box import Board, Box, bands, enclosing
+from fastlife._cells.box import LIMIT, TILE, Box, bands, enclosing
+from fastlife._cells.cells import Cells, PlaneCells
 from fastlife._cells.snapshot import Snapshot
 from fastlife._cells.soup import Soup, soups
-from fastlife._cells.tiles import LIMIT, TILE, TileBoard, Tiles
+from fastlife._cells.tiles import Tiles
 
 __all__ = [
     "LIMIT",
     "TILE",
+    "ArrayBoard",
     "Bitmap",
-    "Board",
     "Box",
+    "Cells",
+    "PlaneCells",
     "Snapshot",
     "Soup",
-    "TileBoard",
     "Tiles",
+    "Window",
     "bands",
     "enclosing",
     "soups",

@@ -9,19 +9,19 @@ Layer p holds bit p of each cell's state. Everything here is NumPy, so it needs 
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
-from fastlife._cells.box import Box, bands
+from fastlife._cells.box import CONVERSION_BYTES, Box, bands
+from fastlife._cells.cells import Cells
 
 Words = NDArray[np.uint64]
 
 ALL_BITS = (1 << 64) - 1
-# Packed bytes converted at a time, so that the unpacked temporary, eight times larger, stays in the cache.
-CONVERSION_BYTES = 64 << 10
 
 
 def words_for(width: int) -> int:
@@ -29,22 +29,14 @@ def words_for(width: int) -> int:
     return -(-width // 64)
 
 
-class Bitmap:
+class Bitmap(Cells):
     """Packed cells. `words` is (layers, rows, words_for(width)), and may be a view with contiguous rows."""
 
-    __slots__ = ("width", "words")
+    shape: tuple[int, int]
 
     def __init__(self, words: Words, width: int) -> None:
-        self.words = words
-        self.width = width
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.words.shape[1], self.width
-
-    @property
-    def layers(self) -> int:
-        return int(self.words.shape[0])
+        self.words, self.width = words, width
+        self.shape, self.layers = (words.shape[1], width), len(words)
 
     @classmethod
     def empty(cls, shape: tuple[int, int], layers: int = 1) -> Bitmap:
@@ -128,8 +120,16 @@ class Bitmap:
         if after is not None:
             target[..., -1] |= after
 
+    def paste(self, top: int, left: int, board: Cells) -> None:
+        """Like `write`, for a board of any kind."""
+        for box, bitmap in board.chunks():
+            self.write(top + box.top, left, bitmap)
+
+    def chunks(self) -> Iterator[tuple[Box, Bitmap]]:
+        for band in bands(self.shape, self.layers):
+            yield band, Bitmap(self.words[:, band.top : band.bottom], self.width)
+
     def population(self) -> int:
-        """The number of cells whose state is not 0."""
         return sum(
             int(np.bitwise_count(self._occupied(band)).sum(dtype=_counter_for(band)))
             for band in bands(self.shape, self.layers)
@@ -145,31 +145,10 @@ class Bitmap:
         left = 64 * first + lowest_bit(int(columns[first]))
         return Box(int(rows[0]), left, int(rows[-1]) + 1, 64 * last + int(columns[last]).bit_length())
 
-    def coordinates(self) -> NDArray[np.int64]:
-        """(N, 2) [row, column] of the cells whose state is not 0, in reading order."""
-        places = empty_coordinates(self.population())
-        done = 0
-        for band in bands(self.shape, self.layers, CONVERSION_BYTES):
-            occupied = self._occupied(band)
-            rows, columns = np.nonzero(occupied)
-            owner, bit = set_bits(occupied[rows, columns])
-            places[done : done + bit.size, 0] = band.top + rows[owner]
-            places[done : done + bit.size, 1] = 64 * columns[owner] + bit
-            done += bit.size
-        return places
-
     def clear_padding(self) -> None:
         """Clear the bits past the width, after `words` was filled in whole words."""
         if self.width % 64:
             self.words[..., -1] &= np.uint64((1 << self.width % 64) - 1)
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Bitmap):
-            return NotImplemented
-        return self.width == other.width and np.array_equal(self.words, other.words)
-
-    def __repr__(self) -> str:
-        return f"<Bitmap of shape {self.shape}, {self.layers} layer(s), population {self.population()}>"
 
     def _bytes(self) -> NDArray[np.uint8]:
         return self.words.view(np.uint8)[..., : -(-self.width // 8)]
@@ -183,18 +162,6 @@ class Bitmap:
 def lowest_bit(word: int) -> int:
     """The position of the lowest set bit of a nonzero word."""
     return (word & -word).bit_length() - 1
-
-
-def set_bits(words: NDArray[np.unsignedinteger[Any]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """For every set bit of a contiguous 1-D array, in order: the index of its word and its position there."""
-    bits = np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))
-    size = 8 * words.itemsize
-    return bits >> size.bit_length() - 1, bits & size - 1
-
-
-def empty_coordinates(count: int) -> NDArray[np.int64]:
-    memory.require(16 * count, f"a list of {count:,} coordinates")
-    return np.empty((count, 2), np.int64)
 
 
 def _counter_for(band: Box) -> type[np.unsignedinteger[Any]]:

@@ -1,15 +1,17 @@
-"""Rectangles, and the one thing that every bounded board can do: hand over a rectangle of its cells."""
+"""Rectangles, and the bands in which large ones are worked through."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from fastlife._cells.bitmap import Bitmap
-
+TILE = 32  # the side of the squares in which the plane is stored
+# Coordinates lie in [-LIMIT, LIMIT), so that the distance between two cells fits in 64 bits.
+LIMIT = 1 << 62
 # Packed bytes in a band: enough to hide the cost of a Python call, few enough to stay in the cache.
 BAND_BYTES = 1 << 20
+# Packed bytes converted at a time, so that the unpacked temporary, eight times larger, stays in the cache.
+CONVERSION_BYTES = 64 << 10
 
 
 class Box(NamedTuple):
@@ -32,6 +34,10 @@ class Box(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return self.height, self.width
 
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
     def grown(self, margin: int) -> Box:
         return Box(self.top - margin, self.left - margin, self.bottom + margin, self.right + margin)
 
@@ -42,20 +48,6 @@ class Box(NamedTuple):
         top, left = max(self.top, other.top), max(self.left, other.left)
         bottom, right = min(self.bottom, other.bottom), min(self.right, other.right)
         return Box(top, left, bottom, right) if top < bottom and left < right else None
-
-
-class Board(Protocol):
-    """A bounded board, stored or computed on demand. `layers` is the number of bits in a state."""
-
-    @property
-    def shape(self) -> tuple[int, int]: ...
-
-    @property
-    def layers(self) -> int: ...
-
-    def read(self, box: Box) -> Bitmap:
-        """A copy of the cells in `box`, which lies on the board."""
-        ...
 
 
 def bands(shape: tuple[int, int], layers: int = 1, nbytes: int = BAND_BYTES) -> Iterator[Box]:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fastlife._cells.box import Board
-    from fastlife._cells.tiles import Tiles
+    from fastlife._cells.cells import Cells
     from fastlife._rules import Rule
     from fastlife._rules.boundary import Boundary
 
@@ -16,11 +15,11 @@ if TYPE_CHECKING:
 class Snapshot:
     """Cells with the record of their run.
 
-    `cells` is Tiles exactly when the boundary is unbounded, and has no more layers than the rule, which has
-    no grid suffix. Under a B0 rule a board is literal, and tiles are the difference from the background.
+    `cells` has no shape exactly when the boundary is unbounded, and no more layers than the rule, which has
+    no grid suffix. Under a B0 rule a board is literal.
     """
 
-    cells: Board | Tiles
+    cells: Cells
     rule: Rule
     boundary: Boundary
     generation: int = 0

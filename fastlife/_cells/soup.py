@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import numbers
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 import numpy as np
@@ -25,6 +25,7 @@ from fastlife._base.arguments import as_count, as_shape, quote
 from fastlife._base.errors import BoardError
 from fastlife._cells.bitmap import Bitmap, Words, words_for
 from fastlife._cells.box import Box, bands
+from fastlife._cells.cells import Cells
 from fastlife._jit import inline, kernel
 
 DIGITS = 32
@@ -34,9 +35,10 @@ NO_CELLS = np.uint64(0)
 DRAWN_SEED_BITS = 48
 
 
-class Soup:
-    """A random Board that computes the cells it is asked for and stores none."""
+class Soup(Cells):
+    """A random board that computes the cells it is asked for and stores none."""
 
+    shape: tuple[int, int]
     layers = 1
 
     def __init__(self, shape: Any, density: float = 0.5, seed: int | None = None) -> None:
@@ -51,6 +53,10 @@ class Soup:
         _fill(bitmap.words, seeds, _threshold(self.density), box.top, box.left // 64)
         bitmap.clear_padding()
         return bitmap.read(Box(0, lead, *bitmap.shape)) if lead else bitmap
+
+    def identity(self) -> Iterator[bytes]:
+        """Nothing, since the seed and density that are kept beside a soup say it all."""
+        return iter(())
 
 
 def soups(shape: Any, density: float, seeds: Iterable[int]) -> NDArray[np.uint8]:

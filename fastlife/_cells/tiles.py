@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,29 +15,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastlife._base import memory
 from fastlife._base.errors import LimitError
-from fastlife._cells.bitmap import Bitmap, empty_coordinates, lowest_bit, set_bits
-from fastlife._cells.box import BAND_BYTES, Board, Box, bands
+from fastlife._cells.bitmap import Bitmap, lowest_bit
+from fastlife._cells.box import BAND_BYTES, LIMIT, TILE, Box, bands
+from fastlife._cells.cells import Cells, Indices, PlaneCells, WordBatch
 
-TILE = 32
-# Coordinates lie in [-LIMIT, LIMIT), so that the distance between two cells fits in 64 bits.
-LIMIT = 1 << 62
-
-Indices = NDArray[np.int64]
 Bits = NDArray[np.uint32]
 
 
-class Tiles:
+class Tiles(PlaneCells):
     """A sparse pattern: `keys` is int64 (N, 2) and `bits` is uint32 (N, layers, 32)."""
 
-    __slots__ = ("bits", "keys")
-
     def __init__(self, keys: Indices, bits: Bits) -> None:
-        self.keys = keys
-        self.bits = bits
-
-    @property
-    def layers(self) -> int:
-        return int(self.bits.shape[1])
+        self.keys, self.bits, self.layers = keys, bits, bits.shape[1]
 
     @classmethod
     def empty(cls, layers: int = 1) -> Tiles:
@@ -59,7 +47,7 @@ class Tiles:
 
     @classmethod
     def from_words(cls, rows: Indices, tile_columns: Indices, words: Bits) -> Tiles:
-        """The inverse of `words`, for nonzero words in any order. Words in one place are combined."""
+        """The inverse of `word_batches`, for nonzero words in any order. Words in one place are combined."""
         keys, tile = _unique_keys(rows >> 5, tile_columns)
         bits = _zeroed_tiles(len(keys), words.shape[1])
         places = tile * (words.shape[1] * TILE) + (rows & 31)
@@ -68,9 +56,9 @@ class Tiles:
         return cls(keys, bits)
 
     @classmethod
-    def from_board(cls, board: Board, top: int = 0, left: int = 0) -> Tiles:
+    def from_board(cls, board: Cells, top: int = 0, left: int = 0) -> Tiles:
         """The cells of `board`, with its first cell at (top, left)."""
-        place = Box(0, 0, *board.shape).moved(top, left)
+        place = board.extent().moved(top, left)
         check_within_plane(place)
         cover = tiles_under(place)
         pieces = []
@@ -100,6 +88,9 @@ class Tiles:
             done += len(piece.keys)
         return cls(keys, bits)
 
+    def tiles(self) -> Tiles:
+        return self
+
     def moved(self, down: int, across: int) -> Tiles:
         if (box := self.bbox()) is None or down == across == 0:
             return self
@@ -120,7 +111,6 @@ class Tiles:
         return Tiles.union(pieces)
 
     def read(self, box: Box) -> Bitmap:
-        """A copy of the cells in `box`."""
         window = Bitmap.empty(box.shape, self.layers)
         cover = tiles_under(box)
         start, stop = (bisect.bisect_left(self.keys[:, 0], row) for row in (cover.top, cover.bottom))
@@ -141,7 +131,6 @@ class Tiles:
         return window
 
     def population(self) -> int:
-        """The number of cells whose state is not 0."""
         return int(np.bitwise_count(_occupied(self.bits)).sum(dtype=np.uint64))
 
     def bbox(self) -> Box | None:
@@ -163,8 +152,7 @@ class Tiles:
             right * TILE + used_columns(right).bit_length(),
         )
 
-    def words(self) -> Iterator[tuple[Indices, Indices, Bits]]:
-        """The nonzero tile rows in reading order, in batches of (rows, tile columns, (N, layers) words)."""
+    def word_batches(self) -> Iterator[WordBatch]:
         tile_rows = self.keys[:, 0]
         start = 0
         while start < len(tile_rows):
@@ -178,53 +166,6 @@ class Tiles:
             offset, tile = offset[order], tile[order]
             yield rows[order], keys[tile, 1], bits[tile, :, offset]
             start = stop
-
-    def coordinates(self) -> Indices:
-        """(N, 2) [row, column] of the cells whose state is not 0, in reading order."""
-        places = empty_coordinates(self.population())
-        done = 0
-        for rows, tile_columns, words in self.words():
-            owner, bit = set_bits(np.bitwise_or.reduce(words, axis=1))
-            places[done : done + bit.size, 0] = rows[owner]
-            places[done : done + bit.size, 1] = tile_columns[owner] * TILE + bit
-            done += bit.size
-        return places
-
-    def states(self) -> NDArray[np.uint8]:
-        """The state of each cell of `coordinates()`."""
-        batches = [np.empty(0, np.uint8)]
-        for _, _, words in self.words():
-            owner, bit = set_bits(np.bitwise_or.reduce(words, axis=1))
-            state_bits = words[owner] >> bit[:, np.newaxis] & 1
-            batches.append(np.packbits(state_bits, axis=1, bitorder="little")[:, 0])
-        return np.concatenate(batches)
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Tiles):
-            return NotImplemented
-        return np.array_equal(self.keys, other.keys) and np.array_equal(self.bits, other.bits)
-
-    def __repr__(self) -> str:
-        return f"<Tiles in {self.bbox()}, {self.layers} layer(s), population {self.population()}>"
-
-
-@dataclass(frozen=True)
-class TileBoard:
-    """The part `box` of a plane as a Board, so that a small pattern on a huge board takes no memory."""
-
-    tiles: Tiles
-    box: Box
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.box.shape
-
-    @property
-    def layers(self) -> int:
-        return self.tiles.layers
-
-    def read(self, box: Box) -> Bitmap:
-        return self.tiles.read(box.moved(self.box.top, self.box.left))
 
 
 def check_within_plane(box: Box) -> None:

@@ -12,7 +12,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from fastlife._cli.messages import UsageError, guarded
+from fastlife._base.errors import UsageError
+from fastlife._cli.messages import guarded
 from fastlife._version import __version__
 
 COMMANDS = {

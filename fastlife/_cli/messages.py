@@ -19,10 +19,6 @@ FAILED, BAD_INPUT = 1, 2
 SIGNALLED, BROKEN_PIPE = 128, 128 + 13
 
 
-class UsageError(FastlifeError):
-    """The command line asks for something that cannot be done."""
-
-
 def say(message: str) -> None:
     """One line on stderr."""
     print(f"fastlife: {printable(message)}", file=sys.stderr, flush=True)

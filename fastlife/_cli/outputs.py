@@ -6,12 +6,12 @@ import argparse
 import os
 
 from fastlife import _formats, _pictures
-from fastlife._api.grid import Grid
-from fastlife._cells import Box, Snapshot, Tiles
+from fastlife._base.errors import UsageError
+from fastlife._cells import Box, Snapshot
 from fastlife._cli import values
-from fastlife._cli.messages import UsageError
 from fastlife._cli.source import is_file
 from fastlife._pictures.view import as_size, as_window, view_of
+from fastlife._run.run import Run
 
 PNG, GIF = ".png", ".gif"
 _EXTENSIONS = (*_formats.EXTENSIONS, PNG, GIF)
@@ -66,7 +66,7 @@ def check_outputs(source: Snapshot, args: argparse.Namespace) -> None:
             _formats.check_writable(path, source.rule)
     if named(args, PNG):
         # Where a pattern on the plane will end up is not known, and a square takes the most pixels.
-        whole = Box(0, 0, 1, 1) if isinstance(source.cells, Tiles) else Box(0, 0, *source.cells.shape)
+        whole = Box(0, 0, *source.cells.shape or (1, 1))
         view_of(as_window(args.window) if args.window else whole, as_size(args.image_size))
     if args.populations is not None:
         _formats.check_path(args.populations)
@@ -79,11 +79,11 @@ def same_place(first: str, second: str) -> bool:
     return os.path.realpath(first) == os.path.realpath(second)
 
 
-def write_animations(grid: Grid, generations: int, args: argparse.Namespace) -> None:
+def write_animations(run: Run, generations: int, args: argparse.Namespace) -> None:
     stride = args.stride or max(1, -(-generations // _DEFAULT_STEPS))
     fps = _DEFAULT_FPS if args.fps is None else args.fps
     for path in named(args, GIF):
-        grid.animate(generations, path, every=stride, fps=fps, window=args.window, size=args.image_size)
+        _pictures.animate(run.replay, generations, path, stride, fps, args.window, args.image_size)
 
 
 def write_result(snapshot: Snapshot, args: argparse.Namespace) -> None:

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import argparse
 import math
+import os
 import signal
+import sys
 from collections.abc import Iterator
 from typing import Any
 
-from fastlife import _formats
-from fastlife._cells import Snapshot
+from fastlife._base.errors import UsageError
 from fastlife._cli import outputs, values
 from fastlife._cli.compiling import compile_notice
-from fastlife._cli.hosts import Process, Ranks
-from fastlife._cli.messages import SIGNALLED, UsageError, say
+from fastlife._cli.messages import SIGNALLED, say
 from fastlife._cli.report import Line, grid_lines, print_json, print_lines, scaled
-from fastlife._cli.source import SOUP, STDIN, add_source_arguments, read_source
+from fastlife._cli.source import SOUP, STDIN, add_source_arguments, is_file, read_options, read_source
 from fastlife._experiments.verdicts import describe_fate, fate_record
 from fastlife._rules import resolve
 from fastlife._run import checkpoints
-from fastlife._run.jobs import Job, Stepper
+from fastlife._run.checkpoints import Checkpoint
+from fastlife._run.hosts import Host
+from fastlife._run.jobs import Job, finish
+from fastlife._run.run import Run
 from fastlife._version import __version__
-from fastlife.mpi._grid import require_bands
+from fastlife.mpi._run import Ranks, require_slabs
+from fastlife.mpi._team import team_of
 
 # Ample for the classic methuselahs, and a gun, which never settles, gets there in seconds.
 _STABLE_WITHIN = 100_000
@@ -55,35 +59,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @compile_notice()
 def run(args: argparse.Namespace) -> int:
     _check_options(args)
-    host = Ranks() if args.mpi else Process()
-    grid, job, fate = _prepare(host, args)
-    start = grid.generation
-    stepper = Stepper(host, grid, job, args)
-    stepper.run()
-    if stepper.signal:
-        advice = _how_to_resume(args, job.last) if job.digest else ""
-        say(f"stopped by {signal.Signals(stepper.signal).name} at generation {grid.generation}{advice}")
-        return SIGNALLED + stepper.signal
+    host = Ranks(team_of(None)) if args.mpi else Host()
+    run, job, fate = _prepare(host, args)
+    start = run.generation
+    stopped_by, seconds = finish(job, run, host, verify=args.verify, progress=sys.stderr.isatty())
+    if stopped_by:
+        advice = _how_to_resume(args, job.last) if job.checkpoint else ""
+        say(f"stopped by {signal.Signals(stopped_by).name} at generation {run.generation}{advice}")
+        return SIGNALLED + stopped_by
     if args.output:
-        host.export(grid, lambda snapshot: outputs.write_result(snapshot, args))
+        run.export(lambda snapshot: outputs.write_result(snapshot, args))
 
-    stepped, seconds = grid.generation - start, stepper.seconds
+    stepped = run.generation - start
     record = {
-        "generation": grid.generation,
-        "population": grid.population,
-        "rule": str(grid.rule),
-        "boundary": grid.boundary,
-        "shape": grid.shape,
-        "bbox": grid.bbox,
-        "seed": grid.metadata.get("seed"),
-        "density": grid.metadata.get("density"),
-        "backend": grid.backend,
+        "generation": run.generation,
+        "population": run.cells().population(),
+        "rule": str(run.rule),
+        "boundary": run.boundary.public,
+        "shape": run.shape,
+        "bbox": run.cells().bbox(),
+        "seed": run.metadata.get("seed"),
+        "density": run.metadata.get("density"),
+        "backend": run.backend,
         "ranks": host.ranks,
         "resumed_from": start if job.resumed else None,
         "stepped": stepped,
         "seconds": seconds,
-        "updates_per_second": math.prod(grid.shape) * stepped / seconds if grid.shape and seconds else None,
-        "verified": stepper.verified,
+        "updates_per_second": math.prod(run.shape) * stepped / seconds if run.shape and seconds else None,
+        "verified": run.verified,
         "fate": fate,
         "version": __version__,
     }
@@ -109,11 +112,11 @@ def _check_options(args: argparse.Namespace) -> None:
             if wanted:
                 raise UsageError(f"{feature} does not work with --mpi")
         if args.source == SOUP:  # before a soup for the plane is made whole
-            require_bands(resolve(args.rule, args.boundary)[1])
+            require_slabs(resolve(args.rule, args.boundary)[1])
 
 
-def _prepare(host: Process, args: argparse.Namespace) -> tuple[Any, Job, dict[str, Any] | None]:
-    """Make every check, and then the grid where the job stands, and any animation."""
+def _prepare(host: Host, args: argparse.Namespace) -> tuple[Run, Job, dict[str, Any] | None]:
+    """Make every check, and then the run where the job stands, and any animation."""
     if args.source == SOUP and args.seed is None:
         args.seed = host.once(lambda: checkpoints.seed_for_soup(args.checkpoint))
     source = host.everywhere(lambda: read_source(args))
@@ -125,29 +128,29 @@ def _prepare(host: Process, args: argparse.Namespace) -> tuple[Any, Job, dict[st
     if last < first:
         raise UsageError(f"--to {last} is in the past: the source is at generation {first}")
     host.once(lambda: outputs.check_outputs(source, args))
-    digest, resumed = None, False
+    options, checkpoint, fate = read_options(args), None, None
     if args.checkpoint is not None:
-        digest, resumed = host.once(lambda: checkpoints.identify_job(source, args))
-
-    fate = None
+        checkpoint = host.once(lambda: Checkpoint.of_job(source, args.checkpoint, _is_source(args)))
     if args.until_stable:
-        fate = fate_record(host.start(source, args), last - first)
+        fate = fate_record(source, options, last - first)
         last = last if fate["lifespan"] is None else first + fate["lifespan"]
-    current = host.everywhere(lambda: _resume(args.checkpoint, source, last)) if resumed else source
+    current = host.everywhere(lambda: checkpoint.resume(source, last)) if checkpoint else source
     if outputs.named(args, outputs.GIF):
-        outputs.write_animations(host.start(source, args), last - first, args)
-    return host.start(current, args), Job(first, last, digest, resumed), fate
+        outputs.write_animations(Run(source, options), last - first, args)
+    return host.start(current, options), Job(first, last, checkpoint, args.every, args.populations), fate
 
 
-def _resume(path: str, source: Snapshot, last: int) -> Snapshot:
-    saved = _formats.load(path)
-    if saved.generation > last:
-        raise UsageError(f"{path} is at generation {saved.generation}, already past this run's end at {last}")
-    return Snapshot(saved.cells, saved.rule, saved.boundary, saved.generation, source.metadata)
+def _is_source(args: argparse.Namespace) -> bool:
+    """Whether the run goes on from its own checkpoint."""
+    return (
+        is_file(args.source)
+        and os.path.exists(args.checkpoint)
+        and os.path.samefile(args.source, args.checkpoint)
+    )
 
 
 def _how_to_resume(args: argparse.Namespace, last: int) -> str:
-    if args.to is None and checkpoints.is_source(args):  # -g would count from where this run stopped.
+    if args.to is None and _is_source(args):  # -g would count from where this run stopped.
         return f"; to finish, run {args.checkpoint} with --to {last}"
     return f"; the same command resumes from {args.checkpoint}"
 

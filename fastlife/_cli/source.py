@@ -8,10 +8,10 @@ import sys
 
 from fastlife import _formats
 from fastlife._api import sources
-from fastlife._api.grid import Grid
+from fastlife._base.errors import UsageError
 from fastlife._cells import Snapshot, Soup
 from fastlife._cli import values
-from fastlife._cli.messages import UsageError
+from fastlife._engines import Options
 from fastlife._engines.choice import BACKENDS
 from fastlife._rules import resolve
 
@@ -43,8 +43,8 @@ def add_engine_arguments(group: argparse._ActionsContainer) -> None:
     group.add_argument("--threads", type=values.positive, metavar="N", help="default: one for each core")
 
 
-def open_source(args: argparse.Namespace) -> Grid:
-    return Grid._from_snapshot(read_source(args), args.backend, args.threads)
+def read_options(args: argparse.Namespace) -> Options:
+    return Options(args.backend, args.threads)
 
 
 def read_source(args: argparse.Namespace) -> Snapshot:

@@ -9,9 +9,10 @@ import signal
 import sys
 from collections.abc import Generator
 
+from fastlife._base.errors import UsageError
 from fastlife._cli import values
 from fastlife._cli.compiling import compile_notice
-from fastlife._cli.messages import SIGNALLED, UsageError, say
+from fastlife._cli.messages import SIGNALLED, say
 from fastlife._cli.report import boundary_text
 from fastlife._cli.source import STDIN, add_engine_arguments
 from fastlife._experiments.sweep_files import CSV, JSON_LINES, Table

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from fastlife._api.grid import Grid
-from fastlife._cells import LIMIT, Board, Box, Tiles
+from fastlife._cells import LIMIT, Box, Cells
 from fastlife._pictures import glyphs
 from fastlife._pictures.display import title
 from fastlife._pictures.view import whole
@@ -31,7 +31,7 @@ class Viewer:
 
     def __init__(self, grid: Grid, letters: glyphs.Alphabet, paused: bool) -> None:
         self.grid, self.paused = grid, paused
-        self._letters = letters
+        self._letters, self._first = letters, grid.generation
         self._speed, self._owed = FIRST_SPEED, 0.0
         self._centre, self._zoom = (0, 0), CLOSEST_FIT
         self._size = 0, 0  # lines and columns of the picture
@@ -74,7 +74,7 @@ class Viewer:
         """The picture, exactly `columns` wide, and the lines of status that go under it, uncut."""
         status_lines = min(lines - 1, 2)
         size = lines - status_lines, columns
-        snapshot = self.grid._snapshot()
+        snapshot = self.grid._run.snapshot()
         if size != self._size:
             self._size, self._fitted = size, False
         if self._following:
@@ -84,7 +84,7 @@ class Viewer:
 
     def _status(self) -> str:
         # The first step compiles or loads the kernel, and the screen stands still meanwhile.
-        state = "paused " if self.paused else "" if self.grid._engine.elapsed else "compiling "
+        state = "paused " if self.paused else "" if self.grid.generation > self._first else "compiling "
         scale = f"1:{1 << self._zoom:,}" if self._zoom >= 0 else f"{1 << -self._zoom}:1"
         row, column = self._centre
         return (
@@ -98,11 +98,9 @@ class Viewer:
     def _shows(self, box: Box) -> bool:
         return self._box().intersection(box) == box
 
-    def _follow(self, cells: Board | Tiles) -> None:
+    def _follow(self, cells: Cells) -> None:
         """Fit the board or the pattern on the screen, but hold still while all of it is in sight."""
-        if self._fitted and (
-            not isinstance(cells, Tiles) or (box := cells.bbox()) is None or self._shows(box)
-        ):
+        if self._fitted and (cells.shape or (box := cells.bbox()) is None or self._shows(box)):
             return
         box = whole(cells)
         self._centre = (box.top + box.bottom) // 2, (box.left + box.right) // 2

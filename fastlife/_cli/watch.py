@@ -12,11 +12,13 @@ from collections.abc import Iterator
 
 from blessed import Terminal
 
+from fastlife._api.grid import Grid
 from fastlife._base.arguments import printable
-from fastlife._cli.messages import UsageError
-from fastlife._cli.source import add_source_arguments, open_source
+from fastlife._base.errors import UsageError
+from fastlife._cli.source import add_source_arguments, read_options, read_source
 from fastlife._cli.viewer import KEYS, Viewer
 from fastlife._pictures import glyphs
+from fastlife._run.run import Run
 
 FRAME_SECONDS = 1 / 30
 # After a longer wait, such as for the compiler, the run goes on from where it was and does not leap ahead.
@@ -36,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":
         raise UsageError("watch needs a terminal; for a film of the run, use fastlife run -o FILE.gif")
-    grid = open_source(args)
+    grid = Grid._of(Run(read_source(args), read_options(args)))
     terminal, letters = _open_terminal()
     viewer = Viewer(grid, letters, args.paused)
     finished = False

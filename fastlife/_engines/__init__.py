@@ -1,6 +1,5 @@
 """Engines own the cells and step them. They know nothing of files or pictures."""
 
-from fastlife._engines.choice import CAPABILITIES, Capability, select, start_engine
-from fastlife._engines.engine import Engine, PlaneEngine
+from fastlife._engines.engine import Engine, Observable, Options, Outlook, Problem, population
 
-__all__ = ["CAPABILITIES", "Capability", "Engine", "PlaneEngine", "select", "start_engine"]
+__all__ = ["Engine", "Observable", "Options", "Outlook", "Problem", "population"]

@@ -1,74 +1,82 @@
-"""The one table of which engine can do what. Selection and refusals both read it."""
+"""The table of engines, and every choice among them."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
-from typing import NamedTuple
-
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, RuleError
-from fastlife._cells import Snapshot, Tiles
-from fastlife._engines.dense.transposed import packed_board
-from fastlife._engines.engine import Engine
-from fastlife._engines.plane.counted import MAX_TILE_RADIUS
+from fastlife._engines.dense.engine import DenseEngine
+from fastlife._engines.dense.transposed import TransposedEngine
+from fastlife._engines.engine import BOARD, SURFACE, Engine, Options, Outlook, Problem
 from fastlife._engines.plane.engine import PackedPlane, Uint8Plane
 from fastlife._engines.reference.engine import ReferenceBoard, ReferencePlane
 from fastlife._engines.uint8.engine import Uint8Engine
 from fastlife._rules import Transition
 from fastlife._rules.boundary import Boundary
-from fastlife._rules.transition import MAX_RADIUS
 
-BOARD, SURFACE, PLANE = "a board", "a twisted surface", "the plane"
+# The quickest come first.
+ENGINES: list[type[Engine]] = [
+    TransposedEngine,
+    DenseEngine,
+    PackedPlane,
+    Uint8Engine,
+    Uint8Plane,
+    ReferenceBoard,
+    ReferencePlane,
+]
+BACKENDS = ("auto", *dict.fromkeys(engine.backend for engine in ENGINES))
 
-
-class Capability(NamedTuple):
-    backend: str
-    space: str
-    max_radius: int
-    engine: Callable[..., Engine]
-
-
-CAPABILITIES = (
-    # Fastest first: "auto" takes the first row that fits.
-    Capability("packed", BOARD, 1, packed_board),
-    Capability("packed", SURFACE, 1, packed_board),
-    Capability("packed", PLANE, 1, PackedPlane),
-    Capability("uint8", BOARD, MAX_RADIUS, Uint8Engine),
-    Capability("uint8", SURFACE, 1, Uint8Engine),
-    Capability("uint8", PLANE, MAX_TILE_RADIUS, Uint8Plane),
-    Capability("reference", BOARD, MAX_RADIUS, ReferenceBoard),
-    Capability("reference", SURFACE, 1, ReferenceBoard),
-    Capability("reference", PLANE, MAX_TILE_RADIUS, ReferencePlane),
-)
-BACKENDS = ("auto", *dict.fromkeys(row.backend for row in CAPABILITIES))
+# Above this many cells the engine for one board is quicker, as it keeps its work in the first-level cache.
+STACK_CELLS = 1 << 17
+# That engine compiles each rule, so boards under many rules stay in a stack until a frame is 2 MB.
+STACK_CELLS_MANY_RULES = 1 << 24
+# For a single generation of boards this large, a call for each costs less than transposing them.
+DIRECT_CELLS = 1 << 15
 
 
-def select(backend: str, transition: Transition, boundary: Boundary) -> Capability:
-    """The row for a user's `backend` argument, or an error that says why there is none."""
+def choose(problem: Problem, backend: str, outlook: Outlook) -> type[Engine]:
+    """The engine for a run, at its start or between two passes."""
+    *preferred, last = capable(problem, backend)
+    return next((engine for engine in preferred if engine.suits(problem, outlook)), last)
+
+
+def capable(problem: Problem, backend: str) -> list[type[Engine]]:
+    """The engines that can run `problem` for a user's `backend`, or an error that says why there is none."""
+    named = _named(backend)
+    if found := [engine for engine in named if engine.refusal(problem) is None]:
+        return found
+    closest = max(named, key=lambda engine: engine.max_radius.get(problem.space, 0))
+    subject = "fastlife" if backend == "auto" else f"the {backend} back end"
+    raise RuleError(f"on {problem.space} {subject} {closest.refusal(problem)}")
+
+
+def steps_directly(backend: str, transition: Transition, boundary: Boundary) -> bool:
+    """Whether one generation of an array goes straight to the uint8 kernel, to spare the set-up of a run."""
+    if not isinstance(backend, str) or backend not in ("auto", Uint8Engine.backend):
+        return False
+    return transition.radius <= Uint8Engine.max_radius[SURFACE if boundary.twisted else BOARD]
+
+
+def steps_as_stack(
+    problem: Problem, backend: str, generations: int | None = None, many_rules: bool = False
+) -> bool:
+    """Whether boards like this one go to a StackEngine together, and not each to a run of its own."""
+    if problem.shape is None or DenseEngine.refusal(problem) or backend not in ("auto", "packed"):
+        return False
+    height, width = problem.shape
+    if generations == 1 and backend == "auto" and height * width >= DIRECT_CELLS:
+        return False
+    return height * max(width, 64) <= (STACK_CELLS_MANY_RULES if many_rules else STACK_CELLS)
+
+
+def inherit(given: Options, parent: Options, *problems: Problem) -> Options:
+    """A grid's options, for what is made from it. Its back end passes on only if it can run `problems`."""
+    backend, engines = given.backend, _named(parent.backend)
+    if backend == "auto" and all(any(not engine.refusal(each) for engine in engines) for each in problems):
+        backend = parent.backend
+    return Options(backend, given.threads or parent.threads, given.max_memory or parent.max_memory)
+
+
+def _named(backend: str) -> list[type[Engine]]:
     if not isinstance(backend, str) or backend not in BACKENDS:
         raise BoardError(f"unknown backend {quote(backend)}: use one of {', '.join(map(repr, BACKENDS))}")
-    space = PLANE if boundary.unbounded else SURFACE if boundary.twisted else BOARD
-    return _first_row(backend, space, transition.radius)
-
-
-@functools.cache
-def _first_row(backend: str, space: str, radius: int) -> Capability:
-    rows = [row for row in CAPABILITIES if row.space == space and backend in ("auto", row.backend)]
-    for row in rows:
-        if radius <= row.max_radius:
-            return row
-    subject = "fastlife" if backend == "auto" else f"the {backend} back end"
-    most = max(row.max_radius for row in rows)
-    raise RuleError(f"on {space} {subject} runs rules up to radius {most}, and this rule has radius {radius}")
-
-
-def start_engine(row: Capability, snapshot: Snapshot, workers: int, max_memory: int | None) -> Engine:
-    """An engine of the kind in `row` that holds the snapshot's cells."""
-    cells, transition = snapshot.cells, snapshot.rule._transition
-    if isinstance(cells, Tiles):
-        engine = row.engine(transition, snapshot.generation, workers, max_memory)
-    else:
-        engine = row.engine(cells.shape, transition, snapshot.boundary, workers, max_memory)
-    engine.fill(cells)
-    return engine
+    return [engine for engine in ENGINES if backend in ("auto", engine.backend)]

@@ -1,26 +1,106 @@
-"""What every engine answers."""
+"""What an engine is given, and what it answers."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._cells import Bitmap, Board, Box, Tiles, bands
-from fastlife._cells.adapters import ArrayBoard
+from fastlife._base.arguments import as_count
+from fastlife._cells import Cells, Snapshot
+from fastlife._jit import thread_count
+from fastlife._rules import Transition
+from fastlife._rules.boundary import Boundary, Shape
+
+BOARD, SURFACE, PLANE = "a board", "a twisted surface", "the plane"
+
+Observable = Callable[[Cells], int]
+
+
+def population(cells: Cells) -> int:
+    """An Observable, which the packed engines count while they step."""
+    return cells.population()
+
+
+class Problem(NamedTuple):
+    """All that decides how cells evolve."""
+
+    transition: Transition
+    boundary: Boundary
+    shape: Shape | None
+    generation: int = 0
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Problem:
+        return cls(snapshot.rule._transition, snapshot.boundary, snapshot.cells.shape, snapshot.generation)
+
+    @property
+    def space(self) -> str:
+        return PLANE if self.boundary.unbounded else SURFACE if self.boundary.twisted else BOARD
+
+
+class Options(NamedTuple):
+    """The user's settings, none of which changes a cell."""
+
+    backend: str = "auto"
+    threads: int | None = None
+    max_memory: int | None = None
+
+    @classmethod
+    def checked(cls, backend: str, threads: Any, max_memory: Any = None) -> Options:
+        return cls(
+            backend,
+            None if threads is None else as_count(threads, "threads", 1),
+            None if max_memory is None else as_count(max_memory, "max_memory", 1),
+        )
+
+    @property
+    def workers(self) -> int:
+        return thread_count(self.threads)
+
+
+class Outlook(NamedTuple):
+    """What is known about a run when its engine is chosen."""
+
+    generations: int | None = None  # that are left to step, if that is known
+    engine: Engine | None = None  # that has the cells now, unless the run is only starting
 
 
 class Engine(ABC):
     """Cells that can be stepped. An interrupt or an error always leaves a whole generation."""
 
-    layers: int
+    backend: ClassVar[str]
+    max_radius: ClassVar[dict[str, int]]  # for each space in which it runs
+
+    @classmethod
+    def refusal(cls, problem: Problem) -> str | None:
+        """Why it cannot run `problem`, as the end of a sentence, or None if it can."""
+        most, radius = cls.max_radius.get(problem.space), problem.transition.radius
+        if most is None:
+            return "cannot run"
+        return f"runs rules up to radius {most}, and this rule has radius {radius}" if radius > most else None
+
+    @classmethod
+    def suits(cls, problem: Problem, outlook: Outlook) -> bool:
+        """Whether it would be quicker than the engines after it in the table."""
+        return True
+
+    def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
+        """Take a copy of `cells`, which may have fewer layers than the rule, or raise LimitError."""
+        self.problem, self.options = problem, options
+        self.layers = problem.transition.layers
 
     @property
     @abstractmethod
     def elapsed(self) -> int:
-        """Generations stepped so far."""
+        """Generations that this engine has stepped."""
+
+    @property
+    def generation(self) -> int:
+        return self.problem.generation + self.elapsed
 
     @property
     def depth(self) -> int:
@@ -31,76 +111,22 @@ class Engine(ABC):
     def advance(self, limit: int) -> None:
         """Step at least one generation and at most `limit`, in calls short enough for Ctrl-C."""
 
-    def census(self, limit: int) -> NDArray[np.int64]:
-        """Like `advance`, and return the population after each generation."""
+    def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
+        """Like `advance`, and return a row for each observable, with its value after each generation."""
         self.advance(1)
-        return np.array([self.population()])
+        return np.array([[observable(self.cells())] for observable in observables])
 
     @abstractmethod
-    def read(self, box: Box) -> Bitmap:
-        """A copy of the cells in `box`."""
-
-    @abstractmethod
-    def write(self, top: int, left: int, bitmap: Bitmap) -> None:
-        """Replace a rectangle of cells."""
-
-    @abstractmethod
-    def population(self) -> int:
-        """The number of cells whose state is not 0."""
-
-    @abstractmethod
-    def bbox(self) -> Box | None:
-        """The smallest box round those cells."""
-
-    @abstractmethod
-    def cells(self) -> Board | Tiles:
+    def cells(self) -> Cells:
         """All the cells, valid until the next change."""
 
     @abstractmethod
-    def fill(self, cells: Any) -> None:
-        """Give a new engine its cells, in the form that `cells` returns."""
+    def write(self, top: int, left: int, board: Cells) -> None:
+        """Replace a rectangle of cells."""
 
-    def read_states(self, box: Box, out: NDArray[Any]) -> None:
-        """Like `read`, into an array."""
-        for band in bands(box.shape, self.layers):
-            self.read(band.moved(box.top, box.left)).to_states(out[band.top : band.bottom])
-
-    def write_states(self, top: int, left: int, states: NDArray[Any]) -> None:
-        """Like `write`, from an array."""
-        self.write(top, left, Bitmap.from_states(states, self.layers))
-
-
-class BoardEngine(Engine):
-    """An engine for a bounded board, made from (shape, transition, boundary, workers, max_memory)."""
-
-    shape: tuple[int, int]
-
-    def cells(self) -> Board:
-        return self
-
-    def fill(self, cells: Board) -> None:
-        for band in bands(self.shape, self.layers):
-            if isinstance(cells, ArrayBoard):
-                self.write_states(band.top, 0, cells.array[band.top : band.bottom])
-            else:
-                self.write(band.top, 0, cells.read(band))
+    def copy(self) -> Self:
+        return type(self)(self.problem._replace(generation=self.generation), self.cells(), self.options)
 
     def seams(self) -> list[tuple[int, int]]:
         """Cells where one piece of work meets another, and so where a faulty kernel would show."""
         return []
-
-
-class PlaneEngine(Engine):
-    """An engine for the plane, made from (transition, generation, workers, max_memory).
-
-    Under a B0 rule its cells are those that differ from the background.
-    """
-
-    @abstractmethod
-    def cells(self) -> Tiles: ...
-
-    def read(self, box: Box) -> Bitmap:
-        return self.cells().read(box)
-
-    def bbox(self) -> Box | None:
-        return self.cells().bbox()

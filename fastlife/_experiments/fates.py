@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife._api.grid import BoundaryArgument, Grid
+from fastlife._api.grid import Grid
 from fastlife._api.pickles import PublicName
 from fastlife._api.stacks import Ensemble
 from fastlife._base import memory
@@ -25,8 +25,10 @@ from fastlife._experiments.findings import (
     unsettled,
 )
 from fastlife._experiments.grid_cycles import find_cycle
-from fastlife._experiments.inputs import Rules, as_subject
+from fastlife._experiments.inputs import Rules, as_input
 from fastlife._experiments.stack_cycles import find_cycles
+from fastlife._rules import BoundaryArgument
+from fastlife._run.run import Run
 
 # Cells that are settled together. The longer the list, the fuller the frames of its last few boards; the
 # search keeps about eight copies, at a byte a cell.
@@ -62,12 +64,12 @@ class Fate:
     Fate(settled=True, transient=0, period=4, displacement=(1, 1), lifespan=0, population=5)
     """
 
-    settled: Any
-    transient: Any
-    period: Any
-    displacement: Any
-    lifespan: Any
-    population: Any
+    settled: bool | NDArray[np.bool_]
+    transient: int | NDArray[np.int64]
+    period: int | NDArray[np.int64]
+    displacement: tuple[int, int] | NDArray[np.int64]
+    lifespan: int | NDArray[np.int64]
+    population: int | NDArray[np.int64]
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Fate):
@@ -114,11 +116,14 @@ def settle(
     (False, 1103, 116)
     """
     limit = as_count(max_generations, "max_generations")
-    subject = as_subject(board, rule, boundary, backend, threads)
-    if isinstance(subject, Grid):
-        findings = find_cycle(subject, limit)
+    return fate_of(as_input(board, rule, boundary, backend, threads), limit)
+
+
+def fate_of(given: Run | Ensemble, limit: int) -> Fate:
+    if isinstance(given, Run):
+        findings = find_cycle(given, limit)
     else:
-        findings = find_all(subject, limit).reshape(*subject.leading, FINAL + 1)
+        findings = find_all(given, limit).reshape(*given.leading, FINAL + 1)
     fields = [findings[..., field].copy() for field in (TRANSIENT, PERIOD, LIFESPAN, POPULATION)]
     shift = findings[..., [DOWN, ACROSS]]
     if findings.ndim == 1:
@@ -135,7 +140,7 @@ def find_all(ensemble: Ensemble, limit: int) -> NDArray[np.int64]:
     for indices, engine in ensemble.parts():
         if engine is None:
             for index in indices:
-                findings[index] = find_cycle(ensemble.grid(index), limit)
+                findings[index] = find_cycle(ensemble.run(index), limit)
             continue
         for some in np.array_split(indices, -(-len(indices) // pool)):
             findings[some] = find_cycles(engine, ensemble.cells(some), ensemble.codes[some], limit)

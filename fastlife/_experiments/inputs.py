@@ -5,23 +5,30 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from fastlife._api.grid import Grid, RuleArgument
-from fastlife._api.stacks import Ensemble
-from fastlife._engines.stack.engine import suits_stack
-from fastlife._rules import Rule
+from fastlife._api.grid import Grid
+from fastlife._api.indexing import read_whole
+from fastlife._api.stacks import Ensemble, RuleArray
+from fastlife._cells import Snapshot
+from fastlife._engines import Options, Problem
+from fastlife._engines.choice import steps_as_stack
+from fastlife._rules import Rule, RuleArgument
+from fastlife._run.run import Run
 
 Rules = RuleArgument | Sequence[Rule | str]
 
 
-def as_subject(board: Any, rule: Any, boundary: Any, backend: str, threads: int | None) -> Grid | Ensemble:
-    """A private copy of a grid that is large or unbounded, and an ensemble for anything else."""
-    if not isinstance(board, Grid):
-        return Ensemble.from_arguments(board, rule, boundary, backend, threads)
-    _, own_threads, max_memory = board._options
-    threads = own_threads if threads is None else threads
-    if not (rule is None or isinstance(rule, str | Rule)):
-        return Ensemble.from_arguments(board, rule, boundary, backend, threads)
-    grid = Grid(board, rule=rule, boundary=boundary, backend=backend, threads=threads, max_memory=max_memory)
-    if grid.shape is not None and suits_stack(grid.shape, grid.rule.radius, grid._boundary):
-        return Ensemble.from_arguments(grid, None, None, backend, threads)
-    return grid
+def as_input(board: Any, rule: Any, boundary: Any, backend: str, threads: int | None) -> Run | Ensemble:
+    """The user's arguments as something that the experiment is free to step."""
+    options = Options.checked(backend, threads)
+    if isinstance(board, Grid) and (rule is None or isinstance(rule, str | Rule)):
+        with board._derived(rule, boundary, options) as (snapshot, options):
+            return input_from(snapshot, options)
+    return Ensemble.from_arguments(board, rule, boundary, options)
+
+
+def input_from(snapshot: Snapshot, options: Options) -> Run | Ensemble:
+    """A run, or for a small board a stack of one."""
+    if not steps_as_stack(Problem.of(snapshot), options.backend):
+        return Run(snapshot, options)
+    board = read_whole(snapshot.cells)
+    return Ensemble(board, RuleArray(snapshot.rule, None, board.shape, snapshot.boundary), options)

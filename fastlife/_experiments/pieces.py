@@ -1,6 +1,6 @@
 """Proves that a pattern on the plane has fallen apart into pieces that repeat and never meet again.
 
-The cells are cut along empty bands too wide for any signal to cross in one period. If every piece is
+The cells are cut along gaps too wide for any signal to cross in one period. If every piece is
 back after that period, moved or not, it repeats on its own for ever. If no two pieces are closing in on
 each other, so does the whole collection.
 """
@@ -8,18 +8,17 @@ each other, so does the whole collection.
 from __future__ import annotations
 
 import math
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._api.grid import Grid
-from fastlife._cells import Tiles
+from fastlife._run.run import Run
 
-Cells = NDArray[np.int64]  # (N, 3): row, column and state, in reading order
+CellList = NDArray[np.int64]  # (N, 3): row, column and state, in reading order
 
 # Ships need time to leave the debris: at least this many generations, and this many more for each
-# generation of the period, since the bands are two periods wide and a glider moves at a quarter speed.
+# generation of the period, since the gaps are two periods wide and a glider moves at a quarter speed.
 LEAST_WAIT, WAIT_PERIODS = 4096, 32
 # Every pair of pieces is compared, which for this many takes a few seconds.
 MOST_PIECES = 8192
@@ -32,17 +31,17 @@ class Piece(NamedTuple):
 
 
 class Breakup(NamedTuple):
-    """`grid` consists of `pieces`, which have not all the same velocity."""
+    """`run` consists of `pieces`, which have not all the same velocity."""
 
-    grid: Grid
+    run: Run
     period: int
     pieces: list[Piece]
 
-    def explains(self, earlier: Grid) -> bool:
+    def explains(self, earlier: Run) -> bool:
         """Whether `earlier` is nothing but the pieces, traced back to its generation."""
-        laps, phase = divmod(earlier.generation - self.grid.generation, self.period)
-        later = self.grid.copy().step(phase)
-        if later.population != earlier.population:
+        laps, phase = divmod(earlier.generation - self.run.generation, self.period)
+        later = self.run.copy().step(phase)
+        if later.cells().population() != earlier.cells().population():
             return False
         cells = _cells(later)
         traced = cells.copy()
@@ -53,36 +52,32 @@ class Breakup(NamedTuple):
         return np.array_equal(traced[np.lexsort((traced[:, 1], traced[:, 0]))], _cells(earlier))
 
 
-def find_breakup(start: Grid, rhythm: int, age: int) -> Breakup | None:
+def find_breakup(start: Run, rhythm: int, age: int) -> Breakup | None:
     """Look ahead of a grid whose population repeats every `rhythm`, for about as long again as its `age`."""
     # A turn or a flip keeps the population, so a period may be four times the rhythm. Small objects
     # of period 3 may hide altogether.
     period = math.lcm(4 * rhythm, 12)
     end = start.generation + max(age, LEAST_WAIT) + WAIT_PERIODS * period
-    grid, population, pause = start.copy(), start.population, period
-    while population and grid.population == population:
-        following = grid.copy().step(period)
-        if following.population != population:
+    run, population, pause = start.copy(), start.cells().population(), period
+    while population and run.cells().population() == population:
+        following = run.copy().step(period)
+        if following.cells().population() != population:
             break
-        pieces = _split(_cells(grid), _cells(following), (period + 1) * grid.rule.radius)
+        pieces = _split(_cells(run), _cells(following), (period + 1) * run.rule.radius)
         if pieces and _never_meet(pieces):
-            return Breakup(grid, period, pieces) if len(pieces) > 1 else None
-        if grid.generation >= end:
+            return Breakup(run, period, pieces) if len(pieces) > 1 else None
+        if run.generation >= end:
             break
-        grid, pause = following.step(pause), 2 * pause
+        run, pause = following.step(pause), 2 * pause
     return None
 
 
-def tiles_of(plane: Grid) -> Tiles:
-    return cast(Tiles, plane._engine.cells())
-
-
-def _cells(grid: Grid) -> Cells:
-    tiles = tiles_of(grid)
+def _cells(run: Run) -> CellList:
+    tiles = run.cells().tiles()
     return np.column_stack([tiles.coordinates(), tiles.states()])
 
 
-def _split(before: Cells, after: Cells, reach: int) -> list[Piece] | None:
+def _split(before: CellList, after: CellList, reach: int) -> list[Piece] | None:
     """Cut the cells into pieces that each come back, given that none acts farther away than `reach`."""
     pieces, pending = [], [(before, after)]
     while pending:
@@ -94,16 +89,16 @@ def _split(before: Cells, after: Cells, reach: int) -> list[Piece] | None:
             pieces.append(Piece(before[:, :2].min(axis=0) - reach, before[:, :2].max(axis=0) + reach, shift))
             continue
         places = np.sort(before[:, :2], axis=0)
-        is_band = np.diff(places, axis=0) > 2 * reach
-        axis = int(is_band.sum(axis=0).argmax())
-        cuts = places[:-1, axis][is_band[:, axis]] + reach
+        is_gap = np.diff(places, axis=0) > 2 * reach
+        axis = int(is_gap.sum(axis=0).argmax())
+        cuts = places[:-1, axis][is_gap[:, axis]] + reach
         if not len(cuts) or len(pieces) + len(pending) + len(cuts) >= MOST_PIECES:
             return None
         pending += zip(_cut(before, axis, cuts), _cut(after, axis, cuts), strict=True)
     return pieces
 
 
-def _cut(cells: Cells, axis: int, cuts: NDArray[np.int64]) -> list[Cells]:
+def _cut(cells: CellList, axis: int, cuts: NDArray[np.int64]) -> list[CellList]:
     """The cells up to the first cut, those up to the second, and so on, each still in reading order."""
     parts = np.searchsorted(cuts, cells[:, axis])
     sizes = np.bincount(parts, minlength=len(cuts) + 1)

@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife._api.grid import BoundaryArgument, Grid
+from fastlife._api.grid import Grid
 from fastlife._api.stacks import place
 from fastlife._base import memory
 from fastlife._base.arguments import as_count, quote
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import Box, enclosing
+from fastlife._engines import population
 from fastlife._experiments.findings import FARTHEST
-from fastlife._experiments.inputs import Rules, as_subject
+from fastlife._experiments.inputs import Rules, as_input
+from fastlife._rules import BoundaryArgument
+from fastlife._run.hooks import Hook, Observations
+from fastlife._run.run import Run
 
 # Counting inside the kernel slows every generation. From this interval on, it is quicker to stop and count.
 STOP_AND_COUNT = 64
@@ -53,20 +57,20 @@ def populations(
     array([ 4,  6,  8, 12])
     """
     every, length = _sampling(generations, every)
-    subject = as_subject(board, rule, boundary, backend, threads)
-    leading, count = ((), 1) if isinstance(subject, Grid) else (subject.leading, subject.count)
+    given = as_input(board, rule, boundary, backend, threads)
+    leading, count = ((), 1) if isinstance(given, Run) else (given.leading, given.count)
     memory.require(8 * length * max(count, 1), "the series of populations")
     # Time comes first in memory, since the kernel counts a whole batch of boards at each generation.
     counts = np.empty((length, count), np.int64)
-    if isinstance(subject, Grid):
-        _count(subject, every, counts[:, 0])
+    if isinstance(given, Run):
+        count_populations(given, every, counts[:, 0])
     else:
-        for indices, engine in subject.parts():
+        for indices, engine in given.parts():
             if engine is None:
                 for index in indices:
-                    _count(subject.grid(index), every, counts[:, index])
+                    count_populations(given.run(index), every, counts[:, index])
             else:
-                for batch in subject.batches(indices, engine):
+                for batch in given.batches(indices, engine):
                     engine.step((length - 1) * every, every, counts, batch)
     return np.moveaxis(counts.reshape(length, *leading), 0, -1)
 
@@ -104,25 +108,25 @@ def history(
            [[0, 0, 1, 0, 0]]])
     """
     every, length = _sampling(generations, every)
-    subject = as_subject(board, rule, boundary, backend, threads)
-    if isinstance(subject, Grid):
-        return _grid_history(subject, every, length, np.dtype(np.uint8))
-    if subject.boundary.unbounded:
-        if subject.leading:
+    given = as_input(board, rule, boundary, backend, threads)
+    if isinstance(given, Run):
+        return _run_history(given, every, length, np.dtype(np.uint8))
+    if given.boundary.unbounded:
+        if given.leading:
             raise BoardError("boards on the plane grow to different sizes, so history takes one at a time")
-        return _grid_history(subject.grid(0), every, length, subject.dtype)
-    result = _new_frames(subject.count, length, subject.shape, subject.dtype)
-    for indices, engine in subject.parts():
+        return _run_history(given.run(0), every, length, given.dtype)
+    result = _new_frames(given.count, length, given.shape, given.dtype)
+    for indices, engine in given.parts():
         if engine is None:
             for index in indices:
-                _record(subject.grid(index), every, Box(0, 0, *subject.shape), result[index])
+                _record(given.run(index), every, Box(0, 0, *given.shape), result[index])
             continue
-        for batch in subject.batches(indices, engine):
+        for batch in given.batches(indices, engine):
             where = place(batch)
             for frame in range(length):
                 engine.step(every if frame else 0)
                 result[where, frame] = engine.read()
-    return result.reshape(*subject.leading, length, *subject.shape)
+    return result.reshape(*given.leading, length, *given.shape)
 
 
 def _sampling(generations: Any, every: Any) -> tuple[int, int]:
@@ -133,32 +137,43 @@ def _sampling(generations: Any, every: Any) -> tuple[int, int]:
     return (every, generations // every + 1) if every <= generations else (1, 1)
 
 
-def _count(grid: Grid, every: int, out: NDArray[np.int64]) -> None:
-    out[0] = grid.population
+def count_populations(run: Run, every: int, out: NDArray[np.int64]) -> None:
+    """Fill `out` with the population now and after every so many generations."""
+    out[0] = run.cells().population()
     if every >= STOP_AND_COUNT:
         for sample in range(1, len(out)):
-            out[sample] = grid.step(every).population
-        return
-    done, end = 0, (len(out) - 1) * every
-    while done < end:
-        counts = grid._engine.census(end - done)
-        out[done // every + 1 : (done + len(counts)) // every + 1] = counts[~done % every :: every]
-        done += len(counts)
+            out[sample] = run.step(every).cells().population()
+    else:
+        run.step((len(out) - 1) * every, _Sampler(run.generation, every, out))
 
 
-def _grid_history(grid: Grid, every: int, length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    box = Box(0, 0, *grid.shape) if grid.shape else _extent(grid.copy(), every, length, dtype)
+class _Sampler(Hook):
+    observables = (population,)
+
+    def __init__(self, first: int, every: int, out: NDArray[np.int64]) -> None:
+        self._first, self._every, self._out = first, every, out
+
+    def after(self, run: Run, seen: Observations) -> None:
+        counts, every = seen[population], self._every
+        earliest = run.generation - self._first - len(counts) + 1  # the generation of counts[0]
+        skipped = -earliest % every
+        samples, start = counts[skipped::every], (earliest + skipped) // every
+        self._out[start : start + len(samples)] = samples
+
+
+def _run_history(run: Run, every: int, length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    box = Box(0, 0, *run.shape) if run.shape else _extent(run.copy(), every, length, dtype)
     result: NDArray[Any] = _new_frames(1, length, box.shape, dtype)[0]
     if result.size:
-        _record(grid, every, box, result)
+        _record(run, every, box, result)
     return result
 
 
-def _extent(grid: Grid, every: int, length: int, dtype: np.dtype[Any]) -> Box:
+def _extent(run: Run, every: int, length: int, dtype: np.dtype[Any]) -> Box:
     """The box round every frame on the plane. A run is refused as soon as it outgrows the memory."""
     box, checked = None, 0
     for frame in range(length):
-        box = enclosing([box, grid.step(every if frame else 0)._engine.bbox()])
+        box = enclosing([box, run.step(every if frame else 0).cells().bbox()])
         if box is None:
             break
         if box.height * box.width > 2 * checked:
@@ -167,9 +182,9 @@ def _extent(grid: Grid, every: int, length: int, dtype: np.dtype[Any]) -> Box:
     return box or Box(0, 0, 0, 0)
 
 
-def _record(grid: Grid, every: int, box: Box, out: NDArray[Any]) -> None:
+def _record(run: Run, every: int, box: Box, out: NDArray[Any]) -> None:
     for frame in range(len(out)):
-        grid.step(every if frame else 0)._engine.read_states(box, out[frame])
+        run.step(every if frame else 0).cells().read_states(box, out[frame])
 
 
 def _new_frames(count: int, length: int, shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:

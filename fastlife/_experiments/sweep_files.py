@@ -18,7 +18,7 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._cli.messages import UsageError
+from fastlife._base.errors import UsageError
 from fastlife._experiments.sweeps import MOST_ROWS, Sweep
 
 CSV, JSON_LINES = "csv", "jsonl"

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._api.grid import BoundaryArgument
 from fastlife._api.stacks import Ensemble, RuleArray
 from fastlife._base import memory
 from fastlife._base.arguments import as_count, as_shape, quote
 from fastlife._base.errors import BoardError, LimitError, RuleError
 from fastlife._cells import soups
 from fastlife._cells.soup import DRAWN_SEED_BITS, as_density, as_seed
+from fastlife._engines import Options
 from fastlife._experiments.fates import find_all, pool_size
 from fastlife._experiments.findings import FINAL, PERIOD, TRANSIENT
-from fastlife._rules import Rule
+from fastlife._rules import BoundaryArgument, Rule
 from fastlife._rules.boundary import WRAP
 
 # Batches start at one frame of 32 x 32 boards and double while they take less than BATCH_SECONDS, so that
@@ -57,7 +57,7 @@ class Sweep:
         self.boundary = self._rules.boundary
         if self.boundary.unbounded:
             raise BoardError("a sweep needs a bounded board, since a density has no meaning on the plane")
-        self._codes, self._options = self._rules.codes.ravel(), (backend, threads)
+        self._codes, self._options = self._rules.codes.ravel(), Options.checked(backend, threads)
         self.total = len(self._codes) * len(self.densities) * self.count
         if self.total > MOST_ROWS:
             raise LimitError(
@@ -65,7 +65,7 @@ class Sweep:
             )
         memory.require(self.shape[0] * self.shape[1], "a soup of that shape")
         # An ensemble of no boards refuses the same settings as the real ones would.
-        Ensemble(np.empty((0, *self.shape), np.uint8), self._rules, backend, threads, self._codes[:0])
+        Ensemble(np.empty((0, *self.shape), np.uint8), self._rules, self._options, self._codes[:0])
         self.rules = [self._rules.text(code) for code in self._codes.tolist()]
         self.dtype = np.dtype(
             [
@@ -99,9 +99,7 @@ class Sweep:
         for value in np.unique(rows["density"]).tolist():
             chosen = rows["density"] == value
             boards[chosen] = soups(self.shape, value, rows["seed"][chosen])
-        findings = find_all(
-            Ensemble(boards, self._rules, *self._options, self._codes[rule]), self.generations
-        )
+        findings = find_all(Ensemble(boards, self._rules, self._options, self._codes[rule]), self.generations)
         rows["final_density"] = findings[:, FINAL] / (self.shape[0] * self.shape[1])
         rows["transient"], rows["period"] = findings[:, TRANSIENT], findings[:, PERIOD]
         died = (rows["period"] == 1) & (findings[:, FINAL] == 0)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._base.arguments import as_count, as_shape, quote
 from fastlife._base.errors import PatternError
-from fastlife._cells import LIMIT, TILE, Bitmap, Board, Box, Snapshot, Tiles, bands
+from fastlife._cells import LIMIT, TILE, Bitmap, Box, Cells, Snapshot, Tiles, bands
 from fastlife._formats import archives, npy
 from fastlife._formats.contents import Contents, located, read_generation, write_generation
 from fastlife._formats.notes import from_json, to_json
@@ -33,7 +33,7 @@ _LOCAL_HEADER = struct.Struct("<26xHH")
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
     cells, rule, layers = snapshot.cells, snapshot.rule, snapshot.rule._transition.layers
-    shape = None if isinstance(cells, Tiles) else cells.shape
+    shape = cells.shape
     neighborhood = rule.neighborhood
     record = {
         "format": FORMAT,
@@ -51,9 +51,10 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
     }
     with zipfile.ZipFile(file, "w") as archive:
         _write_array(archive, "record", np.array(to_json(record)))
-        if isinstance(cells, Tiles):
-            _write_array(archive, "tile_keys", cells.keys)
-            _write_array(archive, "tiles", Tiles.union([cells], layers).bits)
+        if shape is None:
+            tiles = Tiles.union([cells.tiles()], layers)
+            _write_array(archive, "tile_keys", tiles.keys)
+            _write_array(archive, "tiles", tiles.bits)
         else:
             _write_array(archive, "checksums", _write_board(archive, cells, layers))
 
@@ -68,11 +69,11 @@ def _write_array(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> No
         np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def _write_board(archive: zipfile.ZipFile, board: Board, layers: int) -> NDArray[np.uint32]:
-    checksums = []
+def _write_board(archive: zipfile.ZipFile, board: Cells, layers: int) -> NDArray[np.uint32]:
+    shape, checksums = board.extent().shape, []
     with _new_member(archive, "cells") as member:
-        npy.write_header(member, _packed_shape(board.shape, layers))
-        for band in bands(board.shape, layers):
+        npy.write_header(member, _packed_shape(shape, layers))
+        for band in bands(shape, layers):
             data = np.zeros(_packed_shape(band.shape, layers), np.uint8)
             data.swapaxes(0, 1)[: board.layers] = board.read(band).to_packed()
             checksums.append(zlib.crc32(data.data))
@@ -155,8 +156,10 @@ def _locate_cells(archive: zipfile.ZipFile, file: BinaryIO, shape: tuple[int, ..
     return file, file.tell()
 
 
-class SavedBoard:
-    """A Board in an open checkpoint. It reads and checks only the bands that are asked for."""
+class SavedBoard(Cells):
+    """A board in an open checkpoint. It reads and checks only the bands that are asked for."""
+
+    shape: Shape
 
     def __init__(
         self,

@@ -11,7 +11,7 @@ from typing import Any
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, LimitError, PatternError, RuleError
-from fastlife._cells import Board, Tiles
+from fastlife._cells import Cells, Tiles
 from fastlife._rules import LIFE, Rule
 from fastlife._rules.boundary import Boundary, Shape, parse_suffix
 
@@ -35,10 +35,10 @@ class Request:
 
 @dataclass
 class Contents:
-    """Readers fill this in. Tiles use Golly's coordinates and its B0 convention; a Board is literal."""
+    """Readers fill this in. Tiles use Golly's coordinates and its B0 convention; a board is literal."""
 
     request: Request
-    cells: Board | Tiles = field(default_factory=Tiles.empty)
+    cells: Cells = field(default_factory=Tiles.empty)
     rule: Rule = LIFE
     file_states: int = 2
     annotated: bool = False  # the states are those of LifeHistory or LifeSuper

@@ -9,11 +9,11 @@ import numpy as np
 
 from fastlife._base.arguments import quote
 from fastlife._cells import TILE, Snapshot, Tiles
-from fastlife._cells.bitmap import set_bits
+from fastlife._cells.cells import set_bits
 from fastlife._formats.builder import BATCH_WORDS, TileBuilder
 from fastlife._formats.contents import Contents, at_line, malformed
 from fastlife._formats.notes import add_note
-from fastlife._formats.placement import StoredCells
+from fastlife._formats.placement import stored_cells
 from fastlife._formats.run_decoder import RunDecoder, alphabet
 from fastlife._formats.text import Text
 
@@ -67,10 +67,9 @@ def _read_directive(line: str, number: int, decoder: RunDecoder, contents: Conte
 
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
-    stored = StoredCells(snapshot, 0)
-    top, left = stored.origin
+    stored, (top, left) = stored_cells(snapshot, 0)
     file.write(b"#Life 1.06\n")
-    for rows, tile_columns, words in stored.words():
+    for rows, tile_columns, words in stored.word_batches():
         for start in range(0, len(rows), _WRITTEN_WORDS):
             owner, bit = set_bits(np.ascontiguousarray(words[start : start + _WRITTEN_WORDS, 0]))
             pairs = np.stack([tile_columns[start + owner] * TILE + bit + left, rows[start + owner] + top], 1)

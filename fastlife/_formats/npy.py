@@ -87,7 +87,7 @@ def read(file: IO[bytes], contents: Contents) -> None:
 
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
-    box = extent(snapshot)
+    box = extent(snapshot.cells)
     write_header(file, box.shape)
     for band in bands(box.shape, snapshot.cells.layers):
         file.write(snapshot.cells.read(band.moved(box.top, box.left)).to_states().data)

@@ -7,18 +7,16 @@ rule its files list the cells that differ from the background, while a fastlife 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base.errors import BoardError, PatternError
-from fastlife._cells import Bitmap, Board, Box, Snapshot, TileBoard, Tiles, bands, enclosing
+from fastlife._cells import Box, Cells, Snapshot, Tiles, Window
+from fastlife._cells.adapters import Inverse
 from fastlife._formats import annotated
 from fastlife._formats.contents import Contents, at_line
-from fastlife._formats.run_encoder import WordBatch
 from fastlife._rules import Rule, resolve
 from fastlife._rules.boundary import DEAD, PLANE, Shape
 
@@ -31,7 +29,7 @@ B0_PLANE_WARNING = (
 def place(contents: Contents) -> Snapshot:
     """Settle the rule, edges and shape, and put the cells where Golly would."""
     request, cells = contents.request, contents.cells
-    own_shape = contents.shape if isinstance(cells, Tiles) else cells.shape
+    own_shape = cells.shape or contents.shape
     fallback = contents.boundary or (DEAD if request.shape or own_shape else PLANE)
     rule, boundary, shape = resolve(
         request.rule, request.boundary, rule=contents.rule, boundary=fallback, shape=request.shape
@@ -42,11 +40,12 @@ def place(contents: Contents) -> Snapshot:
     if shape is None and not boundary.unbounded:
         raise BoardError(f"{boundary.public} edges need a board size, and the pattern has none: give one")
 
-    if not isinstance(cells, Tiles):
+    if cells.shape:
         if cells.shape != shape or cells.layers != rule._transition.layers or contents.states > rule.states:
-            tiles = _for_rule(Tiles.from_board(cells), rule)
+            tiles = _for_rule(cells.tiles(), rule)
             cells = tiles if shape is None else _on_board(tiles, shape, _centred(cells.shape))
     else:
+        cells = cells.tiles()
         cells = _for_rule(_plain_pattern(cells, contents) if contents.annotated else cells, rule)
         if shape is None:
             origin = own_shape and _origin(contents, own_shape)
@@ -102,11 +101,11 @@ def _origin(contents: Contents, shape: Shape) -> tuple[int, int] | None:
     return _centred(shape) if shape == contents.shape else None
 
 
-def _on_board(tiles: Tiles, shape: Shape, origin: tuple[int, int] | None, movable: bool = True) -> Board:
+def _on_board(tiles: Tiles, shape: Shape, origin: tuple[int, int] | None, movable: bool = True) -> Cells:
     grid = Box(0, 0, *shape).moved(*_centred(shape))
     live = tiles.bbox()
     if live is None:
-        return TileBoard(tiles, grid)
+        return Window(tiles, grid)
     if live.height > shape[0] or live.width > shape[1]:
         raise PatternError(
             f"the pattern is {live.width} wide and {live.height} high, "
@@ -115,57 +114,22 @@ def _on_board(tiles: Tiles, shape: Shape, origin: tuple[int, int] | None, movabl
     if origin is not None:
         window = grid.moved(-origin[0], -origin[1])
         if window.intersection(live) == live:
-            return TileBoard(tiles, window)
+            return Window(tiles, window)
         if not movable:
             raise PatternError(
                 f"the pattern's position puts cells outside its grid, {shape[1]} wide and {shape[0]} high"
             )
-    return TileBoard(tiles, grid.moved(live.top + live.height // 2, live.left + live.width // 2))
+    return Window(tiles, grid.moved(live.top + live.height // 2, live.left + live.width // 2))
 
 
-@dataclass(frozen=True)
-class _Inverse:
-    board: Board
-    layers = 1
-
-    @property
-    def shape(self) -> Shape:
-        return self.board.shape
-
-    def read(self, box: Box) -> Bitmap:
-        bitmap = Bitmap(~self.board.read(box).words, box.width)
-        bitmap.clear_padding()
-        return bitmap
-
-
-def _swap_background(board: Board, rule: Rule, generation: int) -> Board:
+def _swap_background(board: Cells, rule: Rule, generation: int) -> Cells:
     """Literal cells from their difference to the background, or the other way round."""
-    return _Inverse(board) if has_b0(rule) and rule._transition.background(generation) else board
+    return Inverse(board) if has_b0(rule) and rule._transition.background(generation) else board
 
 
-class StoredCells:
-    """The cells that a pattern file of `generation` lists. Adding `origin` gives Golly's coordinates."""
-
-    def __init__(self, snapshot: Snapshot, generation: int) -> None:
-        cells = snapshot.cells
-        self.origin = (0, 0) if isinstance(cells, Tiles) else _centred(cells.shape)
-        self.cells = cells if isinstance(cells, Tiles) else _swap_background(cells, snapshot.rule, generation)
-
-    def bbox(self) -> Box | None:
-        if isinstance(self.cells, Tiles):
-            return self.cells.bbox()
-        return enclosing(box.moved(top, 0) for top, band in _bands_of(self.cells) if (box := band.bbox()))
-
-    def words(self) -> Iterator[WordBatch]:
-        """As `Tiles.words`."""
-        if isinstance(self.cells, Tiles):
-            yield from self.cells.words()
-            return
-        for top, band in _bands_of(self.cells):
-            words = band.words.view(np.uint32)
-            rows, columns = np.nonzero(np.bitwise_or.reduce(words, axis=0))
-            yield rows + top, columns, words[:, rows, columns].T
-
-
-def _bands_of(board: Board) -> Iterator[tuple[int, Bitmap]]:
-    return ((box.top, board.read(box)) for box in bands(board.shape, board.layers))
+def stored_cells(snapshot: Snapshot, generation: int) -> tuple[Cells, tuple[int, int]]:
+    """The cells that a pattern file of `generation` lists, and what to add to get Golly's coordinates."""
+    cells = snapshot.cells
+    if cells.shape is None:
+        return cells.tiles(), (0, 0)
+    return _swap_background(cells, snapshot.rule, generation), _centred(cells.shape)

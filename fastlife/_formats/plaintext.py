@@ -9,10 +9,10 @@ import numpy as np
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import LimitError
-from fastlife._cells import Box, Snapshot, Tiles, bands
+from fastlife._cells import Box, Cells, Snapshot, bands
 from fastlife._formats.contents import Contents, malformed
 from fastlife._formats.notes import add_note, note_lines
-from fastlife._formats.placement import StoredCells
+from fastlife._formats.placement import stored_cells
 from fastlife._formats.run_decoder import RunDecoder, alphabet
 from fastlife._formats.text import MAX_LINE_LENGTH, Text
 
@@ -84,27 +84,26 @@ def _plain_row(line: str, has_dots: bool, number: int) -> str:
     return row
 
 
-def extent(cells: StoredCells | Snapshot) -> Box:
+def extent(cells: Cells) -> Box:
     """What a format that lists every cell writes: the board, or the plane's bounding box."""
-    area = cells.cells
-    box = area.bbox() or Box(0, 0, 1, 1) if isinstance(area, Tiles) else Box(0, 0, *area.shape)
+    box = cells.extent()
     if box.height * box.width > MAX_WRITTEN_CELLS or box.width > MAX_LINE_LENGTH:
         raise LimitError(
             f"an area {box.width:,} wide and {box.height:,} high is too large for a format that spends "
             "a byte on every cell; save it as .rle or .npz"
         )
-    return box
+    return box if box.height else Box(0, 0, 1, 1)
 
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
-    stored = StoredCells(snapshot, 0)
+    stored, _ = stored_cells(snapshot, 0)
     box = extent(stored)
     labels = {"name": "Name: ", "author": "Author: ", "comments": ""}
     # Golly knows the format by its first '!'.
     lines = [f"!{labels[key]}{note}\n" for key, note in note_lines(snapshot.metadata)] or ["!\n"]
     file.write("".join(lines).encode())
     for band in bands(box.shape):
-        states = stored.cells.read(band.moved(box.top, box.left)).to_states()
+        states = stored.read(band.moved(box.top, box.left)).to_states()
         characters = np.full((band.height, band.width + 1), ord("\n"), np.uint8)
         characters[:, :-1] = ord(".") + states * np.uint8(ord("O") - ord("."))
         file.write(characters.tobytes())

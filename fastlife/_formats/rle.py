@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, LimitError, PatternError, warn
-from fastlife._cells import Box, Snapshot, Tiles
+from fastlife._cells import Box, Snapshot
 from fastlife._formats.contents import (
     Contents,
     at_line,
@@ -17,7 +17,7 @@ from fastlife._formats.contents import (
     write_generation,
 )
 from fastlife._formats.notes import MAX_NOTE_LENGTH, RECORD_MARK, add_note, from_json, note_lines, to_json
-from fastlife._formats.placement import B0_PLANE_WARNING, StoredCells, has_b0
+from fastlife._formats.placement import B0_PLANE_WARNING, has_b0, stored_cells
 from fastlife._formats.run_decoder import RunDecoder, alphabet
 from fastlife._formats.run_encoder import encode
 from fastlife._formats.text import Text, filled_lines
@@ -173,7 +173,7 @@ def _apply_record(contents: Contents) -> None:
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
     rule, record = str(snapshot.rule), {}
-    if not isinstance(snapshot.cells, Tiles):
+    if snapshot.cells.shape:
         suffix = suffix_for(snapshot.boundary, snapshot.cells.shape)
         if suffix is None:
             suffix, record = suffix_for(DEAD, snapshot.cells.shape), {"boundary": snapshot.boundary.public}
@@ -183,9 +183,9 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
             warn(B0_PLANE_WARNING)
         rule += suffix
 
-    stored = StoredCells(snapshot, snapshot.generation)
+    stored, origin = stored_cells(snapshot, snapshot.generation)
     box = stored.bbox() or Box(0, 0, 0, 0)
-    top, left, _, _ = box.moved(*stored.origin)
+    top, left, _, _ = box.moved(*origin)
     lines = []
     if top or left or snapshot.generation or not snapshot.boundary.unbounded:
         generation = f" Gen={write_generation(snapshot.generation)}" if snapshot.generation else ""
@@ -193,7 +193,7 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
     lines += _comment_lines(snapshot.metadata, record)
     lines.append(f"x = {box.width}, y = {box.height}, rule = {rule}\n")
     file.write("\n".join(lines).encode())
-    for piece in encode(stored.words(), box.top, box.left, snapshot.rule.states):
+    for piece in encode(stored.word_batches(), box.top, box.left, snapshot.rule.states):
         file.write(piece)
 
 

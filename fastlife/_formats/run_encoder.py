@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._cells.cells import WordBatch
 from fastlife._formats.interpreted import cheapest
 from fastlife._formats.run_decoder import LETTERS
 from fastlife._jit import kernel
 
 Integers = NDArray[np.int64]
-WordBatch = tuple[Integers, Integers, NDArray[np.uint32]]
 
 LINE_LENGTH = 70
 # Words encoded at a time, so that their runs stay in the cache.

@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple, cast
 from fastlife._base.arguments import printable, quote
 from fastlife._base.atomic import PathLike, atomic_write, check_path
 from fastlife._base.errors import PatternError, warn
-from fastlife._cells import Snapshot, Tiles
+from fastlife._cells import Snapshot
 from fastlife._formats import checkpoint, life, npy, plaintext, rle
 from fastlife._formats.contents import located
 from fastlife._rules import LIFE, Rule
@@ -87,7 +87,7 @@ def _dropped(snapshot: Snapshot, chosen: Format) -> list[str]:
     """What would be different after loading the file again."""
     if chosen.implied_edges is None:
         return []
-    box = snapshot.cells.bbox() if isinstance(snapshot.cells, Tiles) else None
+    box = None if snapshot.cells.shape else snapshot.cells.bbox()
     differs = {
         "rule": snapshot.rule != LIFE,
         "edges": snapshot.boundary != chosen.implied_edges,

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from fastlife._base.arguments import as_count, quote
 from fastlife._base.atomic import atomic_write, check_path
 from fastlife._base.errors import BoardError, LimitError
-from fastlife._cells import Box, Snapshot, Tiles, enclosing
+from fastlife._cells import Box, Snapshot, enclosing
 from fastlife._pictures.display import figure, title
 from fastlife._pictures.drawing import draw
 from fastlife._pictures.view import View, as_size, as_window, view_of, whole, with_margin
@@ -99,7 +99,7 @@ def _box_around(snapshots: Iterator[Snapshot]) -> Box:
     """A box that holds every frame. A board is its own, and need not be run to find out."""
     box = None
     for snapshot in snapshots:
-        if not isinstance(snapshot.cells, Tiles):
+        if snapshot.cells.shape:
             return whole(snapshot.cells)
         box = enclosing([box, snapshot.cells.bbox()])
     return with_margin(box)

@@ -9,7 +9,7 @@ from html import escape
 import numpy as np
 
 from fastlife._base.arguments import printable
-from fastlife._cells import Snapshot, Tiles
+from fastlife._cells import Snapshot
 from fastlife._pictures.drawing import draw
 from fastlife._pictures.sampling import states_in
 from fastlife._pictures.view import view_of, whole
@@ -25,8 +25,8 @@ LABEL_LETTERS = 60
 def text(snapshot: Snapshot) -> str | None:
     """A letter for each cell of the board or the pattern's bounding box, or None if that is too large."""
     cells = snapshot.cells
-    box = cells.bbox() if isinstance(cells, Tiles) else whole(cells)
-    if box is None or box.height > TEXT_ROWS or box.width > TEXT_COLUMNS:
+    box = cells.extent()
+    if box.height == 0 or box.height > TEXT_ROWS or box.width > TEXT_COLUMNS:
         return None
     letters = np.array(list(LETTERS)).take(states_in(cells, box), mode="clip")
     return "\n".join(map("".join, letters))

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._cells import Board, Box, Tiles
+from fastlife._cells import Box, Cells
 from fastlife._pictures.sampling import densities_in, states_in
 from fastlife._pictures.view import View
 
@@ -49,9 +49,7 @@ def box_at(centre: tuple[int, int], zoom: int, lines: int, columns: int) -> Box:
     return Box(top, left, bottom, right)
 
 
-def screen(
-    cells: Board | Tiles, box: Box, zoom: int, lines: int, columns: int, letters: Alphabet
-) -> list[str]:
+def screen(cells: Cells, box: Box, zoom: int, lines: int, columns: int, letters: Alphabet) -> list[str]:
     """The lines of text for a box from `box_at`."""
     if zoom <= 0:
         states = np.minimum(states_in(cells, box), 2).repeat(1 << -zoom, axis=0).repeat(1 << -zoom, axis=1)
@@ -59,8 +57,8 @@ def screen(
         glyphs = letters.halves[states[::2], states[1::2]]
     else:
         glyphs = letters.dots[_dots(densities_in(cells, View(box, 4 * lines, 2 * columns)), exact=zoom == 1)]
-    if not isinstance(cells, Tiles):
-        _draw_border(glyphs, Box(0, 0, *cells.shape).moved(-box.top, -box.left), zoom, letters.border)
+    if cells.shape:
+        _draw_border(glyphs, cells.extent().moved(-box.top, -box.left), zoom, letters.border)
     return ["".join(line) for line in glyphs.tolist()]
 
 

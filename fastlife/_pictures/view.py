@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fastlife._base import memory
 from fastlife._base.arguments import as_count, as_integer, quote
 from fastlife._base.errors import BoardError, LimitError
-from fastlife._cells import Board, Box, Tiles
+from fastlife._cells import Box, Cells
 from fastlife._cells.tiles import check_within_plane
 
 # A GIF stores each side in 16 bits.
@@ -64,9 +64,9 @@ def as_size(size: Any) -> int | None:
     return pixels
 
 
-def whole(cells: Board | Tiles) -> Box:
+def whole(cells: Cells) -> Box:
     """All of a board, or the pattern on a plane with a margin."""
-    return with_margin(cells.bbox()) if isinstance(cells, Tiles) else Box(0, 0, *cells.shape)
+    return cells.extent() if cells.shape else with_margin(cells.bbox())
 
 
 def with_margin(bbox: Box | None) -> Box:

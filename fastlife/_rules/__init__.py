@@ -1,7 +1,7 @@
 """Rules as plain data. Every notation is read into one `Transition`, which is all that engines see."""
 
-from fastlife._rules.resolve import resolve
+from fastlife._rules.resolve import BoundaryArgument, RuleArgument, resolve
 from fastlife._rules.rule import LIFE, Rule
 from fastlife._rules.transition import Transition
 
-__all__ = ["LIFE", "Rule", "Transition", "resolve"]
+__all__ = ["LIFE", "BoundaryArgument", "Rule", "RuleArgument", "Transition", "resolve"]

@@ -10,6 +10,8 @@ from fastlife._base.errors import BoardError, RuleError
 from fastlife._rules.boundary import DEAD, Boundary, Shape, parse_boundary
 from fastlife._rules.rule import LIFE, Rule
 
+RuleArgument = Rule | str | None
+BoundaryArgument = str | tuple[str, str] | None
 Resolved = tuple[Rule, Boundary, Shape | None]
 
 

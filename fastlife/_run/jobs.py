@@ -1,99 +1,93 @@
-"""The loop of `fastlife run`: stepping, with its checks, series, checkpoints and signals."""
+"""A run that leaves files as it goes, and can be stopped and resumed."""
 
 from __future__ import annotations
 
-import argparse
 import contextlib
 import signal
-import sys
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fastlife._base.errors import LimitError
-from fastlife._cli.compiling import Stopwatch
-from fastlife._cli.hosts import Process
-from fastlife._run import signals as _signals
-from fastlife._run.checkpoints import save_checkpoint
-from fastlife._run.progress import progress_bar
-from fastlife._run.series_file import Series
+from fastlife._engines import population
+from fastlife._run.checkpoints import Checkpoint
+from fastlife._run.hooks import Hook, Observations
+from fastlife._run.hosts import Host
+from fastlife._run.run import Run
+from fastlife._run.series_file import SeriesFile
+from fastlife._run.signals import stop_on
+from fastlife._run.stopwatch import Stopwatch
 
 
 class Job(NamedTuple):
-    """A run from generation `first` to `last`. With a checkpoint it has a digest, and may be resumed."""
+    """A run from generation `first` to `last`."""
 
     first: int
     last: int
-    digest: str | None
-    resumed: bool
-
-
-class Stepper:
-    """Takes a grid to the end of a job. Afterwards `signal` says whether one stopped it early."""
-
-    def __init__(self, host: Process, grid: Any, job: Job, args: argparse.Namespace) -> None:
-        self._host, self._grid, self._job, self._args = host, grid, job, args
-        self._series = None if args.populations is None else Series(args.populations)
-        self._verifier = host.verifier(grid, job.last - grid.generation) if args.verify else None
-        self._saved = grid.generation if job.resumed else None
-        self.signal = 0
-        self.seconds = 0.0
+    checkpoint: Checkpoint | None = None
+    every: int | None = None  # generations between checkpoints
+    populations: str | None = None  # the path of a SeriesFile
 
     @property
-    def verified(self) -> int:
-        return self._verifier.checked if self._verifier else 0
+    def resumed(self) -> bool:
+        return self.checkpoint is not None and self.checkpoint.exists
 
-    def run(self) -> None:
-        grid, job, engine = self._grid, self._job, self._grid._engine
-        # A lone process with nothing to save may stop at once, in the middle of a pass.
-        signals = (signal.SIGINT, signal.SIGTERM) if job.digest or self._host.ranks else ()
-        with contextlib.ExitStack() as stack:
-            received = stack.enter_context(_signals.deferred(*signals))
-            if series := self._series:
-                stack.callback(series.close)
-                population = grid.population
-                self._host.once(lambda: series.open(job.first, grid.generation, population, job.resumed))
-            stopwatch = stack.enter_context(Stopwatch())
-            # Timing the engine's own calls leaves out the reference's share of --verify.
-            engine.advance, engine.census = stopwatch.timed(engine.advance), stopwatch.timed(engine.census)
-            try:
-                self._loop(received)
-            except LimitError:
-                if not self._host.ranks:  # A plane that has outgrown memory is still whole.
-                    self._save()
-                raise
-            self._save()
-            self.seconds = stopwatch.seconds
 
-    def _loop(self, received: list[int]) -> None:
-        grid, start, last, every = self._grid, self._grid.generation, self._job.last, self._args.every
-        with progress_bar(last - start, sys.stderr.isatty()) as report:
-            while grid.generation < last:
-                self.signal = self._host.strongest(received)
-                if self.signal:
-                    return
-                stop = min(last, (grid.generation // every + 1) * every) if every else last
-                self._advance(stop - grid.generation)
-                if grid.generation == stop:
-                    self._save()
-                report(grid.generation - start)
+class Ending(NamedTuple):
+    signal: int  # that stopped the job early, or 0
+    seconds: float  # in the engine
 
-    def _advance(self, limit: int) -> None:
-        grid, series = self._grid, self._series
-        if series is None:
-            (self._verifier or grid._engine).advance(limit)
-            return
-        first = grid.generation + 1
-        if self._verifier:
-            self._verifier.advance(1)
-            populations = [grid.population]
-        else:
-            populations = grid._engine.census(limit).tolist()
-        self._host.once(lambda: series.add(first, populations))
 
-    def _save(self) -> None:
-        if self._saved == self._grid.generation:
+def finish(job: Job, run: Run, host: Host, *, verify: bool, progress: bool) -> Ending:
+    """Take `run` from where it stands to the end of its job."""
+    generations = job.last - run.generation
+    # A lone process with nothing to save may stop at once, in the middle of a pass.
+    signals = (signal.SIGINT, signal.SIGTERM) if job.checkpoint or host.ranks else ()
+    with (
+        stop_on(host, *signals) as stop,
+        contextlib.closing(_Files(job, run, host)) as files,
+        Stopwatch() as stopwatch,
+    ):
+        checks = [run.verifier(generations)] if verify else []
+        try:
+            run.step(generations, stop, files, *checks, stopwatch, progress=progress)
+        except LimitError:
+            if not host.ranks:  # A plane that has outgrown memory is still whole.
+                files.save(run)
+            raise
+        files.save(run)
+    return Ending(stop.signal if run.generation < job.last else 0, stopwatch.seconds)
+
+
+class _Files(Hook):
+    """Keeps the series and the checkpoint up to date."""
+
+    def __init__(self, job: Job, run: Run, host: Host) -> None:
+        self._job, self._host = job, host
+        self._saved = run.generation if job.resumed else None
+        self._series = series = None if job.populations is None else SeriesFile(job.populations)
+        if series:
+            self.observables, count = (population,), run.cells().population()
+            host.once(lambda: series.open(job.first, run.generation, count, job.resumed))
+
+    def before(self, run: Run, limit: int) -> int:
+        every = self._job.every
+        return min(limit, every - run.generation % every) if every else limit
+
+    def after(self, run: Run, seen: Observations) -> None:
+        if series := self._series:
+            counts = seen[population].tolist()
+            self._host.once(lambda: series.add(run.generation + 1 - len(counts), counts))
+        if self._job.every and run.generation % self._job.every == 0:
+            self.save(run)
+
+    def save(self, run: Run) -> None:
+        if self._saved == run.generation:
             return
         if self._series:
             self._host.once(self._series.sync)
-        if digest := self._job.digest:
-            self._host.export(self._grid, lambda now: save_checkpoint(now, self._args.checkpoint, digest))
-        self._saved = self._grid.generation
+        if self._job.checkpoint:
+            run.export(self._job.checkpoint.save)
+        self._saved = run.generation
+
+    def close(self) -> None:
+        if self._series:
+            self._series.close()

@@ -4,6 +4,12 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from fastlife._run.hooks import Hook, Observations
+
+if TYPE_CHECKING:
+    from fastlife._run.run import Run
 
 # A run that ends sooner than this shows nothing.
 _DELAY_SECONDS = 1.0
@@ -19,3 +25,13 @@ def progress_bar(total: int, shown: bool, unit: str = "gen") -> Iterator[Callabl
 
     with tqdm(total=total, unit=unit, unit_scale=True, delay=_DELAY_SECONDS, leave=False) as bar:
         yield lambda done: bar.update(done - bar.n)
+
+
+class Progress(Hook):
+    """Reports the generations since `first`."""
+
+    def __init__(self, report: Callable[[int], object], first: int) -> None:
+        self._report, self._first = report, first
+
+    def after(self, run: Run, seen: Observations) -> None:
+        self._report(run.generation - self._first)

@@ -1,4 +1,4 @@
-"""`--populations`: a CSV file with a row for every generation, written as the run goes."""
+"""A CSV file with a row for every generation, written as the run goes."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import os
 from collections.abc import Iterable
 from typing import BinaryIO
 
-from fastlife._cli.messages import UsageError
+from fastlife._base.errors import UsageError
 
 _HEADER = b"generation,population\n"
 
 
-class Series:
+class SeriesFile:
     _file: BinaryIO | None = None
 
     def __init__(self, path: str) -> None:

@@ -7,18 +7,38 @@ import signal
 import threading
 from collections.abc import Iterator
 
+from fastlife._run.hooks import Hook, Observations
+from fastlife._run.hosts import Host
+from fastlife._run.run import Run
+
+
+class Stop(Hook):
+    """Ends the loop after the pass in which any process of the job gets a signal."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._received = self.signal = 0
+
+    def note(self, number: int, _: object) -> None:
+        self._received = max(self._received, number)
+
+    def before(self, run: Run, limit: int) -> int:
+        return 0 if self.signal else limit
+
+    def after(self, run: Run, seen: Observations) -> None:
+        self.signal = self._host.highest(self._received)
+
 
 @contextlib.contextmanager
-def deferred(*numbers: signal.Signals) -> Iterator[list[int]]:
-    """Yield a list that collects these signals in place of their usual effect.
+def stop_on(host: Host, *numbers: signal.Signals) -> Iterator[Stop]:
+    """Yield a hook that takes these signals in place of their usual effect.
 
     A repeated signal is not taken as an order to quit: `timeout` and job schedulers send one twice.
     """
-    received: list[int] = []
+    stop = Stop(host)
     with contextlib.ExitStack() as stack:
         # Only the main thread gets signals, and one that the parent ignores, as `&` does, stays ignored.
         for number in numbers if threading.current_thread() is threading.main_thread() else ():
             if signal.getsignal(number) not in (signal.SIG_IGN, None):
-                previous = signal.signal(number, lambda number, _: received.append(number))
-                stack.callback(signal.signal, number, previous)
-        yield received
+                stack.callback(signal.signal, number, signal.signal(number, stop.note))
+        yield stop

@@ -19,8 +19,8 @@ from typing import NamedTuple
 
 # One full pass of the packed engine. A deeper halo saves no time, and makes Ctrl-C wait longer.
 DEEPEST_HALO = 64
-# Ghost rows are stepped twice over, so a thin band gets fewer, down to where the messages cost more.
-BAND_ROWS_PER_GHOST, SHALLOWEST_HALO = 8, 8
+# Ghost rows are stepped twice over, so a thin slab gets fewer, down to where the messages cost more.
+SLAB_ROWS_PER_GHOST, SHALLOWEST_HALO = 8, 8
 
 
 class Piece(NamedTuple):
@@ -35,11 +35,11 @@ class Layout:
     def __init__(self, height: int, ranks: int, radius: int, wraps: bool) -> None:
         self._height, self._wraps = height, wraps
         self._owners = min(ranks, height)
-        rows = min(DEEPEST_HALO, max(SHALLOWEST_HALO, height // self._owners // BAND_ROWS_PER_GHOST))
+        rows = min(DEEPEST_HALO, max(SHALLOWEST_HALO, height // self._owners // SLAB_ROWS_PER_GHOST))
         self.generations = max(1, rows // radius)  # from one exchange to the next
         self.halo = self.generations * radius
 
-    def band(self, rank: int) -> range:
+    def slab(self, rank: int) -> range:
         """The rows that `rank` owns: none, if the board has run out of rows."""
         if rank >= self._owners:
             return range(0)
@@ -47,20 +47,20 @@ class Layout:
 
     def extent(self, rank: int) -> range:
         """Its own and ghost rows. Where rows wrap, the numbers run on past the board's edges."""
-        if not (band := self.band(rank)):
-            return band
-        start, stop = band.start - self.halo, band.stop + self.halo
+        if not (slab := self.slab(rank)):
+            return slab
+        start, stop = slab.start - self.halo, slab.stop + self.halo
         return range(start, stop) if self._wraps else range(max(start, 0), min(stop, self._height))
 
     def ghosts(self, rank: int) -> list[Piece]:
-        """Where its ghost rows come from. With thin bands that is many ranks, and maybe itself."""
-        band, extent = self.band(rank), self.extent(rank)
-        return [*self.pieces(extent.start, band.start), *self.pieces(band.stop, extent.stop)]
+        """Where its ghost rows come from. With thin slabs that is many ranks, and maybe itself."""
+        slab, extent = self.slab(rank), self.extent(rank)
+        return [*self.pieces(extent.start, slab.start), *self.pieces(slab.stop, extent.stop)]
 
     def pieces(self, start: int, stop: int) -> Iterator[Piece]:
         while start < stop:
             row = start % self._height
             owner = ((row + 1) * self._owners - 1) // self._height
-            rows = range(row, min(self.band(owner).stop, row + stop - start))
+            rows = range(row, min(self.slab(owner).stop, row + stop - start))
             yield Piece(owner, rows, start)
             start += len(rows)

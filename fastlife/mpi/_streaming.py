@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-from fastlife._cells import Bitmap, Board, Box
-from fastlife.mpi._slabs import Bands
+from fastlife._cells import Bitmap, Box, Cells
+from fastlife.mpi._slabs import SlabEngine
 from fastlife.mpi._team import portable
 
 Result = TypeVar("Result")
 
 
-def on_leader(board: Bands, reader: Callable[[Board], Result]) -> Result:
+def on_leader(board: SlabEngine, reader: Callable[[Cells], Result]) -> Result:
     """Run `reader` on rank 0 while the other ranks serve it. All get its result or its error."""
-    board.require_whole()
     team = board.team
 
     def lead() -> Result:
@@ -34,10 +33,10 @@ def on_leader(board: Bands, reader: Callable[[Board], Result]) -> Result:
     return team.once(lead)
 
 
-class _RemoteBoard:
-    """A Board that fetches rows from the ranks that own them."""
+class _RemoteBoard(Cells):
+    """A board that fetches rows from the ranks that own them."""
 
-    def __init__(self, board: Bands) -> None:
+    def __init__(self, board: SlabEngine) -> None:
         self._board = board
         self.shape, self.layers = board.shape, board.layers
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastlife._base.errors import LimitError
-from fastlife._cells import LIMIT, Bitmap, Box, TileBoard, Tiles
+from fastlife._cells import LIMIT, Bitmap, Box, Tiles, Window
 from tests.cells.strategies import bbox_of, boards, boxes, window_of
 
 offsets = st.integers(-100, 100) | st.sampled_from([-LIMIT, LIMIT - 200, 10**12])
@@ -23,7 +23,7 @@ def test_tiles_agree_with_their_array(board, top, left, box):
     assert tiles == Tiles.from_board(Bitmap.from_states(states, layers), 5, 9).moved(top - 5, left - 9)
     expected = Bitmap.from_states(window_of(states, box), layers)
     assert tiles.read(box.moved(top, left)) == expected
-    assert TileBoard(tiles, Box(0, 0, *states.shape).moved(top, left)).read(box) == expected
+    assert Window(tiles, Box(0, 0, *states.shape).moved(top, left)).read(box) == expected
 
 
 def test_the_layout():

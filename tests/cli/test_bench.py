@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 import fastlife as fl
-from fastlife._cells import Box
 from fastlife._cli import bench
-from fastlife._engines.dense.engine import PackedEngine
 from fastlife._jit import thread_count
+from tests import fakes
 
 QUICK = "bench --seconds 0.01 --size 96x40"
 ONE_CASE = f"{QUICK} --backend packed --threads 1"
@@ -90,16 +89,9 @@ def test_the_table_names_the_machine_and_each_case(cli):
     assert row[:3] == ["96x40", "packed", "1"]
 
 
-def test_a_wrong_kernel_gives_no_figures(cli, monkeypatch):
-    advance = PackedEngine.advance
-
-    def faulty(engine, limit):
-        advance(engine, limit)
-        cells = engine.read(Box(3, 5, 4, 6)).to_states()
-        engine.write_states(3, 5, 1 - cells)
-
-    monkeypatch.setattr(PackedEngine, "advance", faulty)
-    status, out, (error,) = cli(f"{ONE_CASE} -o new.json")
+def test_a_wrong_kernel_gives_no_figures(cli):
+    with fakes.wrong_cell(3, 5):
+        status, out, (error,) = cli(f"{ONE_CASE} -o new.json")
     assert (status, out) == (1, "")
     assert "disagree about cell (3, 5)" in error
     assert not Path("new.json").exists()

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -5,28 +6,17 @@ from pathlib import Path
 import pytest
 
 import fastlife as fl
-from fastlife._run.jobs import Stepper
+from tests import fakes
 
 SOUP = "run soup --size 48x40 --boundary wrap"
 
 
 @pytest.fixture
-def mishap(monkeypatch):
+def mishap():
     """Arranges for something to happen, once, when a run reaches a generation."""
-
-    def arrange(generation, action):
-        advance = Stepper._advance
-
-        def watched(stepper, limit):
-            advance(stepper, min(limit, generation - stepper._grid.generation))
-            if stepper._grid.generation == generation:
-                monkeypatch.setattr(Stepper, "_advance", advance)
-                action()
-
-        monkeypatch.setattr(Stepper, "_advance", watched)
-
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
-    yield arrange
+    with contextlib.ExitStack() as stack:
+        yield lambda generation, action: stack.enter_context(fakes.at_generation(generation, action))
     signal.signal(signal.SIGINT, inherited)
 
 

@@ -9,8 +9,8 @@ from numba.core import event
 from PIL import Image
 
 import fastlife as fl
-from fastlife._cli import compiling
-from fastlife._engines.dense.engine import PackedEngine
+from fastlife._run import stopwatch
+from tests import fakes
 
 
 def test_json_describes_the_result(cli):
@@ -175,31 +175,25 @@ def test_a_warning_is_one_line(cli):
     assert warning.startswith("fastlife: warning: a.cells:")
 
 
-def test_a_wrong_kernel_fails_verification_and_saves_nothing(cli, monkeypatch):
-    advance = PackedEngine.advance
-
-    def faulty(engine, limit):
-        advance(engine, limit)
-        engine.write_states(0, 0, np.ones((1, 1), np.uint8))
-
-    monkeypatch.setattr(PackedEngine, "advance", faulty)
-    status, _, (error,) = cli("run glider --size 20x20 -g 4 --verify -o a.rle --checkpoint c.npz")
+def test_a_wrong_kernel_fails_verification_and_saves_nothing(cli):
+    with fakes.wrong_cell(0, 0):
+        status, _, (error,) = cli("run glider --size 20x20 -g 4 --verify -o a.rle --checkpoint c.npz")
     assert (status, os.listdir()) == (1, [])
     assert "cell (0, 0) at generation 4" in error
 
 
 def test_the_stopwatch_leaves_out_compiling(monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr(compiling.time, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(stopwatch.time, "perf_counter", lambda: clock[0])
     monkeypatch.setattr(event, "timer", lambda: clock[0])
 
-    def first_call():
+    def slow_pass(engine):
         with event.trigger_event("numba:compiler_lock"):
             clock[0] += 100
         clock[0] += 1
 
-    with compiling.Stopwatch() as stopwatch:
-        stopwatch.timed(stopwatch.timed(first_call))()
+    with fakes.after_each_pass(slow_pass), stopwatch.Stopwatch() as timer:
+        run = fl.Grid([[1]], backend="reference")._run.step(1, timer)
         clock[0] += 10
-        stopwatch.timed(first_call)()
-    assert stopwatch.seconds == 2
+        run.step(1, timer)
+    assert timer.seconds == 2

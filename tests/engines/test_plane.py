@@ -7,17 +7,18 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import fastlife as fl
+from fastlife._engines import population
 from fastlife._engines.plane import engine as plane
 from fastlife._engines.plane import pool
 from fastlife._engines.reference.engine import as_mapping
 from fastlife.reference._sets import step_cells
-from tests import golly, strategies
+from tests import fakes, golly, strategies
 from tests.strategies import random_board
 
 BRAIN = "B2/S/C3"
 STROBING, ALWAYS_LIT = "B0123478/S01234", "B0123478/S01234678"
 GLIDER = np.array([[0, 1, 0], [0, 0, 1], [1, 1, 1]])  # moves down and to the right
-backends = pytest.mark.parametrize("backend", ["packed", "uint8", "reference"])
+backends = pytest.mark.parametrize("backend", fakes.BACKENDS)
 tile_backends = pytest.mark.parametrize("backend", ["packed", "uint8"])
 
 
@@ -31,7 +32,7 @@ def placed(board, top=0, left=0, **options):
 
 
 def cells(grid):
-    return as_mapping(grid._engine.cells())
+    return as_mapping(grid._run.engine.cells())
 
 
 def step_and_check(grid, generations):
@@ -46,7 +47,7 @@ def step_and_check(grid, generations):
 
 
 def tiles(grid):
-    return grid._engine._pool.state[pool.TILES]
+    return grid._run.engine._pool.state[pool.TILES]
 
 
 @pytest.mark.parametrize(
@@ -269,7 +270,7 @@ def test_a_census_counts_every_generation(board, rule, generations, backend):
     for _ in range(2):  # from each parity
         counts = []
         while len(counts) < generations:
-            counts += grid._engine.census(generations - len(counts)).tolist()
+            counts += grid._run.engine.observe(generations - len(counts), (population,))[0].tolist()
         assert counts == [twin.step().population for _ in range(generations)]
         assert grid.generation == twin.generation
         assert grid == twin

@@ -19,7 +19,7 @@ def test_cells_windows_and_counts_match_the_reference(shape, boundary, rule):
     board = random_board(shape, fl.Rule(rule).states)
     grid = fl.Grid(board, rule=rule, boundary=boundary)
     reference = fl.Grid(grid, backend="reference")
-    assert isinstance(grid._engine, TransposedEngine)
+    assert isinstance(grid._run.engine, TransposedEngine)
     assert np.array_equal(grid.to_numpy(), board)
     assert np.array_equal(fl.populations(grid, 3), fl.populations(reference, 3))
     for each in (grid, reference):

@@ -10,7 +10,7 @@ from fastlife._engines.uint8.engine import Uint8Engine, step_once
 from fastlife._rules import Rule
 from fastlife._rules.boundary import DEAD, WRAP, parse_boundary
 from fastlife.reference._arrays import step_board
-from tests import strategies
+from tests import fakes, strategies
 from tests.strategies import random_board
 
 LIFE = Rule("Life")._transition
@@ -31,13 +31,11 @@ def tuning(monkeypatch):
 
 
 def engine_with(board, transition, boundary, workers=1):
-    engine = Uint8Engine(board.shape, transition, boundary, workers)
-    engine.write_states(0, 0, board)
-    return engine
+    return fakes.start_engine(Uint8Engine, board, transition, boundary, workers)
 
 
 def states(engine):
-    return engine.read(Box(0, 0, *engine.shape)).to_states()
+    return engine.cells().unpacked
 
 
 def check_run(board, transition, boundary, workers, generations=3):
@@ -120,25 +118,25 @@ def test_advance_returns_long_before_a_huge_limit(tuning):
 
 
 def test_windows_population_and_bbox_follow_the_current_buffer():
-    engine = Uint8Engine((20, 100), Rule("345/2/6")._transition, DEAD, 1)
-    assert (engine.population(), engine.bbox()) == (0, None)
+    engine = engine_with(np.zeros((20, 100)), Rule("345/2/6")._transition, DEAD)
+    assert (engine.cells().population(), engine.cells().bbox()) == (0, None)
     engine.advance(1)
     patch = np.array([[5, 0, 1], [0, 0, 2]], np.uint8)
     engine.write(7, 63, Bitmap.from_states(patch, 3))
-    assert (engine.population(), engine.bbox()) == (3, Box(7, 63, 9, 66))
+    assert (engine.cells().population(), engine.cells().bbox()) == (3, Box(7, 63, 9, 66))
     out = np.empty((2, 3), np.float32)
-    engine.read_states(Box(7, 63, 9, 66), out)
+    engine.cells().read_states(Box(7, 63, 9, 66), out)
     np.testing.assert_array_equal(out, patch)
 
 
 def test_two_state_cells_are_stored_as_0_and_1():
     engine = engine_with(np.array([[0, 256, 7]]), LIFE, DEAD)
     out = np.empty((1, 3), np.uint8)
-    engine.read_states(Box(0, 0, 1, 3), out)
+    engine.cells().read_states(Box(0, 0, 1, 3), out)
     assert out.tolist() == [[0, 1, 1]]
 
 
 @pytest.mark.parametrize(("shape", "max_memory"), [((10**9, 10**9), None), ((1000, 1000), 1_999_999)])
 def test_a_board_that_cannot_fit_is_refused(shape, max_memory):
     with pytest.raises(LimitError, match="uint8"):
-        Uint8Engine(shape, LIFE, DEAD, 1, max_memory)
+        fakes.start_engine(Uint8Engine, np.broadcast_to(np.uint8(0), shape), LIFE, DEAD, 1, max_memory)

@@ -14,12 +14,12 @@ import numpy as np
 import pytest
 
 import fastlife as fl
-from fastlife._cells import Soup
-from fastlife._engines.dense.engine import PackedEngine
+from fastlife._cells import Bitmap, Soup
 from fastlife._formats.checkpoint import SavedBoard
 from fastlife.mpi import DistributedGrid
 from fastlife.mpi._team import team_of
 from fastlife.reference._arrays import step_board
+from tests import fakes
 
 RANKS = 4
 EDGES = ("dead", "wrap", "reflect", "mirror")
@@ -54,7 +54,7 @@ def check_against_reference(comm, shape, rule, boundary, steps, backend="auto"):
     if comm.rank == 0:
         cells = fl.soup(shape, seed=7)
         for _ in range(sum(steps)):
-            cells = step_board(cells, grid.rule._transition, grid._boundary)
+            cells = step_board(cells, grid.rule._transition, grid._run.boundary)
         expected = fl.Grid(cells, **options)
         assert found == (sum(steps), expected.population, expected.bbox, expected), (
             comm.size,
@@ -63,7 +63,7 @@ def check_against_reference(comm, shape, rule, boundary, steps, backend="auto"):
         )
 
 
-def every_edge_on_uneven_thin_and_missing_bands(world):
+def every_edge_on_uneven_thin_and_missing_slabs(world):
     for comm in teams(world):
         for rows, height in itertools.product(EDGES, (1, 2, 3, 9, 43)):
             check_against_reference(comm, (height, 13), None, (rows, EDGES[height % 4]), (3, 0, 15))
@@ -107,7 +107,7 @@ def a_checkpoint_resumes_under_any_rank_count(world):
         assert saved(grid, comm, "rle") == (None if comm.rank else expected)
 
 
-def a_glider_crosses_every_band(world):
+def a_glider_crosses_every_slab(world):
     team_of(world).once(lambda: fl.pattern("glider").save("glider.rle"))
     grid = DistributedGrid.load("glider.rle", shape=(40, 40), boundary="wrap")
     before = grid.bbox
@@ -125,14 +125,12 @@ def no_rank_touches_the_whole_board(world):
         DistributedGrid.random((rows, 16384), seed=1).save("large.npz")
         grid = DistributedGrid.load("large.npz")
     assert sum(box.height for box in boxes) == 2 * rows // RANKS
-    assert grid._engine._engine.shape[0] <= rows // RANKS + 128
+    assert grid._run.engine.local.shape[0] <= rows // RANKS + 128
     assert grid.population == alone((rows, 16384), seed=1).population
 
 
 def ranks_do_not_oversubscribe_their_host(world):
-    with mock.patch.object(PackedEngine, "__init__", autospec=True, side_effect=PackedEngine.__init__) as spy:
-        DistributedGrid.random((40, 40))
-    workers = spy.call_args.args[4]
+    workers = DistributedGrid.random((40, 40))._run.engine.local.options.workers
     assert sum(world.allgather(workers)) <= max(RANKS, os.cpu_count())
 
 
@@ -159,17 +157,18 @@ def refusals_are_raised_on_every_rank(world):
     assert grid.step(3).population == alone((9, 9), seed=1).step(3).population
 
 
-def on_rank(world, rank, name, replacement):
-    return (
-        mock.patch.object(PackedEngine, name, replacement) if world.rank == rank else contextlib.nullcontext()
-    )
+def on_rank(world, rank, context):
+    return context if world.rank == rank else contextlib.nullcontext()
 
 
 def a_failure_while_saving_keeps_the_old_file(world):
     grid = DistributedGrid.random((40, 40), seed=1)
     grid.save("old.npz")
     grid.step()
-    with on_rank(world, 3, "read", mock.Mock(side_effect=MemoryError)), pytest.raises(MemoryError):
+    with (
+        on_rank(world, 3, mock.patch.object(Bitmap, "read", side_effect=MemoryError)),
+        pytest.raises(MemoryError),
+    ):
         grid.save("old.npz")
     assert fl.load("old.npz").generation == 0
 
@@ -177,41 +176,32 @@ def a_failure_while_saving_keeps_the_old_file(world):
 def verify_finds_one_ranks_wrong_kernel(world):
     grid = DistributedGrid.random((80, 20), 0, seed=1).step(4, verify=True)
     assert grid.verified >= 80 * 20 * 4
-    advance = PackedEngine.advance
-
-    def faulty(engine, limit):
-        advance(engine, limit)
-        engine.write_states(8, 3, np.ones((1, 1), np.uint8))  # the first row after the ghosts
-
-    with on_rank(world, 2, "advance", faulty), pytest.raises(fl.VerificationError) as caught:
-        grid.step(1, verify=True)
+    with on_rank(world, 2, fakes.wrong_cell(8, 3)):  # the first row after the ghosts
+        grid = DistributedGrid.random((80, 20), 0, seed=1)
+        with pytest.raises(fl.VerificationError) as caught:
+            grid.step(5, verify=True)
     assert (caught.value.generation, caught.value.cell) == (5, (40, 3))
     with pytest.raises(fl.FastlifeError, match="load a checkpoint"):
         grid.save("torn.npz")
 
 
 def ctrl_c_on_one_rank_stops_all_at_a_whole_generation(world):
-    grid = DistributedGrid.random((40, 40), seed=1)
-    advance = PackedEngine.advance
-
-    def interrupted(engine, limit):
-        signal.raise_signal(signal.SIGINT)
-        advance(engine, limit)
-
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    with on_rank(world, 1, "advance", interrupted), pytest.raises(KeyboardInterrupt):
-        grid.step(10**15)
+    with on_rank(world, 1, fakes.after_each_pass(lambda _: signal.raise_signal(signal.SIGINT))):
+        grid = DistributedGrid.random((40, 40), seed=1)
+        with pytest.raises(KeyboardInterrupt):
+            grid.step(10**15)
     assert grid.generation > 0
     assert grid.population == alone((40, 40), seed=1).step(grid.generation).population
 
 
 SCENARIOS = [
-    every_edge_on_uneven_thin_and_missing_bands,
+    every_edge_on_uneven_thin_and_missing_slabs,
     every_rule_family,
     the_uint8_engine,
     deep_halos_and_the_largest_radius,
     a_checkpoint_resumes_under_any_rank_count,
-    a_glider_crosses_every_band,
+    a_glider_crosses_every_slab,
     no_rank_touches_the_whole_board,
     ranks_do_not_oversubscribe_their_host,
     refusals_are_raised_on_every_rank,

@@ -104,7 +104,8 @@ def test_a_launcher_from_another_mpi_is_refused():
 
 
 @pytest.mark.parametrize(
-    "method", ["fastlife._engines.dense.engine.PackedEngine.advance", "fastlife.mpi._slabs.Bands._exchange"]
+    "method",
+    ["fastlife._engines.dense.engine.DenseEngine.advance", "fastlife.mpi._slabs.SlabEngine._exchange"],
 )
 def test_a_failing_rank_ends_the_job_with_one_message(tmp_path, method):
     status, _, errors = finish(start(2, tmp_path, "-c", WITH_FAULT, method, *f"{SOUP} -g 100".split()))

@@ -9,16 +9,16 @@ from fastlife.mpi._team import fair_threads
 @given(st.integers(1, 2000), st.integers(1, 12), st.integers(1, 500), st.booleans())
 def test_every_row_has_one_owner_and_every_ghost_comes_from_it(height, ranks, radius, wraps):
     layout = Layout(height, ranks, radius, wraps)
-    owners = [rank for rank in range(ranks) for _ in layout.band(rank)]
-    assert [row for rank in range(ranks) for row in layout.band(rank)] == list(range(height))
+    owners = [rank for rank in range(ranks) for _ in layout.slab(rank)]
+    assert [row for rank in range(ranks) for row in layout.slab(rank)] == list(range(height))
     assert layout.halo == layout.generations * radius >= radius
     for rank in range(ranks):
-        band, pieces = layout.band(rank), layout.ghosts(rank)
+        slab, pieces = layout.slab(rank), layout.ghosts(rank)
         ghosts = [
             (piece.owner, row, place) for piece in pieces for place, row in enumerate(piece.rows, piece.place)
         ]
-        reach = range(band.start - layout.halo, band.stop + layout.halo) if band else ()
-        wanted = [place for place in reach if place not in band and (wraps or 0 <= place < height)]
+        reach = range(slab.start - layout.halo, slab.stop + layout.halo) if slab else ()
+        wanted = [place for place in reach if place not in slab and (wraps or 0 <= place < height)]
         assert ghosts == [(owners[place % height], place % height, place) for place in wanted]
 
 

@@ -100,7 +100,7 @@ def test_bad_arguments_are_refused_before_the_run(arguments, error, message, tmp
 
 def test_an_interrupt_keeps_the_previous_file(path):
     def interrupted(moments):
-        yield fl.Grid([[1]])._snapshot()
+        yield fl.Grid([[1]])._run.snapshot()
         raise KeyboardInterrupt
 
     path.write_bytes(b"previous")

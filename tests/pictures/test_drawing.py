@@ -7,7 +7,7 @@ import pytest
 
 import fastlife as fl
 from fastlife import _pictures
-from fastlife._cells import LIMIT, Box, Snapshot, TileBoard, Tiles
+from fastlife._cells import LIMIT, Box, Snapshot, Tiles, Window
 from fastlife._rules import LIFE
 from fastlife._rules.boundary import DEAD, PLANE
 
@@ -87,7 +87,7 @@ def test_denser_is_darker():
 
 
 def test_a_lone_glider_on_a_vast_board_is_a_black_dot_and_nothing_is_unpacked():
-    board = TileBoard(gliders((20_000, 30_000)), Box(0, 0, 32768, 32768))
+    board = Window(gliders((20_000, 30_000)), Box(0, 0, 32768, 32768))
     tracemalloc.start()
     try:
         image = _pictures.image(Snapshot(board, LIFE, DEAD), None, None)

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._api.grid import BoundaryArgument, RuleArgument
 from fastlife._api.inplace.marks import BIRTH, DEATH, mark, resolve_marks, shown_cell
 from fastlife._base.arguments import as_board, as_count, quote
 from fastlife._base.errors import BoardError, RuleError
-from fastlife._engines import select
+from fastlife._engines import Problem
+from fastlife._engines.choice import capable
 from fastlife._kernels.edges import encode
-from fastlife._rules import Transition, resolve
+from fastlife._rules import BoundaryArgument, RuleArgument, Transition, resolve
 from fastlife._rules.boundary import Boundary
 from fastlife._rules.neighborhoods import count_limits
 
@@ -76,7 +76,7 @@ def _checked_rule(rule: Any, boundary: Any, shape: Any) -> tuple[Transition, Bou
         )
     if edges.unbounded:
         raise BoardError("a board cannot grow in place: for boundary='expand' use fl.Grid")
-    select("auto", transition, edges)  # refuses a radius that the surface cannot have
+    capable(Problem(transition, edges, shape), "auto")  # refuses a radius that the surface cannot have
     return transition, edges
 
 

@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._api import sources
 from fastlife._api.grid import Grid
 from fastlife._api.stacks.rules import RuleArray
 from fastlife._base import memory
 from fastlife._base.arguments import as_board, as_states
 from fastlife._base.errors import BoardError
-from fastlife._engines import select
-from fastlife._engines.stack.engine import StackEngine, suits_stack
-from fastlife._jit import thread_count
-from fastlife._rules import LIFE, Rule
+from fastlife._engines import Options, Problem
+from fastlife._engines.choice import capable, inherit, steps_as_stack
+from fastlife._engines.stack.engine import StackEngine
+from fastlife._rules import Rule
 from fastlife._rules.rule_bits import LIFE_LIKE_RULES
+from fastlife._run.run import Run
 
 Integers = NDArray[np.int64]
 Place = slice | Integers
@@ -31,8 +33,7 @@ class Ensemble:
         self,
         boards: NDArray[Any],
         rules: RuleArray,
-        backend: str,
-        threads: int | None,
+        options: Options,
         codes: Integers | None = None,
     ) -> None:
         codes = rules.codes if codes is None else codes
@@ -46,8 +47,7 @@ class Ensemble:
         self.count = math.prod(self.leading)
         memory.require(32 * self.count, f"the index of {self.count:,} boards")
         self.shape, self.dtype = (boards.shape[-2], boards.shape[-1]), boards.dtype
-        self.rules, self.boundary, self.backend, self.threads = rules, rules.boundary, backend, threads
-        self._workers = thread_count(threads)
+        self.rules, self.boundary, self.options = rules, rules.boundary, options
         self.codes = np.broadcast_to(codes, self.leading).reshape(-1)
         self._boards = np.broadcast_to(boards, (*(self.leading or (1,)), *self.shape))
         if self._boards.flags.c_contiguous:
@@ -55,16 +55,14 @@ class Ensemble:
         self._check(boards)
 
     @classmethod
-    def from_arguments(
-        cls, board: Any, rule: Any, boundary: Any, backend: str, threads: int | None
-    ) -> Ensemble:
+    def from_arguments(cls, board: Any, rule: Any, boundary: Any, options: Options) -> Ensemble:
         boards = as_board(board, 2)
         if not isinstance(board, Grid):
-            return cls(boards, RuleArray(rule, boundary, boards.shape[-2:]), backend, threads)
-        rules = RuleArray(board.rule if rule is None else rule, boundary, boards.shape, board._boundary)
+            return cls(boards, RuleArray(rule, boundary, boards.shape[-2:]), options)
+        rules = RuleArray(rule, boundary, boards.shape, board._run.boundary)
         if board.shape is None and rules.boundary.unbounded:
             raise BoardError("a grid on the plane takes one rule at a time; pass its cells, grid.to_numpy()")
-        return cls(boards, rules, backend, threads)
+        return cls(boards, rules, inherit(options, board._run.options, *rules.problems(boards.shape)))
 
     @property
     def most_states(self) -> int:
@@ -77,9 +75,8 @@ class Ensemble:
         board: NDArray[Any] = self._boards[np.unravel_index(index, self._boards.shape[:-2])]
         return board
 
-    def grid(self, index: int) -> Grid:
-        board, rule, boundary = self.board(index), self.rule(index), self.boundary.public
-        return Grid(board, rule=rule, boundary=boundary, backend=self.backend, threads=self.threads)
+    def run(self, index: int) -> Run:
+        return Run(sources.from_array(self.board(index), self.rule(index), self.boundary), self.options)
 
     def cells(self, indices: Integers) -> NDArray[np.uint8]:
         """Boards that share an engine, as C-contiguous bytes. Under two states, nonzero is alive."""
@@ -91,14 +88,14 @@ class Ensemble:
             return np.ascontiguousarray(boards).view(np.uint8)
         return as_states(boards, self.rule(indices[0]).states)
 
-    def parts(self) -> Iterator[tuple[Integers, StackEngine | None]]:
+    def parts(self, generations: int | None = None) -> Iterator[tuple[Integers, StackEngine | None]]:
         """Rising indices of boards that can share an engine, or with None, of boards to run one by one."""
         if not self.count:
             return
         kinds = np.maximum(self.codes, LIFE_LIKE_RULES - 1)
         order = np.argsort(kinds, kind="stable")
         for indices in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
-            yield indices, self._engine_for(self.codes[indices])
+            yield indices, self._engine_for(self.codes[indices], generations)
 
     def batches(self, indices: Integers, engine: StackEngine) -> Iterator[Integers]:
         """Load one of `parts` into its engine a batch at a time, and yield the indices of each."""
@@ -106,19 +103,19 @@ class Ensemble:
             engine.load(self.cells(indices[batch]), self.codes[indices[batch]])
             yield indices[batch]
 
-    def _engine_for(self, codes: Integers) -> StackEngine | None:
+    def _engine_for(self, codes: Integers, generations: int | None) -> StackEngine | None:
         transition = self.rules.rule(int(codes[0]))._transition
         many = codes[0] < LIFE_LIKE_RULES and self.rules.has_many_life_like
-        fits = suits_stack(self.shape, transition.radius, self.boundary, many)
-        if not fits or self.backend not in ("auto", "packed"):
+        problem = Problem(transition, self.boundary, self.shape)
+        if not steps_as_stack(problem, self.options.backend, generations, many):
             return None
         mixed = many or (codes != codes[0]).any()
-        return StackEngine(self.shape, None if mixed else transition, self.boundary, self._workers)
+        return StackEngine(self.shape, None if mixed else transition, self.boundary, self.options.workers)
 
     def _check(self, boards: NDArray[Any]) -> None:
         """Refuse now what any one board would refuse later."""
-        for rule in (LIFE, *self.rules.others):
-            select(self.backend, rule._transition, self.boundary)
+        for problem in self.rules.problems(self.shape):
+            capable(problem, self.options.backend)
         if self.most_states > 2:
             highest = np.broadcast_to(boards.max(axis=(-2, -1)), self.leading).reshape(-1, 1, 1)
             states = np.array([2, *(rule.states for rule in self.rules.others)])

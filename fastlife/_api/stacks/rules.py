@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import RuleError
-from fastlife._rules import Rule, resolve, rule_bits
+from fastlife._engines import Problem
+from fastlife._rules import LIFE, Rule, resolve, rule_bits
 from fastlife._rules.boundary import DEAD, Boundary, Shape
 from fastlife._rules.rule_bits import LIFE_LIKE_RULES
 
@@ -56,6 +57,10 @@ class RuleArray:
         return (
             Rule(rule_bits.to_text(code)) if code < LIFE_LIKE_RULES else self.others[code - LIFE_LIKE_RULES]
         )
+
+    def problems(self, shape: Shape) -> list[Problem]:
+        """One for each rule, except that Life stands for all those that are Life-like."""
+        return [Problem(rule._transition, self.boundary, shape) for rule in (LIFE, *self.others)]
 
     def text(self, code: int) -> str:
         """`str(self.rule(code))`, but quick."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from typing import Any
 
@@ -13,25 +12,11 @@ from fastlife._api.arrays import as_output, require_bounded, step_array
 from fastlife._api.stacks.ensemble import Ensemble, place
 from fastlife._api.stacks.verify import step_verified
 from fastlife._base import memory
-
-# Boards that are stepped one by one are verified for this long, and after that only the last is.
-VERIFY_SECONDS = 3.0
-# For a single generation of boards this large, a call for each costs less than transposing them.
-DIRECT_CELLS = 1 << 15
+from fastlife._run.verification import STACK_SECONDS
 
 
-def step_stack(
-    board: Any,
-    generations: int,
-    rule: Any,
-    boundary: Any,
-    out: Any,
-    backend: str,
-    threads: int | None,
-    verify: bool,
-) -> NDArray[Any]:
-    """The arguments are those of `step`, of which only `generations` has been checked."""
-    ensemble = Ensemble.from_arguments(board, rule, boundary, backend, threads)
+def step_stack(ensemble: Ensemble, generations: int, out: Any, verify: bool) -> NDArray[Any]:
+    """`out` is the user's, and has not been checked."""
     require_bounded(ensemble.boundary)
     result = as_output(out, (*ensemble.leading, *ensemble.shape), ensemble.dtype, ensemble.most_states)
     if out is None:
@@ -46,13 +31,14 @@ def step_stack(
 
 
 def _step(ensemble: Ensemble, generations: int, verify: bool, out: NDArray[Any]) -> None:
-    deadline = time.monotonic() + VERIFY_SECONDS
-    direct = generations == 1 and ensemble.backend == "auto" and math.prod(ensemble.shape) >= DIRECT_CELLS
-    for indices, engine in ensemble.parts():
-        if engine is None or direct:
+    # Boards that are stepped one by one are verified until the budget is spent, and then only the last is.
+    deadline = time.monotonic() + STACK_SECONDS
+    backend, threads, _ = ensemble.options
+    for indices, engine in ensemble.parts(generations):
+        if engine is None:
             for index in indices.tolist():
                 checked = verify and (time.monotonic() < deadline or index == ensemble.count - 1)
-                settings = ensemble.rule(index), ensemble.boundary, ensemble.backend, ensemble.threads
+                settings = ensemble.rule(index), ensemble.boundary, backend, threads
                 step_array(ensemble.board(index), out[index], generations, *settings, checked)
             continue
         for batch in ensemble.batches(indices, engine):

@@ -9,11 +9,11 @@ from fastlife._api.stacks.ensemble import Ensemble, Integers
 from fastlife._base.arguments import as_states
 from fastlife._base.errors import VerificationError
 from fastlife._engines.stack.engine import StackEngine
+from fastlife._run.verification import STACK_UPDATES
 from fastlife.reference._arrays import step_board
 
-# The reference's share of a whole call, in cell updates: about two seconds. Each of its steps
-# costs as much again as a board of STEP_CELLS.
-ALLOWANCE, STEP_CELLS = 1 << 28, 1 << 13
+# Each step of the reference costs as much again as a board of this many cells.
+STEP_CELLS = 1 << 13
 # When a batch cannot be checked in full, boards are given up before generations are, down to this many.
 FEWEST_BOARDS = 4
 
@@ -21,7 +21,7 @@ FEWEST_BOARDS = 4
 def step_verified(ensemble: Ensemble, batch: Integers, engine: StackEngine, generations: int) -> None:
     """Step a loaded batch. All of a small job is checked; of a large one, both ends of some boards' runs."""
     height, width = ensemble.shape
-    steps = max(1, ALLOWANCE * len(batch) // (ensemble.count * (height * width + STEP_CELLS)))
+    steps = max(1, STACK_UPDATES * len(batch) // (ensemble.count * (height * width + STEP_CELLS)))
     boards = min(len(batch), max(FEWEST_BOARDS, steps // max(generations, 1)))
     inner = np.random.default_rng(batch[0]).permutation(len(batch))
     sample = list(dict.fromkeys([0, len(batch) - 1, *inner[:boards].tolist()]))[:boards]

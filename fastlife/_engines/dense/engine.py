@@ -4,23 +4,30 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
-from fastlife._cells import Bitmap, Box, bands, words_for
+from fastlife._cells import Cells, words_for
 from fastlife._engines.dense import Tiling, run_pass
-from fastlife._engines.dense.packing import convert, count_bits
-from fastlife._engines.engine import BoardEngine
+from fastlife._engines.dense.cells import DenseCells
+from fastlife._engines.engine import (
+    BOARD,
+    SURFACE,
+    Engine,
+    Observable,
+    Options,
+    Outlook,
+    Problem,
+    population,
+)
 from fastlife._kernels.edges import encode
-from fastlife._kernels.lines import LINE_WORDS
-from fastlife._rules import Transition
-from fastlife._rules.boundary import Boundary
 
-# NumPy packs or counts fewer cells than this within a millisecond.
-_COMPILED_CELLS = 1 << 22
+# One generation of an array is quickest in bytes. More repay packing, unless they come to fewer cell
+# updates than this, which is what setting up this engine costs.
+SET_UP_UPDATES = 1 << 19
 
 # Repeated calls of `step` on arrays of one shape plan their passes once.
 _tiling = functools.lru_cache(maxsize=16)(Tiling)
@@ -31,26 +38,33 @@ def require_buffers(shape: tuple[int, int], words: tuple[int, ...], max_memory: 
     memory.require(2 * 8 * math.prod(words), f"a board of {shape[0]} x {shape[1]} cells", max_memory)
 
 
-class PackedEngine(BoardEngine):
+class DenseEngine(Engine):
     """Two bitmaps. A pass reads one and writes the other, so an unfinished pass changes nothing."""
 
-    def __init__(
-        self,
-        shape: tuple[int, int],
-        transition: Transition,
-        boundary: Boundary,
-        workers: int,
-        max_memory: int | None = None,
-    ) -> None:
-        self.shape, self.layers, self._workers = shape, transition.layers, workers
+    backend = "packed"
+    max_radius: ClassVar = {BOARD: 1, SURFACE: 1}
+
+    @classmethod
+    def suits(cls, problem: Problem, outlook: Outlook) -> bool:
+        if outlook.engine or outlook.generations is None:
+            return True
+        return (
+            outlook.generations > 1 and outlook.generations * math.prod(problem.shape or ()) >= SET_UP_UPDATES
+        )
+
+    def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
+        super().__init__(problem, cells, options)
+        shape, workers = cells.extent().shape, options.workers
+        self._width, self._workers = shape[1], workers
         words = self.layers, shape[0], words_for(shape[1])
-        require_buffers(shape, words, max_memory)
-        self._edges = encode(boundary, shape)
-        self._tiling = _tiling(shape, transition, boundary, workers)
+        require_buffers(shape, words, options.max_memory)
+        self._edges = encode(problem.boundary, shape)
+        self._tiling = _tiling(shape, problem.transition, problem.boundary, workers)
         self._scratch = np.zeros((workers, 0), np.uint64)
         self._no_counts = np.zeros((workers, 0), np.int64)
         # One attribute, so that Ctrl-C cannot come between the cells and their generation.
         self._state = 0, memory.zeros(words, np.uint64), memory.zeros(words, np.uint64)
+        self.write(0, 0, cells)
 
     @property
     def elapsed(self) -> int:
@@ -63,54 +77,22 @@ class PackedEngine(BoardEngine):
     def advance(self, limit: int) -> None:
         self._pass(self._depth_within(limit), self._no_counts)
 
-    def census(self, limit: int) -> NDArray[np.int64]:
+    def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
+        if observables != (population,):
+            return super().observe(limit, observables)
         depth = self._depth_within(limit)
         counts = np.zeros((self._workers, depth), np.int64)
         self._pass(depth, counts)
-        return np.asarray(counts.sum(axis=0))
+        return np.asarray(counts.sum(axis=0, keepdims=True))
 
-    def read(self, box: Box) -> Bitmap:
-        return self._cells.read(box)
+    def cells(self) -> DenseCells:
+        return DenseCells(self._state[1], self._width, self._workers)
 
-    def write(self, top: int, left: int, bitmap: Bitmap) -> None:
-        self._cells.write(top, left, bitmap)
-
-    def read_states(self, box: Box, out: NDArray[Any]) -> None:
-        if not self._convert(box.top, out, packs=False):
-            super().read_states(box, out)
-
-    def write_states(self, top: int, left: int, states: NDArray[Any]) -> None:
-        if not self._convert(top, states, packs=True):
-            super().write_states(top, left, states)
-
-    def population(self) -> int:
-        words = self._state[1].reshape(-1)
-        if self.layers > 1 or 64 * len(words) < _COMPILED_CELLS:
-            return self._cells.population()
-        counts = np.empty(self._workers, np.int64)
-        count_bits(self._workers, words, counts)
-        return int(counts.sum() + np.bitwise_count(words[len(words) // LINE_WORDS * LINE_WORDS :]).sum())
-
-    def bbox(self) -> Box | None:
-        return self._cells.bbox()
+    def write(self, top: int, left: int, board: Cells) -> None:
+        self.cells().paste(top, left, board)
 
     def seams(self) -> list[tuple[int, int]]:
         return self._tiling.seams()
-
-    @property
-    def _cells(self) -> Bitmap:
-        return Bitmap(self._state[1], self.shape[1])
-
-    def _convert(self, top: int, states: NDArray[Any], packs: bool) -> bool:
-        """Pack or unpack whole rows from `top` on, if the kernel can and they are worth compiling it for."""
-        is_plain = self.layers == 1 and states.itemsize == 1 and states.flags.c_contiguous
-        if not is_plain or states.shape[1] != self.shape[1] or states.size < _COMPILED_CELLS:
-            return False
-        words = self._state[1][0, top:]
-        for band in bands(states.shape):
-            rows = slice(band.top, band.bottom)
-            convert(self._workers, states[rows].view(np.uint8), words[rows], packs)
-        return True
 
     def _depth_within(self, limit: int) -> int:
         """Equal passes, since a short last one would wait for memory."""

@@ -3,37 +3,50 @@
 from __future__ import annotations
 
 import dataclasses
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._cells import Bitmap, Box, words_for
+from fastlife._cells import Bitmap, Box, Cells, Tiles, Window, words_for
 from fastlife._engines.dense.cuts import is_narrow
-from fastlife._engines.dense.engine import PackedEngine, require_buffers
-from fastlife._engines.engine import BoardEngine
-from fastlife._rules import Transition
-from fastlife._rules.boundary import Boundary, Shape
+from fastlife._engines.dense.engine import DenseEngine, require_buffers
+from fastlife._engines.engine import (
+    BOARD,
+    Engine,
+    Observable,
+    Options,
+    Outlook,
+    Problem,
+    population,
+)
+from fastlife._rules.boundary import Boundary
 
 
-def packed_board(
-    shape: Shape, transition: Transition, boundary: Boundary, workers: int, max_memory: int | None
-) -> BoardEngine:
-    """The packed engine, whichever way up is quicker."""
-    engine = TransposedEngine if is_narrow(shape) and not boundary.twisted else PackedEngine
-    return engine(shape, transition, boundary, workers, max_memory)
+class TransposedEngine(Engine):
+    """A dense engine in which rows and columns have changed places, in the rule and edges too."""
 
+    backend = "packed"
+    max_radius: ClassVar = {BOARD: 1}
 
-class TransposedEngine(BoardEngine):
-    """A packed engine in which rows and columns have changed places, in the rule and edges too."""
+    @classmethod
+    def suits(cls, problem: Problem, outlook: Outlook) -> bool:
+        return problem.shape is not None and is_narrow(problem.shape) and DenseEngine.suits(problem, outlook)
 
-    def __init__(
-        self, shape: Shape, transition: Transition, boundary: Boundary, workers: int, max_memory: int | None
-    ) -> None:
-        self.shape, self.layers = shape, transition.layers
-        require_buffers(shape, (self.layers, shape[1], words_for(shape[0])), max_memory)
-        transition = dataclasses.replace(transition, weights=tuple(zip(*transition.weights, strict=True)))
-        boundary = Boundary(boundary.columns, boundary.rows)
-        self._inner = PackedEngine(shape[::-1], transition, boundary, workers, max_memory)
+    def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
+        super().__init__(problem, cells, options)
+        height, width = cells.extent().shape
+        require_buffers((height, width), (self.layers, width, words_for(height)), options.max_memory)
+        weights = tuple(zip(*problem.transition.weights, strict=True))
+        turned = problem._replace(
+            transition=dataclasses.replace(problem.transition, weights=weights),
+            boundary=Boundary(problem.boundary.columns, problem.boundary.rows),
+            shape=(width, height),
+        )
+        # Filled by rows, which is the order in which files and soups are cheap to read.
+        empty = Window(Tiles.empty(), Box(0, 0, width, height))
+        self._inner = DenseEngine(turned, empty, options)
+        self.write(0, 0, cells)
 
     @property
     def elapsed(self) -> int:
@@ -46,24 +59,35 @@ class TransposedEngine(BoardEngine):
     def advance(self, limit: int) -> None:
         self._inner.advance(limit)
 
-    def census(self, limit: int) -> NDArray[np.int64]:
-        return self._inner.census(limit)
+    def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
+        if observables != (population,):
+            return super().observe(limit, observables)
+        return self._inner.observe(limit, observables)
 
-    def read(self, box: Box) -> Bitmap:
-        return _transpose(self._inner.read(_turned(box)))
+    def cells(self) -> Cells:
+        return _Transposed(self._inner.cells())
 
-    def write(self, top: int, left: int, bitmap: Bitmap) -> None:
-        self._inner.write(left, top, _transpose(bitmap))
-
-    def population(self) -> int:
-        return self._inner.population()
-
-    def bbox(self) -> Box | None:
-        box = self._inner.bbox()
-        return box and _turned(box)
+    def write(self, top: int, left: int, board: Cells) -> None:
+        for box, bitmap in board.chunks():
+            self._inner.write(left, top + box.top, _transpose(bitmap))
 
     def seams(self) -> list[tuple[int, int]]:
         return [(column, row) for row, column in self._inner.seams()]
+
+
+class _Transposed(Cells):
+    def __init__(self, board: Cells) -> None:
+        self._board, self.shape, self.layers = board, _turned(board.extent()).shape, board.layers
+
+    def read(self, box: Box) -> Bitmap:
+        return _transpose(self._board.read(_turned(box)))
+
+    def population(self) -> int:
+        return self._board.population()
+
+    def bbox(self) -> Box | None:
+        box = self._board.bbox()
+        return box and _turned(box)
 
 
 def _turned(box: Box) -> Box:

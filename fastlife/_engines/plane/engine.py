@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base.errors import LimitError
-from fastlife._cells import TILE, Bitmap, Box, Tiles
-from fastlife._cells.tiles import tiles_under
-from fastlife._engines.engine import PlaneEngine
+from fastlife._cells import TILE, Cells, Tiles
+from fastlife._engines.engine import (
+    PLANE,
+    Engine,
+    Observable,
+    Options,
+    Problem,
+    population,
+)
 from fastlife._engines.plane import counted, packed
+from fastlife._engines.plane.cells import PoolCells, in_reading_order
 from fastlife._engines.plane.pool import (
     AT_LIMIT,
     ELAPSED,
     LAST_KEY,
-    NO_TILE,
     QUEUED,
     TILES,
     VISITS,
-    find_tiles,
     move_tiles,
     new_pool,
     room_needed,
@@ -30,7 +35,6 @@ from fastlife._engines.plane.pool import (
 from fastlife._engines.uint8 import plan_block
 from fastlife._jit import launch_seconds
 from fastlife._jit.stalls import StallGuard
-from fastlife._rules import Transition
 from fastlife._rules.background import against_background
 
 # Room beyond twice the live tiles, so that a small pattern is not tidied every few generations.
@@ -41,13 +45,15 @@ VISITS_PER_TIDY = 2048
 TILES_PER_MOVE = 1 << 16
 
 
-class _TilePlane(PlaneEngine):
-    def __init__(self, transition: Transition, generation: int, workers: int, max_memory: int | None) -> None:
-        self.layers, self._radius = transition.layers, transition.radius
+class _TilePlane(Engine):
+    def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
+        super().__init__(problem, cells, options)
+        transition, generation = problem.transition, problem.generation
         self._transitions = [against_background(transition, generation + parity) for parity in (0, 1)]
-        self._workers, self._max_memory = workers, max_memory
-        self._pool = new_pool(1, self.layers, max_memory)
+        self._radius, self._workers = transition.radius, options.workers
+        self._pool = new_pool(1, self.layers, options.max_memory)
         self._slept = 0  # an even number of generations, of any size, in which nothing was awake
+        self._set(cells.tiles())
 
     @property
     def elapsed(self) -> int:
@@ -64,39 +70,21 @@ class _TilePlane(PlaneEngine):
     def _step(self, limit: int) -> None:
         """Take up to `limit` steps, the first of which has room."""
 
-    def cells(self) -> Tiles:
-        return self._stored(np.arange(self._pool.state[TILES])).moved(self._stagger, self._stagger)
+    def cells(self) -> PoolCells:
+        return PoolCells(self._pool, self._parity, self._radius)
 
-    def read(self, box: Box) -> Bitmap:
-        box = box.moved(-self._stagger, -self._stagger)
-        return self._stored(self._tiles_in(box)).read(box)
-
-    def bbox(self) -> Box | None:
-        box = self._stored(np.arange(self._pool.state[TILES])).bbox()
-        return box and box.moved(self._stagger, self._stagger)
-
-    def population(self) -> int:
-        return self._population(self._parity)
-
-    def fill(self, cells: Tiles) -> None:
-        self._set(cells.keys, cells.bits)
-
-    def write(self, top: int, left: int, bitmap: Bitmap) -> None:
-        box = Box(0, 0, *bitmap.shape).moved(top - self._stagger, left - self._stagger)
-        old = self._stored(self._tiles_in(box))
+    def write(self, top: int, left: int, board: Cells) -> None:
+        cells = self.cells()
+        box = board.extent().moved(top - cells.stagger, left - cells.stagger)
+        old = cells.stored_under(box)
         rows, columns = (old.keys[:, [axis]] * TILE + np.arange(TILE) for axis in (0, 1))
         inside = np.packbits((columns >= box.left) & (columns < box.right), axis=1, bitorder="little")
         old.bits &= ~(inside.view(np.uint32) * ((rows >= box.top) & (rows < box.bottom)))[:, np.newaxis]
-        new = Tiles.union([old, Tiles.from_board(bitmap, box.top, box.left)], self.layers)
-        self._set(new.keys, new.bits)
+        self._set(Tiles.union([old, Tiles.from_board(board, box.top, box.left)], self.layers))
 
     @property
     def _parity(self) -> int:
         return int(self._pool.state[ELAPSED]) & 1
-
-    @property
-    def _stagger(self) -> int:
-        return self._radius * self._parity
 
     @property
     def _awake(self) -> int:
@@ -106,29 +94,8 @@ class _TilePlane(PlaneEngine):
     def _asleep(self) -> bool:
         return not (self._pool.state[QUEUED] or self._pool.state[QUEUED + 1])
 
-    def _population(self, parity: int) -> int:
-        pool = self._pool
-        return Tiles(pool.keys, pool.bits[parity, : pool.state[TILES]]).population()
-
-    def _tiles_in(self, box: Box) -> NDArray[np.integer]:
-        cover, pool = tiles_under(box), self._pool
-        if cover.height * cover.width > pool.state[TILES]:
-            keys = pool.keys[: pool.state[TILES]]
-            return np.flatnonzero(((keys >= cover[:2]) & (keys < cover[2:])).all(axis=1))
-        found = np.empty(cover.shape, np.int32)
-        find_tiles(pool, cover.top, cover.left, found)
-        return np.extract(found != NO_TILE, found)
-
-    def _stored(self, tiles: NDArray[np.integer]) -> Tiles:
-        """A copy of `tiles` where they are stored, which on odd generations is not where they are."""
-        bits = self._pool.bits[self._parity]
-        tiles = self._in_reading_order(tiles[bits[tiles].any(axis=(1, 2))])
-        return Tiles(self._pool.keys[tiles], bits[tiles])
-
-    def _in_reading_order(self, tiles: NDArray[Any]) -> NDArray[Any]:
-        return tiles[np.lexsort(self._pool.keys[tiles].T[::-1])]
-
-    def _set(self, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> None:
+    def _set(self, tiles: Tiles) -> None:
+        keys, bits = tiles.keys, tiles.bits
         # Each tile needs its three readers, but in a crowd most of those are among `keys` already.
         neighbours = np.count_nonzero((np.diff(keys, axis=0) == (0, 1)).all(axis=1))
         room = 4 * len(keys) - 2 * int(neighbours) + 1
@@ -155,10 +122,12 @@ class _TilePlane(PlaneEngine):
         """Move to a new pool, leaving behind the tiles that are empty and asleep."""
         old, count = self._pool, self._pool.state[TILES]
         used = old.queued[:, :count].any(axis=0) | old.bits[:, :count].any(axis=(0, 2, 3))
-        tiles = self._in_reading_order(np.flatnonzero(used))
+        tiles = in_reading_order(old, np.flatnonzero(used))
         capacity = 2 * len(tiles) + room + SPARE_TILES
         # A pool that has room does not grow, so a pattern that fits max_memory goes on fitting.
-        new = new_pool(capacity if room else min(capacity, len(old.keys)), self.layers, self._max_memory)
+        new = new_pool(
+            capacity if room else min(capacity, len(old.keys)), self.layers, self.options.max_memory
+        )
         for start in range(0, len(tiles), TILES_PER_MOVE):
             move_tiles(old, tiles[start : start + TILES_PER_MOVE], new)
         new.state[ELAPSED] = old.state[ELAPSED]
@@ -168,31 +137,36 @@ class _TilePlane(PlaneEngine):
 class PackedPlane(_TilePlane):
     """Radius-1 rules, by their circuits."""
 
+    backend = "packed"
+    max_radius: ClassVar = {PLANE: 1}
+
     # A visit to a tile takes about this long, and a call makes at most 0.1 s of them.
     _VISIT_SECONDS, _CALL_VISITS, _CALL_STEPS = 2e-8, 1 << 22, 1 << 16
     # Each shared step may wait for the scheduler, so a call takes few.
     _SHARED_STEPS = 32
 
-    def __init__(self, transition: Transition, generation: int, workers: int, max_memory: int | None) -> None:
-        super().__init__(transition, generation, workers, max_memory)
+    def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
+        super().__init__(problem, cells, options)
         self._guard = StallGuard(good_pace=4 * self._VISIT_SECONDS * self.layers)
 
     @property
     def depth(self) -> int:
         return 16  # enough for tiles to fall asleep and wake within a verified pass
 
-    def census(self, limit: int) -> NDArray[np.int64]:
+    def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
+        if observables != (population,):
+            return super().observe(limit, observables)
         self._prepare()
         parity, start = self._parity, self.elapsed
         growth = np.zeros((self._workers, self._call_steps(limit)), np.int64)
-        before = self._population(1 - parity), self._population(parity)
+        before = [PoolCells(self._pool, each, self._radius).population() for each in (1 - parity, parity)]
         self._run(growth.shape[1], growth)
         counts: NDArray[np.int64] = growth.sum(axis=0)
         for first in (0, 1):
             counts[first::2] = before[first] + counts[first::2].cumsum()
         if self._asleep:
             self._pool.state[ELAPSED] += len(counts) - (self.elapsed - start)
-        return counts[: self.elapsed - start]
+        return counts[np.newaxis, : self.elapsed - start]
 
     def _step(self, limit: int) -> None:
         self._run(self._call_steps(limit), np.empty((self._workers, 0), np.int64))
@@ -229,12 +203,15 @@ class PackedPlane(_TilePlane):
 class Uint8Plane(_TilePlane):
     """Any neighbourhood up to radius 16, by counting in bytes."""
 
+    backend = "uint8"
+    max_radius: ClassVar = {PLANE: counted.MAX_TILE_RADIUS}
+
     _VISIT_SECONDS = 2e-6
 
-    def __init__(self, transition: Transition, generation: int, workers: int, max_memory: int | None) -> None:
-        super().__init__(transition, generation, workers, max_memory)
+    def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
+        super().__init__(problem, cells, options)
         self._plans, scratches = zip(*(plan_block(rule, TILE) for rule in self._transitions), strict=True)
-        self._scratch = np.empty((workers, max(map(len, scratches))), np.uint8)
+        self._scratch = np.empty((self._workers, max(map(len, scratches))), np.uint8)
 
     def _step(self, limit: int) -> None:
         workers = max(1, min(self._workers, int(self._awake * self._VISIT_SECONDS / (4 * launch_seconds()))))

@@ -1,14 +1,22 @@
-"""The reference behind the engine interface, for `backend="reference"`."""
+"""The reference on a board and on the plane."""
 
 from __future__ import annotations
+
+from typing import ClassVar
 
 import numpy as np
 
 from fastlife._base import memory
-from fastlife._cells import Bitmap, Box, Tiles
-from fastlife._engines.engine import BoardEngine, PlaneEngine
-from fastlife._rules import Transition
-from fastlife._rules.boundary import Boundary
+from fastlife._cells import TILE, Bitmap, Cells, Tiles
+from fastlife._engines.engine import (
+    BOARD,
+    PLANE,
+    SURFACE,
+    Engine,
+    Options,
+    Problem,
+)
+from fastlife._rules.transition import MAX_RADIUS
 from fastlife.reference._arrays import step_board
 from fastlife.reference._sets import step_cells
 
@@ -16,27 +24,23 @@ from fastlife.reference._sets import step_cells
 _BOARD_BYTES, _PLANE_BYTES = 16, 1000
 
 
-def as_mapping(tiles: Tiles) -> dict[tuple[int, int], int]:
-    """Tiles as the reference holds them: {(row, column): state}."""
+def as_mapping(cells: Cells) -> dict[tuple[int, int], int]:
+    """A plane as the reference holds it: {(row, column): state}."""
+    tiles = cells.tiles()
     return dict(zip(map(tuple, tiles.coordinates().tolist()), tiles.states().tolist(), strict=True))
 
 
-class ReferenceBoard(BoardEngine):
-    def __init__(
-        self,
-        shape: tuple[int, int],
-        transition: Transition,
-        boundary: Boundary,
-        workers: int,
-        max_memory: int | None,
-    ) -> None:
-        height, width = shape
-        memory.require(
-            _BOARD_BYTES * height * width, f"a reference grid of {height} x {width} cells", max_memory
-        )
-        self.shape, self.layers = shape, transition.layers
-        self._transition, self._boundary = transition, boundary
+class ReferenceBoard(Engine):
+    backend = "reference"
+    max_radius: ClassVar = {BOARD: MAX_RADIUS, SURFACE: 1}
+
+    def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
+        super().__init__(problem, cells, options)
+        height, width = shape = cells.extent().shape
+        what = f"a reference grid of {height} x {width} cells"
+        memory.require(_BOARD_BYTES * height * width, what, options.max_memory)
         self._state = 0, Bitmap.empty(shape, self.layers)
+        self.write(0, 0, cells)
 
     @property
     def elapsed(self) -> int:
@@ -44,27 +48,23 @@ class ReferenceBoard(BoardEngine):
 
     def advance(self, limit: int) -> None:
         elapsed, cells = self._state
-        states = step_board(cells.to_states(), self._transition, self._boundary)
+        states = step_board(cells.to_states(), self.problem.transition, self.problem.boundary)
         self._state = elapsed + 1, Bitmap.from_states(states, self.layers)
 
-    def read(self, box: Box) -> Bitmap:
-        return self._state[1].read(box)
+    def cells(self) -> Bitmap:
+        return self._state[1]
 
-    def write(self, top: int, left: int, bitmap: Bitmap) -> None:
-        self._state[1].write(top, left, bitmap)
-
-    def population(self) -> int:
-        return self._state[1].population()
-
-    def bbox(self) -> Box | None:
-        return self._state[1].bbox()
+    def write(self, top: int, left: int, board: Cells) -> None:
+        self.cells().paste(top, left, board)
 
 
-class ReferencePlane(PlaneEngine):
-    def __init__(self, transition: Transition, generation: int, workers: int, max_memory: int | None) -> None:
-        self.layers = transition.layers
-        self._transition, self._generation, self._max_memory = transition, generation, max_memory
-        self._state = 0, Tiles.empty(self.layers)
+class ReferencePlane(Engine):
+    backend = "reference"
+    max_radius: ClassVar = {PLANE: TILE // 2}  # as far as there is an engine to check
+
+    def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
+        super().__init__(problem, cells, options)
+        self._state = 0, Tiles.union([cells.tiles()], self.layers)
 
     @property
     def elapsed(self) -> int:
@@ -72,23 +72,17 @@ class ReferencePlane(PlaneEngine):
 
     def advance(self, limit: int) -> None:
         elapsed, tiles = self._state
-        memory.require(_PLANE_BYTES * tiles.population(), "the reference's plane", self._max_memory)
-        cells = step_cells(as_mapping(tiles), self._transition, self._generation + elapsed)
+        memory.require(_PLANE_BYTES * tiles.population(), "the reference's plane", self.options.max_memory)
+        cells = step_cells(as_mapping(tiles), self.problem.transition, self.generation)
         rows, columns = np.array(list(cells), np.int64).reshape(-1, 2).T
         self._state = elapsed + 1, Tiles.from_coordinates(rows, columns, list(cells.values()), self.layers)
 
     def cells(self) -> Tiles:
         return self._state[1]
 
-    def fill(self, cells: Tiles) -> None:
-        self._state = self.elapsed, cells
-
-    def write(self, top: int, left: int, bitmap: Bitmap) -> None:
-        old = self.cells()
+    def write(self, top: int, left: int, board: Cells) -> None:
+        old, box = self.cells(), board.extent().moved(top, left)
         places = old.coordinates()
-        kept = ((places < (top, left)) | (places >= np.add((top, left), bitmap.shape))).any(axis=1)
+        kept = ((places < box[:2]) | (places >= box[2:])).any(axis=1)
         outside = Tiles.from_coordinates(places[kept, 0], places[kept, 1], old.states()[kept], self.layers)
-        self.fill(Tiles.union([outside, Tiles.from_board(bitmap, top, left)], self.layers))
-
-    def population(self) -> int:
-        return self.cells().population()
+        self._state = self.elapsed, Tiles.union([outside, Tiles.from_board(board, top, left)], self.layers)

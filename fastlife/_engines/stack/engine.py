@@ -19,10 +19,6 @@ from fastlife._rules.boundary import Boundary, Shape
 Integers = NDArray[np.int64]
 States = NDArray[np.uint8]
 
-# Above this many cells the engine for one board is quicker, as it keeps its work in the first-level cache.
-MOST_CELLS = 1 << 17
-# That engine compiles each rule, so boards under many rules stay here until a frame is 2 MB.
-MOST_CELLS_MANY_RULES = 1 << 24
 # A sliced frame of this many lines is 16 MB. Past CACHED_LINES, a line costs about twice as much.
 MOST_SLICED_LINES, CACHED_LINES = 1 << 18, 1 << 13
 # The ghost cells of an unsliced row cost about as much as stepping this many lines.
@@ -35,12 +31,6 @@ CALL_LINES = 1 << 23
 WORKER_LINES = 1 << 13
 
 _NO_COUNTS, _NO_PLACES = np.empty((0, 0), np.int64), np.empty(0, np.int64)
-
-
-def suits_stack(shape: Shape, radius: int, boundary: Boundary, many_rules: bool = False) -> bool:
-    """Whether boards like these should go to a StackEngine."""
-    most = MOST_CELLS_MANY_RULES if many_rules else MOST_CELLS
-    return radius == 1 and not boundary.unbounded and shape[0] * max(shape[1], 64) <= most
 
 
 class StackEngine:

@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 import functools
+import math
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
-from fastlife._cells import Bitmap, Box
+from fastlife._cells import ArrayBoard, Cells
 from fastlife._engines import uint8 as counts
-from fastlife._engines.engine import BoardEngine
+from fastlife._engines.engine import (
+    BOARD,
+    SURFACE,
+    Engine,
+    Options,
+    Problem,
+)
 from fastlife._kernels.edges import encode
 from fastlife._rules import Transition
 from fastlife._rules.boundary import Boundary, Shape
+from fastlife._rules.transition import MAX_RADIUS
 
-Cells = NDArray[np.uint8]
+Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
 
 # A worker's share must be worth waking a thread for: about 20 µs.
@@ -40,7 +48,7 @@ class _Job(NamedTuple):
     cycles: int  # for one call
     scratch_shape: tuple[int, int]
 
-    def run(self, boards: tuple[int, int], clock: Numbers, generations: int, scratch: Cells) -> None:
+    def run(self, boards: tuple[int, int], clock: Numbers, generations: int, scratch: Bytes) -> None:
         """Step between the boards at two addresses, by fewer generations if that would take long."""
         workers, rule = len(scratch), (self.sweep, self.plan, self.edges)
         if len(self.windows) == 1:
@@ -89,7 +97,7 @@ def _split(plan: Numbers, shape: Shape, down: int, across: int, factor: int) -> 
     return down, across * factor, by_columns
 
 
-def step_once(source: Cells, target: Cells, transition: Transition, boundary: Boundary, workers: int) -> None:
+def step_once(source: Bytes, target: Bytes, transition: Transition, boundary: Boundary, workers: int) -> None:
     """Step one generation between C-contiguous uint8 boards of one shape that do not overlap.
 
     Nothing is checked. `source` may be read-only. Under a two-state rule any nonzero byte is alive.
@@ -102,32 +110,28 @@ def step_once(source: Cells, target: Cells, transition: Transition, boundary: Bo
         job.run(boards, np.zeros(1, np.int64), 1, np.empty(job.scratch_shape, np.uint8))
 
 
-class Uint8Engine(BoardEngine):
+class Uint8Engine(Engine):
     """Two arrays of states. The parity of a clock, which the kernel moves, says which is current."""
 
-    def __init__(
-        self,
-        shape: Shape,
-        transition: Transition,
-        boundary: Boundary,
-        workers: int,
-        max_memory: int | None = None,
-    ) -> None:
-        self.shape, self.layers = shape, transition.layers
-        height, width = shape
-        cells = height * width
+    backend = "uint8"
+    max_radius: ClassVar = {BOARD: MAX_RADIUS, SURFACE: 1}
+
+    def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
+        super().__init__(problem, cells, options)
+        height, width = shape = cells.extent().shape
+        size = height * width
         what = f"a board of {height} x {width} cells on the uint8 back end"
-        memory.require(2 * cells, what, max_memory)  # before planning, which may compile
-        self._job = _job(transition, boundary, shape, workers)
-        workers, scratch_bytes = self._job.scratch_shape
-        memory.require(2 * cells + workers * scratch_bytes, what, max_memory)
-        self._buffers: tuple[Cells, Cells] = (
+        memory.require(2 * size, what, options.max_memory)  # before planning, which may compile
+        self._job = _job(problem.transition, problem.boundary, shape, options.workers)
+        memory.require(2 * size + math.prod(self._job.scratch_shape), what, options.max_memory)
+        self._buffers: tuple[Bytes, Bytes] = (
             memory.zeros(shape, np.uint8),
-            memory.zeros(_BUFFER_OFFSET + cells, np.uint8)[_BUFFER_OFFSET:].reshape(shape),
+            memory.zeros(_BUFFER_OFFSET + size, np.uint8)[_BUFFER_OFFSET:].reshape(shape),
         )
         self._addresses = self._buffers[0].ctypes.data, self._buffers[1].ctypes.data
         self._scratch = np.empty(self._job.scratch_shape, np.uint8)
         self._clock = np.zeros(1, np.int64)
+        self.write(0, 0, cells)
 
     @property
     def elapsed(self) -> int:
@@ -136,38 +140,14 @@ class Uint8Engine(BoardEngine):
     def advance(self, limit: int) -> None:
         self._job.run(self._addresses, self._clock, limit, self._scratch)
 
-    def read(self, box: Box) -> Bitmap:
-        return Bitmap.from_states(self._window(box.top, box.left, box.shape), self.layers)
+    def cells(self) -> ArrayBoard:
+        return ArrayBoard(self._buffers[self.elapsed % 2], self.layers)
 
-    def write(self, top: int, left: int, bitmap: Bitmap) -> None:
-        bitmap.to_states(self._window(top, left, bitmap.shape))
-
-    def read_states(self, box: Box, out: NDArray[Any]) -> None:
-        out[...] = self._window(box.top, box.left, box.shape)
-
-    def write_states(self, top: int, left: int, states: NDArray[Any]) -> None:
-        window = self._window(top, left, states.shape)
-        np.copyto(window if self.layers > 1 else window.view(np.bool_), states, casting="unsafe")
-
-    def population(self) -> int:
-        return int(np.count_nonzero(self._cells))
-
-    def bbox(self) -> Box | None:
-        rows = np.flatnonzero(self._cells.max(axis=1))
-        if rows.size == 0:
-            return None
-        top, bottom = int(rows[0]), int(rows[-1]) + 1
-        columns = np.flatnonzero(self._cells[top:bottom].max(axis=0))
-        return Box(top, int(columns[0]), bottom, int(columns[-1]) + 1)
+    def write(self, top: int, left: int, board: Cells) -> None:
+        whole = board.extent()
+        board.read_states(whole, self.cells().unpacked[whole.moved(top, left).slices])
 
     def seams(self) -> list[tuple[int, int]]:
         strip = int(self._job.plan[counts.STRIP])
         windows = self._job.windows.reshape(-1, 4).tolist()
         return [(top, column) for top, left, _, right in windows for column in range(left, right, strip)]
-
-    @property
-    def _cells(self) -> Cells:
-        return self._buffers[self.elapsed % 2]
-
-    def _window(self, top: int, left: int, shape: tuple[int, ...]) -> Cells:
-        return self._cells[top : top + shape[0], left : left + shape[1]]

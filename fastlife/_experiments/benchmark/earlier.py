@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple
 
-from fastlife._cli.messages import UsageError
+from fastlife._base.errors import UsageError
 from fastlife._experiments.benchmark.timing import Case
 
 # The version changes only when a field goes or changes its meaning. Unknown fields are ignored.

@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 
 from numba.core import event
 
-from fastlife._api.grid import Grid
+from fastlife._api.sources import from_soup
 from fastlife._base.errors import LimitError
+from fastlife._cells import Soup
+from fastlife._engines import Options
+from fastlife._run.run import Run
 
 # Part of the results' format: figures for another job could not be compared with earlier ones.
 JOB: dict[str, Any] = {"rule": "B3/S23", "boundary": "wrap", "density": 0.5, "seed": 1}
@@ -30,14 +33,15 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
     compiling: list[float] = []
     with event.install_timer("numba:compiler_lock", compiling.append):
         try:
-            grid = Grid.random(case.shape, backend=case.backend, threads=case.threads, **JOB)
+            soup = from_soup(Soup(case.shape, JOB["density"], JOB["seed"]), JOB["rule"], JOB["boundary"])
+            run = Run(soup, Options(case.backend, case.threads))
         except LimitError as error:
             return {**case._asdict(), "skipped": str(error)}
         # A pass as deep as the timed ones, while the soup is dense enough to show any fault.
-        grid.step(grid._engine.depth, verify=True)
-        generations = _generations_in(grid, seconds / _SHARES)
+        run.step(run.engine.depth, verify=True)
+        generations = _generations_in(run, seconds / _SHARES)
     updates = math.prod(case.shape) * generations
-    rates = [updates / _seconds_to_step(grid, generations) for _ in range(ROUNDS)]
+    rates = [updates / _seconds_to_step(run, generations) for _ in range(ROUNDS)]
     median = statistics.median(rates)
     return {
         **case._asdict(),
@@ -46,20 +50,20 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
         "spread": (max(rates) - min(rates)) / median,
         "rounds": rates,
         "generations": generations,
-        "verified": grid.verified,
+        "verified": run.verified,
         "compile_seconds": math.fsum(compiling),
     }
 
 
-def _generations_in(grid: Grid, seconds: float) -> int:
+def _generations_in(run: Run, seconds: float) -> int:
     """As many whole passes as take about `seconds`, and at least one."""
-    depth, passes = grid._engine.depth, 1
-    while (took := _seconds_to_step(grid, passes * depth)) < seconds / 4:
+    depth, passes = run.engine.depth, 1
+    while (took := _seconds_to_step(run, passes * depth)) < seconds / 4:
         passes *= 2
     return depth * max(1, round(passes * seconds / took))
 
 
-def _seconds_to_step(grid: Grid, generations: int) -> float:
+def _seconds_to_step(run: Run, generations: int) -> float:
     start = time.perf_counter()
-    grid.step(generations)
+    run.step(generations)
     return time.perf_counter() - start

@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 from fastlife import Grid, Rule
 from fastlife._base import memory
 from fastlife._cells import Bitmap, Box
+from fastlife._engines import population
 from fastlife._engines.dense import tiling
-from fastlife._engines.dense.engine import PackedEngine
+from fastlife._engines.dense.engine import DenseEngine
 from fastlife._rules import resolve
 from fastlife.reference._arrays import step_board
+from tests import fakes
 from tests.strategies import EDGE_MODES, boundaries, radius_one_rules, random_board, shapes, surfaces
 
 # Each cell's next state is that of its neighbour to the north-west, so any slip at an edge or seam shows.
@@ -24,18 +26,17 @@ def check(shape, rule, boundary, runs, workers=2):
     rule, boundary, _ = resolve(rule, boundary, shape=shape)
     transition = rule._transition
     expected = random_board(shape, rule.states, seed=sum(shape)).astype(np.uint8)
-    engine = PackedEngine(shape, transition, boundary, workers)
-    engine.write_states(0, 0, expected)
+    engine = fakes.start_engine(DenseEngine, expected, transition, boundary, workers)
     for generations in runs:
         end, counted, populations = engine.elapsed + generations, [], []
         while engine.elapsed < end:
-            counted += engine.census(end - engine.elapsed).tolist()
+            counted += engine.observe(end - engine.elapsed, (population,))[0].tolist()
         for _ in range(generations):
             expected = step_board(expected, transition, boundary)
             populations.append(np.count_nonzero(expected))
-        assert engine.read(Box(0, 0, *shape)) == Bitmap.from_states(expected, transition.layers)
+        assert engine.cells().read(Box(0, 0, *shape)) == Bitmap.from_states(expected, transition.layers)
         assert counted == populations
-        assert engine.population() == populations[-1]  # which would count stray bits past the width
+        assert engine.cells().population() == populations[-1]  # which would count stray bits past the width
     return engine
 
 
@@ -110,7 +111,7 @@ def test_halos_last_a_full_pass(step):
     weights = np.diag([1, 0, 0][::step])
     board = random_board((700, 8001))
     grid = Grid(board, rule=Rule(birth=[1], survival=[1], neighborhood=weights), boundary="wrap")
-    assert grid._engine.depth == 64
+    assert grid._run.engine.depth == 64
     assert (grid.step(64).to_numpy() == np.roll(board, 64 * step, (0, 1))).all()
 
 
@@ -136,14 +137,14 @@ def test_twisted_surfaces_of_many_strips(cramped, surface):
 
 def test_an_interrupted_pass_changes_nothing(cramped):
     engine = check((90, 8200), "B3/S23", "wrap", (1,))
-    before = engine.read(Box(0, 0, 90, 8200))
+    before = engine.cells().read(Box(0, 0, 90, 8200))
     with (
         mock.patch("fastlife._engines.dense.engine.run_pass", side_effect=[None, KeyboardInterrupt]),
         pytest.raises(KeyboardInterrupt),
     ):
         engine.advance(20)
     assert engine.elapsed == 1
-    assert engine.read(Box(0, 0, 90, 8200)) == before
+    assert engine.cells().read(Box(0, 0, 90, 8200)) == before
 
 
 @pytest.mark.parametrize("shape", [(300, 100), (900, 4096), (200, 20_000), (40, 200_003)])

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import fastlife as fl
-from fastlife._engines import CAPABILITIES
-from fastlife._engines.choice import BOARD, PLANE, SURFACE
+from fastlife._engines.choice import ENGINES
+from fastlife._engines.engine import BOARD, PLANE, SURFACE
 from fastlife._rules.transition import MAX_RADIUS
 
 BOUNDARIES = {BOARD: "mirror", SURFACE: "K4*,3", PLANE: "expand"}
+RADII = {(kind.backend, space): radius for kind in ENGINES for space, radius in kind.max_radius.items()}
 
 
 def grid(space, radius, backend="auto"):
@@ -16,15 +17,16 @@ def grid(space, radius, backend="auto"):
     return fl.Grid(np.eye(3, 4), rule=rule, boundary=BOUNDARIES[space], backend=backend)
 
 
-@pytest.mark.parametrize("row", CAPABILITIES, ids=lambda row: f"{row.backend} on {row.space}")
-def test_each_row_runs_its_largest_radius_and_refuses_the_next(row):
-    largest = grid(row.space, row.max_radius, row.backend)
-    assert largest.backend == row.backend
-    assert largest.step() == grid(row.space, row.max_radius, "reference").step()
-    if row.max_radius < MAX_RADIUS:
-        refusal = f"on {row.space} the {row.backend} back end runs rules up to radius {row.max_radius}"
+@pytest.mark.parametrize(("backend", "space"), RADII)
+def test_each_row_runs_its_largest_radius_and_refuses_the_next(backend, space):
+    most = RADII[backend, space]
+    largest = grid(space, most, backend)
+    assert largest.backend == backend
+    assert largest.step() == grid(space, most, "reference").step()
+    if most < MAX_RADIUS:
+        refusal = f"on {space} the {backend} back end runs rules up to radius {most}"
         with pytest.raises(fl.RuleError, match=refusal):
-            grid(row.space, row.max_radius + 1, row.backend)
+            grid(space, most + 1, backend)
 
 
 def test_auto_takes_the_fastest_back_end_that_can_run_the_rule():
@@ -38,8 +40,7 @@ def test_auto_takes_the_fastest_back_end_that_can_run_the_rule():
 
 def test_the_manual_has_the_same_table():
     manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
-    radii = {(row.backend, row.space): row.max_radius for row in CAPABILITIES}
     assert "| `backend=` | On " + " | On ".join(BOUNDARIES) + " |" in manual
-    for backend, _ in radii:
-        columns = " | ".join(str(radii[backend, space]) for space in BOUNDARIES)
+    for backend, _ in RADII:
+        columns = " | ".join(str(RADII.get((backend, space), "none")) for space in BOUNDARIES)
         assert f'| `"{backend}"` | {columns} |' in manual

@@ -1,0 +1,143 @@
+"""What the reference says that an engine's cells will be.
+
+It predicts the whole grid if that is small, and otherwise some windows. A window's future depends only
+on the cells within `radius * generations` of it, so that is all the reference has to step.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._cells import LIMIT, TILE, Box, Cells
+from fastlife._engines import Engine, Problem
+from fastlife._engines.reference.engine import as_mapping
+from fastlife._rules.boundary import DEAD
+from fastlife.reference._arrays import source_cells, step_board, step_interior
+from fastlife.reference._sets import Cell, step_cells
+
+# The most that the reference steps whole in about 0.4 s: cell updates, and on the plane
+# live cells times their neighbours.
+WHOLE_BOARD_UPDATES, WHOLE_PLANE_VISITS = 1 << 26, 1 << 19
+# A window's side, which spans more than a word, and how many go on seams and on random places.
+WINDOW, RANDOM_WINDOWS = 96, 8
+
+States = NDArray[np.uint8]
+
+
+class Prediction(NamedTuple):
+    generation: int
+    updates: int  # that it covers
+    windows: list[tuple[Box, States]]
+    plane: dict[Cell, int] | None = None  # if it is predicted whole
+
+    def wrong_cell(self, cells: Cells) -> Cell | None:
+        """A cell that is not as predicted, if there is one."""
+        if self.plane is not None and (differing := as_mapping(cells).items() ^ self.plane.items()):
+            return min(differing)[0]
+        for box, expected in self.windows:
+            for row, column in np.argwhere(_read(cells, box) != expected)[:1].tolist():
+                return box.top + row, box.left + column
+        return None
+
+
+def predict(engine: Engine, generations: int, pick: Random, is_late: Callable[[], bool]) -> Prediction:
+    """Once it `is_late`, the prediction makes do with fewer windows or generations."""
+    problem, cells = engine.problem._replace(generation=engine.generation), engine.cells()
+    neighbours = problem.transition.weight_array.size
+    if cells.shape is None and cells.population() * engine.depth * neighbours <= WHOLE_PLANE_VISITS:
+        return _predict_plane(problem, cells, generations, is_late)
+    windows = []
+    for box in _windows(engine, generations, pick):
+        windows.append((box, _predict_window(problem, cells, box, generations)))
+        if is_late():
+            break
+    updates = generations * sum(states.size for _, states in windows)
+    return Prediction(problem.generation + generations, updates, windows)
+
+
+def _predict_plane(
+    problem: Problem, cells: Cells, generations: int, is_late: Callable[[], bool]
+) -> Prediction:
+    expected, updates = as_mapping(cells), 0
+    for generation in range(problem.generation, problem.generation + generations):
+        updates += len(expected)
+        expected = step_cells(expected, problem.transition, generation)
+        if is_late():  # an explosive rule outgrows the reference within a pass
+            break
+    return Prediction(generation + 1, updates, [], expected)
+
+
+def _windows(engine: Engine, generations: int, pick: Random) -> Iterator[Box]:
+    cells = engine.cells()
+    if cells.shape:
+        whole, (height, width) = cells.extent(), cells.shape
+        if height * width * generations * engine.problem.transition.radius <= WHOLE_BOARD_UPDATES:
+            yield whole
+            return
+        places = list(itertools.product(*((0, size, pick.randrange(size)) for size in cells.shape)))
+        seams = engine.seams()
+        places += pick.sample(seams, min(len(seams), RANDOM_WINDOWS))
+        places += [(pick.randrange(height), pick.randrange(width)) for _ in range(RANDOM_WINDOWS)]
+    else:
+        whole, keys = Box(-LIMIT, -LIMIT, LIMIT, LIMIT), cells.tiles().keys
+        outermost = [*keys.argmin(axis=0), *keys.argmax(axis=0)]
+        places = (TILE * keys[outermost + pick.choices(range(len(keys)), k=RANDOM_WINDOWS)]).tolist()
+    pick.shuffle(places)  # time may run out, and no kind of place should always be the one left out
+    for row, column in places:
+        if box := Box(row, column, row, column).grown(WINDOW // 2).intersection(whole):
+            yield box
+
+
+def _predict_window(problem: Problem, cells: Cells, box: Box, generations: int) -> States:
+    transition, boundary = problem.transition, problem.boundary
+    reach = box.grown(transition.radius * generations)
+    if cells.shape is None:
+        states = _read(cells, reach) ^ np.uint8(transition.background(problem.generation))
+        for _ in range(generations):
+            states = step_board(states, transition, DEAD)
+        states ^= np.uint8(transition.background(problem.generation + generations))
+        return states[box.moved(-reach.top, -reach.left).slices]
+    if boundary.twisted:
+        rows, columns = np.ogrid[reach.slices]
+        ring = source_cells(rows, columns, cells.shape, boundary)
+        return step_interior(_inside_ring(cells, box, *ring), transition)
+    # Where the window is cut from the board its edges are wrong, but that cannot reach the box.
+    height, width = cells.shape
+    top, row_pieces = _along(reach.top, reach.bottom, height, boundary.rows)
+    left, column_pieces = _along(reach.left, reach.right, width, boundary.columns)
+    boxes = [[Box(upper, first, lower, last) for first, last in column_pieces] for upper, lower in row_pieces]
+    states = np.block([[_read(cells, piece) for piece in row] for row in boxes])
+    for _ in range(generations):
+        states = step_board(states, transition, boundary)
+    return states[box.moved(-top, -left).slices]
+
+
+def _inside_ring(cells: Cells, box: Box, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> States:
+    """`box` inside a ring one cell wide, whose cells are at `rows` and `columns`."""
+    states = np.pad(_read(cells, box), 1)
+    ring = np.pad(np.zeros(box.shape, bool), 1, constant_values=True)
+    places = zip(rows[ring].tolist(), columns[ring].tolist(), strict=True)
+    states[ring] = [_read(cells, Box(row, column, row + 1, column + 1)).item() for row, column in places]
+    return states
+
+
+def _read(cells: Cells, box: Box) -> States:
+    states = np.empty(box.shape, np.uint8)
+    cells.read_states(box, states)
+    return states
+
+
+def _along(start: int, stop: int, size: int, mode: str) -> tuple[int, list[tuple[int, int]]]:
+    """Where to start on one axis so as to cover [start, stop), and the pieces of the board from there on."""
+    if mode != "wrap":
+        start, stop = max(start, 0), min(stop, size)
+    elif stop - start >= size:
+        start, stop = 0, size
+    pieces = [(max(start - lap, 0), min(stop - lap, size)) for lap in (-size, 0, size)]
+    return start, [(first, last) for first, last in pieces if first < last]

@@ -1,0 +1,136 @@
+"""An engine, and the one loop that drives it."""
+
+from __future__ import annotations
+
+import copy
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Self, TypeVar
+
+from fastlife._base.errors import LimitError
+from fastlife._cells import Cells, Snapshot
+from fastlife._engines import Engine, Observable, Options, Outlook, Problem
+from fastlife._engines.choice import choose
+from fastlife._run.hooks import Hook, Observations
+from fastlife._run.progress import Progress, progress_bar
+from fastlife._run.verification import Verifier
+
+Result = TypeVar("Result")
+
+# Choosing takes some microseconds, which would show in short passes. So it is repeated only this often.
+CHOICE_SECONDS = 0.002
+
+
+class Run:
+    """Cells on their way through the generations, in whichever engine suits them.
+
+    `generations` is given for a run that will be stepped just that far and then dropped.
+    """
+
+    def __init__(self, snapshot: Snapshot, options: Options, generations: int | None = None) -> None:
+        self.rule, self.boundary, self.shape = snapshot.rule, snapshot.boundary, snapshot.cells.shape
+        self.metadata, self.options = snapshot.metadata, options
+        self.verified = 0  # cell updates that have been checked against the reference
+        # Kernels release the GIL, so two threads could otherwise work on these cells at once.
+        self.lock = threading.RLock()
+        self.engine = self._first_engine(snapshot, generations)
+        self._next_choice = time.perf_counter() + CHOICE_SECONDS
+        self._too_large: frozenset[type[Engine]] = frozenset()
+
+    @property
+    def generation(self) -> int:
+        return self.engine.generation
+
+    @property
+    def backend(self) -> str:
+        return self.engine.backend
+
+    @property
+    def problem(self) -> Problem:
+        return self.engine.problem._replace(generation=self.generation)
+
+    def cells(self) -> Cells:
+        """Valid until the next change."""
+        return self.engine.cells()
+
+    def snapshot(self) -> Snapshot:
+        """The run as plain data, valid until the next change."""
+        return Snapshot(self.cells(), self.rule, self.boundary, self.generation, self.metadata)
+
+    def export(self, writer: Callable[[Snapshot], Result]) -> Result:
+        """Give the snapshot to `writer`, once in the whole job."""
+        with self.lock:
+            return writer(self.snapshot())
+
+    def write(self, top: int, left: int, board: Cells) -> None:
+        self.engine.write(top, left, board)
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        with self.lock:
+            twin.engine, twin.metadata = self.engine.copy(), copy.deepcopy(self.metadata)
+        twin.lock, twin.verified = threading.RLock(), 0
+        return twin
+
+    def replay(self, generations: Iterable[int]) -> Iterator[Snapshot]:
+        """The future at each of the rising `generations`, counted from now, on a copy."""
+        run = self.copy()
+        start = run.generation
+        for generation in generations:
+            yield run.step(start + generation - run.generation).snapshot()
+
+    def step(self, generations: int, *hooks: Hook, verify: bool = False, progress: bool = False) -> Self:
+        """Advance, unless a hook ends the loop early. An error leaves a whole generation."""
+        with self.lock:
+            if verify:
+                hooks = *hooks, self.verifier(generations)
+            if progress:
+                with progress_bar(generations, True) as report:
+                    self._loop(generations, (Progress(report, self.generation), *hooks))
+            else:
+                self._loop(generations, hooks)
+        return self
+
+    def verifier(self, generations: int) -> Hook:
+        """A hook that checks the next `generations` against the reference."""
+        return Verifier(self.generation, generations)
+
+    def switch(self, kind: type[Engine]) -> None:
+        """Move the cells to a new engine. If that fails, they stay where they are."""
+        self.engine = kind(self.problem, self.cells(), self.options)
+
+    def _loop(self, generations: int, hooks: tuple[Hook, ...]) -> None:
+        end = self.generation + generations
+        observables = (
+            tuple(dict.fromkeys(each for hook in hooks for each in hook.observables)) if hooks else ()
+        )
+        while limit := end - self.generation:
+            if time.perf_counter() >= self._next_choice:
+                self._choose_again(limit)
+                self._next_choice = time.perf_counter() + CHOICE_SECONDS
+            for hook in hooks:
+                if not (limit := hook.before(self, limit)):
+                    return
+            seen = self._pass(limit, observables)
+            for hook in reversed(hooks):
+                hook.after(self, seen)
+
+    def _pass(self, limit: int, observables: tuple[Observable, ...]) -> Observations:
+        if observables:
+            return dict(zip(observables, self.engine.observe(limit, observables), strict=True))
+        self.engine.advance(limit)
+        return {}
+
+    def _first_engine(self, snapshot: Snapshot, generations: int | None) -> Engine:
+        problem = Problem.of(snapshot)
+        kind = choose(problem, self.options.backend, Outlook(generations))
+        return kind(problem, snapshot.cells, self.options)
+
+    def _choose_again(self, generations: int) -> None:
+        kind = choose(self.problem, self.options.backend, Outlook(generations, self.engine))
+        if kind is not type(self.engine) and kind not in self._too_large:
+            try:
+                self.switch(kind)
+            except LimitError:
+                self._too_large |= {kind}

@@ -1,0 +1,100 @@
+"""A run that all the ranks of a team make together."""
+
+from __future__ import annotations
+
+import dataclasses
+import warnings
+from collections.abc import Callable
+from typing import TypeVar
+
+from fastlife._base.errors import BoardError
+from fastlife._cells import Snapshot
+from fastlife._engines import Engine, Options, Outlook
+from fastlife._engines.choice import choose
+from fastlife._rules.boundary import Boundary
+from fastlife._run.hooks import Hook, Observations
+from fastlife._run.hosts import Host
+from fastlife._run.run import Run
+from fastlife.mpi._slabs import SlabEngine
+from fastlife.mpi._streaming import on_leader
+from fastlife.mpi._team import Team
+
+Result = TypeVar("Result")
+
+
+class Ranks(Host):
+    def __init__(self, team: Team) -> None:
+        self.team, self.ranks = team, team.size
+
+    def once(self, action: Callable[[], Result]) -> Result:
+        return self.team.once(action)
+
+    def everywhere(self, action: Callable[[], Result]) -> Result:
+        results: list[Result] = []
+        self.team.each(lambda: results.append(action()))
+        return results[0]
+
+    def highest(self, number: int) -> int:
+        return max(self.team.each(lambda: number))
+
+    def read(self, source: Callable[[], Snapshot]) -> Snapshot:
+        """What `source` gives on this rank. Only rank 0's warnings are shown."""
+        with warnings.catch_warnings(action="ignore" if self.team.rank else None):
+            return self.everywhere(source)
+
+    def start(self, snapshot: Snapshot, options: Options) -> SlabRun:
+        terms = snapshot.cells.shape, str(snapshot.rule), snapshot.boundary.public, snapshot.generation
+        self.team.agreed(lambda: terms, "the board's shape, rule, edges or generation")
+        require_slabs(snapshot.boundary)
+        return self.everywhere(lambda: SlabRun(self.team, snapshot, options))
+
+
+class SlabRun(Run):
+    engine: SlabEngine
+
+    def __init__(self, team: Team, snapshot: Snapshot, options: Options) -> None:
+        self.team = team
+        super().__init__(snapshot, options)
+
+    @property
+    def backend(self) -> str:
+        """That of this rank's own run. A rank with no rows names the one that it would have."""
+        if self.engine.local:
+            return self.engine.local.backend
+        return choose(self.problem, self.options.backend, Outlook()).backend
+
+    def export(self, writer: Callable[[Snapshot], Result]) -> Result:
+        snapshot = self.snapshot()
+        return on_leader(self.engine, lambda cells: writer(dataclasses.replace(snapshot, cells=cells)))
+
+    def verifier(self, generations: int) -> Hook:
+        return _SlabVerifier(self.engine, generations)
+
+    def _first_engine(self, snapshot: Snapshot, generations: int | None) -> Engine:
+        return SlabEngine(self.team, snapshot, self.options)
+
+    def _choose_again(self, generations: int) -> None:
+        """Each rank's own run does that."""
+
+
+class _SlabVerifier(Hook):
+    """Each rank checks its own kernel against the reference, ghost rows included."""
+
+    def __init__(self, engine: SlabEngine, generations: int) -> None:
+        self._engine = engine
+        self._hooks = (engine.local.verifier(generations),) if engine.local else ()
+
+    def before(self, run: Run, limit: int) -> int:
+        self._engine.local_hooks = self._hooks
+        return limit
+
+    def after(self, run: Run, seen: Observations) -> None:
+        self._engine.local_hooks, local = (), self._engine.local
+        run.verified = sum(self._engine.team.each(lambda: local.verified if local else 0))
+
+
+def require_slabs(boundary: Boundary) -> None:
+    """Refuse edges under which a slab needs more than the rows above and below it."""
+    if boundary.unbounded or boundary.twisted:
+        other = "the expanding plane: give a size" if boundary.unbounded else f"the surface {boundary.public}"
+        raise BoardError(f"MPI runs boards with dead, wrap, reflect or mirror edges, not {other}")
