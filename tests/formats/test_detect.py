@@ -53,8 +53,8 @@ JOURNEYS = {
     "utf-16 unmarked": lambda s: s.encode("utf-16-le"),
     "utf-32": lambda s: s.encode("utf-32"),
     "windows-1252": lambda s: s.replace(" ", "\xa0").encode("cp1252"),
-    "gzip": lambda s: gzip.compress(s.encode()),
-    "gzip twice": lambda s: gzip.compress(gzip.compress(s.encode())),
+    "gzip": lambda s: gzip.compress(s.encode(), mtime=0),
+    "gzip twice": lambda s: gzip.compress(gzip.compress(s.encode(), mtime=0)),
     "zip": lambda s: zipped(rle=s, lua="-- a script"),
     "indented": lambda s: "\n" + each_line("    ", s) + "\n\n",
     "trailing blanks": lambda s: s.replace("\n", "  \n"),
@@ -163,8 +163,8 @@ def test_what_might_be_cells_is_not_dropped_silently(paste, warning):
         (bz2.compress(b"3o!"), "only gzip and zip"),
         (zipped(rle="3o!", cells="OO"), "holds 2 pattern files"),
         (zipped(rle="3o!")[:-9], "damaged or was cut short"),
-        (gzip.compress(GLIDER_RLE.encode())[:-9], "cut short"),
-        (gzip.compress(GLIDER_RLE.encode())[:-8] + bytes(8), "compressed data is damaged"),
+        (gzip.compress(GLIDER_RLE.encode(), mtime=0)[:-9], "cut short"),
+        (gzip.compress(GLIDER_RLE.encode(), mtime=0)[:-8] + bytes(8), "compressed data is damaged"),
     ],
 )
 def test_other_files_are_refused_by_name(tmp_path, data, message):
@@ -211,7 +211,7 @@ def test_a_text_file_is_read_from_where_it_stands(tmp_path):
         file.seek(0)
         file.readline()
         assert array(load(file)).tolist() == GLIDER
-    with io.TextIOWrapper(io.BytesIO(gzip.compress(GLIDER_RLE.encode()))) as untouched:
+    with io.TextIOWrapper(io.BytesIO(gzip.compress(GLIDER_RLE.encode(), mtime=0))) as untouched:
         assert array(load(untouched)).tolist() == GLIDER
 
 
