@@ -15,9 +15,11 @@ from numba import njit, prange
 from numpy.typing import NDArray
 
 from fastlife._jit import thread_count
-from fastlife._kernels.lines import LINE_WORDS, pointer
-from fastlife._kernels.native import WORD, Routine, Target, call, host, new_function, vector_bytes
+from fastlife._kernels.calls import call
+from fastlife._kernels.native import WORD, Routine, Target, host, new_function, vector_bytes
+from fastlife._kernels.pointers import pointer
 from fastlife._kernels.vector_logic import VectorLogic
+from fastlife._kernels.vectors import LINE_WORDS
 from fastlife._rules.circuits.circuit import PARITY, XOR
 
 # Enough to keep four pipes busy at a latency of three cycles, and few enough for 16 registers.

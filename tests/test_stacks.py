@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import fastlife as fl
 from fastlife._engines.stack import engine as stack_engine
 from fastlife._engines.stack.engine import StackEngine
-from fastlife._kernels.stencil import sweep
+from fastlife._kernels.stencil import stencil
 from fastlife._rules import lifelike, rule_bits
 from fastlife._rules.cursor import Cursor
 from tests import strategies
@@ -183,7 +183,7 @@ def test_verify_passes_a_sound_kernel_and_catches_a_faulty_one(monkeypatch, coun
     boards = random_board((count, 12, 12))
     np.testing.assert_array_equal(fl.step(boards, generations, verify=True), fl.step(boards, generations))
     monkeypatch.setattr(
-        stack_engine, "sweep", lambda _, layout: sweep(fl.Rule("B36/S23")._transition, layout)
+        stack_engine, "stencil", lambda _, layout: stencil(fl.Rule("B36/S23")._transition, layout)
     )
     with pytest.raises(fl.VerificationError):
         fl.step(boards, generations, verify=True)

@@ -18,9 +18,10 @@ from fastlife._base.errors import BoardError
 from fastlife._engines import Problem
 from fastlife._engines import uint8 as counts
 from fastlife._engines.choice import capable
-from fastlife._engines.uint8.lanes import address_of, pointer
+from fastlife._engines.uint8.boards import choose_stepper
 from fastlife._jit import inline
 from fastlife._kernels.edges import HEIGHT, WIDTH, encode
+from fastlife._kernels.pointers import address_of, keep_alive, pointer_at
 from fastlife._rules import BoundaryArgument, RuleArgument, Transition, resolve
 from fastlife._rules.boundary import Boundary, Shape
 
@@ -74,22 +75,23 @@ def _build(transition: Transition, boundary: Boundary, shape: Shape | None) -> S
     blank_edges = encode(boundary, (rows, columns))
     scratch_bytes = int(plan[counts.SCRATCH_BYTES])
     wrong_size = f"the grid suffix needs boards of {rows} rows and {columns} columns"
-    # The sweep is linked in, not called by address, so that the user's function can be cached on disk.
-    sweep, kind = counts.choose_sweep(plan, boundary)
+    # The stepper is linked in, not called by address, so that the user's function can be cached on disk.
+    stepper, kind = choose_stepper(plan, boundary)
 
     def step(source: Any, target: Any) -> None:
         old, new, height, width = _check_boards(source, target)
         if rows and (height != rows or width != columns):
             raise BoardError(wrong_size)
-        # The edges go after the scratch memory, which keeps them alive through the call.
         memory = np.empty(scratch_bytes + blank_edges.nbytes, np.uint8)
         edges_at = address_of(memory) + scratch_bytes
-        edges = pointer(np.int64, edges_at)
+        edges = pointer_at(np.int64, edges_at)
         for index in range(len(blank_edges)):
             edges[index] = blank_edges[index]
         edges[HEIGHT], edges[WIDTH] = height, width
-        origin = np.int64(0)  # A literal would ask for another compilation of the sweep.
-        sweep(kind, old, new, width, (origin, origin, height, width), address_of(plan), edges_at, memory)
+        origin = np.int64(0)  # A literal would ask for another compilation of the stepper.
+        window = origin, origin, height, width
+        stepper(kind, old, new, width, window, address_of(plan), edges_at, address_of(memory))
+        keep_alive(memory)
 
     # Numba links by name, and a function from the user's cache brings its own copy of this one.
     # Under a shared name, one rule's code could be taken for another's.

@@ -77,8 +77,8 @@ def _chase(
     results = np.empty((len(boards), 2), np.int64)
     delays, deadlines = np.full(len(boards), delays), np.full(len(boards), deadlines)
     for batch in engine.batches(len(boards)):
-        engine.load(boards[batch], rules[batch], chasing=True)
-        results[batch] = engine.chase(generations, delays[batch], deadlines[batch])
+        engine.load(boards[batch], rules[batch], in_pairs=True)
+        results[batch] = engine.find_repeats(generations, delays[batch], deadlines[batch])
         if out is not None:
             engine.read(out[batch])
     return results

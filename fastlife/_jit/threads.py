@@ -1,20 +1,21 @@
 """When Numba's threads may be used, without changing the host program's settings.
 
-The workqueue layer aborts if two threads enter it at once, and GNU OpenMP kills a child that was
-forked after it started. So one call at a time gets the threads, and such a child never does.
+GNU OpenMP kills a child that was forked after it started, so such a child never gets the threads.
 """
 
 from __future__ import annotations
 
-import functools
 import multiprocessing
 import os
-import threading
+from pathlib import Path
 
 import numba
-from numba.core.compiler_lock import global_compiler_lock
 
 from fastlife._base.arguments import as_count
+from fastlife._jit import interrupts
+from fastlife._jit.internals import compiler_lock
+
+_FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC
 
 
 def thread_count(threads: int | None) -> int:
@@ -36,44 +37,43 @@ def _layer() -> str | None:
         return None
 
 
-@functools.cache
-def _start_threads() -> None:
+def start() -> None:
     """Starting them makes Numba settle multiprocessing's start method, which is the host's to choose."""
-    with global_compiler_lock:
+    with interrupts.held(), compiler_lock:
         chosen = multiprocessing.get_start_method(allow_none=True)
         numba.get_num_threads()
         if chosen is None:
             multiprocessing.set_start_method(None, force=True)
 
 
-_in_use = threading.Lock()
-# A pool's worker may import fastlife only after the fork.
-_inherited = _layer() is not None and multiprocessing.parent_process() is not None
+def _was_forked() -> bool:
+    """Whether this process began as a copy of another. Only Linux says, and only there does it matter."""
+    try:
+        flags = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]
+    except OSError:
+        return False
+    return bool(int(flags) & _FORKED_WITHOUT_EXEC)
 
 
-class Permit:
-    """A context that says whether this call may use the threads. It never waits."""
+# A child may import fastlife only after the fork. Then it cannot tell who started the threads.
+_inherited = _layer() is not None and _was_forked()
 
-    def __enter__(self) -> bool:
-        _start_threads()
-        self._granted = not _inherited and _in_use.acquire(blocking=False)
-        return self._granted
 
-    def __exit__(self, *_: object) -> None:
-        if self._granted:
-            _in_use.release()
+def usable() -> bool:
+    """Whether this process may use the threads."""
+    return not _inherited
 
 
 def _after_fork_in_child() -> None:
     global _inherited
     _inherited = _layer() is not None
-    global_compiler_lock.release()
+    compiler_lock.release()
 
 
 if hasattr(os, "register_at_fork"):
     # A child forked while another thread compiles would wait for that thread for ever.
     os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
+        before=compiler_lock.acquire,
+        after_in_parent=compiler_lock.release,
         after_in_child=_after_fork_in_child,
     )

@@ -9,21 +9,18 @@ from __future__ import annotations
 
 import functools
 import hashlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
-from numba.extending import intrinsic
 
-from fastlife._jit import store
+from fastlife._jit import interrupts, store
+from fastlife._jit.internals import cgutils, compiler_lock, host_processor
+from fastlife._jit.notice import notice
 
 ENTRY = "entry"
-WORD = ir.IntType(64)
+BYTE, INT, WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
 class Target(NamedTuple):
@@ -46,7 +43,7 @@ class Target(NamedTuple):
 
 def host() -> Target:
     """The processor that Numba compiles for."""
-    return Target(*cpu_target.target_context.codegen().magic_tuple())
+    return Target(*host_processor())
 
 
 @functools.cache
@@ -76,13 +73,14 @@ class Routine:
 @functools.lru_cache(maxsize=256)
 def routine(emit: Callable[..., Any], *arguments: Hashable) -> Routine:
     """The function in the module `emit(target, *arguments)`, from the disk cache if it is there."""
-    with global_compiler_lock:
+    with interrupts.held(), compiler_lock:
         target = host()
         digest = hashlib.sha256(repr(arguments).encode()).hexdigest()
         key = f"{emit.__name__} {digest} {target}"
         object_code = store.read(emit.__module__, key)
         if object_code is None:
-            object_code = target.object_code(emit(target, *arguments))
+            with notice.compiling():
+                object_code = target.object_code(emit(target, *arguments))
             store.write(emit.__module__, key, object_code)
         return Routine(target, object_code)
 
@@ -102,14 +100,11 @@ def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def call(_: Any, address: Any, *arguments: Any) -> Any:
-    """In compiled code, call the routine at `address` with pointers and integers."""
-    kinds = [kind if isinstance(kind, types.CPointer) else types.int64 for kind in arguments]
+def shuffle(builder: Any, first: Any, second: Any, order: Sequence[int]) -> Any:
+    """Emit the lanes `order` of two vectors laid end to end."""
+    return builder.shuffle_vector(first, second, ir.VectorType(INT, len(order))(list(order)))
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        passed = [builder.extract_value(values[1], index) for index in range(len(kinds))]
-        kind = ir.FunctionType(WORD, [value.type for value in passed])
-        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), passed)
 
-    return types.int64(types.int64, types.StarArgTuple.from_types(kinds)), emit
+def emit_prefetch(builder: Any, place: Any) -> None:
+    place = builder.bitcast(place, BYTE.as_pointer())
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), place, INT(0), INT(2), INT(1))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from fastlife._jit import inline
-from fastlife._kernels.lines import LINE_WORDS, Pointer, bit_counts, lane_sum, load, splat
+from fastlife._kernels.pointers import Pointer
+from fastlife._kernels.vectors import LINE_WORDS, bit_counts, lane_sum, load, splat
 
 
 @inline

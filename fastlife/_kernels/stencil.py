@@ -1,6 +1,6 @@
 """The hot loop: one generation of a rectangle, generated for each rule.
 
-A sweep is called as
+A stencil is called as
 
     call(address, source, target, row_words, layer_words, rows, lines, extra, extra_row_words)
 
@@ -18,13 +18,13 @@ from __future__ import annotations
 from typing import Any, Literal, NamedTuple
 
 from llvmlite import ir
-from numba.core import cgutils
 
-from fastlife._kernels.lines import LINE_WORDS, emit_prefetch
-from fastlife._kernels.native import WORD, Routine, Target, new_function, routine
+from fastlife._jit.internals import cgutils
+from fastlife._kernels.native import WORD, Routine, Target, emit_prefetch, new_function, routine
 from fastlife._kernels.vector_logic import VectorLogic
+from fastlife._kernels.vectors import LINE_WORDS
 from fastlife._rules import Transition
-from fastlife._rules.circuits import Cell, Circuit, Gate, RuleBit, any_rule_circuit, rule_circuit
+from fastlife._rules.circuits import Cell, Circuit, Gate, any_rule_circuit, rule_circuit
 from fastlife._rules.circuits.circuit import Builder
 
 
@@ -32,7 +32,7 @@ class Woven(NamedTuple):
     """Rows of so many `lines` as `dense.weaving` makes them, with their layers `layer_words` apart.
 
     The first and last lines neighbour each other, one bit apart. The bit that is shifted in comes
-    from the word just outside the row or, in a `ring`, from the row's far end. The sweep ignores
+    from the word just outside the row or, in a `ring`, from the row's far end. The stencil ignores
     the distances that it is passed, since as constants they need no registers.
     """
 
@@ -51,13 +51,13 @@ UNROLL, _UNROLL_MOST_GATES = 4, 40
 _Row = list[Any]
 
 
-def sweep(transition: Transition | None, layout: Layout) -> Routine:
-    """The sweep of a radius-1 rule. None is the rule that the rule bits spell out."""
-    return routine(emit_sweep, transition, layout)
+def stencil(transition: Transition | None, layout: Layout) -> Routine:
+    """The stencil of a radius-1 rule. None is the rule that the rule bits spell out."""
+    return routine(emit_stencil, transition, layout)
 
 
-def emit_sweep(target: Target, transition: Transition | None, layout: Layout) -> Any:
-    """The LLVM module of `sweep`."""
+def emit_stencil(target: Target, transition: Transition | None, layout: Layout) -> Any:
+    """The LLVM module of `stencil`."""
     words = WORD.as_pointer()
     builder, arguments = new_function(target, words, words, WORD, WORD, WORD, WORD, words, WORD)
     source, destination, row_words, layer_words, rows, lines, extra, extra_row_words = arguments
@@ -65,19 +65,19 @@ def emit_sweep(target: Target, transition: Transition | None, layout: Layout) ->
     circuit = rule_circuit(transition, logic.fan_in) if transition else any_rule_circuit(logic.fan_in)
     if isinstance(layout, Woven):
         row_words, layer_words = WORD(len(circuit.outputs) * layout.layer_words), WORD(layout.layer_words)
-    stencil = _Stencil(builder, logic, circuit, row_words, layer_words)
-    stencil.ahead_row_words = extra_row_words if layout == "board" else None
+    emitter = _ColumnEmitter(builder, logic, circuit, row_words, layer_words)
+    emitter.ahead_row_words = extra_row_words if layout == "board" else None
 
     def step_column(column: Any, west: _Side, east: _Side) -> None:
-        stencil.sides = {-1: west, 0: _Side(0), 1: east}
-        stencil.rule_bits = builder.gep(extra, [builder.and_(column, WORD(LINE_WORDS - 1))])
+        emitter.sides = {-1: west, 0: _Side(0), 1: east}
+        emitter.rule_bits = builder.gep(extra, [builder.and_(column, WORD(LINE_WORDS - 1))])
         top = builder.gep(source, [column])
         middle = builder.gep(top, [row_words])
         pointers = middle, builder.gep(destination, [column]), builder.gep(extra, [column])
-        state = [rows, *pointers, *stencil.read(top), *stencil.read(middle)]
+        state = [rows, *pointers, *emitter.read(top), *emitter.read(middle)]
         if circuit.gates <= _UNROLL_MOST_GATES:
-            state = stencil.walk(state, UNROLL)
-        stencil.walk(state, 1)
+            state = emitter.walk(state, UNROLL)
+        emitter.walk(state, 1)
 
     def step_columns(start: Any, stop: Any, west: _Side, east: _Side) -> None:
         with cgutils.for_range_slice(builder, start, stop, WORD(logic.lanes)) as (column, _):
@@ -110,7 +110,7 @@ class _Side(NamedTuple):
     beyond: int | None = None
 
 
-class _Stencil:
+class _ColumnEmitter:
     """Emits the loads, gates and stores of a column of vectors."""
 
     sides: dict[int, _Side]
@@ -122,7 +122,7 @@ class _Stencil:
     ) -> None:
         self._builder, self._logic, self._circuit = builder, logic, circuit
         self._row_words, self._layer_words = row_words, layer_words
-        self._row_nodes, self._places = _single_row_part(circuit)
+        self._row_circuit, self._places = _single_row_part(circuit)
 
     def walk(self, state: list[Any], unroll: int) -> list[Any]:
         """Emit a loop over `unroll` rows at a time, and return the state that it leaves."""
@@ -154,26 +154,17 @@ class _Stencil:
 
     def read(self, address: Any) -> _Row:
         """Everything that the circuit computes from one row alone."""
-        values: _Row = []
-        for node in self._row_nodes:
-            if isinstance(node, Gate):
-                values.append(self._logic.gate(node.table, [values[signal] for signal in node.inputs]))
-            elif isinstance(node, Cell):
-                values.append(self._cells(self._layer(address, node.layer), node.column))
-        return values
+        return self._logic.evaluate(
+            self._row_circuit, lambda cell: self._cells(self._layer(address, cell.layer), cell.column)
+        )
 
     def _write(self, address: Any, rows: dict[int, _Row]) -> None:
-        values: list[Any] = []
-        for signal, node in enumerate(self._circuit.nodes):
-            if signal in self._places:
-                row, index = self._places[signal]
-                values.append(rows[row][index])
-            elif isinstance(node, RuleBit):
-                values.append(self._load(self.rule_bits, node.number * LINE_WORDS))
-            elif isinstance(node, Gate):
-                values.append(self._logic.gate(node.table, [values[signal] for signal in node.inputs]))
-        for layer, signal in enumerate(self._circuit.outputs):
-            self._logic.store(self._layer(address, layer), values[signal])
+        known = {signal: rows[row][index] for signal, (row, index) in self._places.items()}
+        outputs = self._logic.evaluate(
+            self._circuit, lambda bit: self._load(self.rule_bits, bit.number * LINE_WORDS), known
+        )
+        for layer, value in enumerate(outputs):
+            self._logic.store(self._layer(address, layer), value)
 
     def _cells(self, address: Any, column: int) -> Any:
         """The cells one `column` (-1, 0 or 1) away from those at `address`."""
@@ -195,7 +186,7 @@ class _Stencil:
         return self._builder.gep(address, [self._builder.mul(self._layer_words, ir.Constant(WORD, layer))])
 
 
-def _single_row_part(circuit: Circuit) -> tuple[list[Cell | RuleBit | Gate], dict[int, tuple[int, int]]]:
+def _single_row_part(circuit: Circuit) -> tuple[Circuit, dict[int, tuple[int, int]]]:
     """The nodes that read one row only, moved to row 0, and each one's (row, index among them)."""
     shared = Builder(fan_in=3)
     places: dict[int, tuple[int, int]] = {}
@@ -206,4 +197,4 @@ def _single_row_part(circuit: Circuit) -> tuple[list[Cell | RuleBit | Gate], dic
             rows = {places[source][0] for source in node.inputs}
             if len(rows) == 1:
                 places[signal] = rows.pop(), shared.gate(node.table, *(places[s][1] for s in node.inputs))
-    return shared.nodes, places
+    return Circuit(tuple(shared.nodes), tuple(range(len(shared.nodes)))), places

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from llvmlite import ir
 
-from fastlife._kernels.native import Target, call_llvm, vector_bytes
+from fastlife._kernels.native import Target, call_llvm, shuffle, vector_bytes
+from fastlife._rules.circuits import Circuit, Gate
 
 
 class VectorLogic:
@@ -38,8 +39,7 @@ class VectorLogic:
 
     def lanes_from(self, first: Any, second: Any, start: int) -> Any:
         """The lanes from `start` on, of two vectors laid end to end."""
-        order = ir.Constant(ir.VectorType(ir.IntType(32), self.lanes), list(range(start, start + self.lanes)))
-        return self._builder.shuffle_vector(first, second, order)
+        return shuffle(self._builder, first, second, range(start, start + self.lanes))
 
     def nonzero_lanes(self, value: Any) -> Any:
         """An integer with a bit for each lane."""
@@ -51,6 +51,20 @@ class VectorLogic:
 
     def lane_sum(self, value: Any) -> Any:
         return call_llvm(self._builder, f"llvm.vector.reduce.add.{self._name}", self.type.element, value)
+
+    def evaluate(
+        self, circuit: Circuit, read: Callable[[Any], Any], known: Mapping[int, Any] | None = None
+    ) -> list[Any]:
+        """The circuit's outputs. `read` emits a Cell or RuleBit, and `known` has signals emitted before."""
+        values: list[Any] = []
+        for signal, node in enumerate(circuit.nodes):
+            if known and signal in known:
+                values.append(known[signal])
+            elif isinstance(node, Gate):
+                values.append(self.gate(node.table, [values[source] for source in node.inputs]))
+            else:
+                values.append(read(node))
+        return [values[signal] for signal in circuit.outputs]
 
     def gate(self, table: int, inputs: Sequence[Any]) -> Any:
         if len(inputs) == 3:

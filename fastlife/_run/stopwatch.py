@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import time
 
-import numba
-import numpy as np
-from numba.core import entrypoints, event
+from numba.core import event
 
+from fastlife._jit.internals import start_numba
 from fastlife._run.hooks import Hook, Observations
 from fastlife._run.run import Run
 
@@ -27,9 +26,7 @@ class Stopwatch(Hook):
         self.seconds += self._clock() - self._started
 
     def __enter__(self) -> Stopwatch:
-        # Numba does these at its first call, before it takes the lock, and they would swamp a short run.
-        entrypoints.init_all()
-        numba.typeof(np.empty(0))
+        start_numba()  # which would swamp a short run
         event.register("numba:compiler_lock", self._compiler)
         return self
 

@@ -1,13 +1,18 @@
+import compileall
+import os
 import shutil
 
 import numba
 import pytest
 
 from fastlife._jit import kernel, store
+from fastlife._kernels import edges
 from tests.processes import ROOT, finish, start
 
+MODULE = "fastlife._kernels.edges"
 KERNELS = """
-from fastlife._jit import kernel, parallel, prange
+from fastlife._jit import kernel
+from fastlife._kernels.calls import parallel
 from fastlife._constant import VALUE
 
 @kernel
@@ -15,9 +20,8 @@ def value():
     return VALUE
 
 @parallel
-def fill(workers, cells):
-    for worker in prange(workers):
-        cells[worker] = value()
+def fill(worker, workers, cells):
+    cells[worker] = value()
 """
 USE = """
 import numpy as np, numba.core.event
@@ -37,12 +41,69 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-def test_racing_processes_share_code_until_a_source_that_it_imports_changes(tmp_path, cache):
+@pytest.fixture
+def package(tmp_path):
+    """A copy of the package with a kernel and the constant that it returns."""
     package = tmp_path / "fastlife"
     shutil.copytree(ROOT / "fastlife", package, ignore=shutil.ignore_patterns("__pycache__"))
     (package / "__init__.py").write_text("")
     (package / "_trial.py").write_text(KERNELS)
     (package / "_constant.py").write_text("VALUE = 1")
+    return package
+
+
+@pytest.mark.slow
+def test_a_program_without_source_files_keeps_code_until_it_is_upgraded(tmp_path, package, cache):
+    def freeze():
+        compileall.compile_dir(package, legacy=True, quiet=1)
+        for source in list(package.rglob("*.py")):
+            source.unlink()
+
+    freeze()
+    assert finish(start(USE, tmp_path)) == ["1", "1", "compiled"]
+    assert finish(start(USE, tmp_path)) == ["1", "1", "loaded"]
+    (package / "_constant.py").write_text("VALUE = 22")
+    freeze()
+    assert finish(start(USE, tmp_path)) == ["22", "22", "compiled"]
+
+
+def test_code_of_unknown_origin_is_not_kept(cache):
+    store.write("nowhere", "key", b"machine code")
+    assert store.read("nowhere", "key") is None
+    assert not cache.exists()
+
+
+def test_the_stamp_follows_only_what_compiled_code_can_use(monkeypatch):
+    def stamp_after_editing(module):
+        monkeypatch.setitem(store._SOURCES, module, store._SOURCES[module] + b"# edited")
+        monkeypatch.setattr(store, "_from_source", store._from_source.__wrapped__)
+        stamp = store._stamp.__wrapped__("fastlife._kernels.vectors")
+        monkeypatch.undo()
+        return stamp
+
+    stamp = store._stamp("fastlife._kernels.vectors")
+    assert stamp_after_editing("fastlife._kernels.pointers") != stamp
+    assert stamp_after_editing("fastlife._jit.internals") != stamp
+    assert stamp_after_editing("fastlife._base.arguments") == stamp
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a password database")
+def test_a_user_with_no_home_folder_compiles_every_time(tmp_path, monkeypatch):
+    def unknown(user):
+        raise KeyError(user)
+
+    for name in ("FASTLIFE_CACHE_DIR", "HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.setattr("pwd.getpwuid", unknown)
+    monkeypatch.chdir(tmp_path)
+    assert kernel(edges.fold.py_func)(-1, 5, edges.WRAP) == 4
+    assert store.folder() is None
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_racing_processes_share_code_until_a_source_that_it_imports_changes(tmp_path, package, cache):
     for racer in [start(USE, tmp_path) for _ in range(2)]:
         assert finish(racer)[:2] == ["1", "1"]
     assert finish(start(USE, tmp_path)) == ["1", "1", "loaded"]
@@ -61,17 +122,17 @@ def test_racing_processes_share_code_until_a_source_that_it_imports_changes(tmp_
     ids=["emptied", "cut", "changed"],
 )
 def test_a_damaged_entry_is_a_miss_and_is_replaced(damage, cache):
-    store.write("module", "key", b"machine code")
+    store.write(MODULE, "key", b"machine code")
     (entry,) = cache.iterdir()
     entry.write_bytes(damage(entry.read_bytes()))
-    assert store.read("module", "key") is None
-    store.write("module", "key", b"machine code")
-    assert store.read("module", "key") == b"machine code"
+    assert store.read(MODULE, "key") is None
+    store.write(MODULE, "key", b"machine code")
+    assert store.read(MODULE, "key") == b"machine code"
 
 
 def test_a_kernel_runs_where_nothing_can_be_written(cache):
     cache.write_text("a file, so that even root cannot make the folder")
-    assert kernel(lambda number: number + 1)(1) == 2
+    assert kernel(edges.fold.py_func)(-1, 5, edges.WRAP) == 4
     assert list(cache.parent.iterdir()) == [cache]
 
 
@@ -79,8 +140,8 @@ def test_a_failed_write_leaves_no_file(cache, monkeypatch):
     def refuse(*_):
         raise OSError("no space left")
 
-    monkeypatch.setattr(store.os, "replace", refuse)
-    store.write("module", "key", b"machine code")
+    monkeypatch.setattr(os, "replace", refuse)
+    store.write(MODULE, "key", b"machine code")
     assert not list(cache.iterdir())
 
 

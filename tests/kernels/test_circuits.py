@@ -72,5 +72,5 @@ def test_every_formula_computes_its_function():
 
 
 def test_life_takes_the_published_ten_gates():
-    """Two of them are a row's sums, which a sweep has from the row before."""
+    """Two of them are a row's sums, which a stencil has from the row before."""
     assert rule_circuit(Rule("B3/S23")._transition, 3).gates == 10

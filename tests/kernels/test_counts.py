@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 
 from fastlife._engines import uint8 as counts
+from fastlife._jit import lean_kernel
 from fastlife._kernels.edges import encode
+from fastlife._kernels.pointers import pointer
 from fastlife._rules import Rule
 from fastlife._rules.boundary import parse_boundary
 from fastlife._rules.neighborhoods import SHAPES, shape_weights
@@ -25,7 +27,7 @@ def stepped(board, rule, boundary, strip=None):
     plan = counts.make_plan(Rule(rule)._transition, strip or board.shape[1])
     memory = np.full(board.size + 128, GUARD, np.uint8)
     target = memory[64:-64].reshape(board.shape)
-    counts.step_board(counts.sweep_address(plan, edges), board, target, plan, encode(edges, board.shape))
+    counts.step_board(counts.stepper_address(plan, edges), board, target, plan, encode(edges, board.shape))
     assert (memory[:64] == GUARD).all()
     assert (memory[-64:] == GUARD).all()
     return target
@@ -142,13 +144,18 @@ def test_any_nonzero_byte_is_alive(rule, boundary):
     np.testing.assert_array_equal(stepped(shades, rule, boundary), stepped(board, rule, boundary))
 
 
+@lean_kernel
+def step_block(padded, target, plan, scratch):
+    counts.step_block(pointer(padded), pointer(target), len(target), plan, pointer(scratch))
+
+
 @given(st.data(), strategies.rules(max_radius=16))
 def test_blocks_match_the_reference_with_scratch_reused(data, rule):
     transition = rule._transition
-    plan, scratch = counts.plan_block(transition, 32)
-    scratch[:] = GUARD
+    plan, scratch_bytes = counts.plan_block(transition, 32)
+    scratch = np.full(scratch_bytes, GUARD, np.uint8)
     side, target = 32 + 2 * transition.radius, np.empty((32, 32), np.uint8)
     for _ in range(2):
         padded = data.draw(strategies.boards(transition.states, shape=(side, side)))
-        counts.step_block(padded, target, plan, scratch)
+        step_block(padded, target, plan, scratch)
         np.testing.assert_array_equal(target, step_interior(padded, transition))

@@ -12,7 +12,7 @@ import pytest
 from fastlife._engines.dense.weaving import emit_weaver
 from fastlife._engines.plane.packed import emit_tile_loop
 from fastlife._kernels.native import Target, host, vector_bytes
-from fastlife._kernels.stencil import Woven, emit_sweep
+from fastlife._kernels.stencil import Woven, emit_stencil
 from fastlife._rules import LIFE
 
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
@@ -39,9 +39,9 @@ def test_generated_loops_use_the_widest_vectors(target, width, instruction):
     life = LIFE._transition
     assert vector_bytes(target) == width
     for module in (
-        emit_sweep(target, life, "board"),
-        emit_sweep(target, life, Woven(8, 72, ring=True)),
-        emit_sweep(target, None, "stack"),
+        emit_stencil(target, life, "board"),
+        emit_stencil(target, life, Woven(8, 72, ring=True)),
+        emit_stencil(target, None, "stack"),
         emit_tile_loop(target, life, 1, True),
     ):
         assert re.search(instruction, target.assembly(module))

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._engines.uint8.lanes import address_of, pointer
 from fastlife._jit import inline, kernel
 from fastlife._kernels.edges import HEIGHT, WIDTH, locate
+from fastlife._kernels.pointers import address_of, pointer_at
 
 BIRTH, DEATH = 2, 3
 
@@ -28,7 +28,7 @@ Keys = tuple[int, int, int]
 
 @inline
 def _was_alive(address: int) -> int:
-    return int(pointer(np.uint8, address)[0] & ~BIRTH != 0)
+    return int(pointer_at(np.uint8, address)[0] & ~BIRTH != 0)
 
 
 @inline
@@ -43,7 +43,7 @@ def _count_near_edge(keys: Keys, edges: Numbers, taps: Numbers, y: int, x: int) 
 
 @inline
 def _mark_cell(address: int, changes: Any, span: int, count: int) -> None:
-    key, alive = pointer(np.uint8, address), _was_alive(address)
+    key, alive = pointer_at(np.uint8, address), _was_alive(address)
     # Arithmetic, since a branch here would be mispredicted for every other cell of a soup.
     key[0] += changes[alive * span + count] * (BIRTH + alive - key[0])
 
@@ -67,8 +67,8 @@ def mark(
     """
     first, down, across = keys
     height, width = edges[HEIGHT], edges[WIDTH]
-    steps = pointer(np.int64, address_of(slide))
-    outcomes, span = pointer(np.uint8, address_of(changes)), changes.shape[1]
+    steps = pointer_at(np.int64, address_of(slide))
+    outcomes, span = pointer_at(np.uint8, address_of(changes)), changes.shape[1]
     for y in range(start // width, (stop - 1) // width + 1):
         left, right = max(start - y * width, 0), min(stop - y * width, width)
         count, x = 0, left
@@ -100,7 +100,7 @@ def resolve_marks(keys: Keys, edges: Numbers, one: NDArray[np.uint8], key: int, 
             byte = (key + turn) % len(one)
             value = one[byte]
             for x in range(edges[WIDTH]):
-                cell = pointer(np.uint8, first + y * down + x * across)
+                cell = pointer_at(np.uint8, first + y * down + x * across)
                 cell[byte - key] = value * ((cell[0] != 0) & (cell[0] != cleared))
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastlife._cells import Bitmap, Box, Cells, bands
 from fastlife._engines.dense.packing import convert, count_bits
-from fastlife._kernels.lines import LINE_WORDS
+from fastlife._kernels.vectors import LINE_WORDS
 
 # NumPy packs or counts fewer cells than this within a millisecond.
 _COMPILED_CELLS = 1 << 22

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fastlife._cells import words_for
 from fastlife._engines.dense.weaving import WOVEN_LINES
-from fastlife._kernels.lines import LINE_CELLS, LINE_WORDS
+from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 
 # Rows that fill less of their lines than this are worth trading for long columns.
 _WELL_FILLED = 0.8

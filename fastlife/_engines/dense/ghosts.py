@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
+from numba import types
 
-from fastlife._engines.dense.strips import Edges, Strip, place_of
-from fastlife._jit import inline
+from fastlife._engines.dense.strips import STRIP_SIZE, Edges, Strip, place_of
+from fastlife._jit import callee, inline, plain_loops
+from fastlife._kernels.calls import kernel_address
 from fastlife._kernels.edges import COLUMN_MODE, HEIGHT, ROW_MODE, WIDTH, WRAP, fold, locate
-from fastlife._kernels.lines import LINE_WORDS, Pointer, offset, rotate
+from fastlife._kernels.pointers import Pointer, offset
+from fastlife._kernels.vectors import LINE_WORDS, load, rotate, splat, store
 
 _NONE, _ONE = np.uint64(0), np.uint64(1)
 
@@ -21,8 +24,8 @@ def set_ghosts(rows: Pointer, start: int, stop: int, strip: Strip, edges: Edges)
                 shown = fold(row, edges[HEIGHT], edges[ROW_MODE])
                 ghost = offset(rows, (row - start) * strip.row_words)
                 source = offset(rows, (shown - start) * strip.row_words)
-                for word in range(strip.row_words - LINE_WORDS):
-                    ghost[word] = source[word] if shown >= 0 else _NONE
+                for word in range(0, strip.row_words - LINE_WORDS, LINE_WORDS):
+                    store(ghost, word, load(source, word) if shown >= 0 else splat(_NONE))
 
     if strip.ring or (strip.left_halo and strip.right_halo):
         return
@@ -51,8 +54,15 @@ def _ghost_source(shown: int, bit: np.uint64, strip: Strip) -> tuple[int, np.uin
     return word, bit - source_bit, _ONE << bit
 
 
-@inline
-def set_twisted_ghosts(
+def twisted_ghosts_address() -> int:
+    """Few boards are twisted, so only those wait for this to be compiled."""
+    words, numbers = types.CPointer(types.uint64), types.CPointer(types.int64)
+    return kernel_address(_set_twisted_ghosts, words, 0, 0, Strip(*[0] * STRIP_SIZE), numbers, words)
+
+
+@callee
+@plain_loops
+def _set_twisted_ghosts(
     rows: Pointer, start: int, stop: int, strip: Strip, edges: Edges, board: Pointer
 ) -> None:
     """A twisted surface shows distant cells, which only `board` has, so its passes are one deep."""

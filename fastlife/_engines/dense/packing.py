@@ -5,35 +5,19 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._jit import lean_kernel, parallel, prange
-from fastlife._kernels.lines import (
-    LINE_WORDS,
-    bit_counts,
-    lane_sum,
-    load,
-    pack_bytes,
-    pointer,
-    splat,
-    unpack_bytes,
-)
+from fastlife._kernels.calls import parallel
+from fastlife._kernels.pointers import pointer
+from fastlife._kernels.vectors import LINE_WORDS, bit_counts, lane_sum, load, pack_bytes, splat, unpack_bytes
 
 Cells = NDArray[np.uint8]
 Words = NDArray[np.uint64]
 
 
 @parallel
-def convert(workers: int, cells: Cells, words: Words, packs: bool) -> None:
+def convert(worker: int, workers: int, cells: Cells, words: Words, packs: bool) -> None:
     """Fill `words` from `cells`, where nonzero is alive, or else `cells` from `words`."""
-    for index in prange(workers):
-        worker = np.int64(index)
-        start, stop = len(cells) * worker // workers, len(cells) * (worker + 1) // workers
-        _convert(cells[start:stop], words[start:stop], packs)
-
-
-@lean_kernel
-def _convert(cells: Cells, words: Words, packs: bool) -> None:
     whole, tail = divmod(cells.shape[1], 64)
-    for row in range(len(cells)):
+    for row in range(len(cells) * worker // workers, len(cells) * (worker + 1) // workers):
         unpacked, packed = pointer(cells[row]), pointer(words[row])
         if packs:
             for word in range(whole):
@@ -50,18 +34,9 @@ def _convert(cells: Cells, words: Words, packs: bool) -> None:
 
 
 @parallel
-def count_bits(workers: int, words: Words, counts: NDArray[np.int64]) -> None:
+def count_bits(worker: int, workers: int, words: Words, counts: NDArray[np.int64]) -> None:
     """Give each of `counts` the set bits in a share of `words`, which is a whole number of lines."""
-    lines = len(words) // LINE_WORDS
-    for index in prange(workers):
-        worker = int(np.int64(index))
-        counts[worker] = _count(words, lines * worker // workers, lines * (worker + 1) // workers)
-
-
-@lean_kernel
-def _count(words: Words, start: int, stop: int) -> int:
-    first, counts = pointer(words), splat(0)
-    for line in range(start, stop):
-        counts += bit_counts(load(first, line * LINE_WORDS))
-    total: int = lane_sum(counts)
-    return total
+    lines, first, sums = len(words) // LINE_WORDS, pointer(words), splat(0)
+    for line in range(lines * worker // workers, lines * (worker + 1) // workers):
+        sums += bit_counts(load(first, line * LINE_WORDS))
+    counts[worker] = lane_sum(sums)

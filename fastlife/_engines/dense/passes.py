@@ -17,11 +17,12 @@ takes rows [g, height + g), and the two rows that it needs after those are its o
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import NDArray
 
-from fastlife._engines.dense.ghosts import set_ghosts, set_twisted_ghosts
+from fastlife._engines.dense.ghosts import set_ghosts
 from fastlife._engines.dense.strips import (
     STRIP_SIZE,
     Edges,
@@ -31,11 +32,12 @@ from fastlife._engines.dense.strips import (
     mark_own_cells,
     store_row,
 )
-from fastlife._jit import inline, lean_kernel, parallel, prange
+from fastlife._jit import inline, plain_loops
+from fastlife._kernels.calls import call, parallel
 from fastlife._kernels.edges import HEIGHT, ROW_MODE, TWISTED, WRAP, fold
-from fastlife._kernels.lines import LINE_WORDS, Pointer, fence, offset, pointer, prefetch
-from fastlife._kernels.native import call
+from fastlife._kernels.pointers import Pointer, fence, offset, pointer, prefetch, read_record
 from fastlife._kernels.populations import count_cells
+from fastlife._kernels.vectors import LINE_WORDS
 
 Words = NDArray[np.uint64]
 Integers = NDArray[np.int64]
@@ -52,12 +54,29 @@ def scratch_words(buffer_rows: int, depth: int, strip: Strip) -> int:
     return strip.layer_words + 2 * ((buffer_rows + depth) * strip.row_words + _PAGE_WORDS + _SKEW_WORDS)
 
 
+class _Run(NamedTuple):
+    """Rows [top, bottom) of a strip, and the memory that they pass through."""
+
+    source: Pointer
+    target: Pointer
+    depth: int
+    top: int
+    bottom: int
+    lowest: int  # the rows that exist are [lowest, highest), which on a torus go beyond the board
+    highest: int
+    goes_round: bool
+    mask: Pointer  # a scratch row of the strip's own cells
+    first_rows: Pointer  # two for each generation, if the run goes round
+
+
 @parallel
+@plain_loops
 def run_pass(
+    worker: int,
     workers: int,
     source: Words,
     target: Words,
-    edges: Edges,
+    edges: Integers,
     runs: Integers,
     depth: int,
     scratch: Words,
@@ -69,102 +88,112 @@ def run_pass(
     how many rows a buffer holds. If `counts` has columns, each worker adds to its row the
     population of its parts after each generation.
     """
-    for worker in prange(workers):
-        _work(source, target, edges, runs[worker], depth, scratch[worker], counts[worker])
-
-
-@lean_kernel
-def _work(
-    source: Words, target: Words, edges: Edges, runs: Integers, depth: int, scratch: Words, counts: Integers
-) -> None:
-    for run in runs:
-        top, bottom, buffer_rows = run[STRIP_SIZE], run[STRIP_SIZE + 1], run[STRIP_SIZE + 2]
+    wraps = edges[ROW_MODE] == WRAP and not edges[TWISTED]
+    mask = pointer(scratch[worker])
+    for index in range(runs.shape[1]):
+        fields = pointer(runs[worker, index])
+        strip = read_record(Strip, fields)
+        top, bottom, buffer_rows = fields[STRIP_SIZE], fields[STRIP_SIZE + 1], fields[STRIP_SIZE + 2]
+        goes_round = wraps and bottom - top == edges[HEIGHT]
+        if goes_round:
+            top, bottom = depth, depth + edges[HEIGHT]
+        lowest, highest = (top - depth, bottom + depth) if wraps else (0, edges[HEIGHT])
+        even = offset(mask, strip.layer_words)
+        odd = offset(even, (buffer_rows * strip.row_words | _PAGE_WORDS - 1) + 1 + _SKEW_WORDS)
+        first_rows = offset(odd, buffer_rows * strip.row_words)
+        run = _Run(
+            pointer(source),
+            pointer(target),
+            depth,
+            top,
+            bottom,
+            lowest,
+            highest,
+            goes_round,
+            mask,
+            first_rows,
+        )
         if top < bottom:
-            strip = Strip(*to_fixed_tuple(run, STRIP_SIZE))
-            boards, buffers = (pointer(source), pointer(target)), (pointer(scratch), buffer_rows)
-            _run_strip(boards, edges, strip, top, bottom, depth, buffers, counts)
+            _run_strip(run, even, odd, buffer_rows, strip, pointer(edges), counts[worker])
     fence()
 
 
 @inline
 def _run_strip(
-    boards: tuple[Pointer, Pointer],
-    edges: Edges,
-    strip: Strip,
-    top: int,
-    bottom: int,
-    depth: int,
-    buffers: tuple[Pointer, int],
-    counts: Integers,
+    run: _Run, even: Pointer, odd: Pointer, buffer_rows: int, strip: Strip, edges: Edges, counts: Integers
 ) -> None:
-    (source, target), (mask, buffer_rows) = boards, buffers
-    height, stride, block_rows = edges[HEIGHT], strip.row_words, strip.block_rows
-    even = offset(mask, strip.layer_words)
-    odd = offset(even, (buffer_rows * stride | _PAGE_WORDS - 1) + 1 + _SKEW_WORDS)
-    first_rows = offset(odd, buffer_rows * stride)
-    mark_own_cells(mask, strip, edges)
-    _rearrange(strip.weave, mask, 1, strip)
-    wraps = edges[ROW_MODE] == WRAP and not edges[TWISTED]
-    goes_round = wraps and bottom - top == height
-    if goes_round:
-        top, bottom = depth, depth + height
-    lowest, highest = (top - depth, bottom + depth) if wraps else (0, height)
-    first_block = max(top - depth, lowest)
+    """Load, step and store each block in turn."""
+    depth, height, stride = run.depth, edges[HEIGHT], strip.row_words
+    mark_own_cells(run.mask, strip, edges)
+    _rearrange(strip.weave, run.mask, 1, strip)
+    first_block = max(run.top - depth, run.lowest)
+    loaded_stop = min(run.bottom + depth, height + 2 if run.goes_round else run.highest)
     origin = first_block - depth - 1  # the row at the top of the buffers
 
-    for block in range(first_block, bottom + depth, block_rows):
-        if block + block_rows >= origin + buffer_rows:
+    for block in range(first_block, run.bottom + depth, strip.block_rows):
+        if block + strip.block_rows >= origin + buffer_rows:
             moved = block - depth - 1 - origin
-            for buffer in (even, odd):
-                copy_words(offset(buffer, moved * stride), buffer, (depth + 1) * stride)
+            copy_words(offset(even, moved * stride), even, (depth + 1) * stride)
+            copy_words(offset(odd, moved * stride), odd, (depth + 1) * stride)
             origin += moved
         old, new = offset(even, -origin * stride), offset(odd, -origin * stride)
 
-        start, stop = block, min(block + block_rows, bottom + depth, height + 2 if goes_round else highest)
-        for row in range(start, stop):
-            load_row(source, fold(row, height, WRAP), offset(old, row * stride), strip, edges)
-        _rearrange(strip.weave, offset(old, start * stride), (stop - start) * strip.layers, strip)
+        stop = min(block + strip.block_rows, loaded_stop)
+        for row in range(block, stop):
+            load_row(run.source, fold(row, height, WRAP), offset(old, row * stride), strip, edges)
+        _rearrange(strip.weave, offset(old, block * stride), (stop - block) * strip.layers, strip)
 
-        for generation in range(1, depth + 1):
-            start = max(block - generation, top - depth + generation, lowest)
-            stop = min(block - generation + block_rows, bottom + depth - generation, highest)
-            own_start, own_stop = max(start, top), min(stop, bottom)
-            if goes_round:
-                stop = min(stop, height + generation)
-                own_start, own_stop = start, stop
-            if start < stop:
-                _step_rows(old, new, start, stop, strip, edges, source, block + block_rows)
-            old, new = new, old
-            if goes_round and generation < depth:
-                kept = offset(first_rows, 2 * generation * stride)
-                _repeat_first_rows(old, generation, block - generation, kept, strip, height)
-            if len(counts):
-                own = offset(old, own_start * stride)
-                counts[generation - 1] += count_cells(own, own_stop - own_start, mask, strip)
-            if strip.woven:
-                # A few rows a generation, so that memory works while the core does.
-                for row in range(block + generation - 1, block + block_rows, depth):
-                    _prefetch_row(source, row + block_rows, strip)
-                    if not strip.streams:
-                        _prefetch_row(target, row - depth, strip)
+        last, start, stop = _step_block(run, block, old, new, strip, edges, counts)
 
-        _rearrange(strip.unweave, offset(old, start * stride), (stop - start) * strip.layers, strip)
+        _rearrange(strip.unweave, offset(last, start * stride), (stop - start) * strip.layers, strip)
         for row in range(start, stop):
-            store_row(offset(old, row * stride), target, fold(row, height, WRAP), strip, edges)
+            store_row(offset(last, row * stride), run.target, fold(row, height, WRAP), strip, edges)
+
+
+@inline
+def _step_block(
+    run: _Run, block: int, old: Pointer, new: Pointer, strip: Strip, edges: Edges, counts: Integers
+) -> tuple[Pointer, int, int]:
+    """Take a block through all generations. Return the buffer that it ends in, and its rows there."""
+    depth, height, next_block = run.depth, edges[HEIGHT], block + strip.block_rows
+    start = stop = block
+    for generation in range(1, depth + 1):
+        start = max(block - generation, run.top - depth + generation, run.lowest)
+        stop = min(next_block - generation, run.bottom + depth - generation, run.highest)
+        own_start, own_stop = max(start, run.top), min(stop, run.bottom)
+        if run.goes_round:
+            stop = min(stop, height + generation)
+            own_start, own_stop = start, stop
+        if start < stop:
+            _step_rows(old, new, start, stop, strip, edges, run.source, next_block)
+        old, new = new, old
+        if run.goes_round and generation < depth:
+            kept = offset(run.first_rows, 2 * generation * strip.row_words)
+            _repeat_first_rows(old, generation, block - generation, kept, strip, height)
+        if len(counts):
+            own = offset(old, own_start * strip.row_words)
+            counts[generation - 1] += count_cells(own, own_stop - own_start, run.mask, strip)
+        if strip.woven:
+            # A few rows a generation, so that memory works while the core does.
+            for row in range(block + generation - 1, next_block, depth):
+                _prefetch_row(run.source, row + strip.block_rows, strip)
+                if not strip.streams:
+                    _prefetch_row(run.target, row - depth, strip)
+    return old, start, stop
 
 
 @inline
 def _step_rows(
     old: Pointer, new: Pointer, start: int, stop: int, strip: Strip, edges: Edges, board: Pointer, ahead: int
 ) -> None:
-    """Step rows [start, stop) one generation. A plain sweep fetches the board from row `ahead` meanwhile."""
+    """Step rows [start, stop) once. A plain stencil fetches the board from row `ahead` meanwhile."""
     above, first = offset(old, (start - 1) * strip.row_words), offset(new, start * strip.row_words)
     if edges[TWISTED]:
-        set_twisted_ghosts(above, start - 1, stop + 1, strip, edges, board)
+        call(strip.twisted_ghosts, above, start - 1, stop + 1, strip, edges, board)
     else:
         set_ghosts(above, start - 1, stop + 1, strip, edges)
     fetched = offset(board, ahead * strip.board_row_words + strip.first), strip.board_row_words
-    call(strip.sweep, above, first, strip.row_words, strip.layer_words, stop - start, strip.lines, *fetched)
+    call(strip.stencil, above, first, strip.row_words, strip.layer_words, stop - start, strip.lines, *fetched)
 
 
 @inline

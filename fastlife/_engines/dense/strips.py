@@ -15,25 +15,16 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastlife._jit import inline
 from fastlife._kernels.edges import WIDTH
-from fastlife._kernels.lines import (
-    LINE_CELLS,
-    LINE_WORDS,
-    Pointer,
-    load,
-    offset,
-    store,
-    stream,
-    words_to_line,
-)
+from fastlife._kernels.pointers import Pointer, address_of, offset
+from fastlife._kernels.vectors import LINE_BYTES, LINE_CELLS, LINE_WORDS, load, store, stream
 
 MAX_DEPTH = 64
 _ALL = ~np.uint64(0)
 
-Edges = NDArray[np.int64]
+Edges = Pointer  # to what `edges.encode` makes
 
 
 class Strip(NamedTuple):
@@ -45,7 +36,7 @@ class Strip(NamedTuple):
     right_halo: int
     lines: int
     woven: int  # log2 of `lines` if they are woven, else 0
-    ring: int  # whether the sweep joins the row's ends itself, so that it needs no ghost cells
+    ring: int  # whether the stencil joins the row's ends itself, so that it needs no ghost cells
     block_rows: int
     streams: int  # whether to store past the cache
     layers: int
@@ -53,7 +44,8 @@ class Strip(NamedTuple):
     row_words: int
     board_row_words: int  # distances on the board
     board_layer_words: int
-    sweep: int  # addresses of routines
+    stencil: int  # addresses, which are 0 if the strip has no need of the code
+    twisted_ghosts: int = 0
     weave: int = 0
     unweave: int = 0
 
@@ -120,7 +112,7 @@ def store_row(scratch: Pointer, board: Pointer, row: int, strip: Strip, edges: E
 
 @inline
 def _stream_words(source: Pointer, target: Pointer, count: int) -> None:
-    start = min(words_to_line(target), count)
+    start = min(-address_of(target) % LINE_BYTES // 8, count)  # words before the first aligned line
     stop = count - (count - start) % LINE_WORDS
     copy_words(source, target, start)
     for word in range(start, stop, LINE_WORDS):

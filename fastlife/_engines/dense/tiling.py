@@ -10,14 +10,15 @@ import numpy as np
 
 from fastlife._cells import words_for
 from fastlife._engines.dense.cuts import plain_cuts, woven_cuts
+from fastlife._engines.dense.ghosts import twisted_ghosts_address
 from fastlife._engines.dense.passes import RUN_SIZE, Integers, scratch_words
 from fastlife._engines.dense.strips import MAX_DEPTH, Strip
 from fastlife._engines.dense.weaving import WOVEN_LINES, weaver
 from fastlife._jit.stalls import StallGuard
 from fastlife._kernels.caches import data_caches
-from fastlife._kernels.lines import LINE_BYTES, LINE_CELLS, LINE_WORDS
 from fastlife._kernels.native import Routine
-from fastlife._kernels.stencil import UNROLL, Woven, sweep
+from fastlife._kernels.stencil import UNROLL, Woven, stencil
+from fastlife._kernels.vectors import LINE_BYTES, LINE_CELLS, LINE_WORDS
 from fastlife._rules import Transition
 from fastlife._rules.boundary import Boundary
 
@@ -57,6 +58,7 @@ class Tiling:
         self._height, self._width = shape
         self._words, self._transition, self._workers = words_for(self._width), transition, workers
         self._wraps = boundary.columns == "wrap" and not boundary.twisted
+        self._twisted = boundary.twisted
         first_level, last_level = data_caches()
         self._cache_lines = int(first_level * CACHE_SHARE) // (2 * LINE_BYTES * transition.layers)
         # A board that the cache cannot hold is stored past it, which saves reading the old cells.
@@ -129,7 +131,9 @@ class Tiling:
             ring = bool(woven) and (is_torus or cut.left_halo == cut.right_halo == 1)
             layer_words = (cut.lines + 1) * LINE_WORDS
             used = {
-                "sweep": sweep(self._transition, Woven(cut.lines, layer_words, ring) if woven else "board")
+                "stencil": stencil(
+                    self._transition, Woven(cut.lines, layer_words, ring) if woven else "board"
+                )
             }
             if woven:
                 used.update(weave=weaver(cut.lines, False), unweave=weaver(cut.lines, True))
@@ -145,5 +149,6 @@ class Tiling:
                 row_words=self._transition.layers * layer_words,
                 board_row_words=self._words,
                 board_layer_words=self._words * self._height,
+                twisted_ghosts=twisted_ghosts_address() if self._twisted else 0,
                 **{name: routine.address for name, routine in used.items()},
             )

@@ -15,10 +15,10 @@ from __future__ import annotations
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
 
-from fastlife._kernels.lines import LINE_BYTES, LINE_WORDS
-from fastlife._kernels.native import WORD, Routine, Target, new_function, routine
+from fastlife._jit.internals import cgutils
+from fastlife._kernels.native import WORD, Routine, Target, new_function, routine, shuffle
+from fastlife._kernels.vectors import LINE_BYTES, LINE_WORDS
 
 WOVEN_LINES = 8  # at most, since a byte has eight cells to deal out
 
@@ -64,17 +64,11 @@ def emit_weaver(target: Target, count: int, undo: bool) -> Any:
     return builder.module
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(
-        first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
-    )
-
-
 def _deal_bytes(builder: Any, line: Any, piles: int) -> Any:
     """Deal a line's bytes into `piles`, and lay those end to end."""
     line = builder.bitcast(line, _BYTES)
     order = [byte for pile in range(piles) for byte in range(pile, LINE_BYTES, piles)]
-    return builder.bitcast(_shuffle(builder, line, line, order), _WORDS)
+    return builder.bitcast(shuffle(builder, line, line, order), _WORDS)
 
 
 def _transpose(builder: Any, lines: list[Any]) -> list[Any]:
@@ -85,8 +79,8 @@ def _transpose(builder: Any, lines: list[Any]) -> list[Any]:
         lower = [word + (LINE_WORDS - words) * bool(word & words) for word in range(LINE_WORDS)]
         for low in (line for line in range(count) if not line & apart):
             pair = lines[low], lines[low + apart]
-            lines[low] = _shuffle(builder, *pair, lower)
-            lines[low + apart] = _shuffle(builder, *pair, [word + words for word in lower])
+            lines[low] = shuffle(builder, *pair, lower)
+            lines[low + apart] = shuffle(builder, *pair, [word + words for word in lower])
     return lines
 
 

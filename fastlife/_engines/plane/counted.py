@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from fastlife._cells import TILE
 from fastlife._engines.plane.pool import ACROSS, DIAGONAL, DOWN, ELAPSED, ITSELF, QUEUED, Pool, finish_step
 from fastlife._engines.uint8 import step_block
-from fastlife._jit import inline, kernel, parallel, prange
-from fastlife._kernels.lines import pointer
+from fastlife._jit import inline
+from fastlife._kernels.calls import coordinator, share
+from fastlife._kernels.pointers import Pointer, offset, pointer
 
 MAX_TILE_RADIUS = TILE // 2
 
@@ -17,21 +18,30 @@ Bits = NDArray[np.uint32]
 Bytes = NDArray[np.uint8]
 
 
-@parallel
-def run_step(workers: int, pool: Pool, radius: int, plan: NDArray[np.int64], scratch: Bytes) -> None:
-    """Take one step, for which the pool must have room. `scratch` has a row for each worker."""
+# A worker's scratch memory starts with room for a tile and its widest margin, and for the stepped tile.
+_PADDED_BYTES = (TILE + 2 * MAX_TILE_RADIUS) ** 2
+TILE_BYTES = _PADDED_BYTES + TILE * TILE
+
+
+@coordinator
+def run_step(
+    team: int, workers: int, pool: Pool, radius: int, plan: NDArray[np.int64], scratch: Bytes
+) -> None:
+    """Take one step, for which the pool must have room.
+
+    `scratch` has a row for each worker, of TILE_BYTES more than the plan needs.
+    """
     parity = pool.state[ELAPSED] & 1
-    length = pool.state[QUEUED + parity]
-    bits, links, queue, changes = pool.bits, pool.links[parity], pool.queues[parity], pool.changes
-    for index in prange(workers):
-        worker = np.int64(index)
-        start, stop = length * worker // workers, length * (worker + 1) // workers
-        _visit(bits, parity, links, queue[start:stop], changes[start:stop], radius, plan, scratch[worker])
+    tiles = pool.queues[parity, : pool.state[QUEUED + parity]]
+    job = pool.bits, parity, pool.links[parity], tiles, pool.changes, radius, plan, scratch
+    share(team, workers, _visit, job)
     finish_step(pool)
 
 
-@kernel
+@inline
 def _visit(
+    worker: int,
+    workers: int,
     bits: Bits,
     parity: int,
     links: NDArray[np.int32],
@@ -41,17 +51,18 @@ def _visit(
     plan: NDArray[np.int64],
     scratch: Bytes,
 ) -> None:
-    side = TILE + 2 * radius
-    padded, stepped = np.empty((side, side), np.uint8), np.empty((TILE, TILE), np.uint8)
+    padded = pointer(scratch[worker])
+    stepped = offset(padded, _PADDED_BYTES)
     # The rows, and the columns, that the next step's other tiles read.
     margin = (1 << 2 * radius) - 1 << (0 if parity else TILE - 2 * radius)
-    for visit, tile in enumerate(tiles):
-        _unpack(bits[parity], parity, links[tile], padded)
-        step_block(padded, stepped, plan, scratch)
+    for visit in range(len(tiles) * worker // workers, len(tiles) * (worker + 1) // workers):
+        tile = tiles[visit]
+        _unpack(bits[parity], parity, links[tile], padded, TILE + 2 * radius)
+        step_block(padded, stepped, TILE, plan, offset(padded, TILE_BYTES))
         changed_columns = in_margin_rows = 0
         for layer in range(bits.shape[2]):
             for row in range(TILE):
-                word, cells = 0, pointer(stepped[row])
+                word, cells = 0, offset(stepped, row * TILE)
                 for column in range(TILE):
                     word |= (cells[column] >> layer & 1) << column
                 difference = word ^ bits[1 - parity, tile, layer, row]
@@ -67,15 +78,15 @@ def _visit(
 
 
 @inline
-def _unpack(bits: Bits, parity: int, links: NDArray[np.int32], padded: Bytes) -> None:
+def _unpack(bits: Bits, parity: int, links: NDArray[np.int32], padded: Pointer, side: int) -> None:
     """The top left of the square of four linked tiles, or for odd parity its bottom right."""
-    side = len(padded)
     skipped = parity * (2 * TILE - side)
-    padded[:] = 0
+    for cell in range(side * side):
+        padded[cell] = 0
     for row in range(side):
         down, within = divmod(row + skipped, TILE)
         west, east = links[2 * down ^ 3 * parity], links[2 * down + 1 ^ 3 * parity]
-        cells = pointer(padded[row])
+        cells = offset(padded, row * side)
         for layer in range(bits.shape[1]):
             word = (np.int64(bits[east, layer, within]) << TILE | bits[west, layer, within]) >> skipped
             for column in range(side):

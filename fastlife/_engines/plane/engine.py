@@ -110,7 +110,7 @@ class _TilePlane(Engine):
             self._tidy(0)
         if self._pool.state[AT_LIMIT] and self._has_cells_at_limit():
             raise LimitError("the pattern has reached the edge of the plane, where coordinates are ±2^62")
-        while (needed := room_needed(self._pool)) > len(self._pool.keys):
+        while (needed := int(room_needed(self._pool.state))) > len(self._pool.keys):
             self._tidy(needed - int(self._pool.state[TILES]))
 
     def _has_cells_at_limit(self) -> bool:
@@ -210,8 +210,8 @@ class Uint8Plane(_TilePlane):
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
-        self._plans, scratches = zip(*(plan_block(rule, TILE) for rule in self._transitions), strict=True)
-        self._scratch = np.empty((self._workers, max(map(len, scratches))), np.uint8)
+        self._plans, scratch_bytes = zip(*(plan_block(rule, TILE) for rule in self._transitions), strict=True)
+        self._scratch = np.empty((self._workers, counted.TILE_BYTES + max(scratch_bytes)), np.uint8)
 
     def _step(self, limit: int) -> None:
         workers = max(1, min(self._workers, int(self._awake * self._VISIT_SECONDS / (4 * launch_seconds()))))

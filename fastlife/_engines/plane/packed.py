@@ -10,8 +10,6 @@ import functools
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
 from numpy.typing import NDArray
 
 from fastlife._cells import TILE
@@ -26,13 +24,14 @@ from fastlife._engines.plane.pool import (
     finish_step,
     room_needed,
 )
-from fastlife._jit import inline, lean_kernel, parallel, prange
-from fastlife._kernels.native import WORD, Routine, Target, call, new_function, routine
+from fastlife._jit import inline, plain_loops
+from fastlife._jit.internals import cgutils
+from fastlife._kernels.calls import call, coordinator, share
+from fastlife._kernels.native import BYTE, INT, WORD, Routine, Target, new_function, routine
+from fastlife._kernels.pointers import Pointer, offset, pointer
 from fastlife._kernels.vector_logic import VectorLogic
 from fastlife._rules import Transition
-from fastlife._rules.circuits import Cell, Gate, rule_circuit
-
-_ROW, _BYTE = ir.IntType(32), ir.IntType(8)
+from fastlife._rules.circuits import Cell, rule_circuit
 
 
 def tile_loop(transition: Transition, parity: int, counting: bool) -> Routine:
@@ -40,102 +39,65 @@ def tile_loop(transition: Transition, parity: int, counting: bool) -> Routine:
     return routine(emit_tile_loop, transition, parity, counting)
 
 
-@parallel
+@coordinator
+@plain_loops
 def run_steps(
+    team: int,
     workers: int,
     pool: Pool,
     loops: tuple[int, int],
     steps: int,
     visits: int,
-    share: int,
+    least: int,
     growth: NDArray[np.int64],
 ) -> None:
     """Take up to `steps`, until `visits` are made, all sleeps, or the pool needs attention.
 
-    A worker gets at least `share` tiles. If `growth` has columns, `growth[worker, step]` gets
+    A worker gets at least `least` tiles. If `growth` has columns, `growth[worker, step]` gets
     what its loop returned.
     """
-    last_visit, step = pool.state[VISITS] + visits, 0
-    while True:
-        step, shared = _run_alone(
-            pool, loops, step, steps, last_visit, 2 * share if workers > 1 else -1, growth
-        )
-        if not shared:
-            return
-        parity = pool.state[ELAPSED] & 1
-        length = pool.state[QUEUED + parity]
-        loop, arrays, sharers = loops[parity], _addresses(pool, parity), min(workers, length // share)
-        for index in prange(sharers):
-            worker = np.int64(index)
-            start, stop = length * worker // sharers, length * (worker + 1) // sharers
-            _visit(loop, arrays, start, stop, growth, worker, step)
-        finish_step(pool)
-        step += 1
-
-
-@lean_kernel
-def _run_alone(
-    pool: Pool,
-    loops: tuple[int, int],
-    first: int,
-    steps: int,
-    last_visit: int,
-    crowd: int,
-    growth: NDArray[np.int64],
-) -> tuple[int, bool]:
-    """Step on this thread. Return the next step, and whether it has a `crowd` of tiles to share."""
     state = pool.state
-    for step in range(first, steps):
+    last_visit = state[VISITS] + visits
+    for step in range(steps):
         parity = state[ELAPSED] & 1
         length = state[QUEUED + parity]
         halted = step > 0 and (state[QUEUED] + state[QUEUED + 1] == 0 or state[AT_LIMIT] != 0)
-        if halted or state[VISITS] > last_visit or room_needed(pool) > len(pool.keys):
-            break
-        if length >= crowd > 0:
-            return step, True
-        _visit(loops[parity], _addresses(pool, parity), 0, length, growth, 0, step)
+        if halted or state[VISITS] > last_visit or room_needed(state) > len(pool.keys):
+            return
+        buffers = pointer(pool.bits[parity]), pointer(pool.bits[1 - parity]), pointer(pool.links[parity])
+        lists = pointer(pool.queues[parity]), pointer(pool.changes)
+        sharers = min(workers, length // least) if length >= 2 * least else 1
+        share(team, sharers, _visit, (loops[parity], buffers, lists, length, growth, step))
         finish_step(pool)
-    return steps, False
-
-
-@lean_kernel
-def _addresses(pool: Pool, parity: int) -> tuple[int, int, int, int, int]:
-    return (
-        _address(pool.bits, parity),
-        _address(pool.bits, 1 - parity),
-        _address(pool.links, parity),
-        _address(pool.queues, parity),
-        _address(pool.changes, 0),
-    )
-
-
-@inline
-def _address(array: NDArray[Any], index: int) -> int:
-    return int(np.int64(array.ctypes.data) + index * array.strides[0])
 
 
 @inline
 def _visit(
+    worker: int,
+    workers: int,
     loop: int,
-    arrays: tuple[int, ...],
-    start: int,
-    stop: int,
+    buffers: tuple[Pointer, ...],
+    lists: tuple[Pointer, ...],
+    length: int,
     growth: NDArray[np.int64],
-    worker: int | np.int64,
     step: int,
 ) -> None:
-    source, target, links, queue, changes = arrays
-    grown = call(loop, source, target, links, queue + 4 * start, changes + start, stop - start)
+    start, stop = 0, length
+    if workers > 1:  # Two divisions take as long as a tile.
+        start, stop = length * worker // workers, length * (worker + 1) // workers
+    (source, target, links), (queue, changes) = buffers, lists
+    grown = call(loop, source, target, links, offset(queue, start), offset(changes, start), stop - start)
     if growth.shape[1]:
         growth[worker, step] = grown
 
 
 def emit_tile_loop(target: Target, transition: Transition, parity: int, counting: bool) -> Any:
     """The LLVM module of `tile_loop`."""
-    rows = _ROW.as_pointer()
-    builder, arguments = new_function(target, rows, rows, rows, rows, _BYTE.as_pointer(), WORD)
+    rows = INT.as_pointer()
+    builder, arguments = new_function(target, rows, rows, rows, rows, BYTE.as_pointer(), WORD)
     source, destination, links, queue, changes, visits = arguments
     logic = VectorLogic(builder, target, 32)
+    circuit = rule_circuit(transition, logic.fan_in)
     growth = cgutils.alloca_once_value(builder, logic.constant(0))
 
     def tile_in(buffer: Any, tile: Any) -> Any:
@@ -145,10 +107,10 @@ def emit_tile_loop(target: Target, transition: Transition, parity: int, counting
         tile = builder.load(builder.gep(queue, [loop.index]))
         slots = builder.gep(links, [builder.mul(builder.zext(tile, WORD), WORD(4))])
         inputs = [tile, *(builder.load(builder.gep(slots, [WORD(link)])) for link in (1, 2, 3))]
-        stencil = _Stencil(builder, logic, parity, [tile_in(source, tile) for tile in inputs])
+        reader = _Reader(builder, logic, parity, [tile_in(source, tile) for tile in inputs])
         output, differences = tile_in(destination, tile), []
         for row in range(0, TILE, logic.lanes):
-            new = stencil.step(transition, row)
+            new = logic.evaluate(circuit, functools.partial(reader.cells, row))
             places = [builder.gep(output, [WORD(layer * TILE + row)]) for layer in range(len(new))]
             old = [logic.load(place) for place in places]
             for place, value in zip(places, new, strict=True):
@@ -166,34 +128,24 @@ def _change(builder: Any, logic: VectorLogic, differences: list[Any], parity: in
     """A bit for each link whose tile reads a changed cell: the last two rows and columns, or the first."""
     margin = 0b11 if parity else -1 << TILE - 2
     in_margin_columns = [builder.and_(part, logic.constant(margin)) for part in differences]
-    change = _BYTE(0)
+    change = BYTE(0)
     for link, parts in ((0, differences), (ACROSS, in_margin_columns)):
         anywhere = logic.nonzero_lanes(functools.reduce(builder.or_, parts))
         outer = logic.nonzero_lanes(parts[0 if parity else -1])
         in_margin_rows = builder.and_(outer, outer.type(0b11 if parity else -1 << logic.lanes - 2))
         for bit, lanes in ((link, anywhere), (link | DOWN, in_margin_rows)):
-            changed = builder.zext(builder.icmp_unsigned("!=", lanes, lanes.type(0)), _BYTE)
-            change = builder.or_(change, builder.shl(changed, _BYTE(bit)))
+            changed = builder.zext(builder.icmp_unsigned("!=", lanes, lanes.type(0)), BYTE)
+            change = builder.or_(change, builder.shl(changed, BYTE(bit)))
     return change
 
 
-class _Stencil:
+class _Reader:
     """Reads the cells round a vector of rows from a tile and its three linked tiles."""
 
     def __init__(self, builder: Any, logic: VectorLogic, parity: int, tiles: list[Any]) -> None:
         self._builder, self._logic, self._parity, self._tiles = builder, logic, parity, tiles
 
-    def step(self, transition: Transition, row: int) -> list[Any]:
-        circuit = rule_circuit(transition, self._logic.fan_in)
-        values: list[Any] = []
-        for node in circuit.nodes:
-            if isinstance(node, Gate):
-                values.append(self._logic.gate(node.table, [values[signal] for signal in node.inputs]))
-            elif isinstance(node, Cell):
-                values.append(self._cells(row, node))
-        return [values[signal] for signal in circuit.outputs]
-
-    def _cells(self, row: int, cell: Cell) -> Any:
+    def cells(self, row: int, cell: Cell) -> Any:
         stagger = 1 - 2 * self._parity
         own, beside = (self._rows(link, row + cell.row + stagger, cell.layer) for link in (0, ACROSS))
         shift = cell.column + stagger

@@ -6,14 +6,15 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, TILE
-from fastlife._jit import inline, lean_kernel
-from fastlife._kernels.lines import Pointer, pack_bytes, pointer
+from fastlife._jit import inline, lean_kernel, plain_loops
+from fastlife._kernels.pointers import Pointer, pointer
+from fastlife._kernels.vectors import LINE_BYTES, load, pack_bytes, store, trailing_zeros
 
 # Positions in `Pool.state`. The length of queue p is at QUEUED + p.
 TILES, ELAPSED, VISITS, AT_LIMIT, LOOSE_LINKS, QUEUED = range(6)
@@ -78,7 +79,7 @@ def _slot(keys: NDArray[np.int64], table: NDArray[np.int32], row: int, column: i
     return int(slot)
 
 
-@lean_kernel
+@inline
 def tile_at(pool: Pool, row: int, column: int) -> int:
     """The tile with this key, made and linked if there was none. The caller ensures there is room."""
     keys, table, links = pool.keys, pool.table, pool.links
@@ -119,16 +120,15 @@ def _enqueue(pool: Pool, parity: int, tile: int) -> None:
         pool.state[QUEUED + parity] += 1
 
 
-@lean_kernel
-def room_needed(pool: Pool) -> int:
+@register_jitable  # type: ignore[untyped-decorator]
+def room_needed(state: NDArray[np.int64]) -> int:
     """A capacity that the next step cannot overflow. It makes tiles only at the ends of loose links."""
-    state = pool.state
     # Links come in opposite pairs, so half of the loose ones point each way.
     needed: int = state[TILES] + 1 + min(3 * state[QUEUED + (state[ELAPSED] & 1)], state[LOOSE_LINKS] // 2)
     return needed
 
 
-@lean_kernel
+@inline
 def finish_step(pool: Pool) -> None:
     """Queue the tiles that the step's changes affect, and count the generation."""
     parity = pool.state[ELAPSED] & 1
@@ -175,15 +175,20 @@ def _list_in_order(queued: Pointer, tiles: int, queue: Pointer) -> int:
     return length
 
 
+@inline
+def _copy_tile(source: NDArray[np.uint32], target: NDArray[np.uint32]) -> None:
+    for row in range(0, source.size, LINE_BYTES // 4):
+        store(pointer(target), row, load(pointer(source), row))
+
+
 @lean_kernel
+@plain_loops
 def set_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> None:
     """Replace tiles of the current generation. There must be room for them and for their readers."""
     parity = pool.state[ELAPSED] & 1
     for index in range(len(keys)):
         tile = tile_at(pool, keys[index, 0], keys[index, 1])
-        for layer in range(bits.shape[1]):
-            for row in range(TILE):
-                pool.bits[parity, tile, layer, row] = bits[index, layer, row]
+        _copy_tile(bits[index], pool.bits[parity, tile])
         for link in range(4):
             _enqueue(pool, parity, _neighbour(pool, 1 - parity, tile, link))
         # This buffer is not what its inputs give, so it must be computed again even if they repeat.
@@ -191,6 +196,7 @@ def set_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> 
 
 
 @lean_kernel
+@plain_loops
 def find_tiles(pool: Pool, top: int, left: int, found: NDArray[np.int32]) -> None:
     """Fill `found` with the tiles of a rectangle of keys."""
     for row in range(found.shape[0]):
@@ -199,14 +205,12 @@ def find_tiles(pool: Pool, top: int, left: int, found: NDArray[np.int32]) -> Non
 
 
 @lean_kernel
+@plain_loops
 def move_tiles(old: Pool, tiles: NDArray[np.int64], new: Pool) -> None:
     """Add `tiles` to a pool that lacks them, where they and the queues take that order."""
-    words = old.bits.shape[2] * TILE
     for tile in tiles:
         moved = tile_at(new, old.keys[tile, 0], old.keys[tile, 1])
         for parity in range(2):
-            source, target = pointer(old.bits[parity, tile]), pointer(new.bits[parity, moved])
-            for word in range(words):
-                target[word] = source[word]
+            _copy_tile(old.bits[parity, tile], new.bits[parity, moved])
             if old.queued[parity, tile]:
                 _enqueue(new, parity, moved)

@@ -1,9 +1,8 @@
 """The kernels for many small boards, which step one frame at a time inside the cache."""
 
 from fastlife._engines.stack import counting, frames
-from fastlife._engines.stack.chase import DEADLINE, DELAY, MET, NEVER, POPULATION, WAITING, chase_frames
-from fastlife._engines.stack.launch import launch
-from fastlife._engines.stack.layout import LANES, Layout, make_layout
+from fastlife._engines.stack.layout import SLOTS, Layout, make_layout
+from fastlife._engines.stack.repeats import DEADLINE, DELAY, MET, NEVER, POPULATION, WAITING, find_repeats
 from fastlife._engines.stack.steps import step_frames
 from fastlife._engines.stack.transpose import transpose
 
@@ -13,15 +12,14 @@ SCRATCH_WORDS = frames.RULE_BIT_WORDS + counting.SCRATCH_WORDS
 __all__ = [
     "DEADLINE",
     "DELAY",
-    "LANES",
     "MET",
     "NEVER",
     "POPULATION",
     "SCRATCH_WORDS",
+    "SLOTS",
     "WAITING",
     "Layout",
-    "chase_frames",
-    "launch",
+    "find_repeats",
     "make_layout",
     "step_frames",
     "transpose",

@@ -5,66 +5,58 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
 from fastlife._engines.stack.frames import NONE, ONE, Frame
-from fastlife._engines.stack.layout import LANES
+from fastlife._engines.stack.layout import SLOTS
 from fastlife._jit import inline
-from fastlife._kernels.lines import (
-    LINE_WORDS,
-    Line,
-    Pointer,
-    load,
-    offset,
-    splat,
-    store,
-)
 from fastlife._kernels.native import host
+from fastlife._kernels.pointers import Pointer, instruction, offset
 from fastlife._kernels.populations import count_cells
 from fastlife._kernels.vector_logic import VectorLogic
+from fastlife._kernels.vectors import LINE_WORDS, Line, lane_numbers, load, splat, store
 from fastlife._rules.circuits.circuit import MAJORITY
 
-# A sliced count has a line for each binary digit. Scratch holds those, then a number for each lane.
+# A sliced count has a line for each binary digit. Scratch holds those, then a number for each slot.
 _DIGIT_WORDS = 32 * LINE_WORDS
-SCRATCH_WORDS = _DIGIT_WORDS + LANES
+SCRATCH_WORDS = _DIGIT_WORDS + SLOTS
 _HALF, _LOW_HALF, _ONE_IN_EACH_HALF = np.uint64(32), np.uint64(0xFFFFFFFF), np.uint64(1 | 1 << 32)
 
 
 @inline
-def count_lane(cells: Pointer, lane: int, frame: Frame) -> int:
+def count_board(cells: Pointer, slot: int, frame: Frame) -> int:
     """The population of one board."""
-    if frame.lanes == 1:
+    if frame.slots == 1:
         return count_cells(offset(cells, frame.origin), frame.height, frame.own, frame)
     total = NONE
     for row in range(frame.height):
         for line in range(frame.lines):
-            word = frame.origin + row * frame.row_words + line * LINE_WORDS + (lane >> 6)
+            word = frame.origin + row * frame.row_words + line * LINE_WORDS + (slot >> 6)
             bits = cells[word]
             for layer in range(1, frame.layers):
                 bits |= cells[word + layer * frame.layer_words]
-            total += bits >> np.uint64(lane & 63) & ONE
+            total += bits >> np.uint64(slot & 63) & ONE
     return np.int64(total)  # type: ignore[return-value]
 
 
 @inline
-def count_lanes(
+def count_boards(
     cells: Pointer, spare: Pointer, frame: Frame, scratch: Pointer, out: Pointer, places: Pointer, count: int
 ) -> None:
     """Write the populations of the first `count` boards to `out`, at the rising `places`.
 
     The frame's other buffer, `spare`, is overwritten.
     """
-    if frame.lanes == 1:
-        out[places[0]] = count_lane(cells, 0, frame)
+    if frame.slots == 1:
+        out[places[0]] = count_board(cells, 0, frame)
         return
     digits = _add_cells(_occupied(cells, spare, frame), frame, scratch)
-    if count == LANES and places[LANES - 1] - places[0] == LANES - 1:
+    if count == SLOTS and places[SLOTS - 1] - places[0] == SLOTS - 1:
         _write_numbers(scratch, digits, offset(out, places[0]))
         return
     numbers = offset(scratch, _DIGIT_WORDS)
     _write_numbers(scratch, digits, numbers)
-    for lane in range(count):
-        out[places[lane]] = numbers[lane]
+    for slot in range(count):
+        out[places[slot]] = numbers[slot]
 
 
 @inline
@@ -82,7 +74,7 @@ def _occupied(cells: Pointer, spare: Pointer, frame: Frame) -> Pointer:
 
 @inline
 def _add_cells(cells: Pointer, frame: Frame, sums: Pointer) -> int:
-    """Add up the cells of every lane into a line for each digit, and return the number of digits.
+    """Add up the cells of every slot into a line for each digit, and return the number of digits.
 
     This is the Harley-Seal count: carry-save adders take eight lines at a time.
     """
@@ -112,13 +104,10 @@ def _add_cells(cells: Pointer, frame: Frame, sums: Pointer) -> int:
 
 @inline
 def _write_numbers(sums: Pointer, digits: int, numbers: Pointer) -> None:
-    """Permit the digits into a number for each lane. Bits n and n + 32 of a word share the halves of one."""
-    for lane in range(LINE_WORDS):
-        numbers[lane] = lane
-    ramp = load(numbers, 0)
+    """Turn the digits into a number for each slot. Bits n and n + 32 of a word share the halves of one."""
     for word in range(LINE_WORDS):
         for bit in range(0, 32, LINE_WORDS):
-            shifts, pairs = ramp + splat(np.uint64(bit)), splat(NONE)
+            shifts, pairs = lane_numbers() + splat(np.uint64(bit)), splat(NONE)
             for digit in range(digits - 1, -1, -1):
                 bits = splat(sums[digit * LINE_WORDS + word]) >> shifts
                 pairs = pairs + pairs | bits & splat(_ONE_IN_EACH_HALF)
@@ -140,14 +129,10 @@ def _add_three(a: Line, b: Line, c: Line) -> tuple[Line, Line]:
     return a ^ b ^ c, _majority(a, b, c)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _majority(_: Any, a: Any, b: Any, c: Any) -> Any:
+@instruction(lambda a, b, c: a(a, b, c))
+def _majority(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """One instruction with AVX-512, where LLVM would use two."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        logic, (x, y, z) = VectorLogic(builder, host(), 64), values
-        if logic.fan_in == 3:
-            return logic.gate(MAJORITY, values)
-        return builder.or_(builder.and_(x, y), builder.and_(z, builder.xor(x, y)))
-
-    return a(a, b, c), emit
+    logic = VectorLogic(builder, host(), 64)
+    if logic.fan_in == 3:
+        return logic.gate(MAJORITY, (a, b, c))
+    return builder.or_(builder.and_(a, b), builder.and_(c, builder.xor(a, b)))

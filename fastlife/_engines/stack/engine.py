@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._cells import Bitmap, words_for
 from fastlife._engines import stack
-from fastlife._engines.stack import LANES, NEVER
-from fastlife._kernels.lines import LINE_WORDS
-from fastlife._kernels.stencil import sweep
+from fastlife._engines.stack import NEVER, SLOTS
+from fastlife._kernels.stencil import stencil
+from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 from fastlife._rules import Transition
 from fastlife._rules.boundary import Boundary, Shape
 
@@ -47,17 +47,17 @@ class StackEngine:
         start = 0
         while start < count:
             layout = self._layout_for(count - start)
-            stop = start + layout.lanes * self._workers * max(1, BATCH_LINES // _frame_lines(layout))
+            stop = start + layout.slots * self._workers * max(1, BATCH_LINES // _frame_lines(layout))
             yield slice(start, stop)
             start = stop
 
-    def load(self, boards: States, rules: Integers, *, chasing: bool = False) -> None:
+    def load(self, boards: States, rules: Integers, *, in_pairs: bool = False) -> None:
         """Start again with C-contiguous `boards`. Their `rules` matter only with no transition."""
         layout = self._layout = self._layout_for(len(boards))
         self._rules, self._elapsed = np.array(rules), 0
-        self._sweep = sweep(self._transition, "stack" if layout.lanes > 1 else "board")
-        self._frames = self._new_frames(-(-len(boards) // layout.lanes), 4 if chasing else 2)
-        if layout.lanes > 1:
+        self._stencil = stencil(self._transition, "stack" if layout.slots > 1 else "board")
+        self._frames = self._new_frames(-(-len(boards) // layout.slots), 4 if in_pairs else 2)
+        if layout.slots > 1:
             self._transpose(boards, inwards=True)
         else:
             rows = self._rows()
@@ -67,7 +67,7 @@ class StackEngine:
     def read(self, out: States | None = None) -> States:
         """The boards, in C-contiguous `out` or a new array."""
         out = np.empty((len(self._rules), *self._shape), np.uint8) if out is None else out
-        if self._layout.lanes > 1:
+        if self._layout.slots > 1:
             self._transpose(out, inwards=False)
         else:
             rows, width = np.ascontiguousarray(self._rows()), self._shape[1]
@@ -79,12 +79,12 @@ class StackEngine:
     ) -> None:
         """Advance. Given `every`, counts[k, places[b]] gets board b's population at generation k * every."""
         for workers, first, last in self._calls(generations):
-            stack.launch(stack.step_frames, workers, *self._arguments(), first, last, every, counts, places)
+            stack.step_frames(workers, *self._arguments(), first, last, every, counts, places)
 
-    def chase(
+    def find_repeats(
         self, generations: int, delays: Integers | int = NEVER, deadlines: Integers | int = NEVER
     ) -> Integers:
-        """Each board's (MET, POPULATION) after a chase, for which they must just have been loaded.
+        """Each board's (MET, POPULATION) after a search, just after they were loaded `in_pairs`.
 
         Boards that are still WAITING afterwards can be read.
         """
@@ -92,13 +92,13 @@ class StackEngine:
         records = np.full((len(self._rules), 4), stack.WAITING)
         records[:, stack.DELAY], records[:, stack.DEADLINE] = delays, deadlines
         for workers, first, last in self._calls(generations):
-            stack.launch(stack.chase_frames, workers, *self._arguments(), first, last, records)
+            stack.find_repeats(workers, *self._arguments(), first, last, records)
             if stack.WAITING not in records[:, stack.MET]:
                 break
         return records[:, [stack.MET, stack.POPULATION]]
 
     def _arguments(self) -> tuple[NDArray[np.uint64], Integers, int, Integers, NDArray[np.uint64]]:
-        return self._frames, self._layout.table, self._sweep.address, self._rules, self._scratch
+        return self._frames, self._layout.table, self._stencil.address, self._rules, self._scratch
 
     def _calls(self, generations: int) -> Iterator[tuple[int, int, int]]:
         """The workers, first generation and last generation of each call. There is at least one."""
@@ -118,27 +118,25 @@ class StackEngine:
         """Sliced, if that is less work than a frame for each board."""
         height, width = self._shape
         lines = (height + 2) * (width + 2) * self._layers
-        sliced_cost = -(-count // LANES) * lines * (1 if lines <= CACHED_LINES else 2)
-        single_cost = count * height * (-(-width // LANES) + GHOST_LINES) * self._layers
-        lanes = LANES if lines <= MOST_SLICED_LINES and sliced_cost < single_cost else 1
-        return stack.make_layout(self._shape, self._layers, self._boundary, lanes)
+        sliced_cost = -(-count // SLOTS) * lines * (1 if lines <= CACHED_LINES else 2)
+        single_cost = count * height * (-(-width // LINE_CELLS) + GHOST_LINES) * self._layers
+        slots = SLOTS if lines <= MOST_SLICED_LINES and sliced_cost < single_cost else 1
+        return stack.make_layout(self._shape, self._layers, self._boundary, slots)
 
     def _new_frames(self, count: int, buffers: int) -> NDArray[np.uint64]:
         """Frames of one layout can be used again, since what must be empty in them is never written."""
-        lanes, words = self._layout.lanes, count * buffers * _frame_lines(self._layout) * LINE_WORDS
-        if len(self._storage.get(lanes, ())) < words:
+        slots, words = self._layout.slots, count * buffers * _frame_lines(self._layout) * LINE_WORDS
+        if len(self._storage.get(slots, ())) < words:
             memory.require(8 * words, "a batch of boards of {} x {} cells".format(*self._shape))
-            self._storage[lanes] = memory.zeros(words, np.uint64)
-        return self._storage[lanes][:words].reshape(count, buffers, -1)
+            self._storage[slots] = memory.zeros(words, np.uint64)
+        return self._storage[slots][:words].reshape(count, buffers, -1)
 
     def _transpose(self, boards: States, inwards: bool) -> None:
         cells = boards.reshape(len(boards), -1)
         cells.flags.writeable = False  # one type for Numba, whichever way the kernel's pointers copy
         frames, workers = self._frames.view(np.uint32), self._workers_for(LINE_WORDS)
         scratch = np.empty((workers, cells.shape[1]), np.uint32)
-        stack.launch(
-            stack.transpose, workers, cells, frames, self._elapsed & 1, self._layout.table, scratch, inwards
-        )
+        stack.transpose(workers, cells, frames, self._elapsed & 1, self._layout.table, scratch, inwards)
 
     def _rows(self) -> NDArray[np.uint64]:
         """The cells of unsliced frames, as a view of (layers, boards, rows, words)."""

@@ -8,23 +8,13 @@ import numpy as np
 
 from fastlife._engines.stack.layout import Integers
 from fastlife._jit import inline
-from fastlife._kernels.lines import (
-    LINE_WORDS,
-    Line,
-    Pointer,
-    any_set,
-    load,
-    offset,
-    pointer,
-    rotate,
-    splat,
-    store,
-)
-from fastlife._kernels.native import call
+from fastlife._kernels.calls import call
+from fastlife._kernels.pointers import Pointer, offset, pointer
+from fastlife._kernels.vectors import LINE_WORDS, Line, any_set, load, rotate, splat, store
 from fastlife._rules.circuits.rules import RULE_BITS
 
 NONE, ONE, ALL = np.uint64(0), np.uint64(1), ~np.uint64(0)
-# A sweep walks down columns. This many rows keep three columns in the cache and their pages in the TLB.
+# A stencil walks down columns. This many rows keep three columns in the cache and their pages in the TLB.
 BAND_ROWS = 32
 RULE_BIT_WORDS = RULE_BITS * LINE_WORDS
 
@@ -32,7 +22,7 @@ RULE_BIT_WORDS = RULE_BITS * LINE_WORDS
 class Frame(NamedTuple):
     """A Layout's table, unpacked."""
 
-    lanes: int
+    slots: int
     height: int
     lines: int
     layers: int
@@ -56,25 +46,25 @@ def set_rule_bits(rule_bits: Pointer, rules: Pointer, count: int, frame: Frame) 
     """Spell out the Life-like `rules` of the frame's `count` boards, as a line for each rule bit."""
     for rule_bit in range(RULE_BITS):
         line = offset(rule_bits, rule_bit * LINE_WORDS)
-        store(line, 0, splat(ALL if frame.lanes == 1 and rules[0] >> rule_bit & 1 else NONE))
-        for lane in range(count):
-            line[lane >> 6] |= np.uint64(rules[lane] >> rule_bit & 1) << np.uint64(lane & 63)
+        store(line, 0, splat(ALL if frame.slots == 1 and rules[0] >> rule_bit & 1 else NONE))
+        for slot in range(count):
+            line[slot >> 6] |= np.uint64(rules[slot] >> rule_bit & 1) << np.uint64(slot & 63)
 
 
 @inline
-def step_frame(source: Pointer, target: Pointer, frame: Frame, sweep: int, rule_bits: Pointer) -> None:
+def step_frame(source: Pointer, target: Pointer, frame: Frame, stencil: int, rule_bits: Pointer) -> None:
     for layer in range(frame.layers):
         _set_ghosts(offset(source, layer * frame.layer_words), frame)
     for top in range(0, frame.height, BAND_ROWS):
         first, rows = frame.origin + top * frame.row_words, min(BAND_ROWS, frame.height - top)
         above, band = offset(source, first - frame.row_words), offset(target, first)
-        call(sweep, above, band, frame.row_words, frame.layer_words, rows, frame.lines, rule_bits, 0)
+        call(stencil, above, band, frame.row_words, frame.layer_words, rows, frame.lines, rule_bits, 0)
 
 
 @inline
 def _set_ghosts(cells: Pointer, frame: Frame) -> None:
     for index in range(frame.ghost_count):
-        if frame.lanes > 1:
+        if frame.slots > 1:
             store(cells, frame.ghosts[2 * index], load(cells, frame.ghosts[2 * index + 1]))
         else:
             move = offset(frame.ghosts, 4 * index)
@@ -83,8 +73,8 @@ def _set_ghosts(cells: Pointer, frame: Frame) -> None:
 
 
 @inline
-def equal_lanes(first: Pointer, second: Pointer, lanes: Line, frame: Frame) -> Line:
-    """Those of `lanes` whose boards are the same in both frames."""
+def equal_slots(first: Pointer, second: Pointer, slots: Line, frame: Frame) -> Line:
+    """Those of `slots` whose boards are the same in both frames."""
     for layer in range(frame.layers):
         for row in range(frame.height):
             start, differences = layer * frame.layer_words + frame.origin + row * frame.row_words, splat(NONE)
@@ -92,17 +82,17 @@ def equal_lanes(first: Pointer, second: Pointer, lanes: Line, frame: Frame) -> L
                 word = line * LINE_WORDS
                 changed = load(first, start + word) ^ load(second, start + word)
                 differences |= changed & load(frame.own, word)
-            if frame.lanes == 1 and any_set(differences):
+            if frame.slots == 1 and any_set(differences):
                 differences = splat(ALL)
-            lanes &= differences ^ splat(ALL)
-            if not any_set(lanes):
-                return lanes
-    return lanes
+            slots &= differences ^ splat(ALL)
+            if not any_set(slots):
+                return slots
+    return slots
 
 
 @inline
-def copy_lanes(source: Pointer, target: Pointer, lanes: Line, frame: Frame) -> None:
+def copy_slots(source: Pointer, target: Pointer, slots: Line, frame: Frame) -> None:
     """Copy some boards of a sliced frame."""
     for line in range(frame.layers * frame.layer_words // LINE_WORDS):
         old = load(target, line * LINE_WORDS)
-        store(target, line * LINE_WORDS, old ^ (old ^ load(source, line * LINE_WORDS)) & lanes)
+        store(target, line * LINE_WORDS, old ^ (old ^ load(source, line * LINE_WORDS)) & slots)

@@ -1,6 +1,6 @@
 """Where the cells of a frame lie. A frame holds either 512 boards or one.
 
-Sliced, a cell is a whole line, and bit n of every line belongs to board n:
+Sliced, a cell is a whole line, and bit n of every line is slot n, which holds one board:
 
     | ghost | cell 0 | cell 1 | ... | cell W-1 | ghost || ghost | ...
 
@@ -20,19 +20,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._jit import kernel
+from fastlife._jit import lean_kernel
 from fastlife._kernels.edges import encode, locate
-from fastlife._kernels.lines import LINE_WORDS
+from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 from fastlife._rules.boundary import Boundary, Shape
 
-LANES = 64 * LINE_WORDS
+SLOTS = LINE_CELLS
 
 Words = NDArray[np.uint64]
 Integers = NDArray[np.int64]
 
 
 class Layout(NamedTuple):
-    lanes: int  # boards in a frame
+    slots: int  # boards in a frame
     height: int
     lines: int  # in a row, without the ghosts
     layers: int
@@ -43,11 +43,11 @@ class Layout(NamedTuple):
 
 
 @functools.lru_cache(maxsize=16)
-def make_layout(shape: Shape, layers: int, boundary: Boundary, lanes: int) -> Layout:
+def make_layout(shape: Shape, layers: int, boundary: Boundary, slots: int) -> Layout:
     height, width = shape
-    lines = -(-width * lanes // LANES)
+    lines = -(-width * slots // LINE_CELLS)
     # An odd number of lines, so that a column spreads over all the sets of the cache.
-    row_words = LINE_WORDS * ((lines + 2) | 1 if lanes > 1 else lines + 1)
+    row_words = LINE_WORDS * ((lines + 2) | 1 if slots > 1 else lines + 1)
     layer_words = (height + 2) * row_words + 8 * LINE_WORDS  # counting reads eight lines at a time
     origin = row_words + LINE_WORDS
 
@@ -59,14 +59,14 @@ def make_layout(shape: Shape, layers: int, boundary: Boundary, lanes: int) -> La
     )
     shown = ring.copy()
     _locate_all(encode(boundary, shape), shown)
-    targets, sources = (64 * origin + places @ (64 * row_words, lanes) for places in (ring, shown))
+    targets, sources = (64 * origin + places @ (64 * row_words, slots) for places in (ring, shown))
     dead = shown[:, 0] < 0
-    if lanes > 1:
+    if slots > 1:
         ghosts = np.stack([targets[~dead], sources[~dead]], axis=1) // 64  # dead ghosts are never written
     else:
         ghosts = _word_moves(targets, np.where(dead, targets % 64, sources))  # word 0 stays empty
-    own = np.packbits(np.arange(lines * LANES) < width * lanes, bitorder="little").view(np.int64)
-    fields = lanes, height, lines, layers, row_words, layer_words, origin
+    own = np.packbits(np.arange(lines * LINE_CELLS) < width * slots, bitorder="little").view(np.int64)
+    fields = slots, height, lines, layers, row_words, layer_words, origin
     return Layout(*fields, np.concatenate([fields, [len(ghosts)], own, ghosts.ravel()]))
 
 
@@ -79,7 +79,7 @@ def _word_moves(targets: Integers, sources: Integers) -> Integers:
     return np.column_stack([moves, masks])
 
 
-@kernel
+@lean_kernel
 def _locate_all(edges: Integers, places: Integers) -> None:
     for index in range(len(places)):
         places[index, 0], places[index, 1] = locate(edges, places[index, 0], places[index, 1])

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from fastlife._engines.stack.counting import count_lanes
+from fastlife._engines.stack.counting import count_boards
 from fastlife._engines.stack.frames import RULE_BIT_WORDS, make_frame, set_rule_bits, step_frame
 from fastlife._engines.stack.layout import Integers, Words
-from fastlife._jit import lean_kernel
-from fastlife._kernels.lines import offset, pointer
+from fastlife._kernels.calls import parallel
+from fastlife._kernels.pointers import offset, pointer
 
 
-@lean_kernel
+@parallel
 def step_frames(
     worker: int,
     workers: int,
     frames: Words,
     table: Integers,
-    sweep: int,
+    stencil: int,
     rules: Integers,
     scratch: Words,
     first: int,
@@ -32,14 +32,14 @@ def step_frames(
     frame, rule_bits = make_frame(table), pointer(scratch[worker])
     sums = offset(rule_bits, RULE_BIT_WORDS)
     for index in range(worker, len(frames), workers):
-        board = index * frame.lanes
-        count = min(frame.lanes, len(rules) - board)
+        board = index * frame.slots
+        count = min(frame.slots, len(rules) - board)
         set_rule_bits(rule_bits, offset(pointer(rules), board), count, frame)
         old, new = pointer(frames[index, first & 1]), pointer(frames[index, ~first & 1])
         for generation in range(first, last + 1):
             if generation > first:
-                step_frame(old, new, frame, sweep, rule_bits)
+                step_frame(old, new, frame, stencil, rule_bits)
                 old, new = new, old
             if every and generation % every == 0 and (generation > first or first == 0):
                 row = offset(pointer(counts), generation // every * counts.shape[1])
-                count_lanes(old, new, frame, sums, row, offset(pointer(places), board), count)
+                count_boards(old, new, frame, sums, row, offset(pointer(places), board), count)

@@ -6,15 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._engines.stack.frames import Frame, make_frame
-from fastlife._engines.stack.layout import LANES, Integers
-from fastlife._jit import inline, lean_kernel
-from fastlife._kernels.lines import LINE_WORDS, Pointer, offset, pointer
+from fastlife._engines.stack.layout import SLOTS, Integers
+from fastlife._jit import inline
+from fastlife._kernels.calls import parallel
+from fastlife._kernels.pointers import Pointer, offset, pointer
+from fastlife._kernels.vectors import LINE_WORDS
 
 Bytes = NDArray[np.uint8]
 Halves = NDArray[np.uint32]
 
 
-@lean_kernel
+@parallel
 def transpose(
     worker: int,
     workers: int,
@@ -32,10 +34,10 @@ def transpose(
     frame, cells = make_frame(table), boards.shape[1]
     bits = pointer(scratch[worker])
     for index in range(worker, len(frames), workers):
-        for first in range(index * LANES, min((index + 1) * LANES, len(boards)), 32):
+        for first in range(index * SLOTS, min((index + 1) * SLOTS, len(boards)), 32):
             some, count = offset(pointer(boards), first * cells), min(32, len(boards) - first)
             for layer in range(frame.layers):
-                start = 2 * (layer * frame.layer_words + frame.origin) + first % LANES // 32
+                start = 2 * (layer * frame.layer_words + frame.origin) + first % SLOTS // 32
                 halves = offset(pointer(frames[index, buffer]), start)
                 if inwards:
                     _gather(some, count, cells, 1 << layer if frame.layers > 1 else 255, bits)
@@ -59,16 +61,16 @@ def _exchange(bits: Pointer, halves: Pointer, frame: Frame, inwards: bool) -> No
 def _gather(boards: Pointer, count: int, cells: int, mask: int, bits: Pointer) -> None:
     for cell in range(cells):
         bits[cell] = 0
-    for lane in range(count):
-        board, bit = offset(boards, lane * cells), np.uint32(1 << lane)
+    for slot in range(count):
+        board, bit = offset(boards, slot * cells), np.uint32(1 << slot)
         for cell in range(cells):
             bits[cell] |= bit if np.uint8(board[cell] & mask) else np.uint32(0)
 
 
 @inline
 def _spread(bits: Pointer, count: int, cells: int, layer: int, boards: Pointer) -> None:
-    for lane in range(count):
-        board, bit, value = offset(boards, lane * cells), np.uint32(1 << lane), np.uint8(1 << layer)
+    for slot in range(count):
+        board, bit, value = offset(boards, slot * cells), np.uint32(1 << slot), np.uint8(1 << layer)
         for cell in range(cells):
             lower = board[cell] if layer else np.uint8(0)
             board[cell] = lower | (value if np.uint32(bits[cell] & bit) else np.uint8(0))

@@ -41,7 +41,7 @@ _BUFFER_OFFSET = 2048
 class _Job(NamedTuple):
     """How to step boards of one shape under one rule."""
 
-    sweep: int
+    stepper: int
     plan: Numbers
     edges: Numbers
     windows: Numbers  # (calls in a generation, workers, 4)
@@ -50,7 +50,7 @@ class _Job(NamedTuple):
 
     def run(self, boards: tuple[int, int], clock: Numbers, generations: int, scratch: Bytes) -> None:
         """Step between the boards at two addresses, by fewer generations if that would take long."""
-        workers, rule = len(scratch), (self.sweep, self.plan, self.edges)
+        workers, rule = len(scratch), (self.stepper, self.plan, self.edges)
         if len(self.windows) == 1:
             generations = max(1, min(generations, CALL_CYCLES // self.cycles))
             counts.step_shared(workers, self.windows[0], scratch, boards, clock, generations, *rule)
@@ -78,7 +78,7 @@ def _job(transition: Transition, boundary: Boundary, shape: Shape, workers: int)
     ]
     plan = counts.make_plan(transition, -(-width // across))
     return _Job(
-        counts.sweep_address(plan, boundary),
+        counts.stepper_address(plan, boundary),
         plan,
         encode(boundary, shape),
         np.array(windows, np.int64).reshape(-1, workers, 4),
@@ -104,7 +104,7 @@ def step_once(source: Bytes, target: Bytes, transition: Transition, boundary: Bo
     """
     job = _job(transition, boundary, source.shape, workers)
     if job.windows.size == 4:
-        counts.step_board(job.sweep, source, target, job.plan, job.edges)
+        counts.step_board(job.stepper, source, target, job.plan, job.edges)
     else:
         boards = source.ctypes.data, target.ctypes.data
         job.run(boards, np.zeros(1, np.int64), 1, np.empty(job.scratch_shape, np.uint8))

@@ -9,95 +9,89 @@ from typing import Any
 
 import numpy as np
 
-from fastlife._engines.uint8.lanes import LANES, lane_numbers, neighbours, pointer, prefetch, select, splat
 from fastlife._engines.uint8.rows import Byte, first_ranges, load_states, outcomes, store_states
-from fastlife._engines.uint8.sweep import Cells, Window
-from fastlife._jit import inline, kernel
+from fastlife._engines.uint8.window import Window
+from fastlife._jit import callee, inline
 from fastlife._kernels.edges import COLUMN_MODE, HEIGHT, ROW_MODE, WIDTH, fold
+from fastlife._kernels.pointers import pointer_at, prefetch
+from fastlife._kernels.vectors import LANES, lane_numbers, neighbours, select, splat
 
 # Bytes ahead to prefetch: enough to cover the latency of memory, and to cross page boundaries early.
 _AHEAD = 2048
 
 # A row is its address, and 1 or, if it is beyond a dead edge, 0: the most that a cell in it can count.
-Line = tuple[int, int]
-Lines = tuple[Line, Line, Line]  # above, middle and below
+BoardRow = tuple[int, int]
+ThreeRows = tuple[BoardRow, BoardRow, BoardRow]  # above, middle and below
 
 
 @inline
-def _line(source: int, edges: Any, row: int) -> Line:
+def _board_row(source: int, edges: Any, row: int) -> BoardRow:
     shown = fold(row, edges[HEIGHT], edges[ROW_MODE])
     return source + max(shown, 0) * edges[WIDTH], int(shown >= 0)
 
 
 @inline
-def _column_sum(lines: Lines, column: int) -> int:
+def _column_sum(rows: ThreeRows, column: int) -> int:
     total = 0
     if column >= 0:
-        for address, most in lines:
-            total += most & (pointer(Byte, address)[column] != 0)
+        for address, most in rows:
+            total += most & (pointer_at(Byte, address)[column] != 0)
     return total
 
 
 @inline
-def _column_sums(lines: Lines, x: int, remaining: int, beyond: int) -> Any:
+def _column_sums(rows: ThreeRows, x: int, remaining: int, beyond: int) -> Any:
     """The middle row's states from `x` on, and the sums of three rows. Past the end, they give `beyond`."""
-    above, middle, below = lines
-    states = load_states(middle[0] + x, remaining, splat(Byte, 1))
-    sums = states + load_states(above[0] + x, remaining, splat(Byte, above[1]))
-    sums += load_states(below[0] + x, remaining, splat(Byte, below[1]))
+    above, middle, below = rows
+    states = load_states(middle[0] + x, remaining, splat(1, Byte))
+    sums = states + load_states(above[0] + x, remaining, splat(above[1], Byte))
+    sums += load_states(below[0] + x, remaining, splat(below[1], Byte))
     if remaining < LANES:
-        sums = select(lane_numbers() == splat(Byte, remaining), splat(Byte, beyond), sums)
+        sums = select(lane_numbers(Byte) == splat(remaining, Byte), splat(beyond, Byte), sums)
     return states, sums
 
 
 @inline
 def _step_vector(
-    plan: Any, first: Any, lines: Lines, target: int, x: int, remaining: int, beyond: int, held: Any
+    plan: Any, first: Any, rows: ThreeRows, target: int, x: int, remaining: int, beyond: int, held: Any
 ) -> Any:
     """Step the cells from `x` on. `held` is their states, their sums and the sums before them."""
     states, sums, before = held
-    zero, one = splat(Byte, 0), splat(Byte, 1)
-    prefetch(lines[2][0] + x + _AHEAD)
-    prefetch(target + x + _AHEAD)
-    later_states, after = zero, splat(Byte, beyond)
+    zero, one = splat(0, Byte), splat(1, Byte)
+    prefetch(rows[2][0], x + _AHEAD)
+    prefetch(target, x + _AHEAD)
+    later_states, after = zero, splat(beyond, Byte)
     if remaining > LANES:
-        later_states, after = _column_sums(lines, x + LANES, remaining - LANES, beyond)
+        later_states, after = _column_sums(rows, x + LANES, remaining - LANES, beyond)
     born, survives = outcomes(Byte, plan, first, neighbours(before, sums, after) + sums - states)
     store_states(target + x, remaining, select(select(states == zero, born, survives), one, zero))
     return later_states, after, sums
 
 
-@kernel
-def sweep_life_like(
-    kind: Any,
-    source: int,
-    target: int,
-    stride: int,
-    window: Window,
-    plan_at: int,
-    edges_at: int,
-    memory: Cells,
+@callee
+def step_life_like_window(
+    kind: Any, source: int, target: int, stride: int, window: Window, plan_at: int, edges_at: int, memory: int
 ) -> None:
-    """Does what `sweep` does, on a surface that is not twisted. It needs no scratch memory."""
-    plan, edges = pointer(np.int64, plan_at), pointer(np.int64, edges_at)
+    """Does what `step_window` does, on a surface that is not twisted. It needs no scratch memory."""
+    plan, edges = pointer_at(np.int64, plan_at), pointer_at(np.int64, edges_at)
     top, left, bottom, right = window
     west, east = (
         fold(left - 1, edges[WIDTH], edges[COLUMN_MODE]),
         fold(right, edges[WIDTH], edges[COLUMN_MODE]),
     )
     first = first_ranges(kind, plan)
-    above, middle = _line(source, edges, top - 1), _line(source, edges, top)
+    above, middle = _board_row(source, edges, top - 1), _board_row(source, edges, top)
     for y in range(top, bottom):
-        below = _line(source, edges, y + 1)
-        lines, written = (above, middle, below), target + y * stride
-        beyond = _column_sum(lines, east)
-        states, sums = _column_sums(lines, left, right - left, beyond)
-        held, x = (states, sums, splat(Byte, _column_sum(lines, west))), left
+        below = _board_row(source, edges, y + 1)
+        rows, written = (above, middle, below), target + y * stride
+        beyond = _column_sum(rows, east)
+        states, sums = _column_sums(rows, left, right - left, beyond)
+        held, x = (states, sums, splat(_column_sum(rows, west), Byte)), left
         # With the end a constant distance away, the tests for it drop out of the main loop.
         while x + 2 * LANES <= right:
-            held = _step_vector(plan, first, lines, written, x, 2 * LANES, beyond, held)
+            held = _step_vector(plan, first, rows, written, x, 2 * LANES, beyond, held)
             x += LANES
         while x < right:
-            held = _step_vector(plan, first, lines, written, x, right - x, beyond, held)
+            held = _step_vector(plan, first, rows, written, x, right - x, beyond, held)
             x += LANES
         above, middle = middle, below

@@ -19,8 +19,8 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._engines.uint8.lanes import LANES
 from fastlife._engines.uint8.taps import ACROSS, BATCH_TAPS, DOWN_LEFT, DOWN_RIGHT, SPREAD, Taps, find_taps
+from fastlife._kernels.vectors import LANES
 from fastlife._rules import Transition, rule_bits
 from fastlife._rules.neighborhoods import count_limits
 from fastlife._rules.transition import Ranges
@@ -31,7 +31,7 @@ from fastlife._rules.transition import Ranges
     LIFE_LIKE,  # whether there are two states and the plain 3 x 3 count
     COST,  # rough cycles for a vector of cells
     COUNT_BYTES,  # 1, 2 or 4
-    STRIP,  # most columns in one sweep
+    STRIP,  # most columns that are taken down the window together
     LEAD,
     TRAIL,
     ORIGIN,
@@ -60,7 +60,7 @@ NO_TAP = -1
 _NEITHER, _BORN, _BOTH, _SURVIVES = range(4)
 
 
-# A 3 x 3 sweep of this many columns stays in a 48 KB first-level cache.
+# A 3 x 3 count of this many columns stays in a 48 KB first-level cache.
 _STRIP = 4096
 # A wide neighbourhood gets a wider strip, or most of the work would be its margins.
 _STRIP_RADII = 16

@@ -12,22 +12,20 @@ from typing import Any
 import numpy as np
 
 from fastlife._engines.uint8 import plan as field
-from fastlife._engines.uint8.lanes import (
+from fastlife._jit import inline
+from fastlife._kernels.pointers import pointer_at, prefetch, size_of
+from fastlife._kernels.vectors import (
     LANES,
     cumulative_sum,
     last_lane,
     load,
     load_part,
-    pointer,
-    prefetch,
     select,
-    size_of,
     splat,
     store,
     store_part,
     widen,
 )
-from fastlife._jit import inline
 
 Byte = np.uint8
 # The ring's start, which is also that of the scratch memory, its newest row and its end.
@@ -39,7 +37,7 @@ Row = tuple[int, int, int, int, int]
 @inline
 def load_states(address: int, count: int, last_state: Any) -> Any:
     """Up to `count` cells. Under a two-state rule this makes any nonzero byte a 1."""
-    cells = load(Byte, address) if count >= LANES else load_part(address, count)
+    cells = load(address, 0, Byte) if count >= LANES else load_part(address, count)
     return select(cells < last_state, cells, last_state)
 
 
@@ -47,7 +45,7 @@ def load_states(address: int, count: int, last_state: Any) -> Any:
 def store_states(address: int, count: int, states: Any) -> None:
     """Write up to `count` cells."""
     if count >= LANES:
-        store(address, states)
+        store(address, 0, states)
     else:
         store_part(address, states, count)
 
@@ -56,8 +54,8 @@ def store_states(address: int, count: int, states: Any) -> None:
 def first_ranges(kind: Any, plan: Any) -> Any:
     """What `outcomes` needs for every vector, to be read once and kept in registers."""
     births, survivals = plan[field.BIRTHS], plan[field.SURVIVALS]
-    birth = splat(kind, plan[births]), splat(kind, plan[births + 1])
-    survival = splat(kind, plan[survivals]), splat(kind, plan[survivals + 1])
+    birth = splat(plan[births], kind), splat(plan[births + 1], kind)
+    survival = splat(plan[survivals], kind), splat(plan[survivals + 1], kind)
     return birth, survival, plan[field.TABLE] - births > 4
 
 
@@ -66,7 +64,7 @@ def _merged(kind: Any, plan: Any, start: int, end: int, counts: Any, first: Any)
     """`counts`, with those in the ranges from `start` to `end` replaced by `first`."""
     merged = counts
     while start < end:
-        merged = select(counts - splat(kind, plan[start]) < splat(kind, plan[start + 1]), first, merged)
+        merged = select(counts - splat(plan[start], kind) < splat(plan[start + 1], kind), first, merged)
         start += 2
     return merged
 
@@ -97,13 +95,13 @@ def _add_taps(
     g, h = _tap(ring, plan[batch + 7]), _tap(ring, plan[batch + 8])
     x = 0
     while x < columns:
-        prefetch(ahead + x)
-        added = load(Byte, a + x) + load(Byte, b + x) + load(Byte, c + x) + load(Byte, d + x)
-        taken = load(Byte, e + x) + load(Byte, f + x) + load(Byte, g + x) + load(Byte, h + x)
-        change = widen(kind, added - taken)
+        prefetch(ahead, x)
+        added = load(a, x, Byte) + load(b, x, Byte) + load(c, x, Byte) + load(d, x, Byte)
+        taken = load(e, x, Byte) + load(f, x, Byte) + load(g, x, Byte) + load(h, x, Byte)
+        change = widen(added - taken, kind)
         if scale != 1:
-            change = change * splat(kind, scale)
-        store(target + x * size_of(kind), load(kind, source + x * size_of(kind)) + change)
+            change = change * splat(scale, kind)
+        store(target, x * size_of(kind), load(source, x * size_of(kind), kind) + change)
         x += LANES
 
 
@@ -133,7 +131,7 @@ def _count_row(kind: Any, plan: Any, ring: Ring, columns: int, parity: int, ahea
         old, new = old + 2 * stride, new + 2 * stride
         above = old - plan[later] * size
         for at in range(0, columns * size, LANES * size):
-            store(new + at, load(kind, source + at) + load(kind, above + at))
+            store(new, at, load(source, at, kind) + load(above, at, kind))
         source = new
     return source
 
@@ -141,35 +139,35 @@ def _count_row(kind: Any, plan: Any, ring: Ring, columns: int, parity: int, ahea
 @inline
 def step_row(kind: Any, plan_at: int, ring: Ring, row: Row, parity: int, wanted: bool) -> None:
     """Count a row's neighbours and, if it is `wanted`, write its next states."""
-    plan, size = pointer(np.int64, plan_at), size_of(kind)
+    plan, size = pointer_at(np.int64, plan_at), size_of(kind)
     source, target, columns, next_source, next_target = row
     lead, spare = plan[field.LEAD], ring[0] + plan[field.COUNTS_AT]
     counts = _count_row(kind, plan, ring, lead + columns + plan[field.TRAIL], parity, next_source)
     if not wanted:
         return
     for _ in range(plan[field.SUMS_ACROSS]):
-        carry = splat(kind, 0)
+        carry = splat(0, kind)
         for at in range(0, (lead + columns) * size, LANES * size):
-            sums = cumulative_sum(load(kind, counts + at))
-            store(spare + at, sums + carry)
+            sums = cumulative_sum(load(counts, at, kind))
+            store(spare, at, sums + carry)
             carry += last_lane(sums)
         counts = spare
     counts += lead * size
 
     if plan[field.TABLE] < plan[field.END]:
-        entries, lowest = pointer(Byte, plan_at + 8 * plan[field.TABLE]), plan[field.LOWEST_COUNT]
-        numbers, found = pointer(kind, counts), pointer(kind, spare)
+        entries, lowest = pointer_at(Byte, plan_at + 8 * plan[field.TABLE]), plan[field.LOWEST_COUNT]
+        numbers, found = pointer_at(kind, counts), pointer_at(kind, spare)
         for x in range(columns):
             found[x] = entries[kind(numbers[x] - lowest)]
         counts = spare
 
-    zero, one, last_state = splat(Byte, 0), splat(Byte, 1), splat(Byte, plan[field.LAST_STATE])
+    zero, one, last_state = splat(0, Byte), splat(1, Byte), splat(plan[field.LAST_STATE], Byte)
     first = first_ranges(kind, plan)
     x = 0
     while x < columns:
-        prefetch(next_target + x)
+        prefetch(next_target, x)
         states = load_states(source + x, columns - x, last_state)
-        born, survives = outcomes(kind, plan, first, load(kind, counts + x * size))
+        born, survives = outcomes(kind, plan, first, load(counts, x * size, kind))
         empty = states == zero
         aged = select(empty | (states == last_state), zero, states + one)
         store_states(target + x, columns - x, select(empty & born | (states == one) & survives, one, aged))

@@ -120,7 +120,7 @@ def _life(builder: Builder, cells: Sequence[Signal]) -> Signal:
 
 
 # A basis is a few signals that, with the centre, may be all that a rule needs to know. The sums of
-# the rows above and below have the same form, so a sweep down the board computes each only once.
+# the rows above and below have the same form, so a walk down the board computes each only once.
 
 
 def _moore(builder: Builder, cells: Sequence[Signal]) -> list[Signal]:

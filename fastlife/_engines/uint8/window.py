@@ -5,15 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastlife._engines.uint8 import plan as field
-from fastlife._engines.uint8.lanes import LANES, address_of, pointer, select, splat, store
 from fastlife._engines.uint8.rows import load_states, step_row
-from fastlife._jit import inline, kernel
+from fastlife._jit import callee, inline
 from fastlife._kernels.edges import COLUMN_MODE, HEIGHT, ROW_MODE, TWISTED, WIDTH, fold, locate
+from fastlife._kernels.pointers import pointer_at
+from fastlife._kernels.vectors import LANES, select, splat, store
 
-Cells = NDArray[np.uint8]
 Window = tuple[int, int, int, int]  # top, left, bottom, right
 
 
@@ -26,15 +25,15 @@ def _pad_row(
     `halo` lists the columns that stand in for those beyond the board. `last` is the last state.
     """
     width = edges[WIDTH]
-    live, cells = pointer(np.uint8, padded), pointer(np.uint8, source)
+    live, cells = pointer_at(np.uint8, padded), pointer_at(np.uint8, source)
     inside_left, inside_right = max(left, 0), min(right, width)
-    zero, one, last_state = splat(np.uint8, 0), splat(np.uint8, 1), splat(np.uint8, last)
+    zero, one, last_state = splat(0, np.uint8), splat(1, np.uint8), splat(last, np.uint8)
     shown = fold(row, edges[HEIGHT], edges[ROW_MODE])
     if edges[TWISTED] and shown != row:
         inside_left = inside_right = right
     for x in range(inside_left, inside_right, LANES):
         states = zero if shown < 0 else load_states(source + shown * width + x, inside_right - x, last_state)
-        store(padded + x, select(states == one, one, zero))
+        store(padded, x, select(states == one, one, zero))
     before = inside_left - left
     for index in range(before + right - inside_right):
         x = left + index if index < before else inside_right + index - before
@@ -51,29 +50,25 @@ def _list_halo(halo: Any, edges: Any, left: int, right: int) -> None:
         halo[index] = fold(x, width, edges[COLUMN_MODE])
 
 
-@kernel
-def sweep(
-    kind: Any,
-    source: int,
-    target: int,
-    stride: int,
-    window: Window,
-    plan_at: int,
-    edges_at: int,
-    memory: Cells,
+@callee
+def step_window(
+    kind: Any, source: int, target: int, stride: int, window: Window, plan_at: int, edges_at: int, memory: int
 ) -> None:
-    """Step `window` of the board at `source`. Cell (y, x) goes to `target` + y * `stride` + x."""
-    plan, edges = pointer(np.int64, plan_at), pointer(np.int64, edges_at)
+    """Step `window` of the board at `source`. Cell (y, x) goes to `target` + y * `stride` + x.
+
+    `kind` is the type of a count, and `memory` the address of the plan's scratch memory.
+    """
+    plan, edges = pointer_at(np.int64, plan_at), pointer_at(np.int64, edges_at)
     top, first_column, bottom, end_column = window
     radius, width = plan[field.RADIUS], edges[WIDTH]
-    scratch = address_of(memory) + -address_of(memory) % LANES
-    halo = pointer(np.int64, scratch + plan[field.HALO_AT])
+    scratch = memory + -memory % LANES
+    halo = pointer_at(np.int64, scratch + plan[field.HALO_AT])
     # Sums that run down must see every row that the window's top row counts.
     first_counted = top - 2 * radius if plan[field.SLANTS] < plan[field.BATCHES] else top
     for left in range(first_column, end_column, plan[field.STRIP]):
         right = min(left + plan[field.STRIP], end_column)
         for at in range(0, plan[field.COUNTS_AT], LANES):
-            store(scratch + at, splat(np.uint8, 0))
+            store(scratch, at, splat(0, np.uint8))
         _list_halo(halo, edges, left - radius, right + radius)
         newest = 0
         for y in range(top - 2 * radius, bottom):
