@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fastlife as fl
-from fastlife._api import pickles
+from fastlife._formats import versions
 from tests import fakes
 from tests.strategies import random_board
 
@@ -69,7 +69,7 @@ def test_the_first_version_still_opens():
 
 def test_a_pickle_from_a_later_release_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(pickles, "_VERSION", pickles._VERSION + 1)
+        patch.setattr(versions, "needed_for", lambda _: versions.NEWEST + 1)
         data = pickle.dumps(fl.Grid([[1]]))
     with pytest.raises(fl.PatternError, match="newer fastlife"):
         pickle.loads(data)

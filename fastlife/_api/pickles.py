@@ -13,9 +13,8 @@ import numpy as np
 from fastlife._base.errors import PatternError
 from fastlife._cells import TILE, Bitmap, Cells, Snapshot, Tiles
 from fastlife._engines import Options
+from fastlife._formats import versions
 from fastlife._rules import resolve
-
-_VERSION = 1
 
 
 class PublicName:
@@ -36,7 +35,7 @@ def to_state(snapshot: Snapshot, options: Options) -> dict[str, Any]:
     else:
         stored = {"words": cells.read(cells.extent()).words.tobytes(), "shape": cells.shape}
     return {
-        "version": _VERSION,
+        "version": versions.needed_for(snapshot),
         "rule": str(snapshot.rule),
         "boundary": snapshot.boundary.public,
         "generation": snapshot.generation,
@@ -47,9 +46,9 @@ def to_state(snapshot: Snapshot, options: Options) -> dict[str, Any]:
 
 
 def from_state(state: dict[str, Any]) -> tuple[Snapshot, Options]:
-    if state["version"] > _VERSION:
+    if state["version"] > versions.NEWEST:
         raise PatternError("this grid was pickled by a newer fastlife; upgrade to read it")
-    rule, boundary, _ = resolve(state["rule"], state["boundary"])
+    rule, boundary, _ = resolve(versions.stored_rule(state["rule"], state["version"]), state["boundary"])
     layers = rule._transition.layers
     cells: Cells
     if boundary.unbounded:

@@ -17,7 +17,7 @@ from fastlife._base import memory
 from fastlife._base.arguments import as_count, as_shape, quote
 from fastlife._base.errors import PatternError
 from fastlife._cells import LIMIT, TILE, Bitmap, Box, Cells, Snapshot, Tiles, bands
-from fastlife._formats import archives, npy
+from fastlife._formats import archives, npy, versions
 from fastlife._formats.contents import Contents, located, read_generation, write_generation
 from fastlife._formats.notes import from_json, to_json
 from fastlife._formats.placement import highest_state
@@ -25,7 +25,7 @@ from fastlife._rules import Rule
 from fastlife._rules.boundary import Shape, parse_boundary
 from fastlife._version import __version__
 
-FORMAT, VERSION = "fastlife", 1
+FORMAT = "fastlife"
 
 # The fixed part of a zip member's local header, of which only the lengths of what follows are needed.
 _LOCAL_HEADER = struct.Struct("<26xHH")
@@ -37,7 +37,7 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
     neighborhood = rule.neighborhood
     record = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": versions.needed_for(snapshot),
         "fastlife": __version__,
         "rule": str(rule),
         "neighborhood": neighborhood if isinstance(neighborhood, str) else "custom",
@@ -94,12 +94,12 @@ def read(archive: zipfile.ZipFile, file: BinaryIO, contents: Contents, label: st
     record = from_json(str(_read_array(archive, "record", "U", 0)))
     if record.get("format") != FORMAT:
         raise PatternError("the archive is not a fastlife checkpoint")
-    if as_count(record.get("version"), "its version", 1) > VERSION:
+    if (version := as_count(record.get("version"), "its version", 1)) > versions.NEWEST:
         raise PatternError(
-            f"this checkpoint is in format version {record['version']}, from fastlife "
-            f"{quote(record.get('fastlife'))}, but this release reads up to {VERSION}: upgrade fastlife"
+            f"this checkpoint is in format version {version}, from fastlife "
+            f"{quote(record.get('fastlife'))}, but this one reads up to {versions.NEWEST}: upgrade fastlife"
         )
-    contents.rule = Rule(str(record.get("rule")))
+    contents.rule = Rule(versions.stored_rule(str(record.get("rule")), version))
     contents.file_states = contents.rule.states
     contents.generation = read_generation(str(record.get("generation")))
     contents.metadata = record.get("metadata", {})

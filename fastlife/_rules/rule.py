@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import RuleError
-from fastlife._rules import keywords, notation
+from fastlife._rules import keywords, maps, notation
 from fastlife._rules.boundary import Suffix
 from fastlife._rules.neighborhoods import NAMED_SHAPES, shape_letter
 from fastlife._rules.transition import Transition, expand
@@ -138,7 +138,13 @@ class Rule:
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Rule, (str(self),)  # The string outlives any change to the fields.
+        """The string outlives any change inside. A release that would misread it fails on the marker."""
+        text = str(self)
+        return (Rule, (text,), {"version": 2}) if maps.was_corrected(text) else (Rule, (text,))
+
+    def __setstate__(self, marker: dict[str, int]) -> None:
+        if marker["version"] > 2:
+            raise RuleError("this rule was pickled by a newer fastlife; upgrade to read it")
 
 
 LIFE = Rule("B3/S23")

@@ -11,6 +11,7 @@ from fastlife import _formats
 from fastlife._base.errors import PatternError, UsageError
 from fastlife._cells import Snapshot
 from fastlife._cells.soup import as_seed
+from fastlife._rules import maps
 
 # The key in a checkpoint's metadata for the digest of where its job started.
 JOB = "checkpoint_job"
@@ -87,7 +88,9 @@ def _terms(snapshot: Snapshot) -> dict[str, object]:
 
 def _digest(source: Snapshot) -> str:
     """Of the cells and not their file, which may be renamed, annotated or piped in."""
-    digest = hashlib.sha256(f"{list(_terms(source).values())} {source.generation}".encode())
+    # The first release's spelling of the rule, so that the digests in its checkpoints still match.
+    terms = _terms(source) | {"rule": maps.to_version_1(str(source.rule))}
+    digest = hashlib.sha256(f"{list(terms.values())} {source.generation}".encode())
     for piece in source.cells.identity():
         digest.update(piece)
     return digest.hexdigest()

@@ -68,7 +68,7 @@ def test_a_checkpoint_may_be_compressed_afterwards():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (repacked("board", {"version": 2, "fastlife": "9.0", "rule": 0}), "version 2, from fastlife '9.0'"),
+        (repacked("board", {"version": 3, "fastlife": "9.0", "rule": 0}), "version 3, from fastlife '9.0'"),
         (repacked("board", {"format": "other"}), "not a fastlife checkpoint"),
         (repacked("board", {"shape": [10**9, 10**9], "band_rows": 10**9}), "contradicts"),
         (repacked("board", {"shape": None}), "damaged"),
