@@ -104,6 +104,7 @@ def load(
     shape: tuple[int, int] | None = None,
     rule: RuleArgument = None,
     boundary: BoundaryArgument = None,
+    invert: bool = False,
     backend: str = "auto",
     threads: int | None = None,
     max_memory: int | None = None,
@@ -112,7 +113,8 @@ def load(
 
     `path` may also be an open file.
     A pattern goes on the plane, unless its rule names a board or `shape` centres it on one.
-    `rule` and `boundary` override the file. The other arguments are those of `Grid`.
+    `rule` and `boundary` override the file. `invert` swaps the live and dead cells of a picture, an image,
+    a table or an array. The other arguments are those of `Grid`.
 
     Examples
     --------
@@ -122,7 +124,7 @@ def load(
     ...     load(pathlib.Path(folder, "acorn.rle")).population
     7
     """
-    snapshot = _formats.load(path, rule=rule, boundary=boundary, shape=shape)
+    snapshot = _formats.load(path, rule=rule, boundary=boundary, shape=shape, invert=invert)
     return Grid._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
 
 
@@ -132,6 +134,7 @@ def loads(
     shape: tuple[int, int] | None = None,
     rule: RuleArgument = None,
     boundary: BoundaryArgument = None,
+    invert: bool = False,
     backend: str = "auto",
     threads: int | None = None,
     max_memory: int | None = None,
@@ -143,7 +146,7 @@ def loads(
     >>> loads("bo$2bo$3o!").step(4).bbox
     (1, 1, 4, 4)
     """
-    snapshot = _formats.loads(text, rule=rule, boundary=boundary, shape=shape)
+    snapshot = _formats.loads(text, rule=rule, boundary=boundary, shape=shape, invert=invert)
     return Grid._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
 
 

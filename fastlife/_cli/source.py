@@ -35,6 +35,9 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--density", type=float, metavar="D", help="of a soup, from 0 to 1 (default: 0.5)")
     group.add_argument("--seed", type=int, metavar="N", help="of a soup (default: drawn, and printed)")
+    group.add_argument(
+        "--invert", action="store_true", help="swap live and dead cells in a picture or a table"
+    )
     add_engine_arguments(group)
 
 
@@ -54,16 +57,16 @@ def read_source(args: argparse.Namespace) -> Snapshot:
 
 def read_source_and_format(args: argparse.Namespace) -> tuple[Snapshot, str]:
     source: str = args.source
+    if args.invert and not (source == STDIN or is_file(source)):
+        raise UsageError("--invert goes only with a file")
     if source == SOUP:
         return _soup(args), SOUP
     if args.density is not None or args.seed is not None:
         raise UsageError("--density and --seed go only with the source 'soup'")
     options = {"rule": args.rule, "boundary": args.boundary, "shape": args.size}
-    if source == STDIN:
-        return _formats.load_with_format(sys.stdin, **options)
-    if is_file(source):
-        return _formats.load_with_format(source, **options)
-    return _formats.pattern(source, **options), "built-in"
+    if not (source == STDIN or is_file(source)):
+        return _formats.pattern(source, **options), "built-in"
+    return _formats.load_with_format(sys.stdin if source == STDIN else source, invert=args.invert, **options)
 
 
 def is_file(source: str) -> bool:

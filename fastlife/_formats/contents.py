@@ -31,6 +31,7 @@ class Request:
     rule: Rule | None
     boundary: Any
     shape: Shape | None
+    invert: bool = False
 
 
 @dataclass
@@ -46,6 +47,8 @@ class Contents:
     shape: Shape | None = None  # of the bounded grid
     grid_line: int | None = None  # where the file names that grid
     size: Shape | None = None  # that the file declares for its pattern
+    is_picture: bool = False  # it draws every cell within `size`, dead ones too
+    stated_size: tuple[int, Shape] | None = None  # the line above a picture or table that gives it, and what
     positioned: bool = False  # the file gave coordinates; otherwise its first cell is (0, 0)
     generation: int = 0
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -85,6 +88,20 @@ class Contents:
                 if named and rule_named(named[1]) not in (None, LIFE):
                     self.warnings.append(f"a comment names the rule {quote(named[1])}, but Life is used")
                     return
+
+    def fit_stated_size(self, found: Shape, ragged: bool = False) -> Shape | None:
+        """The stated size, if any, turned to match the rows. `ragged` rows may all be too short."""
+        if self.stated_size is None:
+            return None
+        line, size = self.stated_size
+        for height, width in (size, size[::-1]):
+            if height == found[0] and (width == found[1] or (ragged and width > found[1])):
+                return height, width
+        rows = f"{found[0]} rows of {found[1]} cells"
+        raise malformed(line, f"this seems to be the size, {size[0]} by {size[1]}, but {rows} follow")
+
+    def ignore_from(self, line: int) -> None:
+        self.warnings.append(f"the text from line {line} on was ignored")
 
     def read_grid(self, suffix: str, line: int) -> None:
         self.grid_line = line

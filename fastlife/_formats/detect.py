@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import html
+import itertools
 import re
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import LimitError, PatternError
-from fastlife._formats import apgcode, life, plaintext, rle, tables
+from fastlife._formats import apgcode, coordinates, life, plaintext, rle, tables
 from fastlife._formats.contents import Contents, malformed
-from fastlife._formats.text import HEAD_LENGTH, Text, filled_lines
+from fastlife._formats.notes import add_note
+from fastlife._formats.symbols import are_few, symbols_in
+from fastlife._formats.text import HEAD_LENGTH, Text, filled_lines, is_prose
 
 _SIGNATURES = (
     ("MCell", re.compile("#MCell", re.IGNORECASE)),
     ("macrocell", re.compile(r"\[M2\]")),
     ("apgcode", apgcode.LINE),
     ("JSON", tables.NESTED_LIST),
+    ("coordinates", coordinates.HEADER),
 )
 # Everything that is put around a block of code. Openers and closers need not be told apart.
 _MARKUP = re.compile(
@@ -38,13 +42,17 @@ _RULE_SETTING = re.compile(r"(?:^[ \t]*+|[,;|] ?)rule *= *(\S*[^\s,;])", re.IGNO
 _UNMARKED = "table", "plaintext"
 _LINE_NUMBER = re.compile(r"[ \t]*+([0-9]{1,9})[ \t:|]++")
 _TAR_HEADER_LENGTH = 512
-_WORD = re.compile(r"(?![box]{2})[^\W\d_]{3,}", re.IGNORECASE)
+_SIZE = re.compile(r" *+([1-9][0-9]{0,9})(?:[ ,;x\xd7]++([1-9][0-9]{0,9}))? *+$", re.MULTILINE)
+# Lines at the top of a file in which to look for a title, a size and the first rows.
+_HEADING_LINES = 100
 
 
 def detect(text: Text, contents: Contents) -> str:
     """The format's name. Whatever surrounds a pasted pattern is removed from `text`."""
     if "\0ustar" in text.head[:_TAR_HEADER_LENGTH]:
         raise PatternError("this is a tar archive, and only gzip and zip are read; unpack the file first")
+    if text.head.startswith("3D version"):
+        raise malformed(1, "this is a three-dimensional pattern, which is not supported; use Golly's 3D.lua")
     name, offset = _classify(text.head)
     if name is None and _SCRIPT.search(text.head):  # A pattern quoted in it is only a part of what it builds.
         raise PatternError("this is a Golly script, and scripts are not supported; run it there and save")
@@ -52,6 +60,8 @@ def detect(text: Text, contents: Contents) -> str:
         name = _unwrap(text, contents)
     if name is None or (name in _UNMARKED and _HEADER_LINE.search(text.head)):
         name = _skip_prose(text, contents)
+    if name in (None, "table"):
+        name = _read_heading(text, contents) or name
     if name is not None:
         return name
     if not text.head.strip():
@@ -63,7 +73,7 @@ def detect(text: Text, contents: Contents) -> str:
     for offset, line in filled_lines(text.head, _classify(text.head)[1]):
         raise malformed(text.line_at(offset), f"{quote(line)} does not start a pattern in any known format")
     if not text.complete:
-        raise LimitError(f"the comments before a pattern may have at most {HEAD_LENGTH:,} characters")
+        raise LimitError(f"a pattern must start within the first {HEAD_LENGTH:,} characters")
     raise PatternError("the file has comments but no cells; was it cut short?")
 
 
@@ -156,7 +166,7 @@ def _skip_prose(text: Text, contents: Contents) -> str | None:
             return name
         if stop == len(text.head):
             return None
-        only_prose &= _is_prose(line) or tables.is_heading(line)
+        only_prose &= is_prose(line) or tables.is_heading(line)
         start = stop
 
 
@@ -174,5 +184,33 @@ def _rescue_settings(text: Text, start: int, contents: Contents) -> int:
     return first.start()
 
 
-def _is_prose(line: str) -> bool:
-    return "$" not in line and 2 * sum(map(len, _WORD.findall(line))) > len(line)
+def _read_heading(text: Text, contents: Contents) -> str | None:
+    """Look past a title and a size for a table, or for a picture in any two symbols."""
+    lines = list(itertools.islice(filled_lines(text.head), _HEADING_LINES))
+    title = list(itertools.takewhile(is_prose, (line for _, line in lines)))
+    del lines[: len(title)]
+    if len(lines) < 2:
+        return None
+    size_offset, sure_row = lines[0][0], lines[:3][-1][1]  # A size takes two lines at most.
+    sides: list[int] = []
+    while len(sides) < 2 and len(lines) > 1 and (size := _SIZE.match(text.head, lines[0][0])):
+        if tables.row_width(size[0], contents.states) == tables.row_width(sure_row, contents.states) > 0:
+            break
+        sides += [int(side) for side in size.groups() if side]
+        del lines[0]
+    start, first_row = lines[0]
+    if tables.starts_table(first_row):
+        name = "table" if sides and tables.row_width(first_row, contents.states) else None
+    else:
+        rows = [line for _, line in lines[:2] if not is_prose(line)]
+        name = "plaintext" if (sides or len(rows) == 2) and rows and are_few(symbols_in(rows)) else None
+    if name is None or len(sides) > 2:
+        return None
+    if sides:
+        contents.stated_size = text.line_at(size_offset), (sides[0], sides[-1])
+    elif not all(line.startswith("#") for line in title):
+        contents.warnings.append(f"the text before line {text.line_at(start)} was taken for a title")
+    for line in title:
+        add_note(contents.metadata, "comments", line.lstrip("# "))
+    text.keep(start)
+    return name

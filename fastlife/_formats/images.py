@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 MAX_PIXELS_PER_BYTE = 8 * 1032
 # With more than two shades, each must be this close to black or to white, out of 255.
 TOLERANCE = 48
+# Under nearly every rule, a board with a larger share of live cells than this dies at once.
+CROWDED = 0.9
+# Stripes at least two pixels thick that add up to more than this are no accident. A block has 4.
+MAGNIFIED = 16
 
 
 def read(file: BinaryIO, contents: Contents) -> None:
@@ -45,11 +49,43 @@ def read(file: BinaryIO, contents: Contents) -> None:
             file.seek(0)
             image = PngImageFile(file)
         image.load()
-        contents.cells = _threshold(image, (contents.states - 1).bit_length())
+        contents.cells = bitmap = _threshold(image, (contents.states - 1).bit_length())
     except (OSError, SyntaxError, EOFError, ValueError, IndexError, struct.error, zlib.error) as error:
         if isinstance(error, FastlifeError):
             raise
         raise PatternError(f"the image is damaged: {printable(str(error))}") from None
+    if bitmap.population() > CROWDED * image.width * image.height and not contents.request.invert:
+        contents.warnings.append(
+            "nearly every cell came out alive, being dark; if light means alive, pass invert=True or --invert"
+        )
+    if scale := _magnification(bitmap):
+        contents.warnings.append(
+            f"the picture seems to be magnified about {scale} times, but each pixel was read as one cell; "
+            "shrink it first, or keep patterns as .rle"
+        )
+
+
+def _magnification(bitmap: Bitmap) -> int | None:
+    """The thickness of the thinnest stripe of equal rows or equal columns, if that looks like a cell's."""
+    words, width = bitmap.words[0], bitmap.shape[1]
+    new_rows = (words[1:] != words[:-1]).any(axis=1)
+    stripes = _stripes(new_rows, words.any(axis=1))
+    if stripes.min(initial=2) < 2:
+        return None
+    new_columns, used_columns = np.zeros(width - 1, bool), np.zeros(width, bool)
+    for band in bands(bitmap.shape, nbytes=1 << 18):
+        cells = bitmap.read(band).to_states()
+        new_columns |= (cells[:, 1:] != cells[:, :-1]).any(axis=0)
+        used_columns |= cells.any(axis=0)
+    stripes = np.concatenate([stripes, _stripes(new_columns, used_columns)])
+    scale = int(stripes.min()) if len(stripes) else 0
+    return scale if scale > 1 and scale * len(stripes) > MAGNIFIED else None
+
+
+def _stripes(changes: NDArray[np.bool_], used: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """How thick each stripe with live cells is. Empty ones may be thin lines drawn between the cells."""
+    edges = np.flatnonzero(np.concatenate([[True], changes, [True]]))
+    return np.diff(edges)[used[edges[:-1]]]
 
 
 def _threshold(image: Image, layers: int) -> Bitmap:
@@ -73,7 +109,8 @@ def _threshold(image: Image, layers: int) -> Bitmap:
 def _shades(image: Image) -> NDArray[np.uint8]:
     """From 0 for black to 255 for white, as the image would look on white paper."""
     if image.mode.startswith("I"):
-        return np.asarray(np.asarray(image) >> 8, np.uint8)
+        deep = np.asarray(image)
+        return np.where(deep == image.info.get("transparency", -1), 255, deep >> 8).astype(np.uint8)
     if not image.has_transparency_data:
         return np.asarray(image.convert("L"))
     shade, opacity = np.moveaxis(np.asarray(image.convert("RGBA").convert("LA"), np.uint16), -1, 0)

@@ -13,7 +13,7 @@ from fastlife._cells.cells import set_bits
 from fastlife._formats.builder import BATCH_WORDS, TileBuilder
 from fastlife._formats.contents import Contents, at_line, malformed
 from fastlife._formats.notes import add_note
-from fastlife._formats.placement import stored_cells
+from fastlife._formats.placement import stored_cells, warn_if_past_golly
 from fastlife._formats.run_decoder import RunDecoder, alphabet
 from fastlife._formats.text import Text
 
@@ -68,6 +68,8 @@ def _read_directive(line: str, number: int, decoder: RunDecoder, contents: Conte
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
     stored, (top, left) = stored_cells(snapshot, 0)
+    if box := stored.bbox():
+        warn_if_past_golly(box.moved(top, left))
     file.write(b"#Life 1.06\n")
     for rows, tile_columns, words in stored.word_batches():
         for start in range(0, len(rows), _WRITTEN_WORDS):

@@ -19,6 +19,7 @@ from fastlife._formats import (
     apgcode,
     archives,
     checkpoint,
+    coordinates,
     images,
     life,
     macrocell,
@@ -44,6 +45,7 @@ _TEXT_READERS: dict[str, Callable[[Text, Contents], None]] = {
     "MCell": mcell.read,
     "apgcode": apgcode.read,
     "table": tables.read,
+    "coordinates": coordinates.read,
     "JSON": tables.read_nested_list,
 }
 _BINARY_SIGNATURES = {"npz": b"PK\x03\x04", "npy": b"\x93NUMPY", "PNG": b"\x89PNG", "PBM": rb"P[1-6][\s#]"}
@@ -57,23 +59,35 @@ _MAX_NESTING = 2
 
 
 def load(
-    source: PathLike | IO[Any], *, rule: Any = None, boundary: Any = None, shape: Any = None
+    source: PathLike | IO[Any],
+    *,
+    rule: Any = None,
+    boundary: Any = None,
+    shape: Any = None,
+    invert: bool = False,
 ) -> Snapshot:
     """Read a path or an open file. The other arguments are the user's, and override the file."""
-    return load_with_format(source, rule=rule, boundary=boundary, shape=shape)[0]
+    return load_with_format(source, rule=rule, boundary=boundary, shape=shape, invert=invert)[0]
 
 
-def loads(text: str | bytes, *, rule: Any = None, boundary: Any = None, shape: Any = None) -> Snapshot:
+def loads(
+    text: str | bytes, *, rule: Any = None, boundary: Any = None, shape: Any = None, invert: bool = False
+) -> Snapshot:
     if not isinstance(text, str | bytes | bytearray | memoryview):
         raise PatternError(f"a pattern's text is a str or bytes, not {quote(text)}")
-    return load_text(text, "the text", as_request(rule, boundary, shape))
+    return load_text(text, "the text", as_request(rule, boundary, shape, invert))
 
 
 def load_with_format(
-    source: PathLike | IO[Any], *, rule: Any = None, boundary: Any = None, shape: Any = None
+    source: PathLike | IO[Any],
+    *,
+    rule: Any = None,
+    boundary: Any = None,
+    shape: Any = None,
+    invert: bool = False,
 ) -> tuple[Snapshot, str]:
     """As `load`, with the name of the format, such as "RLE" or "RLE (gzip)"."""
-    request = as_request(rule, boundary, shape)
+    request = as_request(rule, boundary, shape, invert)
     if isinstance(source, str | os.PathLike):
         with contextlib.ExitStack() as stack:
             file = stack.enter_context(open(source, "rb"))
@@ -104,12 +118,12 @@ def _rest_of(source: Any) -> Any:
         raise PatternError(f"the file is not {error.encoding} text; open it in binary mode") from None
 
 
-def as_request(rule: Any, boundary: Any, shape: Any) -> Request:
+def as_request(rule: Any, boundary: Any, shape: Any, invert: bool = False) -> Request:
     """Check the arguments first, so that a fault in them is not blamed on the file."""
     shape = None if shape is None else as_shape(shape)
     rule = None if rule is None else Rule(rule)
     resolve(rule, boundary, shape=shape)
-    return Request(rule, boundary, shape)
+    return Request(rule, boundary, shape, bool(invert))
 
 
 def load_text(text: str | bytes, label: str, request: Request) -> Snapshot:

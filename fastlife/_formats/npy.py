@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import tokenize
-import warnings
 from typing import IO, Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -36,8 +35,7 @@ def read_header(file: IO[bytes], size: int) -> Header:
         reader = (
             numpy_format.read_array_header_1_0 if is_first_version else numpy_format.read_array_header_2_0
         )
-        with warnings.catch_warnings(action="ignore"):  # NumPy remarks on files from Python 2.
-            header = Header(*reader(file))
+        header = Header(*reader(file))
     except (
         ValueError,
         TypeError,

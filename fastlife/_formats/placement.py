@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._base.errors import BoardError, PatternError
+from fastlife._base import memory
+from fastlife._base.errors import BoardError, PatternError, warn
 from fastlife._cells import Box, Cells, Snapshot, Tiles, Window
 from fastlife._cells.adapters import Inverse
 from fastlife._formats import annotated
@@ -20,6 +21,7 @@ from fastlife._formats.contents import Contents, at_line
 from fastlife._rules import Rule, resolve
 from fastlife._rules.boundary import DEAD, PLANE, Shape
 
+GOLLY_LIMIT = 2**31  # of the coordinates that it reads from a list of cells
 B0_PLANE_WARNING = (
     "under a B0 rule, Golly surrounds a :P grid with the background and fastlife with dead cells, "
     "so the two evolve it differently"
@@ -28,7 +30,8 @@ B0_PLANE_WARNING = (
 
 def place(contents: Contents) -> Snapshot:
     """Settle the rule, edges and shape, and put the cells where Golly would."""
-    request, cells = contents.request, contents.cells
+    request = contents.request
+    cells = _inverted(contents) if request.invert else contents.cells
     own_shape = cells.shape or contents.shape
     fallback = contents.boundary or (DEAD if request.shape or own_shape else PLANE)
     rule, boundary, shape = resolve(
@@ -36,7 +39,8 @@ def place(contents: Contents) -> Snapshot:
     )
     if boundary.unbounded and request.shape:
         raise BoardError("the plane has no shape: leave out either the shape or the boundary 'expand'")
-    shape = None if boundary.unbounded else shape or own_shape
+    drawn_shape = contents.size if contents.is_picture else None
+    shape = None if boundary.unbounded else shape or own_shape or drawn_shape
     if shape is None and not boundary.unbounded:
         raise BoardError(f"{boundary.public} edges need a board size, and the pattern has none: give one")
 
@@ -58,6 +62,23 @@ def place(contents: Contents) -> Snapshot:
             if has_b0(rule) and contents.boundary == boundary == DEAD:
                 contents.warnings.append(B0_PLANE_WARNING)
     return Snapshot(cells, rule, boundary, contents.generation, contents.metadata)
+
+
+def _inverted(contents: Contents) -> Cells:
+    cells = contents.cells
+    if contents.states > 2 or not (contents.is_picture or cells.shape):
+        raise PatternError("invert is for pictures, images, tables and arrays, under a rule with two states")
+    if cells.shape:
+        return Inverse(cells)
+    assert contents.size
+    memory.require(contents.size[0] * contents.size[1] // 4, "the inverted picture")
+    return Inverse(Window(cells, Box(0, 0, *contents.size))).tiles()
+
+
+def warn_if_past_golly(box: Box) -> None:
+    """`box` holds a file's cells, in Golly's coordinates."""
+    if min(box.top, box.left) < -GOLLY_LIMIT or max(box.bottom, box.right) > GOLLY_LIMIT:
+        warn("Golly will misread this pattern, as it has cells whose coordinates need more than 32 bits")
 
 
 def has_b0(rule: Rule) -> bool:

@@ -1,7 +1,8 @@
-"""Pictures made of characters: LifeWiki's .cells, and dblife, which adds repeat counts."""
+"""Pictures made of characters: LifeWiki's .cells, dblife with its repeat counts, and any two symbols."""
 
 from __future__ import annotations
 
+import itertools
 import re
 from typing import BinaryIO
 
@@ -14,53 +15,105 @@ from fastlife._formats.contents import Contents, malformed
 from fastlife._formats.notes import add_note, note_lines
 from fastlife._formats.placement import stored_cells
 from fastlife._formats.run_decoder import RunDecoder, alphabet
-from fastlife._formats.text import MAX_LINE_LENGTH, Text
+from fastlife._formats.symbols import ALIVE, DEAD, are_few, dead_and_alive, symbols_in, tidy
+from fastlife._formats.text import MAX_LINE_LENGTH, Text, filled_lines, is_prose
 
 # Formats that spend a byte on every cell: two gliders far apart must not fill the disk.
 MAX_WRITTEN_CELLS = 1 << 36
 
-_DEAD, _ALIVE = ".·□○⬜", "Oo*Xx#█■●⬛"
-_PLAIN = str.maketrans(dict.fromkeys(_DEAD, ".") | dict.fromkeys(_ALIVE, "O") | {"…": "..."})
 _LABELS = re.compile(r"(name|author):", re.IGNORECASE | re.ASCII)
+_MARKED_COMMENT = re.compile(r"\s*+(?:!|#[a-z](?!\S))", re.IGNORECASE)
+# dblife's commands, such as `1k28h@!`, draw nothing but use up a row.
+_COMMAND = re.compile(r"(?:[0-9]*+[hjkl])*+@!")
 
-ROW = re.compile(f"[{_DEAD}…{_ALIVE} ]+")
+ROW = re.compile(f"[{DEAD}…{ALIVE}\ufe0e\ufe0f ]+")
 
 
 def read(text: Text, contents: Contents) -> None:
-    rows = [line.rstrip() for line in text.head.split("\n") if line.strip() and not _is_comment(line)]
-    indent = min((len(row) - len(row.lstrip()) for row in rows), default=0)
-    has_dots = any("." in row.translate(_PLAIN) for row in rows)
-    marks = sorted(mark for mark in _ALIVE if any(mark in row for row in rows))
-    if len(marks) > 1 and (marks[0] == "#" or not has_dots):  # One of them may stand for dead cells.
-        offset = text.head.index(next(row for row in rows if marks[0] in row))
-        raise malformed(
-            text.line_at(offset), f"'{marks[0]}' is used among other marks for live cells; a dead cell is '.'"
-        )
-
-    decoder = RunDecoder(alphabet(".", "O"), 2)
-    started, row_count, height, width = False, 0, 0, 0
-    for number, line in text.lines():
-        if _is_comment(line):
-            started = True
-            _read_comment(line.strip()[1:], contents)
-        elif line or started:  # An empty line is an empty row, even straight after the comments.
-            started = True
-            row = _plain_row(line[indent:] if not line[:indent].strip() else line, has_dots, number)
-            decoder.feed(row + "$", number)
-            row_count += 1
-            if row:
-                height, width = row_count, max(width, len(row))
+    """Each distinct line of a batch is looked at once, so that empty rows cost next to nothing."""
+    style, decoder = _Style(text, contents), RunDecoder(alphabet(".", "O"), 2)
+    row_count, height, widths = 0, 0, {0}
+    for first, lines in text.line_batches(next(filled_lines(text.head))[0]):
+        runs: dict[str, str] = {}
+        comments, prose = set(), None
+        for line in dict.fromkeys(lines):
+            if style.is_comment(line):
+                comments.add(line)
+                runs[line] = "\n"
+            elif is_prose(line) and len(widths) > 1:
+                prose = lines.index(line)
+                break
+            else:
+                row = style.plain_row(line)
+                if stray := re.search(r"[^.O0-9]|(?<![0-9])0|[0-9]$", row):
+                    hint = "; a live cell is the letter O" if stray[0] == "0" else ""
+                    raise malformed(
+                        first + lines.index(line), f"unexpected {quote(stray[0])} among the cells{hint}"
+                    )
+                runs[line] = row + "$\n"
+                widths.add(len(row))
+        for comment in filter(comments.__contains__, lines[:prose]):
+            _read_comment(comment.strip()[1:], contents)
+        batch = "".join(map(runs.__getitem__, lines[:prose]))
+        decoder.feed(batch, first)
+        if filled := batch.rstrip("$\n"):
+            height = row_count + filled.count("$") + 1
+        row_count += batch.count("$")
+        if prose is not None:
+            contents.ignore_from(first + prose)
+            break
     if contents.metadata.get("comments") == [""]:  # A lone '!' only marks the format.
         del contents.metadata["comments"]
     contents.cells = decoder.finish()
     live = contents.cells.bbox()
-    contents.size = height, max(width, live.right if live else 0)
+    found = height, max(*widths, live.right if live else 0)
+    contents.shape = contents.fit_stated_size(found, ragged=style.blank_is_dead or len(widths) > 2)
+    contents.size, contents.is_picture = contents.shape or found, height > 0
 
 
-def _is_comment(line: str) -> bool:
-    """dblife's commands, such as `1k28h@!`, are not comments: they draw nothing, but use up a row."""
-    line = line.strip()
-    return line.startswith("!") or (line.startswith("#") and not re.fullmatch("[.# ]+", line))
+class _Style:
+    """How a picture is drawn, as the start of its file shows."""
+
+    def __init__(self, text: Text, contents: Contents) -> None:
+        lines = [line for line in dict.fromkeys(text.head.split("\n")) if line.strip()]
+        lines = [line for line in lines if not (_MARKED_COMMENT.match(line) or _is_remark(line))]
+        lines = list(itertools.takewhile(lambda line: not is_prose(line), lines))
+        symbols = symbols_in(lines)
+        self._beside_hash = {"#", "."} | (symbols if are_few(symbols) else set())
+        rows = [line for line in lines if not self.is_comment(line)]
+        symbols = symbols_in(rows)
+        dead, alive = dead_and_alive(symbols, text.head, contents)
+        self._plain = str.maketrans(dict.fromkeys(dead, ".") | dict.fromkeys(alive, "O"))
+        self.blank_is_dead = symbols.isdisjoint(dead)
+        self._indent = min((len(row) - len(row.lstrip()) for row in rows), default=0)
+        if self.blank_is_dead and contents.stated_size:
+            self._indent = 0
+        marks = sorted(symbols.intersection(alive))
+        if len(marks) > 1 and (marks[0] == "#" or self.blank_is_dead):  # One may stand for dead cells.
+            offset = text.head.index(next(row for row in rows if marks[0] in row))
+            raise malformed(
+                text.line_at(offset),
+                f"'{marks[0]}' is used among other marks for live cells; a dead cell is '.'",
+            )
+
+    def is_comment(self, line: str) -> bool:
+        mark = line.lstrip()[:1]
+        return mark == "!" or (mark == "#" and not symbols_in([line]) <= self._beside_hash)
+
+    def plain_row(self, line: str) -> str:
+        """The same cells as '.' and 'O'."""
+        line = line if line[: self._indent].strip() else line[self._indent :]
+        if _COMMAND.fullmatch(line):
+            return ""
+        row = tidy(line).translate(self._plain)
+        if self.blank_is_dead:
+            return row.replace(" ", ".")
+        return row if row[1::2].strip() else row[::2]  # It may be spaced out, to look square.
+
+
+def _is_remark(line: str) -> bool:
+    """Whether `line` starts with '#' and cannot be a row in any picture."""
+    return line.lstrip().startswith("#") and not are_few(symbols_in([line]))
 
 
 def _read_comment(comment: str, contents: Contents) -> None:
@@ -68,20 +121,6 @@ def _read_comment(comment: str, contents: Contents) -> None:
         add_note(contents.metadata, label[1].lower(), comment.lstrip()[label.end() :])
     else:
         add_note(contents.metadata, "comments", comment.removeprefix(" "))
-
-
-def _plain_row(line: str, has_dots: bool, number: int) -> str:
-    if re.fullmatch(r"(?:[0-9]*+[hjkl])*+@!", line):
-        return ""
-    row = line.translate(_PLAIN)
-    if not has_dots:
-        row = row.replace(" ", ".")
-    elif not row[1::2].strip():  # Spaced out, to look square.
-        row = row[::2]
-    if stray := re.search(r"[^.O0-9]|(?<![0-9])0|[0-9]$", row):
-        hint = "; a live cell is the letter O" if stray[0] == "0" else ""
-        raise malformed(number, f"unexpected {quote(stray[0])} among the cells{hint}")
-    return row
 
 
 def extent(cells: Cells) -> Box:

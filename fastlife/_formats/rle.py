@@ -17,26 +17,29 @@ from fastlife._formats.contents import (
     write_generation,
 )
 from fastlife._formats.notes import MAX_NOTE_LENGTH, RECORD_MARK, add_note, from_json, note_lines, to_json
-from fastlife._formats.placement import B0_PLANE_WARNING, has_b0, stored_cells
+from fastlife._formats.placement import B0_PLANE_WARNING, has_b0, stored_cells, warn_if_past_golly
 from fastlife._formats.run_decoder import RunDecoder, alphabet
 from fastlife._formats.run_encoder import encode
 from fastlife._formats.text import Text, filled_lines
+from fastlife._rules import Rule, ranged
 from fastlife._rules.boundary import DEAD, MAX_SIDE, Shape, parse_boundary, suffix_for
 
 # The lookahead keeps a sentence such as "at x = 3, y = 4 there is a block" from passing for a header.
 HEADER = re.compile(
     r"x[ \t]*=[ \t]*(?P<width>-?[0-9]{1,40}+)[ \t,;]*y[ \t]*=[ \t]*(?P<height>-?[0-9]{1,40}+)"
-    r"(?:[\s,;]*+rule\s*+[=:]\s*+(?P<rule>.*)|[ \t,;]*+(?=$|[0-9a-y.]*+[$!]|[0-9bo]++\b))",
+    r"(?:[\s,;]*+rule\s*+[=:]\s*+(?P<rule>.*)|[ \t,;]*+(?=$|[0-9a-z.]*+[$!]|[0-9bo]++\b))",
     re.IGNORECASE | re.MULTILINE | re.ASCII,
 )
-HEADERLESS = re.compile(r"[0-9bo.A-Xp-y]*+\$|[0-9]*+[boBO][0-9boBO]*+!|[0-9]*+[bo][0-9bo]*+$")
+HEADERLESS = re.compile(r"[0-9bo.A-Xp-z]*+\$|[0-9]*+[boBO][0-9boBO]*+!|[0-9]*+[bo][0-9bo]*+$")
 
 _NOTE_MARKS = {"name": "N", "author": "O", "comments": "C"}
 _NOTE_KEYS = {mark: key for key, mark in _NOTE_MARKS.items()} | {"c": "comments", "D": "comments"}
 _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_VIEWER_PASTE = re.compile(r"\[\[[^\[\]]*?\sPASTE\s")
 _PREFIXES = "pqrstuvwxy"
 # How much of the body is looked at to choose its alphabet, and of what follows it for another pattern.
 _SAMPLE_LENGTH = 1 << 16
+_GOLLY_RULE_LENGTH = 2000
 
 
 def read(text: Text, contents: Contents) -> None:
@@ -68,6 +71,8 @@ def read(text: Text, contents: Contents) -> None:
         _check_unclosed(rows, decoder.within_run, last_line + last_chunk.rstrip().count("\n"), contents)
     elif HEADER.search(rest, 0, _SAMPLE_LENGTH):
         contents.warnings.append("only the first pattern was read; another follows its '!'")
+    if "PASTE" in text.head and _VIEWER_PASTE.search(text.head):
+        contents.warnings.append("a LifeViewer script in the file adds other cells, which were left out")
     contents.cells = decoder.finish()
     if rest is None or rows == 1:
         live = contents.cells.bbox()
@@ -129,10 +134,10 @@ def _leading_rule(rest_of_line: str) -> str:
 
 def _alphabet(sample: str, closed: bool, contents: Contents) -> bytes:
     if re.search(r"[p-y]\s*+[A-X]", sample) or (contents.states > 25 and not closed):
-        return alphabet("b.", "o", states=True, prefixes=_PREFIXES)
+        return alphabet("b.", "oz", states=True, prefixes=_PREFIXES)
     if contents.states == 2 and not re.search("[.A]", sample):  # B and O can only be capitalised b and o.
-        return alphabet("b.B", "oO" + _PREFIXES, states=True)
-    return alphabet("b.", "o" + _PREFIXES, states=True)
+        return alphabet("b.B", "oOz" + _PREFIXES, states=True)
+    return alphabet("b.", "oz" + _PREFIXES, states=True)
 
 
 def _check_unclosed(rows: int, within_run: bool, line: int, contents: Contents) -> None:
@@ -172,7 +177,7 @@ def _apply_record(contents: Contents) -> None:
 
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
-    rule, record = str(snapshot.rule), {}
+    rule, record = spell_for_golly(snapshot.rule), {}
     if snapshot.cells.shape:
         suffix = suffix_for(snapshot.boundary, snapshot.cells.shape)
         if suffix is None:
@@ -182,10 +187,15 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
         if snapshot.boundary == DEAD and has_b0(snapshot.rule):
             warn(B0_PLANE_WARNING)
         rule += suffix
+    if len(rule) > _GOLLY_RULE_LENGTH:
+        warn(f"Golly cannot read this pattern, as its rule has over {_GOLLY_RULE_LENGTH:,} characters")
+    elif re.search("[BS]-[0-9]", rule):
+        warn("Golly cannot read this pattern, as its rule has a negative count")
 
     stored, origin = stored_cells(snapshot, snapshot.generation)
     box = stored.bbox() or Box(0, 0, 0, 0)
-    top, left, _, _ = box.moved(*origin)
+    top, left, _, _ = placed = box.moved(*origin)
+    warn_if_past_golly(placed)
     lines = []
     if top or left or snapshot.generation or not snapshot.boundary.unbounded:
         generation = f" Gen={write_generation(snapshot.generation)}" if snapshot.generation else ""
@@ -195,6 +205,11 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
     file.write("\n".join(lines).encode())
     for piece in encode(stored.word_batches(), box.top, box.left, snapshot.rule.states):
         file.write(piece)
+
+
+def spell_for_golly(rule: Rule) -> str:
+    """Under B0, Golly runs a Larger than Life rule with M1 differently from the same rule in HROT form."""
+    return ranged.write_hrot(rule._transition) if rule.radius > 1 and has_b0(rule) else str(rule)
 
 
 def _comment_lines(metadata: dict[str, Any], record: dict[str, Any]) -> list[str]:

@@ -161,7 +161,9 @@ def _scan(
         elif code < NEXT_ROW:
             high_state = LETTERS * (code - PREFIX)
         elif code != BLANK:
-            reason = ENDED if code == END and count == NO_COUNT else BAD_SYMBOL
+            reason = (
+                ENDED if code == END else BAD_SYMBOL
+            )  # As in Golly, a count before the end means nothing.
         if reason < ENDED:
             position += 1
     cursor[ROW], cursor[COLUMN], cursor[COUNT] = row, column, count

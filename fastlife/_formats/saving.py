@@ -44,6 +44,10 @@ _FORMATS = {
     ".npy": Format(npy.write, DEAD),
 }
 EXTENSIONS = tuple(_FORMATS)
+_PICTURE_ADVICE = {
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp"), "; for a picture, use grid.to_image().save(path)"),
+    ".gif": "; for an animation, use grid.animate(generations, path)",
+}
 
 
 def save(snapshot: Snapshot, path: PathLike) -> None:
@@ -80,7 +84,8 @@ def _format_for(path: PathLike, rule: Rule) -> Format:
                     "use .rle or .npz"
                 )
             return candidate
-    raise PatternError(f"{printable(name)}: the extension must be one of {', '.join(EXTENSIONS)}")
+    advice = _PICTURE_ADVICE.get(os.path.splitext(name)[1].lower(), "")
+    raise PatternError(f"{printable(name)}: the extension must be one of {', '.join(EXTENSIONS)}{advice}")
 
 
 def _dropped(snapshot: Snapshot, chosen: Format) -> list[str]:

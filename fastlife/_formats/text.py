@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import TextIO
@@ -11,6 +12,8 @@ from fastlife._base.errors import LimitError
 # Comments and headers must end within this many characters. The longest rule string has four million.
 HEAD_LENGTH = 1 << 23
 CHUNK_LENGTH = 1 << 20
+# Comments are kept, so a small compressed file of them could fill the memory.
+MAX_COMMENT_LENGTH = 1 << 23
 # For formats with a row on each line: room for a row of two million cells from np.savetxt.
 MAX_LINE_LENGTH = 1 << 26
 
@@ -23,14 +26,18 @@ _TYPOGRAPHY = {
 }
 # A byte that could not be decoded is most likely Windows-1252's no-break space, unless it is in a comment.
 _UNDECODED = re.compile(r"^(?P<comment>[ \t]*+(?:#[CcDNO] |!).*)|\ufffd", re.MULTILINE)
-_LINE = re.compile("^.*", re.MULTILINE)
+# MCell's cells, the positions of Life 1.05 and a picture's rows start with '#' too.
+_COMMENT = r"\n[ \t]*+(?:!|#(?![LP]|[#. ]++$)).*+"
+_COMMENTS = re.compile(f"{_COMMENT}(?:{_COMMENT})*+", re.MULTILINE)
+_FILLED = re.compile(r"\S.*")
+_WORD = re.compile(r"(?![box]{2})[^\W\d_]{3,}", re.IGNORECASE)
 
 
 class Text:
     """`head` is the start of the text, in which the format is detected; `complete` says that it is all."""
 
     def __init__(self, file: TextIO) -> None:
-        self._file = file
+        self._file, self._comment_length = file, 0
         self.head = self._read(HEAD_LENGTH)
         self._next = self._read(CHUNK_LENGTH)
         self.complete = not self._next
@@ -42,18 +49,21 @@ class Text:
             yield self._next
             self._next = self._read(CHUNK_LENGTH)
 
-    def lines(self, strip: str | None = None) -> Iterator[tuple[int, str]]:
-        """Each line's number and its text after `rstrip(strip)`. Use it once."""
-        number, unfinished = 1, ""
-        for chunk in self.chunks():
-            *finished, unfinished = (unfinished + chunk).split("\n")
-            for line in finished:
-                yield number, line.rstrip(strip)
-                number += 1
+    def line_batches(self, start: int = 0, strip: str | None = None) -> Iterator[tuple[int, list[str]]]:
+        """Lists of lines after `rstrip(strip)`, each with the number of its first. Use it once."""
+        number, unfinished = self.line_at(start), ""
+        for chunk in itertools.chain(self.chunks(start), ["\n"]):
+            lines = (unfinished + chunk).split("\n")
+            unfinished = lines.pop()
+            yield number, list(map(str.rstrip, lines, itertools.repeat(strip)))
+            number += len(lines)
             if len(unfinished) > MAX_LINE_LENGTH:
                 raise LimitError(f"line {number}: a line has at most {MAX_LINE_LENGTH:,} characters")
-        if unfinished:
-            yield number, unfinished.rstrip(strip)
+
+    def lines(self, strip: str | None = None) -> Iterator[tuple[int, str]]:
+        """The number and text of each line that `rstrip(strip)` does not leave empty. Use it once."""
+        for first, lines in self.line_batches(strip=strip):
+            yield from itertools.compress(enumerate(lines, first), lines)
 
     def keep(self, start: int, stop: int | None = None) -> None:
         """Forget the rest of the head, without changing the numbers of the lines."""
@@ -67,6 +77,10 @@ class Text:
         if len(chunk) == length:
             chunk += self._file.readline(CHUNK_LENGTH)
         chunk = chunk.replace("\x1a", "")  # DOS ends a file with Ctrl-Z.
+        if "#" in chunk or "!" in chunk:
+            self._comment_length += sum(map(len, _COMMENTS.findall("\n" + chunk)))
+            if self._comment_length > MAX_COMMENT_LENGTH:
+                raise LimitError(f"a file's comments may have at most {MAX_COMMENT_LENGTH:,} characters")
         if chunk.isascii():
             return chunk
         return _UNDECODED.sub(lambda found: found["comment"] or " ", chunk.translate(_TYPOGRAPHY))
@@ -74,6 +88,12 @@ class Text:
 
 def filled_lines(text: str, start: int = 0) -> Iterator[tuple[int, str]]:
     """The offset and the stripped text of each line that is not blank. `start` is the start of a line."""
-    for match in _LINE.finditer(text, start):
-        if line := match[0].strip():
-            yield match.start(), line
+    for match in _FILLED.finditer(text, start):
+        yield max(start, text.rfind("\n", start, match.start()) + 1), match[0].rstrip()
+
+
+def is_prose(line: str) -> bool:
+    """Whether `line` is a title or a sentence, which no format could take for cells."""
+    if "$" in line or sum(map(str.isalpha, set(line))) <= 2:
+        return False
+    return 3 * sum(map(len, _WORD.findall(line))) > len(line)

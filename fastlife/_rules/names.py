@@ -22,6 +22,7 @@ NAMES = {
     "Diamoeba": "B35678/S5678",
     "DotLife": "B3/S023",
     "DryLife": "B37/S23",
+    "EightLife": "B3/S238",
     "Flock": "B3/S12",
     "Fredkin": "B1357/S02468",
     "HighLife": "B36/S23",
@@ -68,7 +69,8 @@ NAMES = {
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[ _'\u2019-]", "", name.lower().replace("&", "and"))
+    """Only punctuation between words is dropped: Conway-- is another rule than Conway."""
+    return re.sub(r"(?<=[^\W_])[ _'\u2019-]+(?=[^\W_])", "", name.lower().replace("&", "and"))
 
 
 _NAME_OF_KEY = {_key(name): name for name in NAMES}
@@ -76,7 +78,7 @@ _LONGEST_NAME = 64  # Longer text is notation, and can be megabytes of it.
 
 
 def look_up(name: str) -> str | None:
-    """The notation for a name, whatever its case, spaces, hyphens and apostrophes."""
+    """The notation for a name, whatever its case and the spaces, hyphens and apostrophes within it."""
     return NAMES.get(_NAME_OF_KEY.get(_key(name[:_LONGEST_NAME]), ""))
 
 

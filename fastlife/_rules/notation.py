@@ -55,7 +55,9 @@ def read(text: str) -> tuple[Transition, Suffix | None]:
             return reader(cursor), suffix
     guess = names.nearest(body)
     advice = f"did you mean {guess!r}?" if guess else "give notation such as 'B3/S23'"
-    raise RuleError(f"unknown rule {quote(body)} (rule tables and .rule files are not supported); {advice}")
+    raise RuleError(
+        f"unknown rule {quote(body)}; {advice} (if it names a .rule file, those are not supported)"
+    )
 
 
 def write(transition: Transition) -> str:

@@ -119,18 +119,20 @@ def _own_weight(letter: str, radius: int) -> int:
 
 def write(transition: Transition) -> str:
     """Larger than Life notation where it suffices, since every Golly reads that, and HROT otherwise."""
-    radius, states, birth, survival = (
-        transition.radius,
-        transition.states,
-        transition.birth,
-        transition.survival,
-    )
-    weights = transition.weight_array
-    letter = shape_letter(weights)
+    radius, states = transition.radius, transition.states
+    birth, survival = transition.birth, transition.survival
+    letter = shape_letter(transition.weight_array)
     if letter in ("M", "N", "C") and len(birth) == len(survival) == 1:
         counts = f"S{survival[0][0] + 1}..{survival[0][1] + 1},B{birth[0][0]}..{birth[0][1]}"
         return f"R{radius},C{states if states > 2 else 0},M1,{counts},N{letter}"
+    return write_hrot(transition)
 
+
+def write_hrot(transition: Transition) -> str:
+    radius, states = transition.radius, transition.states
+    birth, survival = transition.birth, transition.survival
+    weights = transition.weight_array
+    letter = shape_letter(weights)
     centre = 0
     if letter is not None:
         centre = _own_weight(letter, radius)

@@ -83,6 +83,7 @@ class DistributedGrid(BaseGrid):
         shape: tuple[int, int] | None = None,
         rule: RuleArgument = None,
         boundary: BoundaryArgument = None,
+        invert: bool = False,
         backend: str = "auto",
         threads: int | None = None,
         max_memory: int | None = None,
@@ -94,7 +95,7 @@ class DistributedGrid(BaseGrid):
         """
 
         def read() -> Snapshot:
-            return _formats.load(path, rule=rule, boundary=boundary, shape=shape)
+            return _formats.load(path, rule=rule, boundary=boundary, shape=shape, invert=invert)
 
         return cls._start(team_of(comm), read, backend, threads, max_memory)
 

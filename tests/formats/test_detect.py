@@ -153,7 +153,7 @@ def test_what_might_be_cells_is_not_dropped_silently(paste, warning):
         (b"<!DOCTYPE html>\n<html><body>404 Not Found</body></html>", "line 1: this is a web page"),
         (b"\n\nNot found \x1b[2J", r"line 3: 'Not found \x1b[2J' does not start a pattern"),
         (b".Oq\n..O\nOOO", "line 1: '.Oq' does not start"),
-        (b"oXo\nooX\nXXX", "line 1: 'X' is used among other marks"),
+        (b"oXo\nooX\nX*X", "line 3: '*' is used among other marks"),
         (b"  1\tx = 3, y = 3\n  2\tbo$2bo$3o!", "line 1: the lines are numbered"),
         (tarfile.TarInfo("a.rle").tobuf() + GLIDER_RLE.encode(), "this is a tar archive"),
         (b"Title\n.Oq\n..O\nOOO", "line 1: 'Title' does not start"),
@@ -178,7 +178,7 @@ def test_limits_on_text(monkeypatch):
     monkeypatch.setattr(text, "HEAD_LENGTH", 50)
     monkeypatch.setattr(text, "CHUNK_LENGTH", 10)
     monkeypatch.setattr(text, "MAX_LINE_LENGTH", 100)
-    with pytest.raises(LimitError, match="comments before a pattern"):
+    with pytest.raises(LimitError, match="must start within the first"):
         loads("#C hello\n" * 20 + GLIDER_RLE)
     with pytest.raises(LimitError, match="line 2: a line has at most"):
         loads("O\n" + "O" * 200)

@@ -34,7 +34,8 @@ def either_way(request, monkeypatch):
         "X = 3, Y = 3, RULE = B3/S23\nBO$2BO$3O!",
         "x = 3, y = 3, rule = R1, C0, M0, S2..3, B3..3, NM\nbo$2bo$3o!",
         "#C fastlife: no record\nbo$2bo$3o!",
-        "x = 3, y = 3\nbx$2by$3o!",
+        "x = 3, y = 3\nbx$2by$3z!",
+        "x = 3, y = 3\nbo$2bo$3o2!",
         "x = 3, y = 3\nbo$2\nbo$\n#C a remark: 3o!\n03o!\nFound in 1969: 3o$ok",
         "x = 3, y = 3\nbo$2bo$3o",
         "x = 3, y = 3, rule = LifeHistory\nBA$.DC$3E!",
@@ -57,9 +58,10 @@ def test_spellings_of_the_glider(rle):
         ("x = 3, y = 3\nbo$\n2bo$\n\n", PatternError, "line 3: the file was cut short: it ends after 2 of 3"),
         ("x = 3, y = 3\n", PatternError, "line 1: the file was cut short"),
         ("bo$2bo$3", PatternError, "line 1: the file was cut short"),
-        ("x = 3, y = 3\nbo$\n2bz$3o!", PatternError, "line 3: unexpected 'z'"),
+        ("x = 3, y = 3\nbo$\n2bc$3o!", PatternError, "line 3: unexpected 'c'"),
         ("x = 3, y = 3\nbo$2é!", PatternError, "line 2: unexpected 'é'"),
-        ("x = 3, y = 3\nbo$2!", PatternError, "line 2: unexpected '!'"),
+        ("x = 3, y = 1, rule = Conway--\n3o!", RuleError, "line 1: unknown rule 'Conway--'"),
+        ("3D version=1 size=9\nx=2 y=1 z=1\n2o!", PatternError, "line 1: this is a three-dimensional"),
         ("x = 3, y = 3\n0o!", PatternError, "line 2: 'o' has a count of 0"),
         ("x = 3, y = 3\n.AB!", PatternError, "line 2: a cell is in state 2, but the rule has 2"),
         ("x = 3, y = 3, rule = /2/256\nyP!", PatternError, "line 2: a cell is in state 256"),
@@ -93,6 +95,10 @@ def test_the_size_limit_counts_scattered_cells_too(monkeypatch):
     ("rle", "warning"),
     [
         ("bo$2bo$3o", "no closing '!'"),
+        (
+            "bo$2bo$3o!\n#C [[ ZOOM 4 PASTE 2o$2o! 10 10 ]]",
+            "a LifeViewer script in the file adds other cells",
+        ),
         ("x = 5, y = 3, rule = LifeHistory\n.A$2.A$3A.F!", "wall cells"),
         ("x = 5, y = 3\nbo$2bo$3o", "no closing '!'"),
         ("x = 3, y = 3\nbo$2bo$3o...!", "three dead cells"),
@@ -117,6 +123,7 @@ def test_walls_give_a_warning_if_any_cell_is_alive(cells, matters):
 
 
 @pytest.mark.usefixtures("either_way")
+@pytest.mark.filterwarnings("ignore:Golly will misread")
 def test_opposite_corners_of_the_plane_come_back():
     corners = [-(2**62), 2**62 - 1]
     snapshot = Snapshot(Tiles.from_coordinates(corners, corners), LIFE, PLANE)
@@ -158,6 +165,7 @@ def test_states_are_not_lost_to_a_smaller_rule():
 
 
 @pytest.mark.usefixtures("either_way")
+@pytest.mark.filterwarnings("ignore:Golly will misread")
 def test_the_text_that_is_written():
     assert to_rle(loads("bo$2bo$3o!")) == GLIDER_RLE
     assert to_rle(loads("x = 0, y = 0\n!")) == "x = 0, y = 0, rule = B3/S23\n!\n"

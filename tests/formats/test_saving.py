@@ -48,7 +48,7 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("saved")
 
 
-@pytest.mark.filterwarnings("ignore:.*under a B0 rule")
+@pytest.mark.filterwarnings("ignore:.*(under a B0 rule|Golly)")
 @pytest.mark.parametrize("extension", [".rle", ".rle.gz", ".npz"])
 @given(snapshot=snapshots())
 def test_full_formats_keep_everything(folder, extension, snapshot):

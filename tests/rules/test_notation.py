@@ -142,7 +142,7 @@ def test_weights_have_a_sign_bit(digits, weights):
         ("B4/S34L", "triangular grids"),
         ("R1,C3,S1,B1,NW111101111,012", "state weights"),
         ("5,34,45,34", "at the end: expected ','"),
-        ("WireWorld", "rule tables"),
+        ("WireWorld", ".rule file"),
         ("B36/S23History", "History, Super and Investigator"),
         ("HihgLife", "did you mean 'HighLife'?"),
         ("", "unknown rule ''"),
