@@ -31,7 +31,7 @@ def callee(function: Function) -> Function:
 
 
 def plain_loops(function: Function) -> Function:
-    """Below a lean kernel's decorator: do not vectorise or unroll its loops, which halves LLVM's time.
+    """Below a lean kernel's decorator: do not vectorise its loops, which halves LLVM's time.
 
     For a kernel whose hot loops are explicit vectors or routines, or cannot be vectorised.
     """

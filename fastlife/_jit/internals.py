@@ -100,7 +100,7 @@ class _LeanLibrary(JITCodeLibrary):  # type: ignore[misc]
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        options = {"opt": min(numba.config.OPT, 1), "loop_vectorize": False} if self.plain_loops else {}
+        options = {"opt": min(numba.config.OPT, 2), "loop_vectorize": False} if self.plain_loops else {}
         passes, builder = self._codegen._module_pass_manager(**options)
         passes.run(self._final_module, builder)
 

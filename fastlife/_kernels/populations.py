@@ -15,6 +15,10 @@ def count_cells(first_row: Pointer, rows: int, mask: Pointer, layout: Any) -> in
     counts = splat(0)
     for word in range(0, layout.lines * LINE_WORDS, LINE_WORDS):
         own = load(mask, word)
+        if layout.layers == 1:  # The loop over layers would cost as much as the count.
+            for row in range(rows):
+                counts += bit_counts(load(first_row, word + row * layout.row_words) & own)
+            continue
         for row in range(rows):
             at = word + row * layout.row_words
             occupied = load(first_row, at)
