@@ -7,6 +7,7 @@ import pytest
 
 from fastlife._base import memory
 from fastlife._base.errors import LimitError
+from fastlife._cells import Box, Soup
 
 
 def test_max_memory_is_inclusive():
@@ -51,7 +52,7 @@ def test_container_limits_count(tmp_path, monkeypatch, membership, files):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
 def test_the_address_space_limit_counts():
     script = (
-        "import psutil, resource; from fastlife import _memory;"
+        "import psutil, resource; from fastlife._base import memory;"
         "limit = psutil.Process().memory_info().vms + 10**8;"
         "resource.setrlimit(resource.RLIMIT_AS, (limit, limit)); print(memory.available())"
     )
@@ -80,3 +81,9 @@ def test_a_forked_child_does_not_share_zeros():
 def test_a_refused_mapping_is_a_limit_error():
     with pytest.raises(LimitError, match="refused"):
         memory.zeros(1 << 70, np.uint8)
+
+
+def test_the_scratch_rows_of_a_wide_soup_are_counted(monkeypatch):
+    monkeypatch.setattr(memory, "available", lambda: 200 << 20)
+    with pytest.raises(LimitError, match="so wide a soup"):
+        Soup((1, 10**9)).read(Box(0, 0, 1, 10**9))

@@ -125,7 +125,8 @@ def load(
     7
     """
     snapshot = _formats.load(path, rule=rule, boundary=boundary, shape=shape, invert=invert)
-    return Grid._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
+    with _formats.blaming(path):
+        return Grid._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
 
 
 def loads(

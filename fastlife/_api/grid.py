@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -252,4 +253,5 @@ class Grid(BaseGrid):
 
     def __repr__(self) -> str:
         place = "the plane" if self.shape is None else f"shape {self.shape}, boundary {self.boundary!r}"
-        return f"<Grid {self.rule}, {place}, generation {self.generation}, population {self.population}>"
+        generation = Decimal(self.generation)  # Python refuses to print an int of over 4,300 digits.
+        return f"<Grid {self.rule}, {place}, generation {generation}, population {self.population}>"

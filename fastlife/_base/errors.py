@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
+from decimal import Decimal
 
 
 class FastlifeError(Exception):
@@ -36,7 +37,8 @@ class VerificationError(FastlifeError):
         self.cell = cell
 
     def __str__(self) -> str:
-        return f"the kernel and the reference disagree about cell {self.cell} at generation {self.generation}"
+        generation = Decimal(self.generation)  # Python refuses to print an int of over 4,300 digits.
+        return f"the kernel and the reference disagree about cell {self.cell} at generation {generation}"
 
 
 class FastlifeWarning(UserWarning):

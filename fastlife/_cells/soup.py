@@ -49,6 +49,7 @@ class Soup(Cells):
     def read(self, box: Box) -> Bitmap:
         lead = box.left % 64
         bitmap = Bitmap.empty((box.height, lead + box.width))
+        memory.require(16 * bitmap.words.shape[-1], "making so wide a soup")  # the two rows in _fill
         seeds = np.array([self.seed], np.uint64)
         _fill(bitmap.words, seeds, _threshold(self.density), box.top, box.left // 64)
         bitmap.clear_padding()

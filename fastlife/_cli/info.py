@@ -12,7 +12,7 @@ from fastlife._cells import Snapshot
 from fastlife._cli import values
 from fastlife._cli.compiling import compile_notice
 from fastlife._cli.report import Line, grid_lines, print_json, print_lines
-from fastlife._cli.source import add_source_arguments, read_options, read_source_and_format
+from fastlife._cli.source import add_source_arguments, blaming_source, read_options, read_source_and_format
 from fastlife._experiments.verdicts import SEARCHES, describe_fate, fate_record, quick_fate_record
 from fastlife._version import __version__
 
@@ -60,9 +60,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _fate(source: Snapshot, population: int, args: argparse.Namespace) -> dict[str, Any] | None:
-    if args.generations is None:
-        return quick_fate_record(source, read_options(args), population)
-    return fate_record(source, read_options(args), args.generations) if args.generations else None
+    with blaming_source(args):
+        if args.generations is None:
+            return quick_fate_record(source, read_options(args), population)
+        return fate_record(source, read_options(args), args.generations) if args.generations else None
 
 
 def _lines(record: dict[str, Any]) -> Iterator[Line]:

@@ -20,8 +20,9 @@ SIGNALLED, BROKEN_PIPE = 128, 128 + 13
 
 
 def say(message: str) -> None:
-    """One line on stderr."""
-    print(f"fastlife: {printable(message)}", file=sys.stderr, flush=True)
+    """One line on stderr. If nobody is there to read it, the command goes on."""
+    with contextlib.suppress(OSError):
+        print(f"fastlife: {printable(message)}", file=sys.stderr, flush=True)
 
 
 def describe(error: BaseException) -> str:
@@ -33,7 +34,7 @@ def describe(error: BaseException) -> str:
 
 def guarded(command: Callable[[], int]) -> int:
     """Run `command`, with each warning and each error that is not a bug as one line."""
-    with warnings.catch_warnings(), _any_text_printable():
+    with warnings.catch_warnings(), _standard_streams(), _any_text_printable():
         warnings.simplefilter("default", FastlifeWarning)
         warnings.showwarning = _show_warning
         try:
@@ -41,7 +42,6 @@ def guarded(command: Callable[[], int]) -> int:
             sys.stdout.flush()
             return status
         except BrokenPipeError:
-            _discard_stdout()
             return BROKEN_PIPE
         except KeyboardInterrupt:
             say("interrupted")
@@ -68,7 +68,19 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     say(f"warning: {message}")
 
 
-def _discard_stdout() -> None:
-    """Python flushes stdout once more as it exits, and would complain again."""
-    with contextlib.suppress(OSError, ValueError), open(os.devnull, "wb") as nowhere:
-        os.dup2(nowhere.fileno(), sys.stdout.fileno())
+@contextlib.contextmanager
+def _standard_streams() -> Iterator[None]:
+    """Put the null device in place of a stream that is closed at the start, or broken at the end."""
+    # In this order each takes its own descriptor, which one of the user's files would otherwise get.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
+    try:
+        yield
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:  # Python flushes once more as it exits, and would then change the status.
+                with contextlib.suppress(OSError, ValueError), open(os.devnull, "wb") as nowhere:
+                    os.dup2(nowhere.fileno(), stream.fileno())

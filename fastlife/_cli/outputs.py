@@ -18,6 +18,8 @@ _EXTENSIONS = (*_formats.EXTENSIONS, PNG, GIF)
 # Without --stride, a long run is thinned to a little over a minute of film.
 _DEFAULT_STEPS, _DEFAULT_FPS = 1000, 15.0
 
+Failures = dict[str, Exception]  # by the path that could not be written
+
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("files and pictures")
@@ -79,16 +81,21 @@ def same_place(first: str, second: str) -> bool:
     return os.path.realpath(first) == os.path.realpath(second)
 
 
-def write_animations(run: Run, generations: int, args: argparse.Namespace) -> None:
+def write_animations(run: Run, generations: int, args: argparse.Namespace) -> Failures:
     stride = args.stride or max(1, -(-generations // _DEFAULT_STEPS))
     fps = _DEFAULT_FPS if args.fps is None else args.fps
+    failures: Failures = {}
     for path in named(args, GIF):
-        _pictures.animate(run.replay, generations, path, stride, fps, args.window, args.image_size)
+        try:
+            _pictures.animate(run.replay, generations, path, stride, fps, args.window, args.image_size)
+        except OSError as error:
+            failures[path] = error
+    return failures
 
 
-def write_result(snapshot: Snapshot, args: argparse.Namespace) -> None:
-    """Write every file that can be written, and only then raise the first failure."""
-    failures = []
+def write_result(snapshot: Snapshot, args: argparse.Namespace) -> Failures:
+    """Write every file that can be written."""
+    failures: Failures = {}
     for path in named(args, *_formats.EXTENSIONS, PNG):
         try:
             if path in named(args, PNG):
@@ -98,7 +105,6 @@ def write_result(snapshot: Snapshot, args: argparse.Namespace) -> None:
             # The checkpoint already holds these cells, and must go on knowing its job.
             elif not (args.checkpoint and same_place(path, args.checkpoint)):
                 _formats.save(snapshot, path)
-        except (OSError, ValueError) as error:
-            failures.append(error)
-    if failures:
-        raise failures[0]
+        except (OSError, ValueError, MemoryError) as error:
+            failures[path] = error
+    return failures

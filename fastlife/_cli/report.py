@@ -12,7 +12,8 @@ Line = tuple[str, object]
 
 
 def print_json(record: Mapping[str, Any]) -> None:
-    print(json.dumps(record))
+    """JSON has no NaN or Infinity, which a file's metadata may hold, so they become null."""
+    print(json.dumps(json.loads(json.dumps(record), parse_constant=lambda _: None)))
 
 
 def print_lines(lines: Iterable[Line]) -> None:

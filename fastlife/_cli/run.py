@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import math
 import os
 import signal
@@ -13,15 +14,26 @@ from typing import Any
 from fastlife._base.errors import UsageError
 from fastlife._cli import outputs, values
 from fastlife._cli.compiling import compile_notice
-from fastlife._cli.messages import SIGNALLED, say
+from fastlife._cli.messages import BAD_INPUT, SIGNALLED, describe, say
 from fastlife._cli.report import Line, grid_lines, print_json, print_lines, scaled
-from fastlife._cli.source import SOUP, STDIN, add_source_arguments, is_file, read_options, read_source
+from fastlife._cli.source import (
+    SOUP,
+    STDIN,
+    add_source_arguments,
+    blaming_source,
+    is_file,
+    read_options,
+    read_source,
+)
+from fastlife._engines import Problem
+from fastlife._engines.choice import capable
 from fastlife._experiments.verdicts import describe_fate, fate_record
 from fastlife._rules import resolve
 from fastlife._run import checkpoints
 from fastlife._run.checkpoints import Checkpoint
 from fastlife._run.hosts import Host
 from fastlife._run.jobs import Job, finish
+from fastlife._run.locks import exclusive
 from fastlife._run.run import Run
 from fastlife._version import __version__
 from fastlife.mpi._run import Ranks, require_slabs
@@ -48,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--checkpoint",
         metavar="FILE.npz",
-        help="save here at the end and on Ctrl-C or SIGTERM; the same command then resumes",
+        help="save here at the end, however it comes; the same command then resumes",
     )
     group.add_argument("--every", type=values.positive, metavar="N", help="also save every N generations")
     group.add_argument("--mpi", action="store_true", help="share the board among the ranks of mpiexec")
@@ -60,18 +72,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_options(args)
     host = Ranks(team_of(None)) if args.mpi else Host()
-    run, job, fate = _prepare(host, args)
-    start = run.generation
-    stopped_by, seconds = finish(job, run, host, verify=args.verify, progress=sys.stderr.isatty())
-    if stopped_by:
-        advice = _how_to_resume(args, job.last) if job.checkpoint else ""
-        say(f"stopped by {signal.Signals(stopped_by).name} at generation {run.generation}{advice}")
-        return SIGNALLED + stopped_by
-    if args.output:
-        run.export(lambda snapshot: outputs.write_result(snapshot, args))
+    with contextlib.ExitStack() as locks:
+        return _run_job(host, args, locks)
 
+
+def _run_job(host: Host, args: argparse.Namespace, locks: contextlib.ExitStack) -> int:
+    run, job, fate, failures = _prepare(host, args, locks)
+    start = run.generation
+    ending = finish(job, run, host, verify=args.verify, progress=sys.stderr.isatty())
+    finished = run.generation == job.last
+    if finished and args.output:
+        failures |= run.export(lambda snapshot: outputs.write_result(snapshot, args))
+    if errors := [*ending.failures, *failures.values()]:
+        if isinstance(errors[0], BrokenPipeError) and not args.output:
+            raise errors[0]
+        for error in errors:
+            say(f"error: {describe(error)}")
+        copies = [path for path in outputs.named(args, ".npz") if finished and path not in failures]
+        _keep_cells(run, args.checkpoint, ending.saved, copies)
+    elif ending.signal:
+        advice = _how_to_resume(args, job.last) if job.checkpoint else ""
+        say(f"stopped by {signal.Signals(ending.signal).name} at generation {run.generation}{advice}")
+        return SIGNALLED + ending.signal
+    if finished:
+        record = _record(run, job, host, start, ending.seconds, fate)
+        if args.json:
+            print_json(record)
+        else:
+            print_lines(_lines(record, args.verify))
+    return BAD_INPUT if errors else 0
+
+
+def _keep_cells(run: Run, checkpoint: str | None, saved: bool, copies: list[str]) -> None:
+    """After a failed write, make sure that a checkpoint holds the cells, and name it."""
+    copies = [checkpoint] if checkpoint and saved else [path for path in copies if path != checkpoint]
+    if path := copies[0] if copies else run.export(checkpoints.rescue):
+        say(f"generation {run.generation} is kept in {path}, which fastlife run takes as a source")
+    else:
+        say("the cells are lost, as no checkpoint could be written here or in the temporary folder")
+
+
+def _record(run: Run, job: Job, host: Host, start: int, seconds: float, fate: object) -> dict[str, Any]:
     stepped = run.generation - start
-    record = {
+    return {
         "generation": run.generation,
         "population": run.cells().population(),
         "rule": str(run.rule),
@@ -90,11 +133,6 @@ def run(args: argparse.Namespace) -> int:
         "fate": fate,
         "version": __version__,
     }
-    if args.json:
-        print_json(record)
-    else:
-        print_lines(_lines(record, args.verify))
-    return 0
 
 
 def _check_options(args: argparse.Namespace) -> None:
@@ -115,8 +153,12 @@ def _check_options(args: argparse.Namespace) -> None:
             require_slabs(resolve(args.rule, args.boundary)[1])
 
 
-def _prepare(host: Host, args: argparse.Namespace) -> tuple[Run, Job, dict[str, Any] | None]:
+def _prepare(
+    host: Host, args: argparse.Namespace, locks: contextlib.ExitStack
+) -> tuple[Run, Job, dict[str, Any] | None, outputs.Failures]:
     """Make every check, and then the run where the job stands, and any animation."""
+    if args.checkpoint is not None:
+        host.once(lambda: locks.enter_context(exclusive(args.checkpoint)))
     if args.source == SOUP and args.seed is None:
         args.seed = host.once(lambda: checkpoints.seed_for_soup(args.checkpoint))
     source = host.everywhere(lambda: read_source(args))
@@ -128,16 +170,22 @@ def _prepare(host: Host, args: argparse.Namespace) -> tuple[Run, Job, dict[str, 
     if last < first:
         raise UsageError(f"--to {last} is in the past: the source is at generation {first}")
     host.once(lambda: outputs.check_outputs(source, args))
+    if args.populations is not None:
+        host.once(lambda: locks.enter_context(exclusive(args.populations)))
     options, checkpoint, fate = read_options(args), None, None
+    with blaming_source(args):
+        capable(Problem.of(source), options.backend)
     if args.checkpoint is not None:
         checkpoint = host.once(lambda: Checkpoint.of_job(source, args.checkpoint, _is_source(args)))
     if args.until_stable:
         fate = fate_record(source, options, last - first)
         last = last if fate["lifespan"] is None else first + fate["lifespan"]
     current = host.everywhere(lambda: checkpoint.resume(source, last)) if checkpoint else source
+    failures = {}
     if outputs.named(args, outputs.GIF):
-        outputs.write_animations(Run(source, options), last - first, args)
-    return host.start(current, options), Job(first, last, checkpoint, args.every, args.populations), fate
+        failures = outputs.write_animations(Run(source, options), last - first, args)
+    job = Job(first, last, checkpoint, args.every, args.populations, bool(args.output))
+    return host.start(current, options), job, fate, failures
 
 
 def _is_source(args: argparse.Namespace) -> bool:

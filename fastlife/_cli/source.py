@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import sys
 
@@ -67,6 +68,12 @@ def read_source_and_format(args: argparse.Namespace) -> tuple[Snapshot, str]:
     if not (source == STDIN or is_file(source)):
         return _formats.pattern(source, **options), "built-in"
     return _formats.load_with_format(sys.stdin if source == STDIN else source, invert=args.invert, **options)
+
+
+def blaming_source(args: argparse.Namespace) -> contextlib.AbstractContextManager[None]:
+    return (
+        _formats.blaming(args.source) if is_file(args.source) and not args.rule else contextlib.nullcontext()
+    )
 
 
 def is_file(source: str) -> bool:

@@ -9,6 +9,7 @@ import signal
 import sys
 from collections.abc import Generator
 
+from fastlife._base.atomic import naming
 from fastlife._base.errors import UsageError
 from fastlife._cli import values
 from fastlife._cli.compiling import compile_notice
@@ -20,6 +21,7 @@ from fastlife._experiments.sweeps import Sweep
 from fastlife._formats.contents import located
 from fastlife._formats.streams import as_text
 from fastlife._rules import Rule
+from fastlife._run.locks import exclusive
 from fastlife._run.progress import progress_bar
 
 _KINDS = {".csv": CSV, ".jsonl": JSON_LINES, ".ndjson": JSON_LINES}
@@ -73,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if os.path.exists(args.output) and not os.path.isfile(args.output):
         raise UsageError(f"{args.output} is not an ordinary file; without -o the rows go to stdout")
-    with open(args.output, "a+b") as file:
+    with exclusive(args.output), naming(args.output), open(args.output, "a+b") as file:
         file.seek(0)
         if done := table.resume(file):
             say(f"{args.output} already has {done} of the {plan.total} rows")

@@ -15,7 +15,7 @@ from blessed import Terminal
 from fastlife._api.grid import Grid
 from fastlife._base.arguments import printable
 from fastlife._base.errors import UsageError
-from fastlife._cli.source import add_source_arguments, read_options, read_source
+from fastlife._cli.source import add_source_arguments, blaming_source, read_options, read_source
 from fastlife._cli.viewer import KEYS, Viewer
 from fastlife._pictures import glyphs
 from fastlife._run.run import Run
@@ -38,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":
         raise UsageError("watch needs a terminal; for a film of the run, use fastlife run -o FILE.gif")
-    grid = Grid._of(Run(read_source(args), read_options(args)))
+    source = read_source(args)
+    with blaming_source(args):
+        grid = Grid._of(Run(source, read_options(args)))
     terminal, letters = _open_terminal()
     viewer = Viewer(grid, letters, args.paused)
     finished = False

@@ -46,7 +46,9 @@ def capable(problem: Problem, backend: str) -> list[type[Engine]]:
         return found
     closest = max(named, key=lambda engine: engine.max_radius.get(problem.space, 0))
     subject = "fastlife" if backend == "auto" else f"the {backend} back end"
-    raise RuleError(f"on {problem.space} {subject} {closest.refusal(problem)}")
+    fits_a_board = any(engine.max_radius.get(BOARD, 0) >= problem.transition.radius for engine in named)
+    advice = "; a board size (shape= or --size) makes it run" if fits_a_board and not problem.shape else ""
+    raise RuleError(f"on {problem.space} {subject} {closest.refusal(problem)}{advice}")
 
 
 def steps_directly(backend: str, transition: Transition, boundary: Boundary) -> bool:

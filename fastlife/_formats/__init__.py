@@ -2,12 +2,13 @@
 
 from fastlife._base.atomic import atomic_write, check_path
 from fastlife._formats.library import pattern, pattern_names
-from fastlife._formats.loading import load, load_with_format, loads
+from fastlife._formats.loading import blaming, load, load_with_format, loads
 from fastlife._formats.saving import EXTENSIONS, check_writable, save, to_rle
 
 __all__ = [
     "EXTENSIONS",
     "atomic_write",
+    "blaming",
     "check_path",
     "check_writable",
     "load",

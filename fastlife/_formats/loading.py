@@ -8,12 +8,12 @@ import io
 import os
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import IO, Any, BinaryIO, TextIO, cast
 
 from fastlife._base.arguments import as_shape, printable, quote
 from fastlife._base.atomic import PathLike
-from fastlife._base.errors import LimitError, PatternError, warn
+from fastlife._base.errors import LimitError, PatternError, RuleError, warn
 from fastlife._cells import Snapshot
 from fastlife._formats import (
     apgcode,
@@ -102,6 +102,17 @@ def load_with_format(
     with located(label):
         file = _rest_of(source)
     return _load(file, label, request)
+
+
+@contextlib.contextmanager
+def blaming(source: PathLike | IO[Any]) -> Iterator[None]:
+    """Name a file that was read well, if it then turns out that no engine runs its rule."""
+    try:
+        yield
+    except RuleError as error:
+        if not isinstance(source, str | os.PathLike):
+            raise
+        raise RuleError(f"{printable(os.fsdecode(source))}: {error}") from None
 
 
 def _rest_of(source: Any) -> Any:

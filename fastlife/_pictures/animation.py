@@ -7,6 +7,7 @@ import itertools
 import numbers
 import os
 from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,7 +59,8 @@ def animate(
     _check_total(len(moments), view)
     snapshots = replay(moments)
     first = next(snapshots)
-    caption = f"{title(first)}, generations {first.generation:,} to {first.generation + moments[-1]:,}"
+    start, end = Decimal(first.generation), Decimal(first.generation + moments[-1])  # of any length
+    caption = f"{title(first)}, generations {start:,} to {end:,}"
     gif = _encode((draw(snapshot, view) for snapshot in itertools.chain([first], snapshots)), fps)
     if path is not None:
         with atomic_write(path) as file:

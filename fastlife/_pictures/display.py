@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+from decimal import Decimal
 from html import escape
 
 import numpy as np
@@ -36,7 +37,7 @@ def html(snapshot: Snapshot, population: int) -> str:
     """The picture over its caption."""
     png = io.BytesIO()
     draw(snapshot, view_of(whole(snapshot.cells), None)).save(png, "PNG")
-    caption = f"{title(snapshot)}, generation {snapshot.generation:,}, population {population:,}"
+    caption = f"{title(snapshot)}, generation {Decimal(snapshot.generation):,}, population {population:,}"
     return figure(png.getvalue(), "png", caption)
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import hashlib
 import os
+import secrets
+import tempfile
 from typing import NamedTuple
 
 from fastlife import _formats
@@ -61,6 +64,16 @@ class Checkpoint(NamedTuple):
     def save(self, snapshot: Snapshot) -> None:
         metadata = {**snapshot.metadata, JOB: self.digest}
         _formats.save(dataclasses.replace(snapshot, metadata=metadata), self.path)
+
+
+def rescue(snapshot: Snapshot) -> str | None:
+    """Save cells that would otherwise be lost, here or in the temporary folder. Returns the path, if any."""
+    for folder in ("", tempfile.gettempdir()):
+        with contextlib.suppress(OSError):
+            path = os.path.join(folder, f"fastlife-{secrets.token_hex(4)}.npz")
+            _formats.save(snapshot, path)
+            return path
+    return None
 
 
 def _load(path: str) -> Snapshot:

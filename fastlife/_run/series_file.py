@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 from typing import BinaryIO
 
+from fastlife._base.atomic import naming
 from fastlife._base.errors import UsageError
 
 _HEADER = b"generation,population\n"
@@ -35,18 +36,22 @@ class SeriesFile:
 
     def add(self, first: int, populations: Iterable[int]) -> None:
         assert self._file
-        self._file.write(b"".join(_row(*row) for row in enumerate(populations, first)))
+        with naming(self._path):
+            self._file.write(b"".join(_row(*row) for row in enumerate(populations, first)))
 
     def sync(self) -> None:
         """The rows must reach the disk before a checkpoint that counts on them."""
         assert self._file
-        self._file.flush()
-        if os.path.isfile(self._path):
-            os.fsync(self._file.fileno())
+        with naming(self._path):
+            self._file.flush()
+            if os.path.isfile(self._path):
+                os.fsync(self._file.fileno())
 
     def close(self) -> None:
+        """Only `sync` reports rows that could not be written."""
         if self._file:
-            self._file.close()
+            with contextlib.suppress(OSError):
+                self._file.close()
 
     def _length_through(self, first: int, last_row: bytes) -> int | None:
         """The bytes up to the end of `last_row`, if the file is a series that holds `first` and that row."""

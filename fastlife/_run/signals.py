@@ -11,6 +11,10 @@ from fastlife._run.hooks import Hook, Observations
 from fastlife._run.hosts import Host
 from fastlife._run.run import Run
 
+# What a user, a lost terminal or a job scheduler sends to end a process. Windows has few of them.
+_NAMES = "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGALRM", "SIGBREAK"
+ENDING_SIGNALS = tuple(signal.Signals[name] for name in _NAMES if hasattr(signal, name))
+
 
 class Stop(Hook):
     """Ends the loop after the pass in which any process of the job gets a signal."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 from collections.abc import Callable
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Self
 
 from fastlife import _formats
@@ -120,5 +121,5 @@ class DistributedGrid(BaseGrid):
     def __repr__(self) -> str:
         return (
             f"<DistributedGrid {self.rule}, shape {self.shape}, boundary {self.boundary!r}, "
-            f"generation {self.generation}, on {self._run.team.size} ranks>"
+            f"generation {Decimal(self.generation)}, on {self._run.team.size} ranks>"
         )

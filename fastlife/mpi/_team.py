@@ -21,8 +21,8 @@ from fastlife._base.errors import BoardError, FastlifeError
 
 Result = TypeVar("Result")
 
-# Where MPICH's and Open MPI's launchers say how many ranks they started.
-_LAUNCHED = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
+# Where the launchers of MPICH, Open MPI and Slurm say how many ranks they started.
+_LAUNCHED = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 # On an abort, mpiexec drops any output that it has not yet passed on.
 _FORWARDING_SECONDS = 0.5
 # A wait spins for as long as the shortest sleep would take, and its naps then add at most a tenth to it.
@@ -39,8 +39,13 @@ def library() -> Any:
             "MPI needs mpi4py and an MPI library: run pip install 'fastlife-ca[mpi]', and also "
             f"pip install mpich if this machine has no MPI of its own ({str(error).partition(chr(10))[0]})"
         ) from None
-    if MPI.COMM_WORLD.size == 1 and any(os.environ.get(name, "1") != "1" for name in _LAUNCHED):
-        raise FastlifeError("the ranks cannot see each other: use the mpiexec of the MPI that mpi4py loads")
+    for name in _LAUNCHED:
+        # Fewer is no fault: within an allocation, mpiexec has Slurm start only one task on each host.
+        if (started := os.environ.get(name, "")).isdecimal() and int(started) > MPI.COMM_WORLD.size:
+            raise FastlifeError(
+                f"the ranks cannot see each other: {name} is {started}, but MPI has {MPI.COMM_WORLD.size}; "
+                "use the mpiexec of the MPI that mpi4py loads, or give srun the --mpi= that suits it"
+            )
     atexit.register(_abort_after_uncaught_error)
     return MPI
 

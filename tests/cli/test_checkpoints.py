@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import fastlife as fl
+from fastlife._run.signals import ENDING_SIGNALS
 from tests import fakes
 
 SOUP = "run soup --size 48x40 --boundary wrap"
@@ -28,10 +29,13 @@ def kill():
     raise Killed
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("source", [SOUP + " --seed 3", "run acorn"])
+@pytest.mark.parametrize(
+    ("source", "number"),
+    [("run acorn", signal.SIGTERM), *((SOUP + " --seed 3", number) for number in ENDING_SIGNALS)],
+)
 def test_a_signal_saves_and_the_same_command_resumes(cli, mishap, source, number):
-    handler = signal.getsignal(number)
+    if (handler := signal.getsignal(number)) == signal.SIG_IGN:
+        pytest.skip("the parent ignores this signal, as nohup does")
     line = f"{source} --to 100 --checkpoint c.npz --every 30 -o end.npz --populations p.csv"
     mishap(47, lambda: [signal.raise_signal(number) for _ in range(2)])
     status, out, (message,) = cli(line)
@@ -73,13 +77,20 @@ def test_ctrl_c_without_a_checkpoint_is_quiet(cli, mishap):
     assert cli("run glider --size 9x9 -g 10") == (130, "", ["fastlife: interrupted"])
 
 
-def test_running_out_of_memory_saves_first(cli, mishap):
+@pytest.mark.parametrize("error", [fl.LimitError, MemoryError, OSError])
+def test_an_error_saves_first(cli, mishap, error):
     def outgrow():
-        raise fl.LimitError("no room")
+        raise error("no room")
 
     mishap(12, outgrow)
-    assert "no room" in cli.refusal("run acorn --to 100 --checkpoint c.npz")
+    assert "(generation 12 is in c.npz)" in cli.refusal("run acorn --to 100 --checkpoint c.npz")
     assert fl.load("c.npz") == fl.pattern("acorn").step(12)
+
+
+def test_a_wrong_cell_is_not_saved(cli):
+    with fakes.wrong_cell(3, 3):
+        assert cli(f"{SOUP} --to 9 --verify --checkpoint c.npz").status == 1
+    assert not os.path.exists("c.npz")
 
 
 def test_a_finished_job_can_be_repeated_or_taken_further_but_not_back(cli):

@@ -94,7 +94,7 @@ def test_a_window_may_start_at_negative_coordinates(cli):
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
 def test_one_failed_output_does_not_lose_the_others(cli):
     os.symlink("/dev/full", "full.rle")
-    assert "full.rle: No space left" in cli.refusal("run glider -g 4 -o full.rle -o kept.rle")
+    assert "full.rle: No space left" in cli("run glider -g 4 -o full.rle -o kept.rle").errors[0]
     assert fl.load("kept.rle").generation == 4
 
 

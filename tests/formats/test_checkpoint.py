@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import warnings
 import zlib
 from pathlib import Path
 
@@ -58,6 +59,13 @@ def repacked(name, record=(), write=np.savez, **arrays):
     result = io.BytesIO()
     write(result, **arrays)
     return result.getvalue()
+
+
+def test_loading_leaves_the_warning_filters_alone(monkeypatch):
+    """They belong to the whole process, so threads that swapped them could leave them wrong."""
+    with monkeypatch.context() as patch:
+        patch.delattr(warnings, "catch_warnings")
+        assert load(FIXTURES / "version-1-board.npz").generation == 12
 
 
 def test_a_checkpoint_may_be_compressed_afterwards():

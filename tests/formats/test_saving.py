@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import fastlife as fl
 from fastlife._base.errors import FastlifeError, FastlifeWarning, LimitError, PatternError
 from fastlife._formats import EXTENSIONS, atomic_write, check_writable, load, loads, save
 from fastlife._rules import Rule
@@ -213,3 +214,17 @@ def test_a_new_file_has_the_usual_mode_and_a_failed_write_leaves_nothing(tmp_pat
 def test_notes_that_look_like_cells_or_markup_come_back(tmp_path, extension, metadata):
     snapshot = snapshot_of(GLIDER, boundary="expand", metadata=metadata)
     assert everything(load(save_quietly(snapshot, tmp_path / f"a{extension}"))) == everything(snapshot)
+
+
+@pytest.mark.parametrize(("name", "advice"), [("a.PNG", "to_image"), ("a.gif", "animate")])
+def test_saving_as_a_picture_points_to_the_method_that_draws(tmp_path, name, advice):
+    with pytest.raises(PatternError, match=advice):
+        save(snapshot_of(GLIDER), tmp_path / name)
+
+
+def test_a_generation_of_thousands_of_digits_can_be_shown():
+    grid = fl.loads(f"#CXRLE Gen={'9' * 5000}\n2o$2o!", backend="reference")
+    assert "9" * 5000 in repr(grid)
+    assert "9" * 5000 in str(fl.VerificationError(grid.generation, (0, 0)))
+    assert "999,999" in grid._repr_html_()
+    assert "999,999" in grid.animate(1)._repr_html_()

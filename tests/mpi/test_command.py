@@ -77,6 +77,15 @@ def test_a_job_survives_a_killed_rank_sigterm_and_changing_rank_counts(tmp_path)
         assert np.array_equal(picture, grid.to_image())
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_failed_series_saves_the_checkpoint_on_every_rank(tmp_path):
+    line = f"{SOUP} --seed 1 --to 1e9 --checkpoint c.npz --populations /dev/full"
+    status, _, errors = finish(fastlife(2, tmp_path, line))
+    saved = fl.load(tmp_path / "c.npz")
+    assert (status, len(errors)) == (2, 2)
+    assert saved == fl.Grid.random((61, 90), seed=1, boundary="wrap").step(saved.generation)
+
+
 def test_each_refusal_is_printed_once(tmp_path):
     causes = {
         f"{SOUP} -g many": "whole number",
@@ -94,9 +103,10 @@ def test_each_refusal_is_printed_once(tmp_path):
     assert all(cause in error for cause, error in zip(causes.values(), errors, strict=True))
 
 
-def test_a_launcher_from_another_mpi_is_refused():
+@pytest.mark.parametrize("variable", ["OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"])
+def test_a_launcher_from_another_mpi_is_refused(variable):
     # Its ranks each find themselves alone, and would all run the whole job into the same files.
-    environment = {**os.environ, "OMPI_COMM_WORLD_SIZE": "4"}
+    environment = {**os.environ, variable: "4"}
     command = [sys.executable, "-m", "fastlife", *f"{SOUP} -g 1".split()]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 2
