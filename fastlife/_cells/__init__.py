@@ -7,6 +7,7 @@ from fastlife._cells.cells import Cells, PlaneCells
 from fastlife._cells.snapshot import Snapshot
 from fastlife._cells.soup import Soup, soups
 from fastlife._cells.tiles import Tiles
+from fastlife._cells.tree import Tree
 
 __all__ = [
     "LIMIT",
@@ -19,6 +20,7 @@ __all__ = [
     "Snapshot",
     "Soup",
     "Tiles",
+    "Tree",
     "Window",
     "bands",
     "enclosing",

@@ -54,9 +54,10 @@ def _sum_rows(values: NDArray[np.uint8], limits: Edges) -> NDArray[np.uint32]:
     return np.array([values[top:bottom].sum(axis=0, dtype=np.uint32) for top, bottom in groups])
 
 
-def count_tiles(tiles: Tiles, rows: Edges, columns: Edges) -> Counts:
-    """Cut each tile where blocks meet, and count the pieces. The empty plane between costs nothing."""
-    counts = np.zeros((len(rows) - 1, len(columns) - 1), np.float32)
+def count_tiles(tiles: Tiles, rows: Edges, columns: Edges, counts: Counts | None = None) -> Counts:
+    """Cut each tile where blocks meet, and add up the pieces. The empty plane between costs nothing."""
+    if counts is None:
+        counts = np.zeros((len(rows) - 1, len(columns) - 1), np.float32)
     for start in range(0, len(tiles.keys), TILE_BATCH):
         tops, lefts = tiles.keys[start : start + TILE_BATCH].T * TILE
         seen = (

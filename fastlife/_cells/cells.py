@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from random import Random
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,10 +22,13 @@ from fastlife._cells.box import CONVERSION_BYTES, TILE, Box, bands, enclosing
 if TYPE_CHECKING:
     from fastlife._cells.bitmap import Bitmap
     from fastlife._cells.tiles import Tiles
+    from fastlife._cells.tree import Tree
 
 Indices = NDArray[np.int64]
 # Runs of 32 cells: the row of each, its first column divided by 32, and its (N, layers) bits.
 WordBatch = tuple[Indices, Indices, NDArray[np.uint32]]
+# Changes the states in (N, layers, rows) words of any size, and keeps dead cells dead.
+Recode = Callable[[NDArray[Any]], NDArray[Any]]
 
 
 class Cells(ABC):
@@ -98,6 +102,29 @@ class Cells(ABC):
 
         return Tiles.from_board(self)
 
+    def tree(self) -> Tree:
+        """Those cells as a quadtree."""
+        from fastlife._cells.tree import Tree
+
+        return Tree.from_tiles(self.tiles())
+
+    def tile_count(self) -> int:
+        """About how many tiles they fill."""
+        return len(self.tiles().keys)
+
+    @property
+    def is_vast(self) -> bool:
+        """Whether they are held in a tree, and should not be expanded without need."""
+        return False
+
+    def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
+        """The corners of some tiles: the outermost, and `count` more at random."""
+        keys = self.tiles().keys
+        if len(keys) == 0:
+            return []
+        chosen = [*keys.argmin(axis=0), *keys.argmax(axis=0), *pick.choices(range(len(keys)), k=count)]
+        return [(row, column) for row, column in (TILE * keys[chosen]).tolist()]
+
     def count_blocks(self, rows: Indices, columns: Indices) -> NDArray[np.float32]:
         """The population of each block between these edges, which may lie off a board."""
         return blocks.count_board(self, rows, columns)
@@ -133,6 +160,13 @@ class PlaneCells(Cells):
     @abstractmethod
     def tiles(self) -> Tiles: ...
 
+    def moved(self, down: int, across: int) -> PlaneCells:
+        return self.tiles().moved(down, across)
+
+    def recoded(self, recode: Recode) -> PlaneCells:
+        """The cells in other states."""
+        return self.tiles().recoded(recode)
+
     def read(self, box: Box) -> Bitmap:
         return self.tiles().read(box)
 
@@ -160,6 +194,8 @@ class PlaneCells(Cells):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, PlaneCells):
             return NotImplemented
+        if other.is_vast:
+            return other == self
         ours, theirs = self.tiles(), other.tiles()
         return np.array_equal(ours.keys, theirs.keys) and np.array_equal(ours.bits, theirs.bits)
 

@@ -17,7 +17,7 @@ from fastlife._base import memory
 from fastlife._base.errors import LimitError
 from fastlife._cells.bitmap import Bitmap, lowest_bit
 from fastlife._cells.box import BAND_BYTES, LIMIT, TILE, Box, bands
-from fastlife._cells.cells import Cells, Indices, PlaneCells, WordBatch
+from fastlife._cells.cells import Cells, Indices, PlaneCells, Recode, WordBatch
 
 Bits = NDArray[np.uint32]
 
@@ -48,7 +48,7 @@ class Tiles(PlaneCells):
     @classmethod
     def from_words(cls, rows: Indices, tile_columns: Indices, words: Bits) -> Tiles:
         """The inverse of `word_batches`, for nonzero words in any order. Words in one place are combined."""
-        keys, tile = _unique_keys(rows >> 5, tile_columns)
+        keys, tile = unique_keys(rows >> 5, tile_columns)
         bits = _zeroed_tiles(len(keys), words.shape[1])
         places = tile * (words.shape[1] * TILE) + (rows & 31)
         for layer in range(words.shape[1]):
@@ -80,7 +80,7 @@ class Tiles(PlaneCells):
         layers = max([layers, *(piece.layers for piece in pieces)])
         if len(pieces) == 1 and pieces[0].layers == layers:
             return pieces[0]
-        keys, tile = _unique_keys(*np.concatenate([cls.empty().keys, *(piece.keys for piece in pieces)]).T)
+        keys, tile = unique_keys(*np.concatenate([cls.empty().keys, *(piece.keys for piece in pieces)]).T)
         bits = _zeroed_tiles(len(keys), layers)
         done = 0
         for piece in pieces:
@@ -90,6 +90,11 @@ class Tiles(PlaneCells):
 
     def tiles(self) -> Tiles:
         return self
+
+    def recoded(self, recode: Recode) -> Tiles:
+        bits = recode(self.bits)
+        used = bits.any(axis=(1, 2))
+        return Tiles(self.keys[used], bits[used])
 
     def moved(self, down: int, across: int) -> Tiles:
         if (box := self.bbox()) is None or down == across == 0:
@@ -194,7 +199,7 @@ def _occupied(bits: Bits) -> Bits:
     return occupied
 
 
-def _unique_keys(rows: Indices, columns: Indices) -> tuple[Indices, NDArray[Any]]:
+def unique_keys(rows: Indices, columns: Indices) -> tuple[Indices, NDArray[Any]]:
     """The distinct (row, column) pairs, sorted, and where each given pair went."""
     if len(rows):
         top, left = int(rows.min()), int(columns.min())

@@ -7,6 +7,7 @@ from fastlife._base.errors import BoardError, RuleError
 from fastlife._engines.dense.engine import DenseEngine
 from fastlife._engines.dense.transposed import TransposedEngine
 from fastlife._engines.engine import BOARD, SURFACE, Engine, Options, Outlook, Problem
+from fastlife._engines.hashlife.engine import HashLife
 from fastlife._engines.plane.engine import PackedPlane, Uint8Plane
 from fastlife._engines.reference.engine import ReferenceBoard, ReferencePlane
 from fastlife._engines.uint8.engine import Uint8Engine
@@ -17,6 +18,7 @@ from fastlife._rules.boundary import Boundary
 ENGINES: list[type[Engine]] = [
     TransposedEngine,
     DenseEngine,
+    HashLife,
     PackedPlane,
     Uint8Engine,
     Uint8Plane,

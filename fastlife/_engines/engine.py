@@ -109,7 +109,10 @@ class Engine(ABC):
 
     @abstractmethod
     def advance(self, limit: int) -> None:
-        """Step at least one generation and at most `limit`, in calls short enough for Ctrl-C."""
+        """Step at most `limit` generations, in calls short enough for Ctrl-C.
+
+        That is at least one, unless the engine is part way through a jump that the next pass goes on with.
+        """
 
     def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
         """Like `advance`, and return a row for each observable, with its value after each generation."""

@@ -1,0 +1,307 @@
+"""The cells of the plane as a quadtree, in which equal squares may be one node.
+
+A few thousand nodes can hold more cells than any memory, so a question is answered on the distinct nodes,
+a level at a time. It is all NumPy, and needs no compiling. `nodes.py` has the layout.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._base import memory
+from fastlife._base.errors import LimitError
+from fastlife._cells import nodes, tree_blocks
+from fastlife._cells.bitmap import Bitmap, lowest_bit
+from fastlife._cells.box import TILE, Box
+from fastlife._cells.cells import Indices, PlaneCells, Recode
+from fastlife._cells.nodes import LEAF, LEAF_LEVEL, QUADRANTS, TILE_LEVEL, Leaves, Nodes
+from fastlife._cells.tiles import Tiles, check_within_plane, unique_keys
+
+# Past this many tiles, which take 150 MB, a tree is stored as a tree.
+VAST_TILES = 1 << 20
+# Expanding holds the tiles, their leaves and their places, and a shift may then touch four times as many.
+_EXPANSION_COPIES = 8
+
+
+class Tree(PlaneCells):
+    """`branches` has an array for each level from 5 up, and `root` is a node of the last.
+
+    The arrays may hold other trees' nodes too, unless `is_compact`. They are never changed from here.
+    """
+
+    def __init__(
+        self,
+        leaves: Leaves,
+        branches: Sequence[Nodes],
+        root: int,
+        corner: tuple[int, int],
+        is_compact: bool = True,
+    ) -> None:
+        self.leaves, self.branches, self.root, self.corner = leaves, branches, root, corner
+        self.layers, self.level, self._is_compact = leaves.shape[1], LEAF_LEVEL + len(branches), is_compact
+
+    @classmethod
+    def from_tiles(cls, tiles: Tiles) -> Tree:
+        quarters = nodes.tile_quarters(tiles.bits)
+        used = quarters.any(axis=(2, 3))
+        children = (used.cumsum(dtype=np.int32).reshape(-1, 4) * used).astype(np.int32)
+        branches = [nodes.with_empty_node(children)]
+        first = tiles.keys.min(axis=0) if len(tiles.keys) else np.zeros(2, np.int64)
+        rows, columns = (tiles.keys - first).T
+        while len(rows) > 1:
+            keys, parents = unique_keys(rows >> 1, columns >> 1)
+            branches.append(np.zeros((len(keys) + 1, 4), np.int32))
+            branches[-1][parents + 1, 2 * (rows & 1) + (columns & 1)] = np.arange(1, len(rows) + 1)
+            rows, columns = keys.T
+        top, left = (first * TILE).tolist()
+        return cls(nodes.with_empty_node(quarters[used]), branches, len(rows), (top, left))
+
+    @property
+    def square(self) -> Box:
+        """The place of the root, which may reach beyond the plane."""
+        return Box(0, 0, 1 << self.level, 1 << self.level).moved(*self.corner)
+
+    def tree(self) -> Tree:
+        return self
+
+    def compact(self) -> Tree:
+        """The same tree with only its own nodes."""
+        return self if self._is_compact else self._compacted
+
+    def moved(self, down: int, across: int) -> Tree:
+        corner = self.corner[0] + down, self.corner[1] + across
+        if box := self.bbox():
+            check_within_plane(box.moved(down, across))
+        return Tree(self.leaves, self.branches, self.root, corner, self._is_compact)
+
+    def recoded(self, recode: Recode) -> Tree:
+        tree = self.compact()
+        return Tree(*nodes.merge_equal(recode(tree.leaves), tree.branches, tree.root), self.corner)
+
+    def with_layers(self, layers: int) -> Tree:
+        """The same cells, in no fewer layers than they have."""
+        if layers == self.layers:
+            return self
+        tree = self.compact()
+        leaves = np.pad(tree.leaves, ((0, 0), (0, layers - self.layers), (0, 0)))
+        return Tree(leaves, tree.branches, tree.root, tree.corner)
+
+    def framed(self, corner: tuple[int, int], level: int) -> Tree:
+        """The cells of another square, as a tree that is the same for equal cells, node for node.
+
+        Each of its nodes lies across four of ours, and is known by them on the way down.
+        """
+        down, across = corner[0] - self.corner[0], corner[1] - self.corner[1]
+        ours = self.raised(level)
+        near = [
+            ours._node_at(level, (down >> level) + i, (across >> level) + j) for i, j in QUADRANTS.tolist()
+        ]
+        fours = np.array([near], np.int32)
+        branches: list[Nodes] = []
+        for below in reversed(range(LEAF_LEVEL, level)):
+            grid = nodes.children_of(fours.reshape(-1, 2, 2), ours.branches[below - LEAF_LEVEL])
+            places = QUADRANTS[:, np.newaxis] + QUADRANTS + (down >> below & 1, across >> below & 1)
+            # Where the two trees' nodes line up, the second row or column has no part in a child.
+            overlaps = (down % (1 << below) > 0, across % (1 << below) > 0)
+            parts = grid[:, places[..., 0], places[..., 1]] * (overlaps >= QUADRANTS).all(axis=1)
+            fours, children = nodes.distinct(parts.reshape(-1, 4))
+            branches.insert(0, children.reshape(-1, 4))
+        rows = nodes.tile_bits(self.leaves[fours])[..., down % LEAF :][..., :LEAF]
+        return Tree(*nodes.merge_equal((rows >> across % LEAF).astype(np.uint16), branches, 0), corner)
+
+    def nodes_under(self, box: Box) -> Iterator[tuple[Nodes, tuple[slice, slice]]]:
+        """From below the root to the leaves: the children of the level before, and those that `box` meets."""
+        box = box.moved(-self.corner[0], -self.corner[1])
+        grid, top, left = np.array([[self.root]], np.int32), 0, 0
+        for level in reversed(range(LEAF_LEVEL, self.level)):
+            grid, cover = nodes.children_of(grid, self.branches[level - LEAF_LEVEL]), _cover(box, level)
+            met = cover.moved(-2 * top, -2 * left).slices
+            yield grid, met
+            grid, top, left = grid[met], cover.top, cover.left
+
+    def leaves_round(self, box: Box) -> Box:
+        """The cells of all the leaves that `box` meets."""
+        cover = _cover(box.moved(-self.corner[0], -self.corner[1]), LEAF_LEVEL)
+        return Box(*(LEAF * edge for edge in cover)).moved(*self.corner)
+
+    def read(self, box: Box) -> Bitmap:
+        inside = box.intersection(self.square)
+        if inside is None:
+            return Bitmap.empty(box.shape, self.layers)
+        area = self.leaves_round(inside)
+        aligned = Bitmap.empty(area.shape, self.layers)
+        *_, (grid, met) = self.nodes_under(inside)
+        leaves_in(aligned)[...] = self.leaves[grid[met]]
+        return aligned.read(box.moved(-area.top, -area.left))
+
+    def population(self) -> int:
+        return int(self.compact().populations[-1][self.compact().root])
+
+    @functools.cached_property
+    def populations(self) -> list[NDArray[Any]]:
+        """For each array of a compact tree's branches, the population of each node."""
+        counts = np.bitwise_count(np.bitwise_or.reduce(self.leaves, axis=1)).sum(axis=1, dtype=np.int64)
+        return _totals(counts, self.branches, TILE_LEVEL)
+
+    def tile_count(self) -> int:
+        return self.compact()._tile_count
+
+    @property
+    def is_vast(self) -> bool:
+        return self.tile_count() * self.layers > VAST_TILES
+
+    def bbox(self) -> Box | None:
+        if not self.root:
+            return None
+        top, left, bottom, right = (self._edge(axis, far) for far in (0, 1) for axis in (0, 1))
+        return Box(top, left, bottom + 1, right + 1).moved(*self.corner)
+
+    def tiles(self) -> Tiles:
+        count = self.tile_count()
+        _require(_EXPANSION_COPIES * count * self.layers * 4 * TILE, f"a pattern of {count:,} tiles")
+        found, places = self.start()
+        for level in range(self.level, TILE_LEVEL, -1):
+            found, places = self.split(level, found, places)
+        order = np.lexsort(places.T[::-1])
+        tiles = Tiles(places[order] >> TILE_LEVEL, self.bits_of(found[order]))
+        down, across = (start % TILE for start in self.corner)
+        return tiles.moved(down, across)
+
+    def coordinates(self) -> Indices:
+        _require(16 * self.population(), f"a list of {self.population():,} coordinates")
+        return super().coordinates()
+
+    def count_blocks(self, rows: Indices, columns: Indices) -> NDArray[np.float32]:
+        return tree_blocks.count_tree(self.compact(), rows, columns)
+
+    def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
+        places = []
+        for _ in range(2 * count if self.root else 0):  # Even turns at each fork favour outlying cells.
+            node, (row, column) = self.root, self.corner
+            for level in reversed(range(TILE_LEVEL, self.level)):
+                children = self.branches[level - LEAF_LEVEL][node].tolist()
+                quadrant = pick.choice([place for place, child in enumerate(children) if child])
+                node = children[quadrant]
+                row, column = row + (quadrant >> 1 << level), column + ((quadrant & 1) << level)
+            places.append((row, column))
+        return places
+
+    def identity(self) -> Iterator[bytes]:
+        if not self.is_vast:
+            yield from super().identity()
+            return
+        box = self.extent()
+        tree = self.framed((box.top, box.left), (max(box.shape) - 1).bit_length())
+        yield repr(tree.corner).encode()
+        yield tree.leaves.astype("<u2").tobytes()
+        yield from (level.astype("<i4").tobytes() for level in tree.branches)
+
+    def start(self) -> tuple[Nodes, Indices]:
+        """The root, unless it is empty, as `split` takes it."""
+        place = np.array([[start % 2**64 for start in self.corner]], np.uint64).view(np.int64)
+        return np.array([self.root], np.int32)[: bool(self.root)], place[: bool(self.root)]
+
+    def split(self, level: int, parents: Nodes, places: Indices) -> tuple[Nodes, Indices]:
+        """The children that hold cells, and their corners. These wrap, and are true from level 61 down."""
+        children = self.branches[level - TILE_LEVEL][parents]
+        parent, quadrant = np.nonzero(children)
+        steps = (QUADRANTS.astype(np.uint64) * np.uint64(2 ** (level - 1) % 2**64)).view(np.int64)
+        return children[parent, quadrant], places[parent] + steps[quadrant]
+
+    def bits_of(self, tiles: Nodes) -> NDArray[np.uint32]:
+        """The cells of some nodes of level 5, as in `Tiles`."""
+        return nodes.tile_bits(self.leaves[self.branches[0][tiles]])
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, PlaneCells):
+            return NotImplemented
+        if self.population() != other.population():
+            return False
+        # With equal populations, a match inside our square leaves the other no cell outside it.
+        ours, theirs = (cells.tree().framed(self.corner, self.level) for cells in (self, other))
+        same_branches = all(map(np.array_equal, ours.branches, theirs.branches))
+        return same_branches and np.array_equal(ours.leaves, theirs.leaves)
+
+    @functools.cached_property
+    def _compacted(self) -> Tree:
+        used = np.unique([0, self.root])
+        branches: list[Nodes] = []
+        for level in reversed(self.branches):
+            used, children = np.unique(level[used].ravel(), return_inverse=True)
+            branches.insert(0, children.astype(np.int32).reshape(-1, 4))
+        return Tree(self.leaves[used], branches, int(self.root > 0), self.corner)
+
+    @functools.cached_property
+    def _tile_count(self) -> int:
+        counts: Indices = np.minimum(self.branches[0].max(axis=1), 1, dtype=np.int64)
+        return int([counts, *_totals(counts, self.branches[1:], TILE_LEVEL + 1)][-1][self.root])
+
+    def _edge(self, axis: int, far: int) -> int:
+        """The first live row (axis 0) or column in the root, or the last if `far`."""
+        outer = QUADRANTS[:, axis] == far
+        found, offset = np.array([self.root]), 0
+        for level in reversed(self.branches):
+            children = level[found]
+            reaches = bool(children[:, outer].any())
+            found = np.unique(children[:, outer == reaches])
+            offset = 2 * offset + (far if reaches else 1 - far)
+        rows = np.bitwise_or.reduce(self.leaves[found], axis=(0, 1))
+        lines = (
+            int(np.bitwise_or.reduce(rows)) if axis else sum(1 << int(row) for row in np.flatnonzero(rows))
+        )
+        return LEAF * offset + (lines.bit_length() - 1 if far else lowest_bit(lines))
+
+    def raised(self, level: int) -> Tree:
+        """The same cells in the north-west corner of a root of at least `level`."""
+        branches, root = list(self.branches), self.root
+        for _ in range(self.level, level):
+            branches.append(np.array([[0, 0, 0, 0], [root, 0, 0, 0]], np.int32))
+            root = int(root > 0)
+        return Tree(self.leaves, branches, root, self.corner, self._is_compact)
+
+    def _node_at(self, level: int, row: int, column: int) -> int:
+        """The node of `level` that is so many of its sides from our corner."""
+        depth = self.level - level
+        if (row | column) >> depth:
+            return 0
+        node = self.root
+        for bit in reversed(range(depth)):
+            node = int(
+                self.branches[level + bit - LEAF_LEVEL][node, 2 * (row >> bit & 1) + (column >> bit & 1)]
+            )
+        return node
+
+
+def leaves_in(bitmap: Bitmap) -> Leaves:
+    """A (rows, columns, layers, 16) view of a bitmap whose sides are whole leaves."""
+    height, width = bitmap.shape
+    rows = bitmap.words.view(np.uint16).reshape(bitmap.layers, height // LEAF, LEAF, -1)
+    return rows[..., : width // LEAF].transpose(1, 3, 0, 2)
+
+
+def _cover(box: Box, level: int) -> Box:
+    return Box(box.top >> level, box.left >> level, -(-box.bottom >> level), -(-box.right >> level))
+
+
+def _totals(values: NDArray[Any], branches: Sequence[Nodes], first_level: int) -> list[NDArray[Any]]:
+    """For each level, the sum of `values` under each node, in Python's integers once it may pass 63 bits."""
+    totals = []
+    for level, children in enumerate(branches, first_level):
+        values = (values.astype(object) if level == 32 else values)[children].sum(axis=1)
+        totals.append(values)
+    return totals
+
+
+def _require(nbytes: int, what: str) -> None:
+    try:
+        memory.require(nbytes, what)
+    except LimitError as error:
+        raise LimitError(
+            f"{error}; take a window, or save the grid as .mc, which holds it as a tree"
+        ) from None

@@ -1,0 +1,111 @@
+"""Steps four leaves with the rule's circuit, in a routine that is generated for each rule.
+
+It is called as `call(address, nw, ne, sw, se, result, generations)`, with the leaves' addresses and up to
+8 generations. A vector holds consecutive rows of the 32 x 32 square, one to a lane. Wrong cells creep in
+from the edges, but do not reach the central leaf in that time.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from llvmlite import ir
+
+from fastlife._kernels.native import WORD, Routine, Target, new_function, routine, shuffle
+from fastlife._kernels.vector_logic import VectorLogic
+from fastlife._rules import Transition
+from fastlife._rules.background import against_background
+from fastlife._rules.circuits import Cell, rule_circuit
+
+_LEAF, _SIDE = 16, 32
+_LEAF_ROWS, _HALF = ir.VectorType(ir.IntType(16), _LEAF), ir.VectorType(ir.IntType(32), _LEAF)
+
+# For each layer, the vectors of rows from top to bottom.
+_Square = list[list[Any]]
+
+
+@functools.lru_cache(maxsize=256)
+def base_case(transition: Transition, parity: int) -> Routine:
+    """The routine for steps that start in a generation of this parity."""
+    cycle = dict.fromkeys(against_background(transition, parity + step) for step in (0, 1))
+    return routine(emit_base_case, *cycle)
+
+
+def emit_base_case(target: Target, *cycle: Transition) -> Any:
+    """The LLVM module that takes the transitions of `cycle` in turn."""
+    builder, (*leaves, result, generations) = new_function(target, *[WORD] * 6)
+    logic = VectorLogic(builder, target, 32)
+    square = [_load(builder, logic, leaves, layer) for layer in range(cycle[0].layers)]
+    blocks = [builder.append_basic_block() for _ in cycle]
+    done = builder.append_basic_block()
+    # The code is not optimised, so the square goes from block to block in registers, by phi nodes.
+    entry = builder.block
+    inputs = {block: _phis(builder, block, square) for block in (*blocks, done)}
+
+    def go_on(left: Any, square: _Square, following: Any) -> None:
+        for block in (following, done):
+            for phi, value in zip(_flat(*inputs[block]), _flat(left, square), strict=True):
+                phi.add_incoming(value, builder.block)
+        builder.cbranch(builder.icmp_unsigned("==", left, WORD(0)), done, following)
+
+    builder.position_at_end(entry)
+    go_on(generations, square, blocks[0])
+    for transition, block, following in zip(cycle, blocks, blocks[1:] + blocks[:1], strict=True):
+        builder.position_at_end(block)
+        left, square = inputs[block]
+        go_on(builder.sub(left, WORD(1)), _step(builder, logic, transition, square), following)
+    builder.position_at_end(done)
+    for layer, vectors in enumerate(inputs[done][1]):
+        builder.store(_centre(builder, vectors), _place(builder, result, layer), align=1)
+    builder.ret(WORD(0))
+    return builder.module
+
+
+def _phis(builder: Any, block: Any, square: _Square) -> tuple[Any, _Square]:
+    builder.position_at_end(block)
+    return builder.phi(WORD), [[builder.phi(vector.type) for vector in layer] for layer in square]
+
+
+def _flat(left: Any, square: _Square) -> list[Any]:
+    return [left, *(vector for layer in square for vector in layer)]
+
+
+def _place(builder: Any, leaf: Any, layer: int) -> Any:
+    return builder.inttoptr(builder.add(leaf, WORD(2 * _LEAF * layer)), _LEAF_ROWS.as_pointer())
+
+
+def _load(builder: Any, logic: VectorLogic, leaves: list[Any], layer: int) -> list[Any]:
+    nw, ne, sw, se = (builder.load(_place(builder, leaf, layer), align=1) for leaf in leaves)
+    side_by_side = [row + east for row in range(_LEAF) for east in (0, _LEAF)]
+    north, south = (
+        builder.bitcast(shuffle(builder, *pair, side_by_side), _HALF) for pair in ((nw, ne), (sw, se))
+    )
+    return [
+        shuffle(builder, north, south, range(top, top + logic.lanes)) for top in range(0, _SIDE, logic.lanes)
+    ]
+
+
+def _step(builder: Any, logic: VectorLogic, transition: Transition, square: _Square) -> _Square:
+    def read(index: int, cell: Cell) -> Any:
+        vectors = square[cell.layer]
+        rows = vectors[index]
+        if cell.row > 0:
+            rows = logic.lanes_from(rows, vectors[(index + 1) % len(vectors)], 1)
+        elif cell.row < 0:
+            rows = logic.lanes_from(vectors[index - 1], rows, logic.lanes - 1)
+        if cell.column:
+            return (builder.lshr if cell.column > 0 else builder.shl)(rows, logic.constant(1))
+        return rows
+
+    circuit = rule_circuit(transition, logic.fan_in)
+    stepped = [logic.evaluate(circuit, functools.partial(read, index)) for index in range(len(square[0]))]
+    return [list(layer) for layer in zip(*stepped, strict=True)]
+
+
+def _centre(builder: Any, vectors: list[Any]) -> Any:
+    while len(vectors) > 2:
+        order = range(2 * vectors[0].type.count)
+        vectors = [shuffle(builder, vectors[at], vectors[at + 1], order) for at in range(0, len(vectors), 2)]
+    rows = shuffle(builder, vectors[0], vectors[1], range(_LEAF // 2, _SIDE - _LEAF // 2))
+    return builder.trunc(builder.lshr(rows, _HALF([_LEAF // 2] * _LEAF)), _LEAF_ROWS)

@@ -1,0 +1,220 @@
+"""The root of the tree, its edits, and the lengths of its jumps."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._base.errors import LimitError
+from fastlife._cells import LIMIT, Box, Cells, Tree
+from fastlife._cells.nodes import LEAF, LEAF_LEVEL, in_fours
+from fastlife._cells.tree import leaves_in
+from fastlife._engines.engine import PLANE, Engine, Observable, Options, Outlook, Problem
+from fastlife._engines.hashlife.base_case import base_case
+from fastlife._engines.hashlife.jump import Jump, Plan
+from fastlife._engines.hashlife.table import NoRoomError, Table
+
+# A pass is a quarter of the time spent so far, within these seconds. A longer jump spans several passes.
+SHORTEST_PASS, LONGEST_PASS = 0.001, 0.1
+# Jumps grow until they take about this long, so that progress shows and an interrupt loses little.
+JUMP_SECONDS = 0.25
+# But they grow regardless while more than this share of their work is overhead.
+MOST_OVERHEAD = 0.05
+FIRST_STRIDE, MOST_GROWTH = 64, 16
+# From this level up, a root's quarters are whole tiles.
+_SMALLEST_ROOT = 6
+_PLANE = Box(-LIMIT, -LIMIT, LIMIT, LIMIT)
+
+Result = TypeVar("Result")
+
+
+class _Root(NamedTuple):
+    """All that changes with the cells, so that one assignment changes it."""
+
+    table: Table
+    node: int
+    level: int
+    centre: tuple[int, int]
+    elapsed: int
+
+    def tree(self) -> Tree:
+        half = 1 << self.level - 1
+        return self.table.tree(self.node, self.level, (self.centre[0] - half, self.centre[1] - half))
+
+    def padded(self, level: int) -> _Root:
+        """The same cells in the middle of a root of at least `level`."""
+        if level <= self.level:
+            return self
+        quarters, ring = self.table.fields[self.node, :4], np.zeros((4, 4), np.int32)
+        for above in range(self.level, level):
+            ring.flat[3:13:3] = quarters  # each becomes the innermost child of a larger quarter
+            quarters = self.table.add(above, ring)
+        return self._replace(node=int(self.table.add(level, quarters[np.newaxis])[0]), level=level)
+
+    def trimmed(self) -> _Root:
+        """The same cells in the smallest root with this centre."""
+        fields, level = self.table.fields, self.level
+        quarters = fields[self.node, :4]
+        while level > _SMALLEST_ROOT:
+            ring = fields[quarters, :4].ravel()
+            if np.count_nonzero(ring) > np.count_nonzero(ring[3:13:3]):
+                break
+            quarters, level = ring[3:13:3], level - 1
+        return self._replace(node=int(self.table.add(level, quarters[np.newaxis])[0]), level=level)
+
+
+class HashLife(Engine):
+    """Radius-1 rules on the plane. Nothing is compiled until the first step or edit."""
+
+    backend = "hashlife"
+    max_radius: ClassVar = {PLANE: 1}
+
+    @classmethod
+    def suits(cls, problem: Problem, outlook: Outlook) -> bool:
+        return False
+
+    def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
+        super().__init__(problem, cells, options)
+        self._root: _Root | None = None
+        self._view: tuple[_Root | None, Tree] = None, cells.tree().compact().with_layers(self.layers)
+        self._jump: Jump | None = None  # that the last pass left unfinished
+        self._plan: Plan | None = None
+        self._stride, self._seconds = FIRST_STRIDE, 0.0
+
+    @property
+    def elapsed(self) -> int:
+        return self._root.elapsed if self._root else 0
+
+    @property
+    def depth(self) -> int:
+        return 21  # for a verified pass: full, partial and centre steps all have a part in it
+
+    def cells(self) -> Tree:
+        if self._root is not None and self._root is not self._view[0]:
+            self._view = self._root, self._root.tree()
+        return self._view[1]
+
+    def advance(self, limit: int) -> None:
+        jump, self._jump = self._jump, None  # so that an error or an interrupt drops it
+        if not self._started().node:
+            self._root = self._started()._replace(elapsed=self.elapsed + limit)
+            return
+        if jump is None or jump.plan.generations > limit:
+            jump = self._with_room(lambda root: self._start_jump(root, min(limit, self._stride)))
+        try:
+            result = self._work_on(jump)
+            if result is None:
+                self._jump = jump
+            else:
+                self._finish(jump, result)
+        except LimitError:
+            # A shorter jump holds fewer nodes, and stops nearer to the edge of the plane.
+            if jump.plan.generations == 1:
+                raise
+            self._stride = 1 << max(0, jump.plan.generations.bit_length() - 3)
+
+    def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
+        before = self.elapsed
+        while self.elapsed == before:
+            self.advance(1)
+        values = [[observable(self.cells())] for observable in observables]
+        if max(map(max, values)) >= 2**63:
+            raise LimitError("the series has passed 2^63, which is the most that its int64 values hold")
+        return np.array(values, np.int64)
+
+    def write(self, top: int, left: int, board: Cells) -> None:
+        self._jump = None
+        self._root = self._with_room(lambda root: _edited(root, board.extent().moved(top, left), board))
+
+    def _start_jump(self, root: _Root, generations: int) -> Jump:
+        transition = self.problem.transition
+        # Results are kept for steps from even generations, which matters if the background strobes.
+        parity = int(transition.background(self.generation) != transition.background(0))
+        generations = 1 if parity else generations
+        # The cells must stay within the result, which is the central half.
+        root = root.padded(max(root.level + 2, generations.bit_length() + 3))
+        self._plan = Plan.of(generations, base_case(transition, parity), root.level, self._plan)
+        return Jump(self._plan, root.node, root.level)
+
+    def _work_on(self, jump: Jump) -> int | None:
+        allowed = min(max(SHORTEST_PASS, self._seconds / 4), LONGEST_PASS)
+        table, start = self._started().table, time.perf_counter()
+        result = None
+        while result is None and time.perf_counter() - start < allowed:
+            if table.is_full and not table.grow():
+                table = self._collect(jump).table
+            result = jump.run(table)
+        seconds = min(time.perf_counter() - start, 2 * allowed)  # more would be compiling, or collecting
+        jump.seconds += seconds
+        self._seconds += seconds
+        return result
+
+    def _finish(self, jump: Jump, result: int) -> None:
+        root, generations = self._started(), jump.plan.generations
+        root = root._replace(node=result, level=jump.level - 1, elapsed=root.elapsed + generations).trimmed()
+        if max(map(abs, root.centre)) + (1 << root.level - 1) > LIMIT:
+            box = root.tree().bbox()
+            if box and box.intersection(_PLANE) != box:
+                raise LimitError("the pattern has reached the edge of the plane, where coordinates are ±2^62")
+        self._root = root
+        if generations == self._stride:
+            self._stride = _next_stride(jump)
+
+    def _started(self) -> _Root:
+        if self._root is None:
+            tree, table = self._view[1], Table(self.layers, self.options.max_memory)
+            tree = tree.raised(_SMALLEST_ROOT)
+            (top, left), half = tree.corner, 1 << tree.level - 1
+            self._root = _Root(table, table.add_tree(tree), tree.level, (top + half, left + half), 0)
+        return self._root
+
+    def _with_room(self, action: Callable[[_Root], Result]) -> Result:
+        root = self._started()
+        try:
+            return action(root)
+        except NoRoomError:
+            return action(self._collect())
+
+    def _collect(self, jump: Jump | None = None) -> _Root:
+        root = self._started()
+        at_work = jump.nodes if jump else np.empty(0, np.int32)
+        table, nodes = root.table.collected(np.append(at_work, root.node))
+        self._root = root._replace(table=table, node=int(nodes[-1]))
+        self.cells()  # or the last view would keep the old table
+        if jump:
+            at_work[...] = nodes[:-1].reshape(at_work.shape)
+            jump.collections += 1
+        return self._root
+
+
+def _next_stride(jump: Jump) -> int:
+    stride = jump.plan.generations
+    if jump.collections > 2:  # Results are being lost before they are used again.
+        return max(1, stride // 2)
+    if jump.seconds < JUMP_SECONDS / MOST_GROWTH and stride > LIMIT:
+        return stride**2  # What has stayed on the plane so long is all but sure to be periodic.
+    growth = 4 if jump.overhead > MOST_OVERHEAD and not jump.collections else 1
+    while growth < MOST_GROWTH and 2 * growth * jump.seconds < JUMP_SECONDS:
+        growth *= 2
+    if growth == 1 and jump.seconds > 8 * JUMP_SECONDS and jump.overhead < MOST_OVERHEAD / 4:
+        return max(1, stride // 2)
+    return stride * growth
+
+
+def _edited(root: _Root, box: Box, board: Cells) -> _Root:
+    """New leaves for `box`, and new nodes on the way from them to the root."""
+    reach = max(abs(edge - middle) for edge, middle in zip(box, 2 * root.centre, strict=True))
+    root = root.padded(reach.bit_length() + 1)
+    tree = root.tree()
+    area = tree.leaves_round(box)
+    bitmap = tree.read(area)
+    bitmap.paste(box.top - area.top, box.left - area.left, board)
+    nodes = root.table.add(LEAF_LEVEL, leaves_in(bitmap).reshape(-1, tree.layers, LEAF))
+    for level, (grid, met) in enumerate(reversed(list(tree.nodes_under(box))), LEAF_LEVEL + 1):
+        grid[met] = nodes.reshape(grid[met].shape)
+        nodes = root.table.add(level, in_fours(grid).reshape(-1, 4))
+    return root._replace(node=int(nodes[0])).trimmed()

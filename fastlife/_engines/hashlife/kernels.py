@@ -1,0 +1,313 @@
+"""The hash table and the recursion.
+
+A node is the number of a row of 32 bytes. A leaf has a row for each layer, and a branch has one:
+
+    int32     0    1     2    3     4       5         6    7
+            | nw | ne  | sw | se  | FULL  | PARTIAL | the tag of the partial step |
+    int64     north      south      results           tag
+
+Rows are filled in order, so that nodes made together lie together. They are found through `slots`, by
+linear probing. A slot holds a node in its low bits, and above them the rest of the node's hash, so a
+probe seldom reads a row in vain. The top bit of a hash says whether it is a leaf's.
+
+The recursion keeps a frame for each level in an array. So it can return at any time, and go on later.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._jit import inline, lean_kernel, plain_loops
+from fastlife._kernels.calls import call
+from fastlife._kernels.pointers import Pointer, address_of, offset, pointer, pointer_at, prefetch
+
+ROW_BYTES, LEAF_LEVEL, BASE_LEVEL, BASE_STEP = 32, 4, 5, 8
+# A byte records the level of each node, and stops at this.
+HIGH_LEVEL = 255
+# The steps that a node can be asked for. The first two are also their results' places in a row.
+FULL, PARTIAL, CENTRE = 4, 5, 6
+UNKNOWN = -1
+# A frame: the step that its node is asked for, the next of its 13 parts, the node, and the parts.
+# Each part gives way to its result.
+STEP, NEXT, NODE, PARTS, FRAME = 0, 1, 2, 3, 16
+UNSPLIT = -1
+# For each level, a plan has the steps that a partial step asks of the first parts and the last, and its tag.
+FIRST, SECOND, TAG, PLAN = 0, 1, 2, 3
+# Positions in the progress of a jump: the level at work, and the results computed of each step.
+LEVEL, FULL_RESULTS, PARTIAL_RESULTS = range(3)
+# The most nodes that the recursion makes between two looks at the room that is left.
+NODES_AT_ONCE = 16
+
+Words = NDArray[np.int64]
+
+
+class _Table(NamedTuple):
+    words: Pointer
+    levels: Pointer
+    slots: Pointer
+    mask: int
+    used: Pointer
+    layers: int
+
+
+@inline
+def _table(rows: Words, levels: NDArray[np.uint8], slots: NDArray[np.uint32], sizes: Words) -> _Table:
+    return _Table(pointer(rows), pointer(levels), pointer(slots), len(slots) - 1, pointer(sizes), sizes[1])
+
+
+@inline
+def _mix(north: int, south: int) -> Any:
+    mixed = np.uint64(north) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(south) * np.uint64(
+        0xC2B2AE3D27D4EB4F
+    )
+    return (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
+
+
+@inline
+def _hash(north: int, south: int) -> Any:
+    return np.int64(_mix(north, south) >> np.uint64(33))
+
+
+@inline
+def _leaf_hash(words: Pointer, layers: int) -> Any:
+    """0 for an empty leaf."""
+    mixed, cells = 0, 0
+    for index in range(0, 4 * layers, 2):
+        mixed = np.int64(_mix(words[index] ^ mixed, words[index + 1]))  # type: ignore[assignment]
+        cells |= words[index] | words[index + 1]
+    return (mixed >> 33 & 0x7FFFFFFF | 1 << 31) if cells else 0
+
+
+@inline
+def _branch(table: _Table, level: int, north: int, south: int) -> int:
+    """The node with these children, which is made if it is new."""
+    if north | south == 0:
+        return 0
+    words, slots, code = table.words, table.slots, _hash(north, south)
+    place, mark = code & table.mask, code & ~table.mask
+    while slots[place]:
+        node: int = slots[place] ^ mark
+        if node <= table.mask and words[4 * node] == north and words[4 * node + 1] == south:
+            return node
+        place = place + 1 & table.mask
+    fresh: int = table.used[0]
+    table.used[0], table.levels[fresh], slots[place] = fresh + 1, min(level, HIGH_LEVEL), mark | fresh
+    row = offset(words, 4 * fresh)
+    row[0], row[1], row[2], row[3] = north, south, UNKNOWN, 0  # UNKNOWN fills both results
+    return fresh
+
+
+@inline
+def _leaf(table: _Table) -> int:
+    """The node for the cells in the first free rows, which keeps them if it is new."""
+    fresh: int = table.used[0]
+    cells, slots = offset(table.words, 4 * fresh), table.slots
+    code = _leaf_hash(cells, table.layers)
+    if code == 0:
+        return 0
+    place, mark = code & table.mask, code & ~table.mask
+    while slots[place]:
+        node: int = slots[place] ^ mark
+        if node <= table.mask:
+            difference = 0
+            for index in range(4 * table.layers):
+                difference |= cells[index] ^ table.words[4 * node + index]
+            if difference == 0:
+                return node
+        place = place + 1 & table.mask
+    table.used[0], table.levels[fresh], slots[place] = fresh + table.layers, LEAF_LEVEL, mark | fresh
+    return fresh
+
+
+@inline
+def _pair(west: int, east: int) -> Any:
+    return np.int64(west) | np.int64(east) << 32
+
+
+@inline
+def _inner(west: int, east: int) -> int:
+    """The two nodes that meet where two pairs lie side by side."""
+    return west >> 32 | east << 32
+
+
+@inline
+def _split(table: _Table, level: int, node: int, parts: Pointer, keys: Pointer) -> None:
+    """Put a node's four children among its nine parts, and the keys of the other five in `keys`."""
+    words = table.words
+    north, south = words[4 * node], words[4 * node + 1]
+    nw, ne, sw, se = north & 0xFFFFFFFF, north >> 32, south & 0xFFFFFFFF, south >> 32
+    parts[0], parts[2], parts[6], parts[8] = nw, ne, sw, se
+    upper, lower = _inner(words[4 * nw + 1], words[4 * ne + 1]), _inner(words[4 * sw], words[4 * se])
+    keys[0], keys[1], keys[2] = 1, _inner(words[4 * nw], words[4 * ne]), upper
+    keys[3], keys[4], keys[5] = 3, words[4 * nw + 1], words[4 * sw]
+    keys[6], keys[7], keys[8] = 4, upper, lower
+    keys[9], keys[10], keys[11] = 5, words[4 * ne + 1], words[4 * se]
+    keys[12], keys[13], keys[14] = 7, lower, _inner(words[4 * sw + 1], words[4 * se + 1])
+
+
+@inline
+def _regroup(parts: Pointer, keys: Pointer) -> None:
+    """The keys of the last four parts, from the results of the first nine."""
+    west, east = _pair(parts[3], parts[4]), _pair(parts[4], parts[5])
+    keys[0], keys[1], keys[2] = 9, _pair(parts[0], parts[1]), west
+    keys[3], keys[4], keys[5] = 10, _pair(parts[1], parts[2]), east
+    keys[6], keys[7], keys[8] = 11, west, _pair(parts[6], parts[7])
+    keys[9], keys[10], keys[11] = 12, east, _pair(parts[7], parts[8])
+
+
+@inline
+def _find_parts(table: _Table, level: int, parts: Pointer, keys: Pointer, count: int) -> None:
+    """A key is a place among the parts, and the part's two pairs of children."""
+    # Memory is asked for all the slots before any is needed.
+    for key in range(count):
+        prefetch(table.slots, _hash(keys[3 * key + 1], keys[3 * key + 2]) & table.mask)
+    for key in range(count):
+        parts[keys[3 * key]] = _branch(table, level, keys[3 * key + 1], keys[3 * key + 2])
+
+
+@inline
+def _remember(table: _Table, node: int, step: int, tag: int, result: int) -> None:
+    pointer_at(np.int32, address_of(table.words))[8 * node + step] = result
+    if step == PARTIAL:
+        table.words[4 * node + 3] = tag
+
+
+@inline
+def _recall(table: _Table, node: int, step: int, tag: int) -> int:
+    if node == 0:
+        return 0
+    if step == FULL or (step == PARTIAL and table.words[4 * node + 3] == tag):
+        return int(pointer_at(np.int32, address_of(table.words))[8 * node + step])
+    return UNKNOWN
+
+
+@inline
+def _base_result(table: _Table, routine: int, node: int, generations: int) -> int:
+    start = address_of(table.words)
+    leaves = pointer_at(np.int32, start + ROW_BYTES * node)
+    nw, ne = start + ROW_BYTES * leaves[0], start + ROW_BYTES * leaves[1]
+    sw, se = start + ROW_BYTES * leaves[2], start + ROW_BYTES * leaves[3]
+    call(routine, nw, ne, sw, se, start + ROW_BYTES * table.used[0], generations)
+    return _leaf(table)
+
+
+@inline
+def _centre(table: _Table, level: int, node: int) -> int:
+    words = table.words
+    children = pointer_at(np.int32, address_of(words) + ROW_BYTES * node)
+    north = _inner(words[4 * children[0] + 1], words[4 * children[1] + 1])
+    return _branch(table, level - 1, north, _inner(words[4 * children[2]], words[4 * children[3]]))
+
+
+@lean_kernel
+@plain_loops
+def run(
+    rows: Words,
+    levels: NDArray[np.uint8],
+    slots: NDArray[np.uint32],
+    sizes: Words,
+    frames: NDArray[np.int32],
+    plans: Words,
+    progress: Words,
+    routine: int,
+    remainder: int,
+    turns: int,
+) -> None:
+    """Go on with a jump for so many `turns`, or until it ends or the rows run out.
+
+    `remainder` is the partial step of the base case. The result ends up as the first part of the last frame.
+    """
+    table, level, top = _table(rows, levels, slots, sizes), progress[LEVEL], len(frames) - 2
+    last_row, keys = (
+        len(rows) - NODES_AT_ONCE * table.layers,
+        pointer(plans),
+    )  # the lowest levels have no plan
+    while level <= top and turns > 0 and table.used[0] <= last_row:
+        turns -= 1
+        frame, plan = offset(pointer(frames), FRAME * level), offset(pointer(plans), PLAN * level)
+        parts, place = offset(frame, PARTS), int(np.int64(frame[NEXT]))
+        if place == UNSPLIT or place == 9:
+            if place == UNSPLIT:
+                _split(table, level, frame[NODE], parts, keys)
+            else:
+                _regroup(parts, keys)
+            _find_parts(table, level - 1, parts, keys, 4 if place == 9 else 5)
+            place = max(place, 0)
+        stop = 9 if place < 9 else 13
+        step = FULL if frame[STEP] == FULL else plan[FIRST if place < 9 else SECOND]
+        tag = plan[TAG - PLAN]
+        while place < stop:
+            part = int(np.int64(parts[place]))
+            result = _recall(table, part, step, tag)
+            if result == UNKNOWN:
+                if level == BASE_LEVEL + 1:
+                    generations = BASE_STEP if step == FULL else remainder if step == PARTIAL else 0
+                    result = _base_result(table, routine, part, generations)
+                    if step != CENTRE:
+                        _remember(table, part, step, tag, result)
+                elif step == CENTRE:
+                    result = _centre(table, level - 1, part)
+                else:
+                    break
+            parts[place] = result
+            place += 1
+        frame[NEXT] = place
+        if place < stop:
+            level -= 1
+            frame[STEP - FRAME], frame[NEXT - FRAME], frame[NODE - FRAME] = step, UNSPLIT, parts[place]
+        elif place == 13:
+            result = _branch(table, level - 1, _pair(parts[9], parts[10]), _pair(parts[11], parts[12]))
+            _remember(table, frame[NODE], frame[STEP], plan[TAG], result)
+            progress[FULL_RESULTS + frame[STEP] - FULL] += 1
+            level += 1
+            parts[FRAME + frame[FRAME + NEXT]] = result
+            frame[FRAME + NEXT] += 1
+    progress[LEVEL] = level
+
+
+@lean_kernel
+@plain_loops
+def add(
+    rows: Words,
+    levels: NDArray[np.uint8],
+    slots: NDArray[np.uint32],
+    sizes: Words,
+    level: int,
+    contents: Words,
+    nodes: NDArray[np.int32],
+) -> int:
+    """Put in `nodes` the node for each row of cells or children. Return how many there was room for."""
+    table, width = _table(rows, levels, slots, sizes), contents.shape[1]
+    for index in range(len(nodes)):
+        if table.used[0] + table.layers > len(rows):
+            return index
+        given = offset(pointer(contents), width * index)
+        if level == LEAF_LEVEL:
+            for word in range(width):
+                table.words[4 * table.used[0] + word] = given[word]
+            pointer(nodes)[index] = _leaf(table)
+        else:
+            pointer(nodes)[index] = _branch(table, level, given[0], given[1])
+    return len(nodes)
+
+
+@lean_kernel
+@plain_loops
+def fill_slots(
+    rows: Words, levels: NDArray[np.uint8], slots: NDArray[np.uint32], sizes: Words, start: int, stop: int
+) -> None:
+    """Give slots to the nodes in some rows, which have none."""
+    table = _table(rows, levels, slots, sizes)
+    for node in range(start, stop):
+        words, level = offset(table.words, 4 * node), table.levels[node]
+        if node + 16 < stop:
+            prefetch(table.slots, _hash(words[4 * 16], words[4 * 16 + 1]) & table.mask)
+        if level:
+            code = _leaf_hash(words, table.layers) if level == LEAF_LEVEL else _hash(words[0], words[1])
+            place = code & table.mask
+            while table.slots[place]:
+                place = place + 1 & table.mask
+            table.slots[place] = code & ~table.mask | node

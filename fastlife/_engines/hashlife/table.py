@@ -1,0 +1,174 @@
+"""The memory that holds the nodes. It grows while it may, and then its garbage is collected.
+
+Both make new arrays a piece at a time, and take them up at the end, so Ctrl-C is prompt and harmless.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._base import memory
+from fastlife._base.errors import LimitError
+from fastlife._cells import Tree
+from fastlife._cells.nodes import LEAF, Nodes
+from fastlife._engines.hashlife import kernels
+from fastlife._engines.hashlife.kernels import FULL, LEAF_LEVEL, NODES_AT_ONCE, PARTIAL, ROW_BYTES, UNKNOWN
+
+# A hash has 31 bits, and there are at least two slots to a row.
+FEWEST_ROWS, FIRST_ROWS, MOST_ROWS = 1 << 9, 1 << 14, 1 << 30
+# A row, its level, and its slots at their sparsest.
+_BYTES_PER_ROW = ROW_BYTES + 1 + 4 * 4
+# Rows handled between two chances for Ctrl-C.
+_PIECE = 1 << 20
+
+
+class NoRoomError(LimitError):
+    """The table is full, and may not grow."""
+
+
+class Arrays(NamedTuple):
+    rows: NDArray[np.int64]
+    levels: NDArray[np.uint8]  # 0 for the empty node, and for the rows of a leaf after its first
+    slots: NDArray[np.uint32]
+    sizes: NDArray[np.int64]  # the rows in use, and the layers
+
+
+class Table:
+    """The nodes of one engine. Their numbers last as long as the table does."""
+
+    def __init__(self, layers: int, max_memory: int | None, capacity: int | None = None) -> None:
+        self.layers, self._max_memory = layers, max_memory
+        if max_memory is not None:
+            memory.require(2 * _BYTES_PER_ROW * FEWEST_ROWS, "HashLife's smallest table", max_memory)
+        self.arrays = self._new_arrays(capacity or self._allowed(FIRST_ROWS))
+
+    @property
+    def used(self) -> int:
+        return int(self.arrays.sizes[0])
+
+    @property
+    def capacity(self) -> int:
+        return len(self.arrays.rows)
+
+    @property
+    def is_full(self) -> bool:
+        return self.used + NODES_AT_ONCE * self.layers > self.capacity
+
+    @property
+    def fields(self) -> Nodes:
+        """Each row as a branch: its children, and then its results."""
+        return self.arrays.rows.view(np.int32)
+
+    def tree(self, root: int, level: int, corner: tuple[int, int]) -> Tree:
+        """A view, which later work in the table leaves as it is."""
+        shape, strides = (self.capacity - self.layers + 1, self.layers, LEAF), (ROW_BYTES, ROW_BYTES, 2)
+        leaves: Any = np.ndarray(shape, np.uint16, self.arrays.rows, strides=strides)
+        return Tree(leaves, [self.fields[:, :4]] * (level - LEAF_LEVEL), root, corner, is_compact=False)
+
+    def add(self, level: int, contents: NDArray[Any]) -> Nodes:
+        """The nodes for (N, layers, 16) leaves, or for (N, 4) int32 children."""
+        words = np.require(contents.reshape(len(contents), -1), None, ["C", "W"]).view(np.int64)
+        nodes, done = np.empty(len(words), np.int32), 0
+        while done < len(words):
+            piece = slice(done, done + _PIECE)
+            done += kernels.add(*self.arrays, level, words[piece], nodes[piece])
+            if done < len(words) and self.is_full and not self.grow():
+                raise self.no_room()
+        return nodes
+
+    def add_tree(self, tree: Tree) -> int:
+        """The node for the root of a compact tree."""
+        nodes = self.add(LEAF_LEVEL, tree.leaves)
+        for level, children in enumerate(tree.branches, LEAF_LEVEL + 1):
+            nodes = self.add(level, nodes[children])
+        return int(nodes[tree.root])
+
+    def grow(self) -> bool:
+        """Whether there was memory for it."""
+        # While the table fits the caches, it is growing that costs. Later, it is sparse slots.
+        capacity = self._allowed(self.capacity * (4 if self.capacity < 1 << 18 else 2))
+        if capacity < 1.2 * self.capacity:
+            return False
+        old, new = self.arrays, self._new_arrays(capacity)
+        for piece in _pieces(self.used):
+            new.rows[piece], new.levels[piece] = old.rows[piece], old.levels[piece]
+        self.arrays = _with_slots(new, self.used)
+        return True
+
+    def collected(self, roots: Nodes) -> tuple[Table, Nodes]:
+        """A table with only what `roots` need, and their numbers there. Results stay if they leave room."""
+        fields = PARTIAL + 1
+        kept = self._reachable(roots, fields)
+        if np.count_nonzero(kept) > self.capacity // 2:
+            fields = FULL
+            kept = self._reachable(roots, fields)
+        if (count := int(np.count_nonzero(kept))) > self.capacity * 3 // 4:
+            raise self.no_room()
+        numbers = np.cumsum(kept, dtype=np.int32)
+        numbers -= 1
+        numbers[UNKNOWN] = UNKNOWN
+        table, done = Table(self.layers, self._max_memory, self.capacity), 0
+        for piece in _pieces(self.used, self.capacity // 16):
+            rows, levels = self.fields[piece][kept[piece]], self.arrays.levels[piece][kept[piece]]
+            is_branch = levels > LEAF_LEVEL
+            rows[is_branch, :fields] = numbers[rows[is_branch, :fields]]
+            rows[is_branch, fields : PARTIAL + 1] = UNKNOWN
+            table.fields[done : done + len(rows)], table.arrays.levels[done : done + len(rows)] = rows, levels
+            done += len(rows)
+        _with_slots(table.arrays, count)
+        return table, numbers[roots]
+
+    def no_room(self) -> NoRoomError:
+        limit = "memory" if self._max_memory is None else f"max_memory, {memory.describe(self._max_memory)},"
+        return NoRoomError(
+            f"the pattern needs more than the {self.capacity:,} nodes that {limit} has room for"
+        )
+
+    def _reachable(self, roots: Nodes, fields: int) -> NDArray[np.bool_]:
+        """A flag for each row, by way of the first `fields` of each branch. One more stands for UNKNOWN."""
+        kept, found = np.zeros(self.used + 1, bool), np.zeros(self.used + 1, bool)
+        found[roots] = found[0] = True
+        levels = self.arrays.levels[: self.used]
+        while found[:-1].any():
+            kept |= found
+            newest, found = found[:-1] & (levels > LEAF_LEVEL), np.zeros_like(found)
+            for piece in _pieces(self.used, self.capacity // 16):
+                found[self.fields[piece][newest[piece], :fields]] = True
+            found &= ~kept
+        leaves = kept[:-1] & (levels <= LEAF_LEVEL)
+        for layer in range(1, self.layers):
+            kept[layer:-1] |= leaves[:-layer]
+        kept[UNKNOWN] = False
+        return kept
+
+    def _allowed(self, rows: int) -> int:
+        """At most `rows`. A table takes half of the memory, since its successor is made beside it."""
+        limit = self._max_memory or math.inf
+        if rows * _BYTES_PER_ROW > memory.ALWAYS_AVAILABLE:
+            limit = min(limit, memory.available())
+        return int(min(rows, MOST_ROWS, limit / (2 * _BYTES_PER_ROW)))
+
+    def _new_arrays(self, capacity: int) -> Arrays:
+        return Arrays(
+            memory.zeros((capacity, 4), np.int64),
+            memory.zeros(capacity, np.uint8),
+            memory.zeros(2 << (capacity - 1).bit_length(), np.uint32),
+            np.array([self.layers, self.layers]),  # the first rows are the empty node
+        )
+
+
+def _pieces(count: int, size: int = _PIECE) -> Iterator[slice]:
+    size = min(size, _PIECE)
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def _with_slots(arrays: Arrays, used: int) -> Arrays:
+    arrays.sizes[0] = used
+    for piece in _pieces(used):
+        kernels.fill_slots(*arrays, piece.start, piece.stop)
+    return arrays
