@@ -12,7 +12,7 @@ from fastlife._formats.builder import BATCH_WORDS, TileBuilder
 from fastlife._formats.contents import Contents, malformed
 from fastlife._formats.text import Text
 
-_ACROSS, _DOWN = "x|col(?:umn)?s?", "y|rows?"
+_ACROSS, _DOWN = "x|col(?:umn)?", "y|row"
 # np.savetxt makes a comment of the header, and pandas starts it with the empty name of its index.
 HEADER = re.compile(
     r"(?:# )?(?P<index>[,;])?[\"'(]?"

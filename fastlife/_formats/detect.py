@@ -82,7 +82,7 @@ def _classify(text: str, start: int = 0) -> tuple[str | None, int]:
     version, has_blocks, has_plaintext_comment = None, False, False
     for offset, line in filled_lines(text, start):
         for name, signature in _SIGNATURES:
-            if signature.match(line):
+            if signature.match(line) and not (version and name == "coordinates"):
                 return name, offset
         if line[0] in "#!" and not ("." in line and not line.strip(".# ")):
             if match := life.SIGNATURE.match(line):

@@ -30,40 +30,29 @@ ROW = re.compile(f"[{DEAD}…{ALIVE}\ufe0e\ufe0f ]+")
 
 
 def read(text: Text, contents: Contents) -> None:
-    """Each distinct line of a batch is looked at once, so that empty rows cost next to nothing."""
     style, decoder = _Style(text, contents), RunDecoder(alphabet(".", "O"), 2)
-    row_count, height, widths = 0, 0, {0}
-    for first, lines in text.line_batches(next(filled_lines(text.head))[0]):
-        runs: dict[str, str] = {}
-        comments, prose = set(), None
-        for line in dict.fromkeys(lines):
-            if style.is_comment(line):
-                comments.add(line)
-                runs[line] = "\n"
-            elif is_prose(line) and len(widths) > 1:
-                prose = lines.index(line)
-                break
-            else:
-                row = style.plain_row(line)
-                if stray := re.search(r"[^.O0-9]|(?<![0-9])0|[0-9]$", row):
-                    hint = "; a live cell is the letter O" if stray[0] == "0" else ""
-                    raise malformed(
-                        first + lines.index(line), f"unexpected {quote(stray[0])} among the cells{hint}"
-                    )
-                runs[line] = row + "$\n"
-                widths.add(len(row))
+    start = next(filled_lines(text.head))[0]
+    rowless = text.line_at(start)  # Taken from a line's number, this gives its row.
+    height, widths = 0, {0}
+    for first, lines in text.line_batches(start):
+        runs, prose = _runs_of(lines, first, style, height)
+        comments = {line for line, run in runs.items() if run == "\n"}
         for comment in filter(comments.__contains__, lines[:prose]):
             _read_comment(comment.strip()[1:], contents)
         batch = "".join(map(runs.__getitem__, lines[:prose]))
-        decoder.feed(batch, first)
         if filled := batch.rstrip("$\n"):
-            height = row_count + filled.count("$") + 1
-        row_count += batch.count("$")
+            decoder.move_to(first - rowless, 0)
+            decoder.feed(filled + "$", first)
+            height = first - rowless + filled.count("$") + 1
+            widths |= {len(run.rstrip("$\n")) for run in runs.values()}
+        rowless += len(lines) - batch.count("$")
         if prose is not None:
             contents.ignore_from(first + prose)
             break
     if contents.metadata.get("comments") == [""]:  # A lone '!' only marks the format.
         del contents.metadata["comments"]
+    if text.has_undecoded:
+        contents.warnings.append("some symbols are not UTF-8, and were read as blanks")
     contents.cells = decoder.finish()
     live = contents.cells.bbox()
     found = height, max(*widths, live.right if live else 0)
@@ -71,11 +60,34 @@ def read(text: Text, contents: Contents) -> None:
     contents.size, contents.is_picture = contents.shape or found, height > 0
 
 
+def _runs_of(lines: list[str], first: int, style: _Style, height: int) -> tuple[dict[str, str], int | None]:
+    """What the decoder gets for each distinct line, and the index of the prose that ends the picture.
+
+    Equal lines are looked at once, so that empty rows cost next to nothing. A lone row above prose is
+    more likely a full stop or a rule across the page, so there the prose is an error.
+    """
+    runs: dict[str, str] = {}
+    for line in dict.fromkeys(lines):
+        if style.is_comment(line):
+            runs[line] = "\n"
+            continue
+        if is_prose(line):
+            rows_above = sum(len(runs[above]) > len("$\n") for above in lines[: lines.index(line)])
+            if height + rows_above > 1:
+                return runs, lines.index(line)
+        row = style.plain_row(line)
+        if stray := re.search(r"[^.O0-9]|(?<![0-9])0|[0-9]$", row):
+            hint = "; a live cell is the letter O" if stray[0] == "0" else ""
+            raise malformed(first + lines.index(line), f"unexpected {quote(stray[0])} among the cells{hint}")
+        runs[line] = row + "$\n"
+    return runs, None
+
+
 class _Style:
     """How a picture is drawn, as the start of its file shows."""
 
     def __init__(self, text: Text, contents: Contents) -> None:
-        lines = [line for line in dict.fromkeys(text.head.split("\n")) if line.strip()]
+        lines = [line for line in dict.fromkeys(re.split("\n\n*+", text.head)) if line.strip()]
         lines = [line for line in lines if not (_MARKED_COMMENT.match(line) or _is_remark(line))]
         lines = list(itertools.takewhile(lambda line: not is_prose(line), lines))
         symbols = symbols_in(lines)

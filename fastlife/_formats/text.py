@@ -29,6 +29,8 @@ _UNDECODED = re.compile(r"^(?P<comment>[ \t]*+(?:#[CcDNO] |!).*)|\ufffd", re.MUL
 # MCell's cells, the positions of Life 1.05 and a picture's rows start with '#' too.
 _COMMENT = r"\n[ \t]*+(?:!|#(?![LP]|[#. ]++$)).*+"
 _COMMENTS = re.compile(f"{_COMMENT}(?:{_COMMENT})*+", re.MULTILINE)
+# So many blank lines are cheaper to count than to split.
+_GAP = re.compile(r"(\n[ \n]{32,}\n)")
 _FILLED = re.compile(r"\S.*")
 _WORD = re.compile(r"(?![box]{2})[^\W\d_]{3,}", re.IGNORECASE)
 
@@ -38,6 +40,7 @@ class Text:
 
     def __init__(self, file: TextIO) -> None:
         self._file, self._comment_length = file, 0
+        self.has_undecoded = False  # bytes outside comments, which became blanks
         self.head = self._read(HEAD_LENGTH)
         self._next = self._read(CHUNK_LENGTH)
         self.complete = not self._next
@@ -50,15 +53,21 @@ class Text:
             self._next = self._read(CHUNK_LENGTH)
 
     def line_batches(self, start: int = 0, strip: str | None = None) -> Iterator[tuple[int, list[str]]]:
-        """Lists of lines after `rstrip(strip)`, each with the number of its first. Use it once."""
+        """Lists of lines after `rstrip(strip)`, each with the number of its first. Use it once.
+
+        A long run of blank lines is left out between two lists.
+        """
         number, unfinished = self.line_at(start), ""
         for chunk in itertools.chain(self.chunks(start), ["\n"]):
-            lines = (unfinished + chunk).split("\n")
-            unfinished = lines.pop()
-            yield number, list(map(str.rstrip, lines, itertools.repeat(strip)))
-            number += len(lines)
-            if len(unfinished) > MAX_LINE_LENGTH:
-                raise LimitError(f"line {number}: a line has at most {MAX_LINE_LENGTH:,} characters")
+            for offset in range(0, len(chunk), CHUNK_LENGTH):
+                piece = unfinished + chunk[offset : offset + CHUNK_LENGTH]
+                finished, line_end, unfinished = piece.rpartition("\n")
+                parts = _GAP.split(finished) if line_end else []
+                for part, gap in itertools.zip_longest(parts[::2], parts[1::2], fillvalue="\n"):
+                    yield number, list(map(str.rstrip, part.split("\n"), itertools.repeat(strip)))
+                    number += part.count("\n") + gap.count("\n")
+                if len(unfinished) > MAX_LINE_LENGTH:
+                    raise LimitError(f"line {number}: a line has at most {MAX_LINE_LENGTH:,} characters")
 
     def lines(self, strip: str | None = None) -> Iterator[tuple[int, str]]:
         """The number and text of each line that `rstrip(strip)` does not leave empty. Use it once."""
@@ -83,7 +92,10 @@ class Text:
                 raise LimitError(f"a file's comments may have at most {MAX_COMMENT_LENGTH:,} characters")
         if chunk.isascii():
             return chunk
-        return _UNDECODED.sub(lambda found: found["comment"] or " ", chunk.translate(_TYPOGRAPHY))
+        chunk = chunk.translate(_TYPOGRAPHY)
+        cleaned = _UNDECODED.sub(lambda found: found["comment"] or " ", chunk)
+        self.has_undecoded |= cleaned != chunk
+        return cleaned
 
 
 def filled_lines(text: str, start: int = 0) -> Iterator[tuple[int, str]]:

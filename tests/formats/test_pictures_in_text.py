@@ -43,6 +43,7 @@ def test_a_picture_with_dead_edges_is_a_board_of_its_own_size():
         (f"Input: {GLIDER}\nOutput: [[0]]", "from line 2 on was ignored"),
         ("My ship\n-X-\n--X\nXXX", "before line 2 was taken for a title"),
         ("Rule: HighLife\n3 3\n-X-\n--X\nXXX", "a comment names the rule 'HighLife'"),
+        ("·O·\n··O\nOOO".encode("cp1252"), "not UTF-8, and were read as blanks"),
         ("ABAA\nAABA\nBBBA", "the rarer, 'B', was taken; if it is 'A', pass invert=True"),
     ],
 )
@@ -51,7 +52,9 @@ def test_what_was_skipped_or_guessed_is_said(text, warning):
         assert fl.loads(text).to_numpy().tolist() == GLIDER
 
 
-@pytest.mark.parametrize("text", [",X,\n,,X\nX,X,X", "Hello\n-----\nworld"])
+@pytest.mark.parametrize(
+    "text", [",X,\n,,X\nX,X,X", "Hello\n-----\nworld", "It is `here`.\n\nAnd more words"]
+)
 def test_other_text_in_two_symbols_is_no_picture(text):
     with pytest.raises(fl.PatternError):
         fl.loads(text)
@@ -85,6 +88,19 @@ def test_a_magnified_image_gives_a_warning(tmp_path, size):
     fl.pattern("glider").to_image(size=size).convert("1", dither=0).save(tmp_path / "a.png")
     with pytest.warns(fl.FastlifeWarning, match="magnified"):
         fl.load(tmp_path / "a.png")
+
+
+@given(
+    gaps=st.lists(st.sampled_from([0, 1, 33, 34, 35, 200]), max_size=4), chunk=st.sampled_from([7, 50, 999])
+)
+def test_rows_keep_their_places_across_gaps_and_chunks(gaps, chunk):
+    picture = "\n\n!\nO\n" + "".join("\n" * gap + "! a remark\n.O\n" for gap in gaps)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fastlife._formats.text.CHUNK_LENGTH", chunk)
+        rows = fl.loads(picture).coordinates()[:, 0].tolist()
+        with pytest.raises(fl.PatternError, match=f"line {len(picture.splitlines()) + 1}: "):
+            fl.loads(picture + "?%")
+    assert rows == [0, *np.cumsum(np.add(gaps, 1))]
 
 
 @pytest.mark.parametrize("row", ["\n", "..\n"])
