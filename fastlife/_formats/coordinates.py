@@ -9,14 +9,15 @@ from fastlife._base.arguments import quote
 from fastlife._cells import Tiles
 from fastlife._formats import tables
 from fastlife._formats.builder import BATCH_WORDS, TileBuilder
-from fastlife._formats.contents import Contents, malformed
+from fastlife._formats.contents import NO_CELLS_WARNING, Contents, malformed
 from fastlife._formats.text import Text
 
 _ACROSS, _DOWN = "x|col(?:umn)?", "y|row"
 # np.savetxt makes a comment of the header, and pandas starts it with the empty name of its index.
 HEADER = re.compile(
     r"(?:# )?(?P<index>[,;])?[\"'(]?"
-    rf"(?:(?P<across_first>{_ACROSS})\W+(?:{_DOWN})|(?:{_DOWN})\W+(?:{_ACROSS}))[\"'),; ]*$",
+    rf"(?:(?P<across_first>{_ACROSS})\W+(?:{_DOWN})|(?:{_DOWN})\W+(?:{_ACROSS}))"
+    r"(?:[\"'),; ]*$|[\"']?[,;\t] ?[\"']?(?P<other>\w+)(?:[\"',;\t]|$))",
     re.IGNORECASE,
 )
 _INTEGER = re.compile(r"[+-]?[0-9]{1,40}(?:\.[0-9]{0,40})?(?:e[+-]?[0-9]{1,2})?", re.IGNORECASE)
@@ -25,7 +26,12 @@ _FIELD = re.compile(r"[^\s,;|\"'()]+")
 
 def read(text: Text, contents: Contents) -> None:
     lines = text.lines()
-    header = next(found for _, line in lines if (found := HEADER.match(line.strip())))
+    number, header = next((number, found) for number, line in lines if (found := HEADER.match(line.strip())))
+    if header["other"]:  # It may say which of the cells are alive.
+        cause = (
+            f"these seem to be coordinates, with a column {quote(header['other'])} that has no meaning here"
+        )
+        raise malformed(number, f"{cause}; keep only the two coordinates of each live cell")
     builder = TileBuilder()
     rows: list[int] = []
     columns: list[int] = []
@@ -44,6 +50,8 @@ def read(text: Text, contents: Contents) -> None:
             del rows[:], columns[:]
     builder.add(Tiles.from_coordinates(rows, columns))
     contents.cells, contents.positioned = builder.finish(), True
+    if contents.cells.bbox() is None:
+        contents.warnings.append(NO_CELLS_WARNING)
 
 
 def _integer(field: str) -> int | None:

@@ -133,7 +133,9 @@ def _unwrap(text: Text, contents: Contents) -> str | None:
 
 def _classify_block(block: str) -> str | None:
     heading, _, rest = block.strip().partition("\n")
-    return "table" if tables.is_heading(heading) and _classify(rest)[0] == "table" else _classify(block)[0]
+    name = _classify(block)[0]
+    has_column_names = name != "coordinates" and tables.is_heading(heading) and _classify(rest)[0] == "table"
+    return "table" if has_column_names else name
 
 
 def _skip_prose(text: Text, contents: Contents) -> str | None:

@@ -19,7 +19,7 @@ from fastlife._formats.text import Text, filled_lines, is_prose
 # A label may come first. Few words may start a row, or a wiki's [[links]] would pass for lists.
 NESTED_LIST = re.compile(
     r"(?:[^\[\]{#!]{0,200}[:=] *+)?(?:(?:np\.)?array\()?"
-    r"\[\s*+(?:$|\[\s*+(?:[^a-z]|(?:true|false|null|none|nan)\b|$))",
+    r"\[\s*+(?:$|\[\s*+(?:[^a-z]|(?:true|false|null|none|nan|inf|infinity)\b|$))",
     re.IGNORECASE,
 )
 

@@ -25,6 +25,7 @@ SAMPLES = {
     "MCell": "#MCell 4.20\n#GAME Life\n#RULE 23/3\n#L .A$..A$3A\n",
     "apgcode": "xq4_456\n",
     "table": "0,1,0\n0,0,1\n1,1,1\n",
+    "coordinates": "x,y\n0,-1\n1,0\n-1,1\n0,1\n1,1\n",
     "JSON": "[\n  [0, 1, 0],\n  [0, 0, 1],\n  [1, 1, 1]\n]\n",
 }
 
@@ -122,7 +123,7 @@ def test_every_encoding_gives_the_same_cells_and_rule(encoding):
     assert snapshot.metadata["name"] == ("Caf\ufffd" if encoding == "cp1252" else "Café")
 
 
-@pytest.mark.parametrize("data", ["[M2] (golly 3.3)\n#R B3/S23\n", "#MCell 4.20\n#GAME Life\n"])
+@pytest.mark.parametrize("data", ["[M2] (golly 3.3)\n#R B3/S23\n", "#MCell 4.20\n#GAME Life\n", "x,y\n"])
 def test_a_file_that_ends_after_its_header_gives_a_warning(data):
     with pytest.warns(FastlifeWarning, match="ends before any cells"):
         assert loads(data).cells.population() == 0

@@ -97,6 +97,7 @@ def test_apgcodes(code, cells):
         ("!\nThe start\n.O", "line 2: unexpected 'T'"),
         ("4 6\n.....\n..*..", "line 1: this seems to be the size, 4 by 6, but 2 rows of 5 cells follow"),
         ("x,y\n1,2\n1.5,2", "line 3: '1.5,2' is not a pair of whole numbers"),
+        ("x,y,alive\n0,1,0", "line 1: these seem to be coordinates, with a column 'alive'"),
         ("row col\n1 2 3", "line 2: '1 2 3' is not a pair"),
         ("!\n.O\n####", "line 3: '#' is used among other marks"),
         ("#Life 1.06\n1 2\n3", "line 3: '3' is neither a pair"),
