@@ -66,5 +66,5 @@ class BaseGrid:
         self._run.metadata = metadata
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the grid atomically, as .npz (exact), .rle, .rle.gz, .cells, .lif or .npy."""
+        """Write the grid atomically, as .npz (exact), .rle, .rle.gz, .mc, .mc.gz, .cells, .lif or .npy."""
         self._run.export(lambda snapshot: _formats.save(snapshot, path))

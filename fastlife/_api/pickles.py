@@ -1,6 +1,6 @@
 """A grid's pickle holds built-in values and public names only, so it outlives any change inside.
 
-Cells are little-endian bytes: the words of a Bitmap, or the keys and bits of Tiles.
+Cells are little-endian bytes: the words of a Bitmap, the keys and bits of Tiles, or a StoredTree's arrays.
 """
 
 from __future__ import annotations
@@ -12,8 +12,10 @@ import numpy as np
 
 from fastlife._base.errors import PatternError
 from fastlife._cells import TILE, Bitmap, Cells, Snapshot, Tiles
+from fastlife._cells.nodes import LEAF
 from fastlife._engines import Options
 from fastlife._formats import versions
+from fastlife._formats.trees import StoredTree
 from fastlife._rules import resolve
 
 
@@ -29,9 +31,18 @@ class PublicName:
 
 def to_state(snapshot: Snapshot, options: Options) -> dict[str, Any]:
     cells = snapshot.cells
-    if cells.shape is None:
+    stored: dict[str, Any]
+    if cells.is_vast:
+        corner, sizes, leaves, branches = StoredTree.of(cells.tree())
+        stored = {
+            "corner": corner,
+            "sizes": sizes,
+            "leaves": leaves.tobytes(),
+            "branches": branches.tobytes(),
+        }
+    elif cells.shape is None:
         tiles = cells.tiles()
-        stored: dict[str, Any] = {"keys": tiles.keys.tobytes(), "bits": tiles.bits.tobytes()}
+        stored = {"keys": tiles.keys.tobytes(), "bits": tiles.bits.tobytes()}
     else:
         stored = {"words": cells.read(cells.extent()).words.tobytes(), "shape": cells.shape}
     return {
@@ -51,7 +62,11 @@ def from_state(state: dict[str, Any]) -> tuple[Snapshot, Options]:
     rule, boundary, _ = resolve(versions.stored_rule(state["rule"], state["version"]), state["boundary"])
     layers = rule._transition.layers
     cells: Cells
-    if boundary.unbounded:
+    if "branches" in state:
+        leaves = np.frombuffer(state["leaves"], np.uint16).reshape(-1, layers, LEAF)
+        branches = np.frombuffer(state["branches"], np.int32).reshape(-1, 4)
+        cells = StoredTree(state["corner"], state["sizes"], leaves, branches).tree(layers)
+    elif boundary.unbounded:
         keys, bits = np.frombuffer(state["keys"], np.int64), np.frombuffer(state["bits"], np.uint32)
         cells = Tiles(keys.reshape(-1, 2), bits.reshape(-1, layers, TILE))
     else:

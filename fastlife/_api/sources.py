@@ -11,7 +11,7 @@ import numpy as np
 from fastlife._base import memory
 from fastlife._base.arguments import as_board, as_count, quote
 from fastlife._base.errors import BoardError
-from fastlife._cells import TILE, Box, Cells, Snapshot, Soup, Tiles, Window
+from fastlife._cells import TILE, Box, Cells, PlaneCells, Snapshot, Soup, Tiles, Window
 from fastlife._cells.adapters import ArrayBoard, PackedBoard, Recoded
 from fastlife._cells.tiles import check_within_plane, tiles_under
 from fastlife._rules import Rule, resolve
@@ -72,15 +72,18 @@ def from_snapshot(snapshot: Snapshot, rule: Any, boundary: Any) -> Snapshot:
         resolve(rule, boundary, rule=snapshot.rule, boundary=snapshot.boundary, shape=cells.shape)
         cells = Recoded(cells, chosen.states) if chosen.states < snapshot.rule.states else cells
     elif chosen.states != snapshot.rule.states:
-        cells = _recoded_plane(cells.tiles(), chosen)
+        assert isinstance(cells, PlaneCells)
+        cells = _recoded_plane(cells, chosen)
     placed = _placed(cells, chosen, edges).cells
     return Snapshot(placed, chosen, edges, snapshot.generation, copy.deepcopy(snapshot.metadata))
 
 
-def _recoded_plane(tiles: Tiles, rule: Rule) -> Tiles:
-    values = as_board(tiles.states()[np.newaxis], rule.states)[0] if len(tiles.keys) else 0
-    rows, columns = tiles.coordinates().T
-    return Tiles.from_coordinates(rows, columns, np.minimum(values, rule.states - 1), rule._transition.layers)
+def _recoded_plane(cells: PlaneCells, rule: Rule) -> PlaneCells:
+    if rule.states == 2:
+        return cells.recoded(lambda bits: np.bitwise_or.reduce(bits, axis=1, keepdims=True))
+    if (state := cells.highest_state()) >= rule.states:
+        raise BoardError(f"a cell is in state {state}, but the rule's states are 0 to {rule.states - 1}")
+    return cells.with_layers(rule._transition.layers)
 
 
 def _placed(cells: Cells, rule: Rule, boundary: Boundary) -> Snapshot:

@@ -167,6 +167,16 @@ class PlaneCells(Cells):
         """The cells in other states."""
         return self.tiles().recoded(recode)
 
+    def with_layers(self, layers: int) -> PlaneCells:
+        """The cells with layers added, or the highest dropped."""
+        if layers == self.layers:
+            return self
+        padding = (0, 0), (0, max(0, layers - self.layers)), (0, 0)
+        return self.recoded(lambda bits: np.pad(bits[:, :layers], padding))
+
+    def highest_state(self) -> int:
+        return highest_state(self.tiles().bits.swapaxes(0, 1))
+
     def read(self, box: Box) -> Bitmap:
         return self.tiles().read(box)
 
@@ -198,6 +208,15 @@ class PlaneCells(Cells):
             return other == self
         ours, theirs = self.tiles(), other.tiles()
         return np.array_equal(ours.keys, theirs.keys) and np.array_equal(ours.bits, theirs.bits)
+
+
+def highest_state(layers: NDArray[Any]) -> int:
+    """The largest state in words of any shape whose first axis is the layer."""
+    state, candidates = 0, np.bitwise_or.reduce(layers, axis=0)
+    for layer in reversed(range(len(layers))):
+        if (having := candidates & layers[layer]).any():
+            state, candidates = state | 1 << layer, having
+    return state
 
 
 def set_bits(words: NDArray[np.unsignedinteger[Any]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -19,7 +19,7 @@ from fastlife._base.errors import LimitError
 from fastlife._cells import nodes, tree_blocks
 from fastlife._cells.bitmap import Bitmap, lowest_bit
 from fastlife._cells.box import TILE, Box
-from fastlife._cells.cells import Indices, PlaneCells, Recode
+from fastlife._cells.cells import Indices, PlaneCells, Recode, highest_state
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, QUADRANTS, TILE_LEVEL, Leaves, Nodes
 from fastlife._cells.tiles import Tiles, check_within_plane, unique_keys
 
@@ -84,14 +84,6 @@ class Tree(PlaneCells):
         tree = self.compact()
         return Tree(*nodes.merge_equal(recode(tree.leaves), tree.branches, tree.root), self.corner)
 
-    def with_layers(self, layers: int) -> Tree:
-        """The same cells, in no fewer layers than they have."""
-        if layers == self.layers:
-            return self
-        tree = self.compact()
-        leaves = np.pad(tree.leaves, ((0, 0), (0, layers - self.layers), (0, 0)))
-        return Tree(leaves, tree.branches, tree.root, tree.corner)
-
     def framed(self, corner: tuple[int, int], level: int) -> Tree:
         """The cells of another square, as a tree that is the same for equal cells, node for node.
 
@@ -148,6 +140,9 @@ class Tree(PlaneCells):
         """For each array of a compact tree's branches, the population of each node."""
         counts = np.bitwise_count(np.bitwise_or.reduce(self.leaves, axis=1)).sum(axis=1, dtype=np.int64)
         return _totals(counts, self.branches, TILE_LEVEL)
+
+    def highest_state(self) -> int:
+        return highest_state(self.compact().leaves.swapaxes(0, 1))
 
     def tile_count(self) -> int:
         return self.compact()._tile_count

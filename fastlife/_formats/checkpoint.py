@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._base.arguments import as_count, as_shape, quote
 from fastlife._base.errors import PatternError
-from fastlife._cells import LIMIT, TILE, Bitmap, Box, Cells, Snapshot, Tiles, bands
+from fastlife._cells import LIMIT, TILE, Bitmap, Box, Cells, Snapshot, Tiles, Tree, bands
+from fastlife._cells.cells import highest_state
 from fastlife._formats import archives, npy, versions
 from fastlife._formats.contents import Contents, located, read_generation, write_generation
 from fastlife._formats.notes import from_json, to_json
-from fastlife._formats.placement import highest_state
+from fastlife._formats.trees import StoredTree
 from fastlife._rules import Rule
 from fastlife._rules.boundary import Shape, parse_boundary
 from fastlife._version import __version__
@@ -49,9 +50,14 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
         "band_rows": shape and next(bands(shape, layers)).height,
         "metadata": snapshot.metadata,
     }
+    if tree := StoredTree.of(cells.tree()) if cells.is_vast else None:
+        record |= {"tree_corner": tree.corner, "tree_sizes": tree.sizes}
     with zipfile.ZipFile(file, "w") as archive:
         _write_array(archive, "record", np.array(to_json(record)))
-        if shape is None:
+        if tree:
+            _write_array(archive, "tree_leaves", tree.leaves)
+            _write_array(archive, "tree_branches", tree.branches)
+        elif shape is None:
             tiles = Tiles.union([cells.tiles()], layers)
             _write_array(archive, "tile_keys", tiles.keys)
             _write_array(archive, "tiles", tiles.bits)
@@ -105,7 +111,9 @@ def read(archive: zipfile.ZipFile, file: BinaryIO, contents: Contents, label: st
     contents.metadata = record.get("metadata", {})
     boundary, _ = parse_boundary(record.get("boundary"))
     if boundary.unbounded:
-        contents.cells, contents.positioned = _read_tiles(archive, contents.rule), True
+        rule, is_tree = contents.rule, version > 1 and "tree_sizes" in record
+        contents.cells = _read_tree(archive, record, rule) if is_tree else _read_tiles(archive, rule)
+        contents.positioned = True
         return
     shape = as_shape(record.get("shape"))
     band_rows = as_count(record.get("band_rows"), "band_rows", 1)
@@ -138,6 +146,15 @@ def _read_tiles(archive: zipfile.ZipFile, rule: Rule) -> Tiles:
     if not (in_range and ((down > 0) | ((down == 0) & (across > 0))).all() and bits.any(axis=(1, 2)).all()):
         raise ValueError("its tiles are out of order, out of range or empty")
     return Tiles(keys, bits)
+
+
+def _read_tree(archive: zipfile.ZipFile, record: Any, rule: Rule) -> Tree:
+    leaves, branches = (
+        _read_array(archive, "tree_leaves", "u", 3),
+        _read_array(archive, "tree_branches", "i", 2),
+    )
+    stored = StoredTree(record.get("tree_corner"), record["tree_sizes"], leaves, branches)
+    return stored.tree(rule._transition.layers)
 
 
 def _locate_cells(archive: zipfile.ZipFile, file: BinaryIO, shape: tuple[int, ...]) -> tuple[BinaryIO, int]:

@@ -7,14 +7,10 @@ rule its files list the cells that differ from the background, while a fastlife 
 from __future__ import annotations
 
 import contextlib
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._base.errors import BoardError, PatternError, warn
-from fastlife._cells import Box, Cells, Snapshot, Tiles, Window
+from fastlife._cells import Box, Cells, PlaneCells, Snapshot, Window
 from fastlife._cells.adapters import Inverse
 from fastlife._formats import annotated
 from fastlife._formats.contents import Contents, at_line
@@ -49,7 +45,7 @@ def place(contents: Contents) -> Snapshot:
             tiles = _for_rule(cells.tiles(), rule)
             cells = tiles if shape is None else _on_board(tiles, shape, _centred(cells.shape))
     else:
-        cells = cells.tiles()
+        assert isinstance(cells, PlaneCells)
         cells = _for_rule(_plain_pattern(cells, contents) if contents.annotated else cells, rule)
         if shape is None:
             origin = own_shape and _origin(contents, own_shape)
@@ -85,26 +81,16 @@ def has_b0(rule: Rule) -> bool:
     return rule.states == 2 and rule._transition.background(1) == 1
 
 
-def highest_state(layers: NDArray[Any]) -> int:
-    """The largest state in words of any shape whose first axis is the layer."""
-    state, candidates = 0, np.bitwise_or.reduce(layers, axis=0)
-    for layer in reversed(range(len(layers))):
-        if (having := candidates & layers[layer]).any():
-            state, candidates = state | 1 << layer, having
-    return state
-
-
-def _for_rule(tiles: Tiles, rule: Rule) -> Tiles:
+def _for_rule(cells: PlaneCells, rule: Rule) -> PlaneCells:
     """The same cells with as many layers as `rule` has."""
-    if tiles.layers > 1 and (state := highest_state(tiles.bits.swapaxes(0, 1))) >= rule.states:
+    if cells.layers > 1 and (state := cells.highest_state()) >= rule.states:
         raise PatternError(f"a cell is in state {state}, but the rule has {rule.states} states")
-    layers = rule._transition.layers
-    return Tiles.union([Tiles(tiles.keys, np.ascontiguousarray(tiles.bits[:, :layers]))], layers)
+    return cells.with_layers(rule._transition.layers)
 
 
-def _plain_pattern(tiles: Tiles, contents: Contents) -> Tiles:
-    alive = annotated.live_cells(tiles)
-    if len(alive.keys) and len(annotated.walls(tiles).keys):
+def _plain_pattern(cells: PlaneCells, contents: Contents) -> PlaneCells:
+    alive = annotated.live_cells(cells)
+    if alive.tile_count() and annotated.walls(cells).tile_count():
         contents.warnings.append(annotated.WALL_WARNING)
     return alive
 
@@ -122,7 +108,7 @@ def _origin(contents: Contents, shape: Shape) -> tuple[int, int] | None:
     return _centred(shape) if shape == contents.shape else None
 
 
-def _on_board(tiles: Tiles, shape: Shape, origin: tuple[int, int] | None, movable: bool = True) -> Cells:
+def _on_board(tiles: PlaneCells, shape: Shape, origin: tuple[int, int] | None, movable: bool = True) -> Cells:
     grid = Box(0, 0, *shape).moved(*_centred(shape))
     live = tiles.bbox()
     if live is None:
@@ -152,5 +138,5 @@ def stored_cells(snapshot: Snapshot, generation: int) -> tuple[Cells, tuple[int,
     """The cells that a pattern file of `generation` lists, and what to add to get Golly's coordinates."""
     cells = snapshot.cells
     if cells.shape is None:
-        return cells.tiles(), (0, 0)
+        return cells, (0, 0)
     return _swap_background(cells, snapshot.rule, generation), _centred(cells.shape)

@@ -51,7 +51,7 @@ def read(text: Text, contents: Contents) -> None:
             rule = _leading_rule(header["rule"])
             contents.read_rule(rule.rstrip(",;"), text.line_at(header.start("rule")))
             start = header.start("rule") + len(rule)
-    _apply_record(contents)
+    apply_record(contents)
 
     sample, closed, _ = _COMMENT_LINE.sub("", text.head[start : start + _SAMPLE_LENGTH]).partition("!")
     if "..." in sample and "b" in sample:
@@ -156,7 +156,7 @@ def _compare_with_header(found: Shape, closed: bool, contents: Contents) -> None
         contents.warnings.append(f"the header declares {height} rows, but the cells have no '$' to end a row")
 
 
-def _apply_record(contents: Contents) -> None:
+def apply_record(contents: Contents) -> None:
     """Take back what `write` put in comments because RLE has no place for it."""
     comments = contents.metadata.pop("comments", [])
     pieces: list[str] = []
@@ -176,14 +176,15 @@ def _apply_record(contents: Contents) -> None:
             raise PatternError(f"the record of the run is damaged: {error}") from None
 
 
-def write(snapshot: Snapshot, file: BinaryIO) -> None:
+def rule_and_comments(snapshot: Snapshot) -> tuple[str, list[str]]:
+    """The rule with its grid, as Golly spells them, and the comment lines that hold the rest."""
     rule, record = spell_for_golly(snapshot.rule), {}
     if snapshot.cells.shape:
         suffix = suffix_for(snapshot.boundary, snapshot.cells.shape)
         if suffix is None:
             suffix, record = suffix_for(DEAD, snapshot.cells.shape), {"boundary": snapshot.boundary.public}
         if suffix is None:
-            raise LimitError(f"a board in an RLE file has sides of at most {MAX_SIDE:,}; save it as .npz")
+            raise LimitError(f"a board in this format has sides of at most {MAX_SIDE:,}; save it as .npz")
         if snapshot.boundary == DEAD and has_b0(snapshot.rule):
             warn(B0_PLANE_WARNING)
         rule += suffix
@@ -191,8 +192,13 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
         warn(f"Golly cannot read this pattern, as its rule has over {_GOLLY_RULE_LENGTH:,} characters")
     elif re.search("[BS]-[0-9]", rule):
         warn("Golly cannot read this pattern, as its rule has a negative count")
+    return rule, _comment_lines(snapshot.metadata, record)
 
+
+def write(snapshot: Snapshot, file: BinaryIO) -> None:
+    rule, comments = rule_and_comments(snapshot)
     stored, origin = stored_cells(snapshot, snapshot.generation)
+    stored = stored if stored.shape else stored.tiles()  # which a vast pattern refuses
     box = stored.bbox() or Box(0, 0, 0, 0)
     top, left, _, _ = placed = box.moved(*origin)
     warn_if_past_golly(placed)
@@ -200,7 +206,7 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
     if top or left or snapshot.generation or not snapshot.boundary.unbounded:
         generation = f" Gen={write_generation(snapshot.generation)}" if snapshot.generation else ""
         lines.append(f"#CXRLE Pos={left},{top}{generation}")
-    lines += _comment_lines(snapshot.metadata, record)
+    lines += comments
     lines.append(f"x = {box.width}, y = {box.height}, rule = {rule}\n")
     file.write("\n".join(lines).encode())
     for piece in encode(stored.word_batches(), box.top, box.left, snapshot.rule.states):

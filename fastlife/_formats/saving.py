@@ -12,7 +12,7 @@ from fastlife._base.arguments import printable, quote
 from fastlife._base.atomic import PathLike, atomic_write, check_path
 from fastlife._base.errors import PatternError, warn
 from fastlife._cells import Snapshot
-from fastlife._formats import checkpoint, life, npy, plaintext, rle
+from fastlife._formats import checkpoint, life, macrocell, npy, plaintext, rle
 from fastlife._formats.contents import located
 from fastlife._rules import LIFE, Rule
 from fastlife._rules.boundary import DEAD, PLANE, Boundary
@@ -28,16 +28,21 @@ class Format(NamedTuple):
     keeps: tuple[str, ...] = ()
 
 
-def _write_gzipped_rle(snapshot: Snapshot, file: BinaryIO) -> None:
-    with gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) as packed:
-        rle.write(snapshot, cast(BinaryIO, packed))
+def _gzipped(write: Callable[[Snapshot, BinaryIO], None]) -> Format:
+    def write_gzipped(snapshot: Snapshot, file: BinaryIO) -> None:
+        with gzip.GzipFile("", "wb", GZIP_LEVEL, file, mtime=0) as packed:
+            write(snapshot, cast(BinaryIO, packed))
+
+    return Format(write_gzipped)
 
 
 _LIFE_106 = Format(life.write, PLANE, multi_state=False, keeps=("position",))
 _FORMATS = {
     ".npz": Format(checkpoint.write),
     ".rle": Format(rle.write),
-    ".rle.gz": Format(_write_gzipped_rle),
+    ".rle.gz": _gzipped(rle.write),
+    ".mc": Format(macrocell.write),
+    ".mc.gz": _gzipped(macrocell.write),
     ".cells": Format(plaintext.write, PLANE, multi_state=False, keeps=("name", "author", "comments")),
     ".lif": _LIFE_106,
     ".life": _LIFE_106,

@@ -15,14 +15,14 @@ GLIDER_RLE = "x = 3, y = 3, rule = B3/S23\nbo$2bo$3o!\n"
 def array(snapshot):
     """The board, or the plane's bounding box."""
     cells = snapshot.cells
-    box = (cells.bbox() or Box(0, 0, 0, 0)) if isinstance(cells, Tiles) else Box(0, 0, *cells.shape)
+    box = (cells.bbox() or Box(0, 0, 0, 0)) if cells.shape is None else Box(0, 0, *cells.shape)
     return cells.read(box).to_states()
 
 
 def corner(snapshot):
     """(top, left) of the live cells."""
     cells = snapshot.cells
-    return (cells if isinstance(cells, Tiles) else cells.read(Box(0, 0, *cells.shape))).bbox()[:2]
+    return (cells if cells.shape is None else cells.read(Box(0, 0, *cells.shape))).bbox()[:2]
 
 
 def cells_of(snapshot):
@@ -41,7 +41,7 @@ def snapshot_of(board, rule=None, boundary=None, generation=0, metadata=None, at
 def everything(snapshot):
     """A value that is equal for equal snapshots, however their cells are stored."""
     cells = snapshot.cells
-    cells = cells if isinstance(cells, Tiles) else cells.read(Box(0, 0, *cells.shape))
+    cells = cells if cells.shape is None else cells.read(Box(0, 0, *cells.shape))
     return cells, snapshot.rule, snapshot.boundary, snapshot.generation, snapshot.metadata
 
 

@@ -50,7 +50,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("ignore:.*(under a B0 rule|Golly)")
-@pytest.mark.parametrize("extension", [".rle", ".rle.gz", ".npz"])
+@pytest.mark.parametrize("extension", [".rle", ".rle.gz", ".mc", ".mc.gz", ".npz"])
 @given(snapshot=snapshots())
 def test_full_formats_keep_everything(folder, extension, snapshot):
     save(snapshot, folder / f"a{extension}")

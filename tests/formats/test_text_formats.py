@@ -63,12 +63,13 @@ def quadtree(level, children):
     return "[M2]\n*$\n" + "".join(f"{k} {node}\n" for k, node in enumerate(nodes, start=4))
 
 
-def test_a_macrocell_may_be_as_wide_as_the_plane_but_not_full():
+def test_a_macrocell_may_be_as_wide_as_the_plane_and_full():
     assert cells_of(loads(quadtree(62, "n 0 0 0"))) == {(1 - 2**61, -(2**61)): 1}
-    with pytest.raises(LimitError, match="too large"):
-        loads(quadtree(40, "n n n n"))
-    with pytest.raises(LimitError, match=r"side 2\^63"):
-        loads(quadtree(63, "n 0 0 0"))
+    assert loads(quadtree(40, "n n n n")).cells.population() == 4**37
+    with pytest.raises(LimitError, match="coordinates on the plane"):
+        loads(quadtree(64, "n 0 0 0"))
+    with pytest.raises(LimitError, match=r"side 2\^65"):
+        loads(quadtree(65, "n 0 0 0"))
 
 
 def test_mcell_has_its_own_prefixes_and_board():
