@@ -4,13 +4,15 @@ import importlib
 import os
 import signal
 import sys
+import textwrap
 import threading
 
 import numpy as np
 import pytest
 
 import fastlife as fl
-from tests.processes import finish, start
+from tests import fakes
+from tests.processes import ROOT, finish, start
 
 HOST = """
 import concurrent.futures, multiprocessing, os, random, signal, warnings
@@ -125,3 +127,78 @@ def test_ctrl_c_leaves_a_whole_generation(boundary, backend, verify):
         finished.set()
         signal.signal(signal.SIGINT, previous)
     assert grid == twin.step(grid.generation - twin.generation)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_child_is_refused_only_the_grid_that_another_thread_was_stepping():
+    stepping, forked = threading.Event(), threading.Event()
+    resting = fl.pattern("glider", backend="reference")
+    with fakes.at_generation(1, lambda: (stepping.set(), forked.wait())):
+        busy = fl.pattern("glider", backend="reference").copy()
+        thread = threading.Thread(target=busy.step, args=[4])
+        thread.start()
+        stepping.wait()
+        if not (child := os.fork()):
+            signal.alarm(60)  # only so that a deadlock fails
+            try:
+                assert resting.step(4).population == 5
+                with pytest.raises(fl.FastlifeError, match="another thread was using this grid"):
+                    busy.to_numpy()
+                os._exit(0)
+            finally:
+                os._exit(1)
+        forked.set()
+        thread.join()
+    assert os.waitpid(child, 0)[1] == 0
+    assert busy == resting.step(4)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says how a process began")
+def test_a_late_import_tells_a_forked_child_from_a_spawned_one(tmp_path):
+    (tmp_path / "host.py").write_text(
+        textwrap.dedent("""
+        import multiprocessing, os, sys, numba
+
+        def child():
+            numba.get_num_threads()
+            import fastlife as fl
+            from fastlife._jit import threads
+            print(fl.Grid.random((2048, 2048), seed=1).step(64).population, threads.usable(), flush=True)
+
+        if __name__ == "__main__":
+            numba.get_num_threads()
+            spawned = multiprocessing.get_context("spawn").Process(target=child)
+            spawned.start()
+            spawned.join()
+            if not os.fork():
+                child()
+                os._exit(0)
+            assert os.wait()[1] == 0
+        """)
+    )
+    code = (
+        f"import subprocess, sys; subprocess.run([sys.executable, {str(tmp_path / 'host.py')!r}], check=True)"
+    )
+    population = str(fl.Grid.random((2048, 2048), seed=1).step(64).population)
+    assert finish(start(code, NUMBA_NUM_THREADS=2, PYTHONPATH=ROOT)) == [
+        population,
+        "True",
+        population,
+        "False",
+    ]
+
+
+def test_progress_needs_no_stderr_and_leaves_multiprocessing_and_threads_alone():
+    code = """
+        import multiprocessing, sys, threading
+        import fastlife as fl
+        from fastlife._run import progress
+        progress._DELAY_SECONDS = 0
+        grid = fl.pattern("glider", backend="reference").step(4, progress=True)
+        sys.stderr = None
+        grid.step(4, progress=True)
+        print(grid.generation, multiprocessing.get_start_method(allow_none=True), threading.active_count())
+    """
+    assert finish(start(code)) == ["8", "None", "1"]

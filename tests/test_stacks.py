@@ -179,7 +179,7 @@ def test_a_stack_too_large_for_memory_is_refused():
 
 @pytest.mark.parametrize(("count", "generations"), [(2, 5), (600, 1), (600, 300)])
 def test_verify_passes_a_sound_kernel_and_catches_a_faulty_one(monkeypatch, count, generations):
-    monkeypatch.setattr("fastlife._api.stacks.verify.STACK_UPDATES", 1 << 21)
+    monkeypatch.setattr("fastlife._api.stacks.verify.STACK_UPDATES", 1 << 24)
     boards = random_board((count, 12, 12))
     np.testing.assert_array_equal(fl.step(boards, generations, verify=True), fl.step(boards, generations))
     monkeypatch.setattr(

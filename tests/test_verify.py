@@ -94,13 +94,36 @@ def test_windows_of_a_sound_run_pass(shape, rule, boundary, windows):
     assert run_verified(grid, 7 if grid.rule.radius == 1 and not boundary[0].isupper() else 2) > 0
 
 
+@pytest.mark.parametrize("side", [1, 40, 96])
+def test_windows_that_overlap_are_counted_once(side, windows):
+    assert run_verified(soup((side, side), boundary="wrap"), 3) == side * side * 3
+
+
+@pytest.mark.parametrize(("stepping", "most"), [(0.5, 1), (2, 1), (10, 5), (1000, 5)])
+def test_checking_costs_a_second_or_half_the_run(stepping, most, clock, monkeypatch):
+    seconds, predict = {"stepping": 0, "checking": 0}, verification.predict
+
+    def slow_predict(engine, generations, pick, is_late):
+        seconds["checking"] += 0.1
+        return predict(engine, generations, pick, is_late)
+
+    def note(engine):
+        seconds["stepping"] = stepping * engine.generation / 10_000
+
+    clock.thread_time = lambda: sum(seconds.values())
+    monkeypatch.setattr(verification, "predict", slow_predict)
+    with fakes.after_each_pass(note):
+        soup((8, 8)).step(10_000, verify=True)
+    assert most / 4 < seconds["checking"] <= most
+
+
 def test_a_large_board_is_checked_in_part():
     assert 0 < run_verified(fl.Grid.random((4096, 4096), seed=1), 8) < 4096 * 4096 * 8 / 50
 
 
 @pytest.mark.parametrize("boundary", ["wrap", "expand"])
 def test_a_long_run_is_sampled_from_end_to_end_within_the_allowance(boundary, clock, passes):
-    clock.tick = 0.01
+    clock.tick = 0.0015
     grid = fl.pattern("glider", shape=None if boundary == "expand" else (32, 32), boundary=boundary)
     grid.step(100_000, verify=True)
     assert passes[0] <= 64

@@ -19,11 +19,12 @@ from fastlife._engines import Problem
 from fastlife._engines import uint8 as counts
 from fastlife._engines.choice import capable
 from fastlife._engines.uint8.boards import choose_stepper
-from fastlife._jit import inline
+from fastlife._jit import DISABLED, inline
 from fastlife._kernels.edges import HEIGHT, WIDTH, encode
 from fastlife._kernels.pointers import address_of, keep_alive, pointer_at
 from fastlife._rules import BoundaryArgument, RuleArgument, Transition, resolve
 from fastlife._rules.boundary import Boundary, Shape
+from fastlife.reference._arrays import step_board
 
 Step = Callable[[NDArray[np.uint8], NDArray[np.uint8]], None]
 
@@ -63,9 +64,23 @@ def kernel(rule: RuleArgument = None, boundary: BoundaryArgument = None) -> Step
     if edges.unbounded:
         raise BoardError("a kernel steps arrays, which cannot grow: for boundary='expand' use fl.Grid")
     capable(
-        Problem(resolved._transition, edges, shape), "uint8"
-    )  # refuses a radius that a surface cannot have
-    return _build(resolved._transition, edges, shape)
+        Problem(resolved._transition, edges, shape), "auto"
+    )  # refuses a radius that the surface cannot have
+    return (_uncompiled if DISABLED else _build)(resolved._transition, edges, shape)
+
+
+def _uncompiled(transition: Transition, boundary: Boundary, shape: Shape | None) -> Step:
+    """The reference stands in, so that the user's own code can be run in a debugger."""
+
+    def step(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:
+        for name, board in ("source", source), ("target", target):
+            if problem := _type_problem(name, numba.typeof(board)):
+                raise BoardError(problem)
+        if not source.shape == target.shape == (shape or source.shape):
+            raise BoardError("source and target must have the same shape, which a grid suffix may fix")
+        target[...] = step_board(np.minimum(source, transition.states - 1), transition, boundary)
+
+    return step
 
 
 @functools.lru_cache(maxsize=128)

@@ -11,6 +11,7 @@ from fastlife._engines.hashlife.engine import HashLife
 from fastlife._engines.plane.engine import PackedPlane, Uint8Plane
 from fastlife._engines.reference.engine import ReferenceBoard, ReferencePlane
 from fastlife._engines.uint8.engine import Uint8Engine
+from fastlife._jit import DISABLED
 from fastlife._rules import Transition
 from fastlife._rules.boundary import Boundary
 
@@ -55,7 +56,7 @@ def capable(problem: Problem, backend: str) -> list[type[Engine]]:
 
 def steps_directly(backend: str, transition: Transition, boundary: Boundary) -> bool:
     """Whether one generation of an array goes straight to the uint8 kernel, to spare the set-up of a run."""
-    if not isinstance(backend, str) or backend not in ("auto", Uint8Engine.backend):
+    if DISABLED or not isinstance(backend, str) or backend not in ("auto", Uint8Engine.backend):
         return False
     return transition.radius <= Uint8Engine.max_radius[SURFACE if boundary.twisted else BOARD]
 
@@ -64,7 +65,7 @@ def steps_as_stack(
     problem: Problem, backend: str, generations: int | None = None, many_rules: bool = False
 ) -> bool:
     """Whether boards like this one go to a StackEngine together, and not each to a run of its own."""
-    if problem.shape is None or DenseEngine.refusal(problem) or backend not in ("auto", "packed"):
+    if DISABLED or problem.shape is None or DenseEngine.refusal(problem) or backend not in ("auto", "packed"):
         return False
     height, width = problem.shape
     if generations == 1 and backend == "auto" and height * width >= DIRECT_CELLS:
@@ -83,4 +84,10 @@ def inherit(given: Options, parent: Options, *problems: Problem) -> Options:
 def _named(backend: str) -> list[type[Engine]]:
     if not isinstance(backend, str) or backend not in BACKENDS:
         raise BoardError(f"unknown backend {quote(backend)}: use one of {', '.join(map(repr, BACKENDS))}")
+    if DISABLED:
+        if backend not in ("auto", ReferenceBoard.backend):
+            raise BoardError(
+                f"the {backend} back end must be compiled, and NUMBA_DISABLE_JIT is set: use 'auto'"
+            )
+        backend = ReferenceBoard.backend
     return [engine for engine in ENGINES if backend in ("auto", engine.backend)]

@@ -5,7 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numba
+
 from fastlife._jit.internals import compile_helper, compile_kernel
+
+# Under NUMBA_DISABLE_JIT, kernels run as Python. Those that use pointers or vectors cannot run at all.
+DISABLED = bool(numba.config.DISABLE_JIT)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

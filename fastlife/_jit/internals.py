@@ -42,6 +42,8 @@ def compile_kernel(
     function: Callable[..., Any], *, lean: bool, by_address: bool = False, parallel: bool = False
 ) -> Any:
     """A dispatcher with our own cache. Python can call it, or else compiled code can, `by_address`."""
+    if numba.config.DISABLE_JIT:
+        return np.errstate(over="ignore")(function)  # Integers wrap silently, as they do when compiled.
     options = {"no_cpython_wrapper": by_address, "no_cfunc_wrapper": not by_address, "_nrt": not lean}
     dispatcher = numba.njit(
         function,
@@ -51,9 +53,8 @@ def compile_kernel(
         pipeline_class=_KernelCompiler,
         **options,
     )
-    if not numba.config.DISABLE_JIT:
-        dispatcher._cache = _FunctionCache(function.__module__, function.__qualname__)
-        dispatcher.compile = interrupts.held()(dispatcher.compile)
+    dispatcher._cache = _FunctionCache(function.__module__, function.__qualname__)
+    dispatcher.compile = interrupts.held()(dispatcher.compile)
     return dispatcher
 
 

@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 from fastlife._cells import LIMIT, TILE, Box, Cells
 from fastlife._engines import Engine, Problem
 from fastlife._engines.reference.engine import as_mapping
-from fastlife._rules.boundary import DEAD
+from fastlife._rules import Transition
 from fastlife.reference._arrays import source_cells, step_board, step_interior
 from fastlife.reference._sets import Cell, step_cells
 
-# The most that the reference steps whole in about 0.4 s: cell updates, and on the plane
+# The most that the reference steps whole in about 0.1 s: cell updates, and on the plane
 # live cells times their neighbours.
-WHOLE_BOARD_UPDATES, WHOLE_PLANE_VISITS = 1 << 26, 1 << 19
+WHOLE_BOARD_UPDATES, WHOLE_PLANE_VISITS = 1 << 24, 1 << 19
 # A window's side, which spans more than a word, and how many go on seams and on random places.
 WINDOW, RANDOM_WINDOWS = 96, 8
 
@@ -52,13 +52,23 @@ def predict(engine: Engine, generations: int, pick: Random, is_late: Callable[[]
     neighbours = problem.transition.weight_array.size
     if cells.shape is None and cells.population() * engine.depth * neighbours <= WHOLE_PLANE_VISITS:
         return _predict_plane(problem, cells, generations, is_late)
-    windows = []
+    windows: list[tuple[Box, States]] = []
+    covered = 0
     for box in _windows(engine, generations, pick):
-        windows.append((box, _predict_window(problem, cells, box, generations)))
+        if added := _cells_outside(box, [earlier for earlier, _ in windows]):
+            windows.append((box, _predict_window(problem, cells, box, generations)))
+            covered += added
         if is_late():
             break
-    updates = generations * sum(states.size for _, states in windows)
-    return Prediction(problem.generation + generations, updates, windows)
+    return Prediction(problem.generation + generations, covered * generations, windows)
+
+
+def _cells_outside(box: Box, others: list[Box]) -> int:
+    outside = np.ones(box.shape, bool)
+    for other in others:
+        if common := box.intersection(other):
+            outside[common.moved(-box.top, -box.left).slices] = False
+    return int(np.count_nonzero(outside))
 
 
 def _predict_plane(
@@ -99,10 +109,8 @@ def _predict_window(problem: Problem, cells: Cells, box: Box, generations: int) 
     reach = box.grown(transition.radius * generations)
     if cells.shape is None:
         states = _read(cells, reach) ^ np.uint8(transition.background(problem.generation))
-        for _ in range(generations):
-            states = step_board(states, transition, DEAD)
-        states ^= np.uint8(transition.background(problem.generation + generations))
-        return states[box.moved(-reach.top, -reach.left).slices]
+        background = np.uint8(transition.background(problem.generation + generations))
+        return _step_inwards(states, transition, generations) ^ background
     if boundary.twisted:
         rows, columns = np.ogrid[reach.slices]
         ring = source_cells(rows, columns, cells.shape, boundary)
@@ -113,9 +121,18 @@ def _predict_window(problem: Problem, cells: Cells, box: Box, generations: int) 
     left, column_pieces = _along(reach.left, reach.right, width, boundary.columns)
     boxes = [[Box(upper, first, lower, last) for first, last in column_pieces] for upper, lower in row_pieces]
     states = np.block([[_read(cells, piece) for piece in row] for row in boxes])
+    if Box(0, 0, *states.shape).moved(top, left) == reach:
+        return _step_inwards(states, transition, generations)
     for _ in range(generations):
         states = step_board(states, transition, boundary)
     return states[box.moved(-top, -left).slices]
+
+
+def _step_inwards(states: States, transition: Transition, generations: int) -> States:
+    """Step a window that no edge cuts. It shrinks each time, which saves most of the work."""
+    for _ in range(generations):
+        states = step_interior(states, transition)
+    return states
 
 
 def _inside_ring(cells: Cells, box: Box, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> States:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import sys
+import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -18,12 +20,17 @@ _DELAY_SECONDS = 1.0
 @contextlib.contextmanager
 def progress_bar(total: int, shown: bool, unit: str = "gen") -> Iterator[Callable[[int], object]]:
     """Yield a function that takes how much of `total` is done. The bar goes to stderr."""
-    if not shown:
+    if not shown or sys.stderr is None:
         yield lambda done: None
         return
     from tqdm.auto import tqdm
 
-    with tqdm(total=total, unit=unit, unit_scale=True, delay=_DELAY_SECONDS, leave=False) as bar:
+    class Bar(tqdm):  # type: ignore[type-arg]
+        monitor_interval = 0  # The monitor is a thread that would outlive the bar.
+
+    # tqdm's own lock is from multiprocessing, and making it would settle the host's start method.
+    Bar.set_lock(getattr(tqdm, "_lock", None) or threading.RLock())
+    with Bar(total=total, unit=unit, unit_scale=True, delay=_DELAY_SECONDS, leave=False) as bar:
         yield lambda done: bar.update(done - bar.n)
 
 

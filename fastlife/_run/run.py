@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Self, TypeVar
@@ -12,6 +11,7 @@ from fastlife._base.errors import LimitError
 from fastlife._cells import Cells, Snapshot
 from fastlife._engines import Engine, Observable, Options, Outlook, Problem
 from fastlife._engines.choice import choose
+from fastlife._run.forks import new_lock
 from fastlife._run.hooks import Hook, Observations
 from fastlife._run.progress import Progress, progress_bar
 from fastlife._run.verification import Verifier
@@ -33,7 +33,7 @@ class Run:
         self.metadata, self.options = snapshot.metadata, options
         self.verified = 0  # cell updates that have been checked against the reference
         # Kernels release the GIL, so two threads could otherwise work on these cells at once.
-        self.lock = threading.RLock()
+        self.lock = new_lock(self)
         self.engine = self._first_engine(snapshot, generations)
         self._next_choice = time.perf_counter() + CHOICE_SECONDS
         self._too_large: frozenset[type[Engine]] = frozenset()
@@ -70,7 +70,7 @@ class Run:
         twin = copy.copy(self)
         with self.lock:
             twin.engine, twin.metadata = self.engine.copy(), copy.deepcopy(self.metadata)
-        twin.lock, twin.verified = threading.RLock(), 0
+        twin.lock, twin.verified = new_lock(twin), 0
         return twin
 
     def replay(self, generations: Iterable[int]) -> Iterator[Snapshot]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import time
 from typing import TYPE_CHECKING
@@ -15,10 +16,12 @@ if TYPE_CHECKING:
 
 # Processor seconds for checking. Every pass is checked until the first allowance is spent, the second
 # is spread over the rest of the run, and the last pass is always checked. A pass may take the third,
-# or what is left of the first.
-OPENING_SECONDS, SPREAD_SECONDS, PASS_SECONDS = 1.5, 1.5, 0.4
-# The same budget for a whole stack: in seconds, and in the cell updates that the reference does meanwhile.
-STACK_SECONDS, STACK_UPDATES = OPENING_SECONDS + SPREAD_SECONDS, 1 << 28
+# or what is left of the first. So a short run costs at most a second more.
+OPENING_SECONDS, SPREAD_SECONDS, PASS_SECONDS = 0.4, 0.25, 0.1
+# A long run spreads this share of its stepping time instead, up to a limit.
+SPREAD_SHARE, MOST_SPREAD_SECONDS = 1 / 8, 3.0
+# The budget for a whole stack: in seconds, and in the cell updates that the reference does meanwhile.
+STACK_SECONDS, STACK_UPDATES = OPENING_SECONDS, 1 << 27
 
 
 class Verifier(Hook):
@@ -26,13 +29,17 @@ class Verifier(Hook):
 
     def __init__(self, first: int, generations: int) -> None:
         self._first, self._generations = first, generations
-        self._seconds = 0.0
+        self._began, self._next_check = time.thread_time(), first
+        self._seconds = self._paid = (
+            0.0  # spent on checking, and how much of that the allowances have covered
+        )
         self._random = random.Random(first)
         self._prediction: Prediction | None = None
 
     def before(self, run: Run, limit: int) -> int:
         if self._prediction is None:
-            if (unchecked := self._next_check(run.engine.depth) - run.generation) > 0:
+            last_check = self._first + self._generations - run.engine.depth
+            if (unchecked := min(self._next_check, last_check) - run.generation) > 0:
                 return min(limit, unchecked)
             started = time.thread_time()
             deadline = started + max(PASS_SECONDS, OPENING_SECONDS - self._seconds)
@@ -50,10 +57,13 @@ class Verifier(Hook):
         if (cell := self._prediction.wrong_cell(run.cells())) is not None:
             raise VerificationError(run.generation, cell)
         run.verified += self._prediction.updates
-        self._prediction = None
-        self._seconds += time.thread_time() - started
+        self._prediction, now = None, time.thread_time()
+        self._seconds += now - started
+        self._next_check = run.generation + self._gap(run.generation - self._first, now - self._began)
 
-    def _next_check(self, depth: int) -> int:
-        """The generation by which the reference has earned the time that it has spent."""
-        thousandths = int(1000 * (self._seconds - OPENING_SECONDS) / SPREAD_SECONDS)
-        return self._first + min(self._generations * thousandths // 1000, self._generations - depth)
+    def _gap(self, done: int, seconds: float) -> int:
+        """The generations to leave unchecked, to pay for the last check, after `done` took `seconds`."""
+        owed, self._paid = self._seconds - max(self._paid, OPENING_SECONDS), self._seconds
+        whole_run = (seconds - self._seconds) * min(self._generations // done, 1 << 64)
+        spread = min(max(SPREAD_SECONDS, SPREAD_SHARE * whole_run), MOST_SPREAD_SECONDS)
+        return self._generations * max(0, math.ceil(1000 * owed / spread)) // 1000

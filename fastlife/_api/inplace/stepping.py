@@ -16,6 +16,7 @@ from fastlife._base.arguments import as_board, as_count, quote
 from fastlife._base.errors import BoardError, RuleError
 from fastlife._engines import Problem
 from fastlife._engines.choice import capable
+from fastlife._jit import DISABLED
 from fastlife._kernels.edges import encode
 from fastlife._rules import BoundaryArgument, RuleArgument, Transition, resolve
 from fastlife._rules.boundary import Boundary
@@ -170,6 +171,11 @@ def _taps(weights: NDArray[Any], left: int) -> NDArray[np.int64]:
 
 
 def _step_array(array: NDArray[Any], generations: int, transition: Transition, boundary: Boundary) -> None:
+    if DISABLED:
+        for index in np.ndindex(array.shape[:-2]):
+            board: Any = array[index].view(np.uint8) if array.dtype == np.bool_ else array[index]
+            _step_rows(board, generations, transition, boundary)
+        return
     height, width = array.shape[-2:]
     edges, counting = encode(boundary, (height, width)), _counting(transition)
     one = np.ones(1, array.dtype).view(np.uint8)

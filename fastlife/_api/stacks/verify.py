@@ -13,7 +13,7 @@ from fastlife._run.verification import STACK_UPDATES
 from fastlife.reference._arrays import step_board
 
 # Each step of the reference costs as much again as a board of this many cells.
-STEP_CELLS = 1 << 13
+STEP_CELLS = 1 << 16
 # When a batch cannot be checked in full, boards are given up before generations are, down to this many.
 FEWEST_BOARDS = 4
 

@@ -1,0 +1,51 @@
+"""The lock of a run, and what becomes of it in a forked child.
+
+A child has only the thread that forked. If another thread held a run's lock, nothing will release it,
+and the cells may be half stepped.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+import weakref
+from contextlib import AbstractContextManager
+from typing import Any
+
+from fastlife._base.errors import FastlifeError
+
+Lock = AbstractContextManager[Any]
+
+_owners: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def new_lock(owner: Any) -> Lock:
+    """A reentrant lock, to be kept as `owner.lock`."""
+    _owners.add(owner)
+    return threading.RLock()
+
+
+class _Abandoned(AbstractContextManager[None]):
+    def __enter__(self) -> None:
+        raise FastlifeError(
+            "another thread was using this grid when the process forked, so the child's copy may be "
+            "half stepped: fork while the grid is at rest, or give the child a copy made beforehand"
+        )
+
+    def __exit__(self, *_: object) -> None:
+        """It is never entered."""
+
+
+def _after_fork_in_child() -> None:
+    for owner in list(_owners):
+        lock = getattr(owner, "lock", None)
+        if lock is None or isinstance(lock, _Abandoned):
+            continue
+        if lock.acquire(blocking=False):
+            lock.release()
+        else:
+            owner.lock = _Abandoned()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork_in_child)
