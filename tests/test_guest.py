@@ -57,6 +57,7 @@ assert work(None) == want
 
 
 @pytest.mark.parametrize("layer", ["omp", "workqueue", "tbb"])
+@pytest.mark.slow
 def test_threads_and_forks_work_and_the_hosts_settings_stay(layer):
     try:
         importlib.import_module("numba.np.ufunc." + (layer if layer == "workqueue" else layer + "pool"))
@@ -66,6 +67,7 @@ def test_threads_and_forks_work_and_the_hosts_settings_stay(layer):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.slow
 def test_a_forked_worker_may_be_the_first_to_import_fastlife_and_has_its_own_cells():
     code = """
         import concurrent.futures, multiprocessing, numba

@@ -38,6 +38,7 @@ def test_python_examples(page):
 
 
 @pages_with("^fastlife ")
+@pytest.mark.slow
 def test_commands(page):
     blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
     for line in "".join(blocks).splitlines():

@@ -22,6 +22,7 @@ def test_help_and_version(cli):
         assert cli(f"{command} --help").out.startswith(f"usage: fastlife {command}")
 
 
+@pytest.mark.slow
 def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
     # A soup that is not stepped needs one small kernel.
     command = [*FASTLIFE, "run", "soup", "--size", "8x8", "-g", "0"]
@@ -44,6 +45,7 @@ def test_a_closed_pipe_is_quiet(cli):
 
 
 @posix_only
+@pytest.mark.slow
 def test_sigterm_leaves_a_right_checkpoint(tmp_path):
     start, checkpoint = fl.Grid.random((64, 64), seed=1, boundary="wrap"), tmp_path / "c.npz"
     start.copy().step()  # compiles for both processes

@@ -175,6 +175,7 @@ def watch(*arguments, **options):
     return Watcher("-m", "fastlife", "watch", "--backend", "reference", *arguments, **options)
 
 
+@pytest.mark.slow
 def test_keys_resizing_and_suspending():
     with watch("glider", "--paused") as watcher:
         watcher.expect(r"██████(?s:.*)generation 0  population 5  paused 16/s  zoom 2:1 at \(1, 1\)")
@@ -202,6 +203,7 @@ def test_keys_resizing_and_suspending():
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.slow
 def test_a_signal_restores_the_terminal(name):
     with watch("glider") as watcher:
         watcher.expect("generation [1-9]")
@@ -210,6 +212,7 @@ def test_a_signal_restores_the_terminal(name):
         assert watcher.is_restored()
 
 
+@pytest.mark.slow
 def test_an_error_restores_the_terminal(tmp_path):
     edge = tmp_path / "edge.rle"
     edge.write_text(f"#CXRLE Pos={2**62 - 200},0\nx = 3, y = 3\nbo$2bo$3o!")
@@ -221,6 +224,7 @@ def test_an_error_restores_the_terminal(tmp_path):
         assert watcher.is_restored()
 
 
+@pytest.mark.slow
 def test_a_piped_pattern_on_a_plain_terminal_keeps_its_name_as_text():
     rle = "#N \x1b[2Jé\nx = 3, y = 1\n3o!"
     with watch("-", "--paused", piped=rle, NO_COLOR="1", PYTHONIOENCODING="ascii") as watcher:

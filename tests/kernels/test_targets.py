@@ -67,6 +67,7 @@ print("agreed")
 
 @pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="needs an x86 processor")
 @pytest.mark.parametrize(("cpu", "width"), [("haswell", 32), ("x86-64", 16)])
+@pytest.mark.slow
 def test_narrower_vectors_give_the_same_cells(cpu, width):
     """16 bytes and two-input gates is also what Arm gets."""
     if width > vector_bytes(host()):

@@ -13,7 +13,7 @@ from PIL import Image
 import fastlife as fl
 from tests.mpi.launch import finish, needs_mpi, start
 
-pytestmark = [needs_mpi, pytest.mark.usefixtures("compiled")]
+pytestmark = [needs_mpi, pytest.mark.slow, pytest.mark.usefixtures("compiled")]
 
 SOUP = "run soup --size 90x61 --boundary wrap --mpi"
 # The command, with a fault on rank 1 in the named method.

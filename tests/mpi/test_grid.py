@@ -6,7 +6,7 @@ import fastlife as fl
 from tests.mpi.launch import ROOT, finish, needs_mpi, start
 from tests.mpi.scenarios import RANKS, SCENARIOS
 
-pytestmark = [needs_mpi, pytest.mark.usefixtures("compiled")]
+pytestmark = [needs_mpi, pytest.mark.slow, pytest.mark.usefixtures("compiled")]
 
 
 @pytest.fixture(scope="module")
