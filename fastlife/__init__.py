@@ -20,6 +20,7 @@ from fastlife._base.errors import (
     VerificationError,
 )
 from fastlife._experiments import Fate, history, populations, settle, sweep
+from fastlife._formats import pattern_names
 from fastlife._rules import Rule
 from fastlife._version import __version__
 
@@ -40,6 +41,7 @@ __all__ = [
     "load",
     "loads",
     "pattern",
+    "pattern_names",
     "populations",
     "reference",
     "settle",

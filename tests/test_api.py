@@ -169,7 +169,7 @@ def test_a_grid_lends_its_rule_and_edges_unless_they_are_overridden():
     ("arguments", "error", "cause"),
     [
         ({"generations": -1}, fl.BoardError, "generations must be at least 0"),
-        ({"generations": 2.0}, fl.BoardError, "generations must be an integer"),
+        ({"generations": 2.5}, fl.BoardError, "generations must be an integer"),
         ({"generations": True}, fl.BoardError, "generations must be an integer"),
         ({"rule": "B9/S"}, fl.RuleError, "9"),
         ({"rule": 3}, fl.RuleError, "not 3"),

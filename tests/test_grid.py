@@ -76,7 +76,7 @@ def test_generations_add_up(backend, boundary):
     assert grid == whole
 
 
-@pytest.mark.parametrize("generations", [-1, 1.0, "2", None, True])
+@pytest.mark.parametrize("generations", [-1, 1.5, "2", None, True])
 def test_a_bad_generation_count_changes_nothing(generations):
     grid = fl.Grid(BOARD)
     with pytest.raises(fl.BoardError, match="generations"):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -62,6 +62,51 @@ def test_indices_on_the_plane_are_coordinates(backend, rule, key, generations):
     read_and_assign(grid, key, array, tuple(moved(index, 50) for index in key))
     assert_array_equal(grid[-50:50, -50:50], array)
     assert grid.population == np.count_nonzero(array)
+
+
+def index_arrays(size, length):
+    listed = st.lists(st.integers(-size, size - 1), min_size=length, max_size=length)
+    return listed | listed.map(lambda indices: np.array(indices, np.int16)[:, np.newaxis])
+
+
+@backends
+@rules
+@settings(max_examples=25)
+@given(data=st.data(), length=st.integers(0, 30))
+def test_index_arrays_and_masks_work_as_in_numpy(backend, rule, data, length):
+    grid = fl.Grid(random_board(SHAPE, rule.states), rule=rule, backend=backend)
+    array = grid.to_numpy()
+    parts = (index_arrays(size, length) | numpy_indices(size) for size in SHAPE)
+    masks = st.sampled_from([array == 1, np.s_[array[:, 0] > 0, 3:9], np.s_[2, array[0] == 0]])
+    key = data.draw(st.tuples(*parts) | masks)
+    assert_array_equal(grid[key], array[key])
+    if array[key].size:  # Where a cell is listed twice, the values differ and the later one counts.
+        grid[key] = array[key] = np.random.default_rng(0).integers(0, rule.states, array[key].shape)
+    assert_array_equal(grid.to_numpy(), array)
+
+
+@backends
+@rules
+def test_index_arrays_and_masks_on_the_plane(backend, rule):
+    grid = fl.pattern("glider", rule=rule, backend=backend).step()
+    rows, columns = np.array([[-(2**60), 7, 7, 2**60], [900, -33, -33, 2**59]])
+    before = grid.population
+    grid[rows, columns] = [1, 0, rule.states - 1, 1]
+    assert grid[rows, columns].tolist() == [1, rule.states - 1, rule.states - 1, 1]
+    assert grid.population == before + 3
+    grid[rows, columns] = 0
+    assert_array_equal(grid[np.asarray(grid) > 0], grid[tuple(grid.coordinates().T)])
+    grid[np.asarray(grid) > 0] = 0
+    assert grid.population == 0
+
+
+def test_a_strided_window_costs_what_it_returns(monkeypatch):
+    grid = fl.Grid.from_coordinates([(0, 0), (10**12, -3 * 10**10), (5, 5)])
+    monkeypatch.setattr(memory, "available", lambda: 10**7)
+    key = np.s_[0 : 10**12 + 1 : 10**10, 0 : -(10**12) : -(10**10)]
+    assert np.argwhere(grid[key]).tolist() == [[0, 0], [100, 3]]
+    grid[key] = 0
+    assert grid.coordinates().tolist() == [[5, 5]]
 
 
 def test_open_ends_on_the_plane_reach_the_bounding_box():
@@ -130,7 +175,12 @@ def test_a_vast_box_is_refused_with_advice(use):
         ((0, 0, 0), "a row and a column"),
         ((0.0, 0), "integers and slices"),
         ((True, 0), "integers and slices"),
-        (([0, 1], 0), "integers and slices"),
+        (([0, 1.5], 0), "integers and slices"),
+        (([0, 3], 0), "off a board"),
+        (([0, 1], [0, 1, 2]), "do not broadcast"),
+        (([True, False], 0), "mask of 2"),
+        (np.ones((4, 3), bool), r"mask has shape \(4, 3\)"),
+        (np.ones((3, 2), int), r"grid\[rows, columns\]"),
         (np.s_[0:1.5, 0], "integers and slices"),
         (np.s_[::0, 0], "step cannot be 0"),
         ((3, 0), "off a board"),

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastlife as fl
+from fastlife._engines import choice
 from fastlife._engines.stack import engine as stack_engine
 from fastlife._engines.stack.engine import StackEngine
 from fastlife._kernels.stencil import stencil
@@ -14,6 +15,11 @@ from fastlife._rules.cursor import Cursor
 from tests import strategies
 from tests.experiments.brute_force import frames
 from tests.strategies import random_board
+
+
+@pytest.fixture(autouse=True)
+def _always_the_stack_engine(monkeypatch):
+    monkeypatch.setattr(choice, "DIRECT_GENERATIONS", 0)
 
 
 def one_by_one(boards, generations, rules, boundary=None):

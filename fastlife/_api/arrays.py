@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
-from fastlife._base.arguments import holds_states, quote
+from fastlife._base.arguments import as_states, as_writable, holds_states, quote
 from fastlife._base.errors import BoardError
 from fastlife._cells import ArrayBoard, Cells, Snapshot
 from fastlife._engines import Options
 from fastlife._engines.choice import steps_directly
 from fastlife._engines.uint8.engine import step_once
 from fastlife._jit import thread_count
-from fastlife._rules import Rule
+from fastlife._rules import Rule, Transition
 from fastlife._rules.boundary import Boundary
 from fastlife._run.run import Run
 
@@ -28,8 +28,11 @@ def as_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], states: in
     if out is None:
         memory.require(math.prod(shape) * dtype.itemsize, "the result")
         return np.empty(shape, dtype)
+    out = as_writable(out)
     if not isinstance(out, np.ndarray) or out.dtype.kind not in "biuf":
-        raise BoardError(f"out must be a NumPy array of integers, booleans or floats, not {quote(out)}")
+        raise BoardError(
+            f"out must be a NumPy array or a tensor of integers, booleans or floats, not {quote(out)}"
+        )
     if out.shape != shape:
         raise BoardError(f"out has shape {out.shape}, but the result has shape {shape}")
     if not out.flags.writeable:
@@ -54,17 +57,37 @@ def step_array(
     threads: int | None,
     verify: bool,
 ) -> None:
-    """Write to `out` what a valid 2-D board becomes. The two may overlap."""
+    """Write to `out` what a valid board becomes, or a stack that `steps_directly`. The two may overlap."""
     require_bounded(boundary)
     transition = rule._transition
-    if generations == 1 and not verify and steps_directly(backend, transition, boundary):
-        source, target = _as_bytes(board), _as_bytes(out)
-        if source is not None and target is not None and not _may_overlap(board, out):
-            step_once(source, target, transition, boundary, thread_count(threads))
-            return
+    if not verify and steps_directly(backend, transition, boundary, board.shape, generations):
+        _step_directly(board, out, generations, transition, boundary, thread_count(threads))
+        return
     snapshot = Snapshot(ArrayBoard(board, transition.layers), rule, boundary)
     run = Run(snapshot, Options.checked(backend, threads), generations)
     write_out(run.step(generations, verify=verify).cells(), out)
+
+
+def _step_directly(
+    board: NDArray[Any],
+    out: NDArray[Any],
+    generations: int,
+    transition: Transition,
+    boundary: Boundary,
+    workers: int,
+) -> None:
+    source, last_target = _as_bytes(board), _as_bytes(out)
+    if source is None:
+        memory.require(board.size, "a copy of the board in bytes")
+        source = as_states(board, transition.states)
+    for left in reversed(range(generations)):
+        if not left and last_target is not None and not _may_overlap(source, last_target):
+            step_once(source, last_target, transition, boundary, workers)
+            return
+        target = as_output(None, board.shape, _UINT8, 2)
+        step_once(source, target, transition, boundary, workers)
+        source = target
+    out[...] = source
 
 
 def write_out(cells: Cells, out: NDArray[Any]) -> None:

@@ -12,21 +12,22 @@ from numpy.typing import ArrayLike, NDArray
 from fastlife import _formats
 from fastlife._api.arrays import as_output, require_bounded, step_array, write_out
 from fastlife._api.grid import Grid
-from fastlife._api.stacks import Ensemble, step_stack
+from fastlife._api.stacks import as_ensemble, holds_grids, step_stack
 from fastlife._base.arguments import as_board, as_count
-from fastlife._cells import Soup
+from fastlife._cells import soups
 from fastlife._engines import Options
+from fastlife._engines.choice import steps_directly
 from fastlife._rules import BoundaryArgument, Rule, RuleArgument, resolve
 from fastlife._run.run import Run
 
 
 def step(
-    board: ArrayLike | Grid,
-    generations: int = 1,
+    board: ArrayLike | Grid | Sequence[Grid],
+    generations: ArrayLike = 1,
     *,
     rule: RuleArgument | Sequence[Rule | str] = None,
     boundary: BoundaryArgument = None,
-    out: NDArray[Any] | None = None,
+    out: Any = None,
     backend: str = "auto",
     threads: int | None = None,
     verify: bool = False,
@@ -35,15 +36,16 @@ def step(
 
     Parameters
     ----------
-    board : array_like or Grid
+    board : array_like, Grid or a sequence of grids
         (H, W) or (..., H, W). Under a two-state rule nonzero is alive. It is left unchanged,
         unless it is also `out`.
-    generations : int
+    generations : int or array_like
+        An array broadcasts against the board's leading axes.
     rule : Rule, str or a sequence of them, optional
         Life by default. A sequence broadcasts against the board's leading axes.
     boundary : str or (str, str), optional
         "dead" (the default), "wrap", "reflect", "mirror", a (rows, columns) pair, or a surface.
-    out : ndarray, optional
+    out : ndarray or tensor, optional
         Where to put the result: any writable array of its shape, the board included.
     backend : {"auto", "packed", "uint8", "reference"}
         All give the same cells.
@@ -64,38 +66,51 @@ def step(
            [0, 1, 0],
            [0, 1, 0]])
     """
-    generations = as_count(generations, "generations")
-    is_one_rule = rule is None or isinstance(rule, str | Rule)
-    if isinstance(board, Grid) and is_one_rule:
-        with board._derived(rule, boundary, Options.checked(backend, threads)) as (snapshot, options):
+    is_one_count = type(generations) is int or not np.iterable(generations) or isinstance(generations, str)
+    count: Any = as_count(generations, "generations") if is_one_count else generations
+    is_plain = is_one_count and (rule is None or isinstance(rule, (str, Rule)))
+    if is_plain and (type(board) is np.ndarray or not holds_grids(board)):
+        board = board if type(board) is np.ndarray and board.ndim > 1 else as_board(board, 2)
+        chosen, edges, _ = resolve(rule, boundary, shape=board.shape[-2:])
+        transition = chosen._transition
+        if board.ndim == 2 or (not verify and steps_directly(backend, transition, edges, board.shape, count)):
+            result = as_output(out, board.shape, as_board(board, transition.states).dtype, transition.states)
+            step_array(board, result, count, chosen, edges, backend, threads, verify)
+            return result if out is None else out
+    options = Options.checked(backend, threads)
+    if is_plain and isinstance(board, Grid):
+        with board._derived(rule, boundary, options) as (snapshot, options):
             require_bounded(snapshot.boundary)
-            out = as_output(out, snapshot.cells.extent().shape, np.dtype(np.uint8), snapshot.rule.states)
+            result = as_output(out, snapshot.cells.extent().shape, np.dtype(np.uint8), snapshot.rule.states)
             run = Run(snapshot, options)
-        write_out(run.step(generations, verify=verify).cells(), out)
-        return out
-    array = board if type(board) is np.ndarray or isinstance(board, Grid) else as_board(board, 2)
-    if isinstance(array, Grid) or array.ndim != 2 or not is_one_rule:
-        ensemble = Ensemble.from_arguments(array, rule, boundary, Options.checked(backend, threads))
-        return step_stack(ensemble, generations, out, verify)
-    chosen, edges, _ = resolve(rule, boundary, shape=array.shape)
-    states = chosen._transition.states
-    out = as_output(out, array.shape, as_board(array, states).dtype, states)
-    step_array(array, out, generations, chosen, edges, backend, threads, verify)
-    return out
+        write_out(run.step(count, verify=verify).cells(), result)
+    else:
+        result = step_stack(as_ensemble(board, rule, boundary, options, can_grow=False), count, out, verify)
+    return result if out is None else out
 
 
-def soup(shape: tuple[int, int], density: float = 0.5, *, seed: int | None = None) -> NDArray[np.uint8]:
-    """A random board. A seed gives the same cells on every machine and in every release.
+def soup(
+    shape: tuple[int, ...], density: ArrayLike = 0.5, *, seed: ArrayLike | None = None
+) -> NDArray[np.uint8]:
+    """A random board, or a stack of them. A seed gives the same cells on every machine and in every release.
+
+    Parameters
+    ----------
+    shape : (H, W) or (..., H, W)
+    density : float or array_like
+        The chance that a cell is alive. An array broadcasts against the leading axes.
+    seed : int or array_like, optional
+        With one seed, ``soup((N, H, W))`` is ``soup((N * H, W))`` reshaped. An array broadcasts against
+        the leading axes, and gives each board the cells of ``soup((H, W), seed=its own)``.
 
     Examples
     --------
     >>> soup((2, 8), seed=1).shape
     (2, 8)
+    >>> soup((32, 32), [0.2, 0.3, 0.4], seed=1).shape
+    (3, 32, 32)
     """
-    cells = Soup(shape, density, seed)
-    board = as_output(None, cells.shape, np.dtype(np.uint8), 2)
-    cells.read_states(cells.extent(), board)
-    return board
+    return soups(shape, density, seed)
 
 
 def load(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Self
 
@@ -123,6 +123,30 @@ class Grid(BaseGrid):
         return cls._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
 
     @classmethod
+    def from_coordinates(
+        cls,
+        cells: Iterable[Sequence[int]] | NDArray[np.integer],
+        *,
+        shape: tuple[int, int] | None = None,
+        rule: RuleArgument = None,
+        boundary: BoundaryArgument = None,
+        backend: str = "auto",
+        threads: int | None = None,
+        max_memory: int | None = None,
+    ) -> Self:
+        """A grid whose live cells are these (row, column) pairs: the inverse of `coordinates`.
+
+        It is on the plane, unless `shape` gives it a board, on which all the cells must lie.
+
+        Examples
+        --------
+        >>> Grid.from_coordinates({(0, -1), (0, 0), (0, 1)}).step().bbox
+        (-1, 0, 2, 1)
+        """
+        snapshot = sources.from_coordinates(cells, shape, rule, boundary)
+        return cls._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
+
+    @classmethod
     def _of(cls, run: Run) -> Self:
         grid = cls.__new__(cls)
         grid._run = run
@@ -216,12 +240,25 @@ class Grid(BaseGrid):
 
     def __getitem__(self, key: Any) -> Any:
         with self._run.lock:
-            return indexing.read_window(self._run.cells(), key)
+            return indexing.read(self._run.cells(), key)
 
     def __setitem__(self, key: Any, value: ArrayLike | Grid) -> None:
-        values = indexing.as_values(value, self.rule.states)
-        with self._run.lock:
-            indexing.write_window(self._run, key, values)
+        run = self._run
+        if indexing.is_one_cell(run, key, value):
+            with run.lock:
+                run.write_cell(int(key[0]), int(key[1]), int(value))  # type: ignore[arg-type]
+            return
+        values = indexing.as_values(value, run.rule.states)
+        with run.lock:
+            indexing.write(run, key, values)
+
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        if copy is False:
+            raise BufferError("a grid keeps its cells packed, so a tensor of them is always a copy")
+        return self.to_numpy().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return np.empty(0).__dlpack_device__()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:

@@ -4,44 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._api.keys import Lattice, Points, length, select
 from fastlife._base import memory
-from fastlife._base.arguments import as_board, as_integer, quote
+from fastlife._base.arguments import as_board, as_states
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import ArrayBoard, Box, Cells
-from fastlife._cells.tiles import check_within_plane
 from fastlife._run.run import Run
 
-# A board is unpacked this much at a time, so that `grid[::100, ::100]` works however large it is.
+# A grid is unpacked this much at a time, so that `grid[::2, ::2]` needs little more memory than it returns.
 PIECE_CELLS = 1 << 22
+# Picking out a single cell costs about as much as unpacking this many.
+POINT_CELLS = 256
 
 States = NDArray[np.uint8]
-
-
-class CellIndexError(BoardError, IndexError):
-    """An index is malformed, or lies off the board."""
-
-
-class _Window(NamedTuple):
-    rows: range
-    columns: range
-    axes: tuple[int | slice, ...]  # the NumPy index that drops each axis given as an integer
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.rows), len(self.columns)
-
-    @property
-    def has_steps(self) -> bool:
-        return self.rows.step != 1 or self.columns.step != 1
-
-    def pick(self, states: States) -> States:
-        """A view of this window's cells in a box round some of its rows."""
-        return states[:: self.rows.step, :: self.columns.step]
+_WHOLE = int, np.integer
 
 
 def read_whole(cells: Cells) -> States:
@@ -59,38 +40,55 @@ def read_packed(cells: Cells) -> States:
     return packed
 
 
-def read_window(cells: Cells, key: Any) -> States | int:
+def read(cells: Cells, key: Any) -> States | int:
     """The value of `grid[key]`."""
-    window = _window_for(cells, key)
-    if window.has_steps:
-        states = _new_array(window.shape, window.shape)
-        for rows, box in _pieces(cells, window):
-            states[rows] = window.pick(_read_box(cells, box))
+    chosen = select(cells, key)
+    if isinstance(chosen, Points):
+        return cells.read_points(chosen.rows, chosen.columns).reshape(chosen.shape)
+    if chosen.rows.step == chosen.columns.step == 1:
+        states = _read_box(cells, chosen.box)
     else:
-        states = _read_box(cells, _box(window.rows, window.columns))
-    picked: States = states[window.axes]
-    return picked if picked.ndim else int(picked)
+        shape = length(chosen.rows), length(chosen.columns)
+        states = _new_array(shape, shape)
+        for rows, piece in _pieces(chosen):
+            if _is_sparse(chosen):
+                states[rows] = cells.read_points(*piece.points()[:2]).reshape(-1, shape[1])
+            else:
+                states[rows] = _pick(_read_box(cells, piece.box), piece)
+    return states.reshape(chosen.shape) if chosen.shape else int(states[0, 0])
 
 
-def write_window(run: Run, key: Any, values: NDArray[Any]) -> None:
+def is_one_cell(run: Run, key: Any, value: Any) -> bool:
+    """Whether `grid[key] = value` is the commonest edit, plain enough to need no further check."""
+    if type(key) is not tuple or len(key) != 2 or run.shape is None:
+        return False
+    (row, column), (height, width) = key, run.shape
+    are_plain = isinstance(row, _WHOLE) and isinstance(column, _WHOLE) and isinstance(value, _WHOLE)
+    if not are_plain or isinstance(row, bool) or isinstance(column, bool):
+        return False
+    return bool(0 <= row < height and 0 <= column < width and 0 <= value < run.rule.states)
+
+
+def write(run: Run, key: Any, values: NDArray[Any]) -> None:
     """Do `grid[key] = values`, for the result of `as_values`."""
-    cells = run.cells()
-    window = _window_for(cells, key)
-    shape = tuple(size for size, axis in zip(window.shape, window.axes, strict=True) if axis != 0)
-    while values.ndim > len(shape) and len(values) == 1:
-        values = values[0, ...]
-    try:
-        values = np.broadcast_to(values, shape).reshape(window.shape)
-    except ValueError:
-        raise BoardError(
-            f"cannot assign cells of shape {values.shape} to a window of shape {shape}"
-        ) from None
-    for rows, box in _pieces(cells, window):
-        states = values[rows]
-        if window.has_steps:
+    chosen = select(run.cells(), key)
+    if isinstance(chosen, Points):
+        _write_points(run, chosen, _fitted(values, chosen.shape))
+        return
+    shape = length(chosen.rows), length(chosen.columns)
+    if run.shape is None:
+        _require(max(shape[0], 1) * max(shape[1], 1), shape)
+    values = _fitted(values, chosen.shape).reshape(shape)
+    # A write to the plane may run out of memory, so it is made in one piece.
+    for rows, piece in _pieces(chosen) if run.shape or not values.size else [(slice(None), chosen)]:
+        if _is_sparse(chosen):
+            _write_points(run, piece.points(), values[rows])
+            continue
+        states, box = values[rows], piece.box
+        if not piece.rows.step == piece.columns.step == 1:
             states = _read_box(run.cells(), box)
-            window.pick(states)[...] = values[rows] if cells.layers > 1 else values[rows] != 0
-        run.write(box.top, box.left, ArrayBoard(states, cells.layers))
+            _pick(states, piece)[...] = as_states(values[rows], run.rule.states)
+        run.write(box.top, box.left, ArrayBoard(states, run.rule._transition.layers))
 
 
 def as_values(value: Any, states: int) -> NDArray[Any]:
@@ -109,71 +107,40 @@ def _as_stack(value: Any) -> Any:
     return [value] if isinstance(value, list | tuple | range) else value
 
 
-def _window_for(cells: Cells, key: Any) -> _Window:
-    """On a board indices work as in NumPy. On the plane they are coordinates; open ends reach the bbox."""
-    if not isinstance(key, tuple) or len(key) != 2:
-        raise CellIndexError(f"a grid takes a row and a column, as in grid[2, 0:5], not {quote(key)}")
-    parts = [_checked(part) for part in key]
-    if cells.shape:
-        rows, columns = (_on_board(part, size) for part, size in zip(parts, cells.shape, strict=True))
-    else:
-        is_open = any(isinstance(part, slice) and None in (part.start, part.stop) for part in parts)
-        top, left, bottom, right = cells.extent() if is_open else Box(0, 0, 0, 0)
-        rows, columns = _on_plane(parts[0], top, bottom), _on_plane(parts[1], left, right)
-        box = _box(rows, columns)
-        check_within_plane(box)
-        _require(max(box.height, 1) * max(box.width, 1), box.shape)
-    return _Window(rows, columns, tuple(slice(None) if isinstance(part, slice) else 0 for part in parts))
+def _fitted(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    while values.ndim > len(shape) and len(values) == 1:
+        values = values[0, ...]
+    try:
+        return np.broadcast_to(values, shape)
+    except ValueError:
+        raise BoardError(
+            f"cannot assign cells of shape {values.shape} to a window of shape {shape}"
+        ) from None
 
 
-def _pieces(cells: Cells, window: _Window) -> Iterator[tuple[slice, Box]]:
-    """Some of the window's rows and the box round them. The plane has one piece, as a write may fail."""
-    height, width = window.shape
-    if not (height and width):
+def _write_points(run: Run, points: Points, values: NDArray[Any]) -> None:
+    if values.size:
+        run.write_points(points.rows, points.columns, as_states(values, run.rule.states).reshape(-1))
+
+
+def _is_sparse(lattice: Lattice) -> bool:
+    return math.prod(lattice.box.shape) > POINT_CELLS * length(lattice.rows) * length(lattice.columns)
+
+
+def _pieces(lattice: Lattice) -> Iterator[tuple[slice, Lattice]]:
+    """Some of the rows at a time, and where they are among all."""
+    if not (lattice.rows and lattice.columns):
         return
-    count = height
-    if cells.shape:
-        count = max(1, PIECE_CELLS // (_box(window.rows, window.columns).width * abs(window.rows.step)))
-    for start in range(0, height, count):
+    row_cost = min(lattice.box.width * abs(lattice.rows.step), POINT_CELLS * len(lattice.columns))
+    count = max(1, PIECE_CELLS // row_cost)
+    for start in range(0, len(lattice.rows), count):
         rows = slice(start, start + count)
-        yield rows, _box(window.rows[rows], window.columns)
+        yield rows, lattice._replace(rows=lattice.rows[rows])
 
 
-def _checked(part: Any) -> int | slice:
-    values = (part.start, part.stop, part.step) if isinstance(part, slice) else (part,)
-    numbers = [as_integer(value) for value in values]
-    if isinstance(part, slice):
-        if numbers[2:] == [0]:
-            raise CellIndexError("a slice's step cannot be 0")
-        if numbers.count(None) == sum(value is None for value in values):
-            return slice(*numbers)
-    elif numbers[0] is not None:
-        return numbers[0]
-    raise CellIndexError(f"a grid's indices are integers and slices of integers, not {quote(part)}")
-
-
-def _on_board(part: int | slice, size: int) -> range:
-    if isinstance(part, slice):
-        return range(size)[part]
-    if not -size <= part < size:
-        raise CellIndexError(f"index {quote(part)} is off a board with {size} cells that way")
-    return range(part % size, part % size + 1)
-
-
-def _on_plane(part: int | slice, low: int, high: int) -> range:
-    if not isinstance(part, slice):
-        return range(part, part + 1)
-    step = part.step or 1
-    start, stop = (low, high) if step > 0 else (high - 1, low - 1)
-    return range(start if part.start is None else part.start, stop if part.stop is None else part.stop, step)
-
-
-def _box(rows: range, columns: range) -> Box:
-    (top, bottom), (left, right) = (
-        (min(indices[0], indices[-1]), max(indices[0], indices[-1]) + 1) if indices else (0, 0)
-        for indices in (rows, columns)
-    )
-    return Box(top, left, bottom, right)
+def _pick(states: States, lattice: Lattice) -> States:
+    """A view of the lattice's cells among those of its box."""
+    return states[:: lattice.rows.step, :: lattice.columns.step]
 
 
 def _read_box(cells: Cells, box: Box) -> States:
@@ -184,7 +151,7 @@ def _read_box(cells: Cells, box: Box) -> States:
 
 
 def _new_array(shape: tuple[int, ...], cells: tuple[int, int]) -> States:
-    _require(math.prod(shape), cells)
+    _require(math.prod(max(side, 1) for side in shape), cells)
     return np.empty(shape, np.uint8)
 
 

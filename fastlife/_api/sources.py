@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastlife._base import memory
-from fastlife._base.arguments import as_board, as_count, quote
+from fastlife._base.arguments import as_board, as_count, as_shape, quote
 from fastlife._base.errors import BoardError
 from fastlife._cells import TILE, Box, Cells, PlaneCells, Snapshot, Soup, Tiles, Window
 from fastlife._cells.adapters import ArrayBoard, PackedBoard, Recoded
 from fastlife._cells.tiles import check_within_plane, tiles_under
 from fastlife._rules import Rule, resolve
-from fastlife._rules.boundary import Boundary
+from fastlife._rules.boundary import DEAD, PLANE, Boundary
 
 # A tile engine has two buffers, and room for as many tiles again.
 _TILE_COPIES = 4
@@ -58,6 +60,31 @@ def from_packed(bits: Any, width: Any, rule: Any, boundary: Any) -> Snapshot:
     if board.layers > 1:
         board = Recoded(board, chosen.states)
     return _placed(board, chosen, edges)
+
+
+def from_coordinates(cells: Any, shape: Any, rule: Any, boundary: Any) -> Snapshot:
+    given = None if shape is None else as_shape(shape)
+    chosen, edges, size = resolve(rule, boundary, boundary=DEAD if given else PLANE, shape=given)
+    if edges.unbounded == bool(size):
+        raise BoardError("the plane has no shape" if size else f"{edges.public} edges need a shape")
+    rows, columns = _as_pairs(cells).T
+    tiles = Tiles.from_coordinates(rows, columns, layers=chosen._transition.layers)
+    if size is None:
+        return Snapshot(tiles, chosen, edges)
+    if (outside := (rows < 0) | (rows >= size[0]) | (columns < 0) | (columns >= size[1])).any():
+        first = outside.argmax()
+        raise BoardError(f"cell ({rows[first]}, {columns[first]}) is off a board of shape {size}")
+    return Snapshot(Window(tiles, Box(0, 0, *size)), chosen, edges)
+
+
+def _as_pairs(cells: Any) -> NDArray[np.int64]:
+    with contextlib.suppress(TypeError, ValueError):
+        pairs = np.asarray(cells if hasattr(cells, "__array__") else list(cells))
+        if pairs.size == 0:
+            return np.empty((0, 2), np.int64)
+        if pairs.ndim == 2 and pairs.shape[1] == 2 and pairs.dtype.kind in "iu":
+            return pairs
+    raise BoardError(f"cells must be (row, column) pairs of integers within ±2^62, not {quote(cells)}")
 
 
 def from_snapshot(snapshot: Snapshot, rule: Any, boundary: Any) -> Snapshot:

@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import operator
 import reprlib
-from typing import Any
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._base.errors import BoardError
+from fastlife._base.errors import BoardError, warn
 
 # Float boards are checked this many cells at a time, so that the check never copies a large board.
 _CHUNK_CELLS = 1 << 16
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 60
+
+
+class SupportsDLPack(Protocol):
+    """A tensor of PyTorch, JAX or another framework."""
+
+    def __dlpack_device__(self) -> Any: ...
 
 
 def quote(value: object) -> str:
@@ -44,12 +52,19 @@ def as_integer(value: Any) -> int | None:
 
 def as_count(value: Any, name: str, minimum: int = 0) -> int:
     """`value` as an int of at least `minimum`; errors call it `name`."""
-    count = value if type(value) is int else as_integer(value)
+    count = value if type(value) is int else _as_whole_number(value)
     if count is None:
         raise BoardError(f"{name} must be an integer, not {quote(value)}")
     if count < minimum:
         raise BoardError(f"{name} must be at least {minimum}, not {quote(count)}")
     return count
+
+
+def _as_whole_number(value: Any) -> int | None:
+    """Also a float such as 1e9, unless it is too large to be exactly the number that it is written as."""
+    if isinstance(value, float | np.floating):
+        return int(value) if float(value).is_integer() and Decimal(str(value)) == int(value) else None
+    return as_integer(value)
 
 
 def as_shape(value: Any) -> tuple[int, int]:
@@ -74,6 +89,11 @@ def as_board(board: Any, states: int) -> NDArray[Any]:
         raise BoardError(f"a board needs at least one row and one column, but its shape is {array.shape}")
     if states > 2 and not holds_states(array.dtype, states):
         raise BoardError(f"dtype {array.dtype} is too small for a rule with {states} states; use uint8")
+    if array.ndim > 2 and array.shape[-1] == 1 < min(array.shape[-3:-1]):
+        warn(
+            f"an array of shape {array.shape} is read as boards one cell wide; if its last axis is a "
+            "channel, pass board[..., 0]"
+        )
     if array.size:
         _check_cells(array, states)
     return array
@@ -94,6 +114,16 @@ def as_states(array: NDArray[Any], states: int) -> NDArray[np.uint8]:
     return alive
 
 
+def as_writable(tensor: Any) -> Any:
+    """A framework's tensor as an array that shares its memory. Anything else is returned as it is."""
+    if isinstance(tensor, np.ndarray) or not hasattr(tensor, "__dlpack__"):
+        return tensor
+    try:
+        return np.from_dlpack(tensor, copy=False)
+    except (ValueError, TypeError, RuntimeError, BufferError) as error:
+        raise BoardError(f"{type(tensor).__name__} cannot be written in main memory: {error}") from error
+
+
 def _as_array(board: Any) -> NDArray[Any]:
     if isinstance(board, np.ndarray) and np.any(getattr(board, "mask", False)):
         raise BoardError("the board has masked cells; give them a value with board.filled(0)")
@@ -109,6 +139,8 @@ def _as_array(board: Any) -> NDArray[Any]:
 
 def _check_cells(array: NDArray[Any], states: int) -> None:
     kind = array.dtype.kind
+    if kind == "f" and all(_is_binary(chunk) for chunk in _chunks(array)):
+        return
     if kind in "if":
         least = array.min()
         if least != least:
@@ -116,8 +148,7 @@ def _check_cells(array: NDArray[Any], states: int) -> None:
         if least < 0:
             raise BoardError(f"the board has negative cells, such as {least}; for -1/+1 cells pass board > 0")
     if kind == "f":
-        for chunk in np.nditer(array, ["external_loop", "buffered"], buffersize=_CHUNK_CELLS):
-            cells = np.asarray(chunk)
+        for cells in _chunks(array):
             wrong = (cells != np.floor(cells)) | np.isinf(cells)
             if wrong.any():
                 raise BoardError(
@@ -126,3 +157,12 @@ def _check_cells(array: NDArray[Any], states: int) -> None:
                 )
     if states > 2 and (most := int(array.max())) >= states:
         raise BoardError(f"the board has a cell in state {most}, but the rule's states are 0 to {states - 1}")
+
+
+def _chunks(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    return map(np.asarray, np.nditer(array, ["external_loop", "buffered"], buffersize=_CHUNK_CELLS))
+
+
+def _is_binary(cells: NDArray[Any]) -> bool:
+    """Most boards hold only 0 and 1, which is far quicker to confirm than that every cell is whole."""
+    return bool(np.count_nonzero(cells == 0) + np.count_nonzero(cells == 1) == cells.size)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._base.arguments import as_board
+from fastlife._base.arguments import as_board, as_states
 from fastlife._cells.bitmap import Bitmap
 from fastlife._cells.box import Box
-from fastlife._cells.cells import Cells
+from fastlife._cells.cells import Cells, Indices
 
 
 class ArrayBoard(Cells):
@@ -30,6 +30,9 @@ class ArrayBoard(Cells):
         else:
             target = out.view(np.bool_) if out.itemsize == 1 else out  # which saves a conversion
             np.not_equal(self.unpacked[box.slices], 0, out=target, casting="unsafe")
+
+    def read_points(self, rows: Indices, columns: Indices) -> NDArray[np.uint8]:
+        return as_states(self.unpacked[rows, columns], 1 << self.layers)
 
     def population(self) -> int:
         return int(np.count_nonzero(self.unpacked))

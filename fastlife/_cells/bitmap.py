@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._cells.box import CONVERSION_BYTES, Box, bands
-from fastlife._cells.cells import Cells
+from fastlife._cells.cells import Cells, Indices
 
 Words = NDArray[np.uint64]
 
@@ -71,10 +71,12 @@ class Bitmap(Cells):
         packed = self._bytes()
         for band in bands(self.shape, self.layers, CONVERSION_BYTES):
             rows = slice(band.top, band.bottom)
-            bits = np.unpackbits(packed[:, rows], axis=-1, count=self.width, bitorder="little")
+            # Flat, since NumPy starts each row of a 2-D array slowly.
+            part = np.ascontiguousarray(packed[:, rows])
+            bits = np.unpackbits(part.reshape(-1), bitorder="little").reshape(self.layers, band.height, -1)
             for layer in range(1, self.layers):
                 bits[0] |= bits[layer] * np.uint8(1 << layer)
-            out[rows] = bits[0]
+            out[rows] = bits[0, :, : self.width]
         return out
 
     @classmethod
@@ -119,6 +121,13 @@ class Bitmap(Cells):
             target[bitmap.layers :] = 0
         if after is not None:
             target[..., -1] |= after
+
+    def read_points(self, rows: Indices, columns: Indices) -> NDArray[np.uint8]:
+        bits = self.words.view(np.uint8)[:, rows, columns >> 3] >> (columns & 7).astype(np.uint8) & 1
+        states: NDArray[np.uint8] = bits[0]
+        for layer in range(1, self.layers):
+            states |= bits[layer] << layer
+        return states
 
     def paste(self, top: int, left: int, board: Cells) -> None:
         """Like `write`, for a board of any kind."""

@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from fastlife._cells.tiles import Tiles
     from fastlife._cells.tree import Tree
 
+# Reading a square of this side takes little longer than reading one cell.
+CLUSTER_SIDE = 512
+
 Indices = NDArray[np.int64]
 # Runs of 32 cells: the row of each, its first column divided by 32, and its (N, layers) bits.
 WordBatch = tuple[Indices, Indices, NDArray[np.uint32]]
@@ -46,6 +49,13 @@ class Cells(ABC):
         """Like `read`, into an array of any real dtype."""
         for band in bands(box.shape, self.layers):
             self.read(band.moved(box.top, box.left)).to_states(out[band.top : band.bottom])
+
+    def read_points(self, rows: Indices, columns: Indices) -> NDArray[np.uint8]:
+        """The states of the listed cells."""
+        states = np.empty(len(rows), np.uint8)
+        for box, chosen in clusters(rows, columns):
+            states[chosen] = self.read(box).read_points(rows[chosen] - box.top, columns[chosen] - box.left)
+        return states
 
     def extent(self) -> Box:
         """The whole of a board, or the bounding box on the plane."""
@@ -217,6 +227,16 @@ def highest_state(layers: NDArray[Any]) -> int:
         if (having := candidates & layers[layer]).any():
             state, candidates = state | 1 << layer, having
     return state
+
+
+def clusters(rows: Indices, columns: Indices) -> Iterator[tuple[Box, NDArray[np.intp]]]:
+    """Groups of listed cells that are worth reading at once: the box round each, and its rising indices."""
+    squares = np.stack([rows, columns]) // CLUSTER_SIDE
+    order = np.lexsort(squares[::-1])
+    starts = np.flatnonzero(np.diff(squares[:, order]).any(axis=0)) + 1
+    for chosen in np.split(order, starts) if len(order) else ():
+        down, across = rows[chosen], columns[chosen]
+        yield Box(int(down.min()), int(across.min()), int(down.max()) + 1, int(across.max()) + 1), chosen
 
 
 def set_bits(words: NDArray[np.unsignedinteger[Any]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

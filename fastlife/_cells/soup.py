@@ -12,9 +12,10 @@ This stream is a promise to users: a seed gives the same soup in every release.
 
 from __future__ import annotations
 
+import math
 import numbers
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, cast
 
 import numpy as np
@@ -50,8 +51,7 @@ class Soup(Cells):
         lead = box.left % 64
         bitmap = Bitmap.empty((box.height, lead + box.width))
         memory.require(16 * bitmap.words.shape[-1], "making so wide a soup")  # the two rows in _fill
-        seeds = np.array([self.seed], np.uint64)
-        _fill(bitmap.words, seeds, _threshold(self.density), box.top, box.left // 64)
+        _fill(bitmap.words, _recipes(self.seed, self.density, box.top), box.left // 64)
         bitmap.clear_padding()
         return bitmap.read(Box(0, lead, *bitmap.shape)) if lead else bitmap
 
@@ -60,23 +60,52 @@ class Soup(Cells):
         return iter(())
 
 
-def soups(shape: Any, density: float, seeds: Iterable[int]) -> NDArray[np.uint8]:
-    """A (len(seeds), rows, columns) stack whose boards equal Soup(shape, density, seed)."""
-    height, width = as_shape(shape)
-    threshold = _threshold(as_density(density))
-    if isinstance(seeds, np.ndarray) and seeds.ndim == 1 and seeds.dtype.kind in "iu":
-        as_seed(int(seeds.min(initial=0)))
-        keys = seeds.astype(np.uint64)
-    else:
-        keys = np.array([as_seed(as_count(seed, "seed")) for seed in seeds], np.uint64)
-    memory.require(len(keys) * height * width, f"a stack of {len(keys):,} soups of {height} x {width} cells")
-    stack = np.empty((len(keys), height, width), np.uint8)
-    for batch in bands((len(keys), height * 64 * words_for(width))):
-        words = np.empty((batch.height, height, words_for(width)), np.uint64)
-        _fill(words, keys[batch.top : batch.bottom], threshold, 0, 0)
-        rows = Bitmap(words.reshape(1, batch.height * height, -1), width)
-        rows.to_states(stack[batch.top : batch.bottom].reshape(-1, width))
-    return stack
+def soups(shape: Any, density: Any, seed: Any) -> NDArray[np.uint8]:
+    """The board or stack for the arguments of `fastlife.soup`."""
+    sides = shape if isinstance(shape, tuple | list) and len(shape) > 2 else as_shape(shape)
+    height, width = as_shape(sides[-2:])
+    densities, seeds = _as_densities(density), _as_seeds(seed)
+    leading = tuple(as_count(side, "the length of an axis") for side in sides[:-2])
+    what = f"a soup of shape {quote(tuple(sides))}"
+    memory.require(math.prod(leading) * height * width, what)
+    try:
+        leading = np.broadcast_shapes(leading, densities.shape, seeds.shape)
+    except ValueError:
+        raise BoardError(
+            f"densities of shape {densities.shape} and seeds of shape {seeds.shape} do not broadcast "
+            f"against {what}"
+        ) from None
+    count = math.prod(leading)
+    memory.require(count * (height * width + 64), what)
+    # Boards that share the one seed are consecutive rows of its soup.
+    tops = 0 if seeds.ndim else height * np.arange(count).reshape(leading)
+    recipes, stack = (
+        _recipes(seeds, densities, np.broadcast_to(tops, leading)),
+        np.empty((count, height, width), np.uint8),
+    )
+    for batch in bands((count, height * 64 * words_for(width))):
+        boards = slice(batch.top, batch.bottom)
+        for band in bands((height, width)):
+            words = np.empty((batch.height, band.height, words_for(width)), np.uint64)
+            _fill(words, recipes[boards] + np.array([0, 0, band.top], np.uint64), 0)
+            rows = Bitmap(words.reshape(1, -1, words.shape[2]), width)
+            rows.to_states(stack[boards, band.top : band.bottom].reshape(-1, width))
+    return stack.reshape(*leading, height, width)
+
+
+def _as_densities(density: Any) -> NDArray[np.float64]:
+    if isinstance(density, np.ndarray) and density.dtype.kind == "f":
+        for extreme in density.min(initial=0), density.max(initial=0):
+            as_density(extreme)
+        return density.astype(np.float64)
+    return np.asarray(np.vectorize(as_density, [np.float64])(np.array(density, object)))
+
+
+def _as_seeds(seed: Any) -> Words:
+    if isinstance(seed, np.ndarray) and seed.dtype.kind in "iu":
+        as_seed(int(seed.min(initial=0)))
+        return seed.astype(np.uint64)
+    return np.asarray(np.vectorize(as_seed, [np.uint64])(np.array(seed, object)))
 
 
 def as_density(density: object) -> float:
@@ -95,8 +124,10 @@ def as_seed(seed: object) -> int:
     return value
 
 
-def _threshold(density: float) -> int:
-    return round(density * (1 << DIGITS))
+def _recipes(seeds: Any, densities: Any, tops: Any) -> Words:
+    """A row for each board: its seed, its density's threshold, and the soup's row where it starts."""
+    columns = np.asarray(seeds, np.uint64), np.rint(np.multiply(densities, 1 << DIGITS)), tops
+    return np.stack([each.astype(np.uint64).ravel() for each in np.broadcast_arrays(*columns)], axis=1)
 
 
 @inline
@@ -113,14 +144,15 @@ def _draw(key: np.uint64, index: int) -> np.uint64:
 
 
 @kernel
-def _fill(out: Words, seeds: Words, threshold: int, top: int, first_word: int) -> None:
-    """Fill out[i] with the rows from `top` and the words from `first_word` of the soup of seeds[i]."""
+def _fill(out: Words, recipes: Words, first_word: int) -> None:
+    """Fill out[i] by recipes[i], with the words from `first_word` of each row."""
     count = out.shape[2]
     column_keys = np.empty(count, np.uint64)
     tied = np.empty(count, np.uint64)  # cells whose digits so far equal the threshold's
-    certain = ~NO_CELLS if threshold >> DIGITS else NO_CELLS
     for board in range(out.shape[0]):
-        row_seed, column_seed = _draw(seeds[board], 0), _draw(seeds[board], 1)
+        seed, threshold, top = recipes[board, 0], np.int64(recipes[board, 1]), np.int64(recipes[board, 2])
+        certain = ~NO_CELLS if threshold >> DIGITS else NO_CELLS
+        row_seed, column_seed = _draw(seed, 0), _draw(seed, 1)
         for word in range(count):
             column_keys[word] = _draw(column_seed, first_word + word)
         for row in range(out.shape[1]):
@@ -132,7 +164,7 @@ def _fill(out: Words, seeds: Words, threshold: int, top: int, first_word: int) -
                 if threshold & ((1 << (DIGITS - digit)) - 1) == 0:
                     break
                 wanted = ~NO_CELLS if (threshold >> (DIGITS - 1 - digit)) & 1 else NO_CELLS
-                row_key = _draw(row_seed, DIGITS * (top + row) + digit)
+                row_key = _draw(row_seed, int(DIGITS * (top + row) + digit))
                 any_tied = NO_CELLS
                 for word in range(count):
                     differs = tied[word] & (_mix(row_key + column_keys[word]) ^ wanted)

@@ -135,6 +135,21 @@ class Tiles(PlaneCells):
             window.write(inside.top - box.top, inside.left - box.left, part)
         return window
 
+    def read_points(self, rows: Indices, columns: Indices) -> NDArray[np.uint8]:
+        tiles = self.find(np.stack([rows >> 5, columns >> 5], axis=1))
+        present, states = tiles >= 0, np.zeros(len(rows), np.uint8)
+        bits = self.bits[tiles[present], :, rows[present] & 31] >> (columns[present, np.newaxis] & 31) & 1
+        states[present] = np.packbits(bits, axis=1, bitorder="little")[:, 0]
+        return states
+
+    def find(self, keys: Indices) -> Indices:
+        """Where each of `keys` is among the tiles, or -1."""
+        distinct, places = _unique_keys(*np.concatenate([self.keys, keys]).T)
+        tiles = np.full(len(distinct), -1)
+        tiles[places[: len(self.keys)]] = np.arange(len(self.keys))
+        found: Indices = tiles[places[len(self.keys) :]]
+        return found
+
     def population(self) -> int:
         return int(np.bitwise_count(_occupied(self.bits)).sum(dtype=np.uint64))
 

@@ -33,11 +33,13 @@ def numbers(text: str) -> list[float]:
 
 
 def shape(text: str) -> tuple[int, int]:
-    """WIDTHxHEIGHT as (rows, columns)."""
-    match = re.fullmatch(r"0*([1-9][0-9]{0,17})[xX]0*([1-9][0-9]{0,17})", text)
+    """WIDTHxHEIGHT, or the side of a square, as (rows, columns)."""
+    match = re.fullmatch(r"0*([1-9][0-9]{0,17})(?:[xX]0*([1-9][0-9]{0,17}))?", text)
     if match is None:
-        raise ArgumentTypeError(f"{quote(text)} is not WIDTHxHEIGHT with sides of at least 1, as in 640x480")
-    return int(match[2]), int(match[1])
+        raise ArgumentTypeError(
+            f"{quote(text)} is not WIDTHxHEIGHT with sides of at least 1, as in 640x480 or 256"
+        )
+    return int(match[2] or match[1]), int(match[1])
 
 
 def boundary(text: str) -> str | tuple[str, str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, RuleError
 from fastlife._engines.dense.engine import DenseEngine
@@ -34,6 +36,9 @@ STACK_CELLS = 1 << 17
 STACK_CELLS_MANY_RULES = 1 << 24
 # For a single generation of boards this large, a call for each costs less than transposing them.
 DIRECT_CELLS = 1 << 15
+# The uint8 kernel does this many cell updates, in this many calls, while a stack would be set up. For one
+# generation of wide boards it is always quicker, and the limit only keeps Ctrl-C prompt.
+DIRECT_WORK, DIRECT_GENERATIONS, DIRECT_STEP_WORK = 1 << 20, 32, 1 << 28
 
 
 def choose(problem: Problem, backend: str, outlook: Outlook) -> type[Engine]:
@@ -54,11 +59,21 @@ def capable(problem: Problem, backend: str) -> list[type[Engine]]:
     raise RuleError(f"on {problem.space} {subject} {closest.refusal(problem)}{advice}")
 
 
-def steps_directly(backend: str, transition: Transition, boundary: Boundary) -> bool:
-    """Whether one generation of an array goes straight to the uint8 kernel, to spare the set-up of a run."""
+def steps_directly(
+    backend: str, transition: Transition, boundary: Boundary, shape: tuple[int, ...], generations: int
+) -> bool:
+    """Whether an array goes straight to the uint8 kernel, as a run or a stack costs more to set up."""
     if DISABLED or not isinstance(backend, str) or backend not in ("auto", Uint8Engine.backend):
         return False
-    return transition.radius <= Uint8Engine.max_radius[SURFACE if boundary.twisted else BOARD]
+    if len(shape) == 2:
+        return (
+            generations == 1
+            and transition.radius <= Uint8Engine.max_radius[SURFACE if boundary.twisted else BOARD]
+        )
+    # The kernel takes a row in whole vectors of 64 cells.
+    work = math.prod(shape[:-1]) * max(shape[-1], 64) * generations
+    most = DIRECT_STEP_WORK if generations == 1 and shape[-1] >= 32 else DIRECT_WORK
+    return transition.radius == 1 and 0 < generations <= DIRECT_GENERATIONS and work <= most
 
 
 def steps_as_stack(

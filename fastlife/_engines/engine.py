@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base.arguments import as_count
-from fastlife._cells import Cells, Snapshot
+from fastlife._cells import ArrayBoard, Cells, Snapshot
+from fastlife._cells.cells import Indices, clusters
 from fastlife._jit import thread_count
 from fastlife._rules import Transition
 from fastlife._rules.boundary import Boundary, Shape
@@ -126,6 +127,16 @@ class Engine(ABC):
     @abstractmethod
     def write(self, top: int, left: int, board: Cells) -> None:
         """Replace a rectangle of cells."""
+
+    def write_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+        """Set the listed cells. If one is listed twice, the later state counts."""
+        for box, chosen in clusters(rows, columns):
+            window = self.cells().read(box).to_states()
+            window[rows[chosen] - box.top, columns[chosen] - box.left] = states[chosen]
+            self.write(box.top, box.left, ArrayBoard(window, self.layers))
+
+    def write_cell(self, row: int, column: int, state: int) -> None:
+        self.write(row, column, ArrayBoard(np.array([[state]], np.uint8), self.layers))
 
     def copy(self) -> Self:
         return type(self)(self.problem._replace(generation=self.generation), self.cells(), self.options)

@@ -71,6 +71,23 @@ class Fate:
     lifespan: int | NDArray[np.int64]
     population: int | NDArray[np.int64]
 
+    def to_records(self) -> NDArray[np.void]:
+        """A structured array with a row for each board, which ``pandas.DataFrame`` reads directly.
+
+        The displacement is in two columns, `down` and `across`.
+
+        Examples
+        --------
+        >>> settle([np.eye(3), np.ones((3, 3))], 100).to_records()[["transient", "period"]].tolist()
+        [(2, 1), (2, 1)]
+        """
+        down, across = np.reshape(self.displacement, (-1, 2)).T
+        columns = {name: np.ravel(value) for name, value in vars(self).items() if name != "displacement"}
+        columns.update(down=down, across=across)
+        return np.asarray(
+            np.rec.fromarrays(columns.values(), [(name, each.dtype) for name, each in columns.items()])
+        )
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Fate):
             return NotImplemented

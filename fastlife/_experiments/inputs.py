@@ -7,7 +7,7 @@ from typing import Any
 
 from fastlife._api.grid import Grid
 from fastlife._api.indexing import read_whole
-from fastlife._api.stacks import Ensemble, RuleArray
+from fastlife._api.stacks import Ensemble, RuleArray, as_ensemble
 from fastlife._cells import Snapshot
 from fastlife._engines import Options, Problem
 from fastlife._engines.choice import steps_as_stack
@@ -23,7 +23,7 @@ def as_input(board: Any, rule: Any, boundary: Any, backend: str, threads: int | 
     if isinstance(board, Grid) and (rule is None or isinstance(rule, str | Rule)):
         with board._derived(rule, boundary, options) as (snapshot, options):
             return input_from(snapshot, options)
-    return Ensemble.from_arguments(board, rule, boundary, options)
+    return as_ensemble(board, rule, boundary, options, can_grow=True)
 
 
 def input_from(snapshot: Snapshot, options: Options) -> Run | Ensemble:

@@ -95,10 +95,7 @@ class Sweep:
         rows = np.empty(stop - start, self.dtype)
         rows["rule"] = np.array(self.rules[rule[0] : rule[-1] + 1])[rule - rule[0]]
         rows["density"], rows["seed"] = self.densities[density], (self.first_seed + soup) % MOST_ROWS
-        boards = np.empty((len(rows), *self.shape), np.uint8)
-        for value in np.unique(rows["density"]).tolist():
-            chosen = rows["density"] == value
-            boards[chosen] = soups(self.shape, value, rows["seed"][chosen])
+        boards = soups(self.shape, rows["density"], rows["seed"])
         findings = find_all(Ensemble(boards, self._rules, self._options, self._codes[rule]), self.generations)
         rows["final_density"] = findings[:, FINAL] / (self.shape[0] * self.shape[1])
         rows["transient"], rows["period"] = findings[:, TRANSIENT], findings[:, PERIOD]
@@ -114,13 +111,13 @@ def _first_seed(seed: int) -> int:
 
 
 def sweep(
-    rules: str | Rule | Iterable[str | Rule],
+    rules: str | Rule | Iterable[str | Rule] = "Life",
     *,
-    shape: tuple[int, int],
-    densities: float | Iterable[float],
-    count: int,
-    generations: int,
-    seed: int | None,
+    shape: tuple[int, int] = (32, 32),
+    densities: float | Iterable[float] = 0.5,
+    count: int = 100,
+    generations: int = 10_000,
+    seed: int | None = 0,
     boundary: BoundaryArgument = "wrap",
     backend: str = "auto",
     threads: int | None = None,

@@ -84,6 +84,13 @@ ALIASES = {
 
 
 def pattern_names() -> tuple[str, ...]:
+    """The names that `pattern` knows.
+
+    Examples
+    --------
+    >>> "glider" in pattern_names()
+    True
+    """
     return tuple(PATTERNS)
 
 

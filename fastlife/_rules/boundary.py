@@ -13,7 +13,14 @@ Shape = tuple[int, int]
 
 MAX_SIDE = 2_000_000_000  # Golly's limit for a side in a grid suffix
 
-_MODES = {"dead": "dead", "wrap": "wrap", "torus": "wrap", "reflect": "reflect", "mirror": "mirror"}
+_MODES = {
+    "dead": "dead",
+    "wrap": "wrap",
+    "torus": "wrap",
+    "periodic": "wrap",
+    "reflect": "reflect",
+    "mirror": "mirror",
+}
 _SIDE = r"([0-9]{1,18})(\*?)([+-][0-9]{1,18})?"
 _SUFFIX = re.compile(rf"([ptkcs])(?:{_SIDE}(?:,(?:{_SIDE})?)?)?", re.IGNORECASE | re.ASCII)
 

@@ -7,8 +7,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Self, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fastlife._base.errors import LimitError
 from fastlife._cells import Cells, Snapshot
+from fastlife._cells.cells import Indices
 from fastlife._engines import Engine, Observable, Options, Outlook, Problem
 from fastlife._engines.choice import choose
 from fastlife._run.forks import new_lock
@@ -65,6 +69,12 @@ class Run:
 
     def write(self, top: int, left: int, board: Cells) -> None:
         self.engine.write(top, left, board)
+
+    def write_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+        self.engine.write_points(rows, columns, states)
+
+    def write_cell(self, row: int, column: int, state: int) -> None:
+        self.engine.write_cell(row, column, state)
 
     def copy(self) -> Self:
         twin = copy.copy(self)

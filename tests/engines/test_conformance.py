@@ -107,6 +107,20 @@ def test_windows_and_edits_at_odd_and_even_generations(pair):
     pair.check()
 
 
+@every_rule
+def test_single_cells_and_lists_of_them(pair):
+    rows, columns = np.random.default_rng(1).integers(0, SHAPE, (50, 2)).T
+    model = rows + pair.margin, columns + pair.margin
+    for state in range(pair.rule.states):
+        pair.step(1)
+        assert_array_equal(pair.grid[rows, columns], pair.model[model])
+        pair.grid[rows, columns] = pair.model[model] = (np.arange(50) + state) % pair.rule.states
+        pair.grid[20, 63] = pair.model[20 + pair.margin, 63 + pair.margin] = state
+        pair.check()
+    pair.step(2)
+    pair.check()
+
+
 @life
 def test_an_edit_wakes_a_grid_that_has_died(pair):
     pair.edit(0, 0, np.zeros(SHAPE, np.uint8))

@@ -5,14 +5,13 @@ from __future__ import annotations
 import functools
 import numbers
 from collections.abc import Callable, MutableSequence, Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._api.inplace.marks import BIRTH, DEATH, mark, resolve_marks, shown_cell
-from fastlife._base.arguments import as_board, as_count, quote
+from fastlife._base.arguments import SupportsDLPack, as_board, as_count, as_writable, quote
 from fastlife._base.errors import BoardError, RuleError
 from fastlife._engines import Problem
 from fastlife._engines.choice import capable
@@ -26,12 +25,12 @@ Rows = Sequence[MutableSequence[Any]]
 
 # Ctrl-C waits for the running call, so keep each to about 100 ms.
 CALL_TAPS = 20_000_000
-# Rows or cells that a check or conversion holds at once, so that its memory does not grow with the board.
-_BATCH = 1024
+# Cells that a conversion holds at once, so that its memory does not grow with the board.
+_BATCH = 8192
 
 
 def step_inplace(
-    board: NDArray[Any] | Rows,
+    board: NDArray[Any] | SupportsDLPack | Rows,
     generations: int = 1,
     *,
     rule: RuleArgument = None,
@@ -45,8 +44,8 @@ def step_inplace(
     Parameters
     ----------
     board : ndarray or list of lists
-        A writable (H, W) or (..., H, W) array of any layout, or a list of distinct rows, which stay
-        the same objects. Nonzero is alive, and afterwards every cell is 0 or 1.
+        A writable (H, W) or (..., H, W) array of any layout, a CPU tensor, or a list of distinct rows,
+        which stay the same objects. Nonzero is alive, and afterwards every cell is 0 or 1.
     generations : int
     rule : Rule or str, optional
         Any two-state rule. Life by default.
@@ -61,11 +60,12 @@ def step_inplace(
     [[0, 1, 0], [0, 1, 0], [0, 1, 0]]
     """
     generations = as_count(generations, "generations")
-    if isinstance(board, np.ndarray):
-        array = _checked_array(board)
+    cells = as_writable(board)
+    if isinstance(cells, np.ndarray):
+        array = _checked_array(cells)
         _step_array(array, generations, *_checked_rule(rule, boundary, array.shape[-2:]))
     else:
-        _step_rows(board, generations, *_checked_rule(rule, boundary, _checked_rows(board)))
+        _step_rows(cells, generations, *_checked_rule(rule, boundary, _checked_rows(cells)))
 
 
 def _checked_rule(rule: Any, boundary: Any, shape: Any) -> tuple[Transition, Boundary]:
@@ -97,7 +97,7 @@ def _checked_array(board: NDArray[Any]) -> NDArray[Any]:
 def _checked_rows(board: Any) -> tuple[int, int]:
     """The shape of a list of lists that is fit to step."""
     if not isinstance(board, list | tuple):
-        raise BoardError(f"step_inplace takes a NumPy array or a list of lists, not {quote(board)}")
+        raise BoardError(f"step_inplace takes an array or a list of lists, not {quote(board)}")
     for y, row in enumerate(board):
         if not isinstance(row, MutableSequence):
             raise BoardError(f"row {y} must be a list, so that it can be changed in place, not {quote(row)}")
@@ -112,13 +112,10 @@ def _checked_rows(board: Any) -> tuple[int, int]:
                 )
     if not board or not board[0]:
         raise BoardError("a board needs at least one row and one column")
-    for start in range(0, len(board), _BATCH):
-        batch = {id(row) for row in board[start : start + _BATCH]}
-        later = map(id, islice(board, start + _BATCH, None))
-        if len(batch) < min(_BATCH, len(board) - start) or not batch.isdisjoint(later):
-            raise BoardError(
-                "some rows are one object, as in [[0] * n] * m; write [[0] * n for _ in range(m)]"
-            )
+    addresses = np.fromiter(map(id, board), np.uintp, len(board))
+    addresses.sort()
+    if (addresses[1:] == addresses[:-1]).any():
+        raise BoardError("some rows are one object, as in [[0] * n] * m; write [[0] * n for _ in range(m)]")
     return len(board), len(board[0])
 
 
@@ -206,7 +203,7 @@ def _step_array(array: NDArray[Any], generations: int, transition: Transition, b
 
 def _make_binary(array: NDArray[Any]) -> None:
     with np.nditer(
-        array, ["external_loop", "buffered", "zerosize_ok"], ["readwrite"], buffersize=8 * _BATCH
+        array, ["external_loop", "buffered", "zerosize_ok"], ["readwrite"], buffersize=_BATCH
     ) as chunks:
         for chunk in chunks:
             cells = np.asarray(chunk)

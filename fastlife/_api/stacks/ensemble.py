@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from fastlife._base import memory
 from fastlife._base.arguments import as_board, as_states
 from fastlife._base.errors import BoardError
 from fastlife._engines import Options, Problem
-from fastlife._engines.choice import capable, inherit, steps_as_stack
+from fastlife._engines.choice import capable, steps_as_stack
 from fastlife._engines.stack.engine import StackEngine
 from fastlife._rules import Rule
 from fastlife._rules.rule_bits import LIFE_LIKE_RULES
@@ -27,7 +27,10 @@ Place = slice | Integers
 
 
 class Ensemble:
-    """An array of boards under `rules`, or under `codes` taken from them. The two broadcast to `leading`."""
+    """An array of boards under `rules`, or under `codes` taken from them. The two broadcast to `leading`.
+
+    If there are `originals`, the boards only hold the places of those grids and arrays.
+    """
 
     def __init__(
         self,
@@ -35,6 +38,7 @@ class Ensemble:
         rules: RuleArray,
         options: Options,
         codes: Integers | None = None,
+        originals: Sequence[Any] = (),
     ) -> None:
         codes = rules.codes if codes is None else codes
         try:
@@ -52,17 +56,12 @@ class Ensemble:
         self._boards = np.broadcast_to(boards, (*(self.leading or (1,)), *self.shape))
         if self._boards.flags.c_contiguous:
             self._boards = self._boards.reshape(self.count, *self.shape)
+        self._originals = originals
+        if originals:
+            self._places = np.broadcast_to(
+                np.arange(len(originals)).reshape(boards.shape[:-2]), self.leading
+            ).ravel()
         self._check(boards)
-
-    @classmethod
-    def from_arguments(cls, board: Any, rule: Any, boundary: Any, options: Options) -> Ensemble:
-        boards = as_board(board, 2)
-        if not isinstance(board, Grid):
-            return cls(boards, RuleArray(rule, boundary, boards.shape[-2:]), options)
-        rules = RuleArray(rule, boundary, boards.shape, board._run.boundary)
-        if board.shape is None and rules.boundary.unbounded:
-            raise BoardError("a grid on the plane takes one rule at a time; pass its cells, grid.to_numpy()")
-        return cls(boards, rules, inherit(options, board._run.options, *rules.problems(boards.shape)))
 
     @property
     def most_states(self) -> int:
@@ -76,7 +75,17 @@ class Ensemble:
         return board
 
     def run(self, index: int) -> Run:
-        return Run(sources.from_array(self.board(index), self.rule(index), self.boundary), self.options)
+        board = self._originals[self._places[index]] if self._originals else self.board(index)
+        if not isinstance(board, Grid):
+            return Run(sources.from_array(board, self.rule(index), self.boundary), self.options)
+        with board._derived(self.rule(index), self.boundary, self.options) as (snapshot, options):
+            return Run(snapshot, options)
+
+    def broadcast_to(self, leading: tuple[int, ...]) -> Ensemble:
+        boards = self._boards.reshape(*self.leading, *self.shape)
+        return Ensemble(
+            boards, self.rules, self.options, np.broadcast_to(self.codes.reshape(self.leading), leading)
+        )
 
     def cells(self, indices: Integers) -> NDArray[np.uint8]:
         """Boards that share an engine, as C-contiguous bytes. Under two states, nonzero is alive."""

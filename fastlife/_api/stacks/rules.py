@@ -30,7 +30,7 @@ class RuleArray:
     boundary: Boundary
     has_many_life_like: bool
 
-    def __init__(self, rule: Any, boundary: Any, shape: Shape, edges: Boundary = DEAD) -> None:
+    def __init__(self, rule: Any, boundary: Any, shape: Shape | None, edges: Boundary = DEAD) -> None:
         given = _as_objects(rule)
         others: dict[Rule, int] = {}
         codes, boundaries, any_plain = [], set(), False

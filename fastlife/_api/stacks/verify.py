@@ -18,10 +18,14 @@ STEP_CELLS = 1 << 16
 FEWEST_BOARDS = 4
 
 
-def step_verified(ensemble: Ensemble, batch: Integers, engine: StackEngine, generations: int) -> None:
+def step_verified(
+    ensemble: Ensemble, batch: Integers, engine: StackEngine, generations: int, share: float
+) -> None:
     """Step a loaded batch. All of a small job is checked; of a large one, both ends of some boards' runs."""
     height, width = ensemble.shape
-    steps = max(1, STACK_UPDATES * len(batch) // (ensemble.count * (height * width + STEP_CELLS)))
+    steps = max(
+        1, int(share * STACK_UPDATES) * len(batch) // (ensemble.count * (height * width + STEP_CELLS))
+    )
     boards = min(len(batch), max(FEWEST_BOARDS, steps // max(generations, 1)))
     inner = np.random.default_rng(batch[0]).permutation(len(batch))
     sample = list(dict.fromkeys([0, len(batch) - 1, *inner[:boards].tolist()]))[:boards]

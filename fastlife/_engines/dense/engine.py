@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._cells import Cells, words_for
+from fastlife._cells.cells import Indices
+from fastlife._cells.points import set_cells
 from fastlife._engines.dense import Tiling, run_pass
 from fastlife._engines.dense.cells import DenseCells
 from fastlife._engines.engine import (
@@ -90,6 +92,15 @@ class DenseEngine(Engine):
 
     def write(self, top: int, left: int, board: Cells) -> None:
         self.cells().paste(top, left, board)
+
+    def write_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+        set_cells(self._state[1], rows, columns, states)
+
+    def write_cell(self, row: int, column: int, state: int) -> None:
+        words, bit = self._state[1], 1 << column % 64
+        for layer in range(self.layers):
+            place = layer, row, column // 64
+            words[place] = words.item(place) & ~bit | bit * (state >> layer & 1)
 
     def seams(self) -> list[tuple[int, int]]:
         return self._tiling.seams()

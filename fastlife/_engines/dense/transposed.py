@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._cells import Bitmap, Box, Cells, Tiles, Window, words_for
+from fastlife._cells.cells import Indices
 from fastlife._engines.dense.cuts import is_narrow
 from fastlife._engines.dense.engine import DenseEngine, require_buffers
 from fastlife._engines.engine import (
@@ -70,6 +71,12 @@ class TransposedEngine(Engine):
     def write(self, top: int, left: int, board: Cells) -> None:
         for box, bitmap in board.chunks():
             self._inner.write(left, top + box.top, _transpose(bitmap))
+
+    def write_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+        self._inner.write_points(columns, rows, states)
+
+    def write_cell(self, row: int, column: int, state: int) -> None:
+        self._inner.write_cell(column, row, state)
 
     def seams(self) -> list[tuple[int, int]]:
         return [(column, row) for row, column in self._inner.seams()]

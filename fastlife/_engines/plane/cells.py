@@ -8,8 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._cells import Bitmap, Box, PlaneCells, Tiles
+from fastlife._cells.cells import Indices
 from fastlife._cells.tiles import tiles_under
 from fastlife._engines.plane.pool import NO_TILE, TILES, Pool, find_tiles
+
+# Reading a small window takes as long as copying this many tiles.
+_TILES_PER_READ = 500
 
 
 class PoolCells(PlaneCells):
@@ -26,6 +30,11 @@ class PoolCells(PlaneCells):
     def read(self, box: Box) -> Bitmap:
         box = box.moved(-self.stagger, -self.stagger)
         return self.stored_under(box).read(box)
+
+    def read_points(self, rows: Indices, columns: Indices) -> NDArray[np.uint8]:
+        if len(rows) * _TILES_PER_READ < self._count:
+            return super().read_points(rows, columns)
+        return self._stored(np.arange(self._count)).read_points(rows - self.stagger, columns - self.stagger)
 
     def bbox(self) -> Box | None:
         box = self._stored(np.arange(self._count)).bbox()

@@ -47,10 +47,15 @@ def _call_stepper(
 
 @kernel
 def step_board(stepper: int, source: Cells, target: Cells, plan: Numbers, edges: Numbers) -> None:
-    """One generation on this thread, between distinct C-contiguous boards of the shape in `edges`."""
+    """One generation on this thread, between distinct C-contiguous arrays.
+
+    They hold any number of boards of the shape in `edges`, one below another.
+    """
     height, width = edges[HEIGHT], edges[WIDTH]
     old, new, scratch = address_of(source), address_of(target), np.empty(plan[field.SCRATCH_BYTES], np.uint8)
-    _call_stepper(stepper, old, new, width, (0, 0, height, width), plan, address_of(edges), scratch)
+    whole = 0, 0, height, width
+    for start in range(0, source.size, height * width):
+        _call_stepper(stepper, old + start, new + start, width, whole, plan, address_of(edges), scratch)
 
 
 @coordinator

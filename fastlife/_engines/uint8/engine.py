@@ -98,16 +98,19 @@ def _split(plan: Numbers, shape: Shape, down: int, across: int, factor: int) -> 
 
 
 def step_once(source: Bytes, target: Bytes, transition: Transition, boundary: Boundary, workers: int) -> None:
-    """Step one generation between C-contiguous uint8 boards of one shape that do not overlap.
+    """Step one generation between C-contiguous uint8 boards, or stacks, of one shape that do not overlap.
 
     Nothing is checked. `source` may be read-only. Under a two-state rule any nonzero byte is alive.
     """
-    job = _job(transition, boundary, source.shape, workers)
+    job = _job(transition, boundary, source.shape[-2:], workers)
     if job.windows.size == 4:
+        if source.ndim > 2:
+            source, target = source.reshape(-1, source.shape[-1]), target.reshape(-1, source.shape[-1])
         counts.step_board(job.stepper, source, target, job.plan, job.edges)
-    else:
-        boards = source.ctypes.data, target.ctypes.data
-        job.run(boards, np.zeros(1, np.int64), 1, np.empty(job.scratch_shape, np.uint8))
+        return
+    scratch = np.empty(job.scratch_shape, np.uint8)
+    for index in np.ndindex(source.shape[:-2]):
+        job.run((source[index].ctypes.data, target[index].ctypes.data), np.zeros(1, np.int64), 1, scratch)
 
 
 class Uint8Engine(Engine):
