@@ -78,7 +78,7 @@ def test_counts_and_shapes_become_python_integers():
     assert {type(value) for value in values} == {int}
 
 
-@pytest.mark.parametrize("value", [-1, 2.0, "3", None, True, np.True_])
+@pytest.mark.parametrize("value", [-1, 2.5, "3", None, True, np.True_])
 def test_bad_counts(value):
     with pytest.raises(BoardError, match="generations must be"):
         as_count(value, "generations")

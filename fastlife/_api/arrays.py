@@ -80,8 +80,9 @@ def _step_directly(
     if source is None:
         memory.require(board.size, "a copy of the board in bytes")
         source = as_states(board, transition.states)
-    for left in reversed(range(generations)):
-        if not left and last_target is not None and not _may_overlap(source, last_target):
+    while generations:
+        generations -= 1
+        if not generations and last_target is not None and not _may_overlap(source, last_target):
             step_once(source, last_target, transition, boundary, workers)
             return
         target = as_output(None, board.shape, _UINT8, 2)

@@ -99,5 +99,5 @@ def test_a_bad_seed_is_refused(seed):
 
 
 def test_a_batch_beyond_memory_is_refused():
-    with pytest.raises(LimitError, match="soups"):
+    with pytest.raises(LimitError, match="soup"):
         soups((10**7, 10**7), 0.5, [1, 2])

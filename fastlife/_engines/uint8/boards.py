@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._engines.uint8 import plan as field
-from fastlife._engines.uint8.life_like import step_life_like_window
+from fastlife._engines.uint8.life_like import step_life_like_window, step_narrow_window
 from fastlife._engines.uint8.plan import make_plan
 from fastlife._engines.uint8.window import Window, step_window
 from fastlife._jit import inline, kernel
 from fastlife._kernels.calls import call, coordinator, kernel_address, share
 from fastlife._kernels.edges import HEIGHT, WIDTH, encode
 from fastlife._kernels.pointers import Pointer, address_of
+from fastlife._kernels.vectors import LANES
 from fastlife._rules import Transition
 from fastlife._rules.boundary import DEAD, Boundary
 
@@ -29,7 +30,9 @@ Numbers = NDArray[np.int64]
 def choose_stepper(plan: Numbers, boundary: Boundary) -> tuple[Any, Any]:
     """The kernel that runs `plan`, and its first argument."""
     kind = np.dtype(f"u{plan[field.COUNT_BYTES]}").type
-    return step_life_like_window if plan[field.LIFE_LIKE] and not boundary.twisted else step_window, kind
+    if boundary.twisted or not plan[field.LIFE_LIKE]:
+        return step_window, kind
+    return step_narrow_window if plan[field.STRIP] <= LANES else step_life_like_window, kind
 
 
 def stepper_address(plan: Numbers, boundary: Boundary) -> int:

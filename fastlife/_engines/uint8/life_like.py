@@ -95,3 +95,44 @@ def step_life_like_window(
             held = _step_vector(plan, first, rows, written, x, right - x, beyond, held)
             x += LANES
         above, middle = middle, below
+
+
+@inline
+def _row_sums(address: int, most: Any, left: int, width: int, west: int, east: int) -> Any:
+    """The states of a row that fits one vector, and the sums of each with its two neighbours in the row."""
+    before, after = _cell(address, west, most), _cell(address, east, most)
+    states = load_states(address + left, width, most)
+    padded = select(lane_numbers(Byte) == splat(width, Byte), after, states)
+    return states, neighbours(before, padded, after) + states
+
+
+@inline
+def _cell(address: int, column: int, most: Any) -> Any:
+    """A cell's state in every lane. Column -1 is dead."""
+    cell = splat(pointer_at(Byte, address)[max(column, 0)], Byte) & splat(~(column >> 63), Byte)
+    return select(cell < most, cell, most)
+
+
+@callee
+def step_narrow_window(
+    kind: Any, source: int, target: int, stride: int, window: Window, plan_at: int, edges_at: int, memory: int
+) -> None:
+    """The same for a window no wider than a vector, whose rows are read once and kept in registers."""
+    plan, edges = pointer_at(np.int64, plan_at), pointer_at(np.int64, edges_at)
+    top, left, bottom, right = window
+    west = fold(left - 1, edges[WIDTH], edges[COLUMN_MODE])
+    east = fold(right, edges[WIDTH], edges[COLUMN_MODE])
+    first, zero, one = first_ranges(kind, plan), splat(0, Byte), splat(1, Byte)
+    columns = left, right - left, west, east
+    start, end = _board_row(source, edges, top - 1), _board_row(source, edges, bottom)
+    address, width = source + top * edges[WIDTH], edges[WIDTH]
+    above = _row_sums(start[0], splat(start[1], Byte), *columns)[1]
+    states, middle = _row_sums(address, one, *columns)
+    last = _row_sums(end[0], splat(end[1], Byte), *columns)
+    for y in range(top, bottom):
+        address += width
+        later_states, below = _row_sums(address, one, *columns) if y + 1 < bottom else last
+        born, survives = outcomes(Byte, plan, first, above + middle + below - states)
+        lives = select(select(states == zero, born, survives), one, zero)
+        store_states(target + y * stride + left, right - left, lives)
+        states, above, middle = later_states, middle, below
