@@ -57,26 +57,27 @@ def step_array(
     threads: int | None,
     verify: bool,
 ) -> None:
-    """Write to `out` what a valid board becomes, or a stack that `steps_directly`. The two may overlap."""
+    """Write to `out` what a valid 2-D board becomes. The two may overlap."""
     require_bounded(boundary)
     transition = rule._transition
     if not verify and steps_directly(backend, transition, boundary, board.shape, generations):
-        _step_directly(board, out, generations, transition, boundary, thread_count(threads))
+        step_directly(board, out, generations, transition, boundary, threads)
         return
     snapshot = Snapshot(ArrayBoard(board, transition.layers), rule, boundary)
     run = Run(snapshot, Options.checked(backend, threads), generations)
     write_out(run.step(generations, verify=verify).cells(), out)
 
 
-def _step_directly(
+def step_directly(
     board: NDArray[Any],
     out: NDArray[Any],
     generations: int,
     transition: Transition,
     boundary: Boundary,
-    workers: int,
+    threads: int | None,
 ) -> None:
-    source, last_target = _as_bytes(board), _as_bytes(out)
+    """The same for a board or stack that `steps_directly`."""
+    source, last_target, workers = _as_bytes(board), _as_bytes(out), thread_count(threads)
     if source is None:
         memory.require(board.size, "a copy of the board in bytes")
         source = as_states(board, transition.states)

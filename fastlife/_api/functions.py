@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlife import _formats
-from fastlife._api.arrays import as_output, require_bounded, step_array, write_out
+from fastlife._api.arrays import as_output, require_bounded, step_array, step_directly, write_out
 from fastlife._api.grid import Grid
 from fastlife._api.stacks import as_ensemble, holds_grids, step_stack
 from fastlife._base.arguments import as_board, as_count
@@ -73,9 +73,13 @@ def step(
         board = board if type(board) is np.ndarray and board.ndim > 1 else as_board(board, 2)
         chosen, edges, _ = resolve(rule, boundary, shape=board.shape[-2:])
         transition = chosen._transition
-        if board.ndim == 2 or (not verify and steps_directly(backend, transition, edges, board.shape, count)):
+        is_direct = not verify and steps_directly(backend, transition, edges, board.shape, count)
+        if is_direct or board.ndim == 2:
             result = as_output(out, board.shape, as_board(board, transition.states).dtype, transition.states)
-            step_array(board, result, count, chosen, edges, backend, threads, verify)
+            if is_direct:
+                step_directly(board, result, count, transition, edges, threads)
+            else:
+                step_array(board, result, count, chosen, edges, backend, threads, verify)
             return result if out is None else out
     options = Options.checked(backend, threads)
     if is_plain and isinstance(board, Grid):

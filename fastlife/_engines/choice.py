@@ -63,7 +63,7 @@ def steps_directly(
     backend: str, transition: Transition, boundary: Boundary, shape: tuple[int, ...], generations: int
 ) -> bool:
     """Whether an array goes straight to the uint8 kernel, as a run or a stack costs more to set up."""
-    if DISABLED or not isinstance(backend, str) or backend not in ("auto", Uint8Engine.backend):
+    if DISABLED or boundary.unbounded or backend not in ("auto", Uint8Engine.backend):
         return False
     if len(shape) == 2:
         return (
