@@ -144,7 +144,7 @@ class Tiles(PlaneCells):
 
     def find(self, keys: Indices) -> Indices:
         """Where each of `keys` is among the tiles, or -1."""
-        distinct, places = _unique_keys(*np.concatenate([self.keys, keys]).T)
+        distinct, places = unique_keys(*np.concatenate([self.keys, keys]).T)
         tiles = np.full(len(distinct), -1)
         tiles[places[: len(self.keys)]] = np.arange(len(self.keys))
         found: Indices = tiles[places[len(self.keys) :]]

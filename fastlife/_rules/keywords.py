@@ -49,8 +49,8 @@ def _as_ranges(counts: Any, name: str, least: int, most: int) -> Ranges:
         return ((_bounded(counts[0], what, least, most), _bounded(counts[-1], what, least, most)),)
     if isinstance(counts, str | bytes) or not np.iterable(counts):
         raise RuleError(f"{name} must be a collection of counts such as [2, 3], not {quote(counts)}")
-    is_listed = isinstance(counts, list | tuple | np.ndarray)
-    if is_listed and len(counts) > 3 and all(np.ndim(count) == 0 and count in (0, 1) for count in counts):
+    listed = counts if isinstance(counts, list | tuple | np.ndarray) else ()
+    if len(listed) > 3 and all(np.ndim(count) == 0 and count in (0, 1) for count in listed):
         meant = [count for count, is_set in enumerate(counts) if is_set]
         raise RuleError(
             f"{name} takes neighbour counts, not a mask: for this one, pass {name}={quote(meant)}"

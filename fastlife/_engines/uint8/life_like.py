@@ -117,22 +117,24 @@ def _cell(address: int, column: int, most: Any) -> Any:
 def step_narrow_window(
     kind: Any, source: int, target: int, stride: int, window: Window, plan_at: int, edges_at: int, memory: int
 ) -> None:
-    """The same for a window no wider than a vector, whose rows are read once and kept in registers."""
+    """The same for narrow boards. It goes down a strip one vector wide, and keeps its rows in registers."""
     plan, edges = pointer_at(np.int64, plan_at), pointer_at(np.int64, edges_at)
-    top, left, bottom, right = window
-    west = fold(left - 1, edges[WIDTH], edges[COLUMN_MODE])
-    east = fold(right, edges[WIDTH], edges[COLUMN_MODE])
-    first, zero, one = first_ranges(kind, plan), splat(0, Byte), splat(1, Byte)
-    columns = left, right - left, west, east
-    start, end = _board_row(source, edges, top - 1), _board_row(source, edges, bottom)
-    address, width = source + top * edges[WIDTH], edges[WIDTH]
-    above = _row_sums(start[0], splat(start[1], Byte), *columns)[1]
-    states, middle = _row_sums(address, one, *columns)
-    last = _row_sums(end[0], splat(end[1], Byte), *columns)
-    for y in range(top, bottom):
-        address += width
-        later_states, below = _row_sums(address, one, *columns) if y + 1 < bottom else last
-        born, survives = outcomes(Byte, plan, first, above + middle + below - states)
-        lives = select(select(states == zero, born, survives), one, zero)
-        store_states(target + y * stride + left, right - left, lives)
-        states, above, middle = later_states, middle, below
+    top, first_column, bottom, end_column = window
+    for left in range(first_column, end_column, LANES):
+        right = min(left + LANES, end_column)
+        west = fold(left - 1, edges[WIDTH], edges[COLUMN_MODE])
+        east = fold(right, edges[WIDTH], edges[COLUMN_MODE])
+        first, zero, one = first_ranges(kind, plan), splat(0, Byte), splat(1, Byte)
+        columns = left, right - left, west, east
+        start, end = _board_row(source, edges, top - 1), _board_row(source, edges, bottom)
+        address, width = source + top * edges[WIDTH], edges[WIDTH]
+        above = _row_sums(start[0], splat(start[1], Byte), *columns)[1]
+        states, middle = _row_sums(address, one, *columns)
+        last = _row_sums(end[0], splat(end[1], Byte), *columns)
+        for y in range(top, bottom):
+            address += width
+            later_states, below = _row_sums(address, one, *columns) if y + 1 < bottom else last
+            born, survives = outcomes(Byte, plan, first, above + middle + below - states)
+            lives = select(select(states == zero, born, survives), one, zero)
+            store_states(target + y * stride + left, right - left, lives)
+            states, above, middle = later_states, middle, below
