@@ -39,6 +39,7 @@ class Cells(ABC):
 
     shape: tuple[int, int] | None  # None on the plane
     layers: int  # bits in a state
+    is_tree = False  # whether equal squares are stored once, so that listing them all has a cost
     unpacked: NDArray[Any] | None = None  # the array that holds them, if one does
 
     @abstractmethod

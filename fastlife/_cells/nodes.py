@@ -75,3 +75,11 @@ def tile_quarters(bits: NDArray[np.uint32]) -> Leaves:
     count, layers, _ = bits.shape
     halves = np.ascontiguousarray(bits).view(np.uint16).reshape(count, layers, 2, LEAF, 2)
     return halves.transpose(0, 2, 4, 1, 3).reshape(count, 4, layers, LEAF)
+
+
+def states_of(words: NDArray[Any]) -> NDArray[np.uint8]:
+    """The (N, side, side) cells of (N, layers, side) leaves or tiles."""
+    bits = np.unpackbits(np.ascontiguousarray(words).view(np.uint8), axis=2, bitorder="little")
+    bits <<= np.arange(words.shape[1], dtype=np.uint8)[:, np.newaxis]
+    states: NDArray[np.uint8] = np.bitwise_or.reduce(bits, axis=1)
+    return states.reshape(-1, words.shape[2], words.shape[2])

@@ -35,6 +35,8 @@ class Tree(PlaneCells):
     The arrays may hold other trees' nodes too, unless `is_compact`. They are never changed from here.
     """
 
+    is_tree = True
+
     def __init__(
         self,
         leaves: Leaves,
@@ -239,13 +241,12 @@ class Tree(PlaneCells):
 
     def _edge(self, axis: int, far: int) -> int:
         """The first live row (axis 0) or column in the root, or the last if `far`."""
-        outer = QUADRANTS[:, axis] == far
-        found, offset = np.array([self.root]), 0
+        found, offset = [self.root], 0
         for level in reversed(self.branches):
-            children = level[found]
-            reaches = bool(children[:, outer].any())
-            found = np.unique(children[:, outer == reaches])
-            offset = 2 * offset + (far if reaches else 1 - far)
+            nw, ne, sw, se = level[found].T.tolist()
+            halves = (nw + sw, ne + se) if axis else (nw + ne, sw + se)
+            half = far if any(halves[far]) else 1 - far
+            found, offset = list(set(halves[half])), 2 * offset + half
         rows = np.bitwise_or.reduce(self.leaves[found], axis=(0, 1))
         lines = (
             int(np.bitwise_or.reduce(rows)) if axis else sum(1 << int(row) for row in np.flatnonzero(rows))

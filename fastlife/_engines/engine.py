@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, Self
+from random import Random
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base.arguments import as_count
+from fastlife._base.errors import LimitError
 from fastlife._cells import ArrayBoard, Cells, Snapshot
 from fastlife._cells.cells import Indices, clusters
 from fastlife._jit import thread_count
 from fastlife._rules import Transition
 from fastlife._rules.boundary import Boundary, Shape
+
+if TYPE_CHECKING:
+    from fastlife._engines.contest import Contest
 
 BOARD, SURFACE, PLANE = "a board", "a twisted surface", "the plane"
 
@@ -24,6 +29,10 @@ Observable = Callable[[Cells], int]
 def population(cells: Cells) -> int:
     """An Observable, which the packed engines count while they step."""
     return cells.population()
+
+
+class NoRoomError(LimitError):
+    """An engine has run out of memory, which its rival might not."""
 
 
 class Problem(NamedTuple):
@@ -68,6 +77,8 @@ class Outlook(NamedTuple):
 
     generations: int | None = None  # that are left to step, if that is known
     engine: Engine | None = None  # that has the cells now, unless the run is only starting
+    contest: Contest | None = None  # with that engine: what the run has measured
+    start: tuple[Cells, Options] | None = None  # without it: what the first engine will be given
 
 
 class Engine(ABC):
@@ -75,6 +86,8 @@ class Engine(ABC):
 
     backend: ClassVar[str]
     max_radius: ClassVar[dict[str, int]]  # for each space in which it runs
+    rival: ClassVar[type[Engine] | None] = None  # the steady engine that it challenges, as in `contest.py`
+    compile_seconds: ClassVar[float] = 0.0  # on first use, for an engine in such a contest
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
@@ -108,6 +121,11 @@ class Engine(ABC):
         """Generations in one pass over memory."""
         return 1
 
+    @property
+    def under_way(self) -> int:
+        """Generations in the jump that the last pass left unfinished."""
+        return 0
+
     @abstractmethod
     def advance(self, limit: int) -> None:
         """Step at most `limit` generations, in calls short enough for Ctrl-C.
@@ -140,6 +158,9 @@ class Engine(ABC):
 
     def copy(self) -> Self:
         return type(self)(self.problem._replace(generation=self.generation), self.cells(), self.options)
+
+    def audit(self, pick: Random, is_late: Callable[[], bool]) -> None:  # noqa: B027
+        """Check what it remembers besides its cells, until it `is_late`. Raises VerificationError."""
 
     def seams(self) -> list[tuple[int, int]]:
         """Cells where one piece of work meets another, and so where a faulty kernel would show."""

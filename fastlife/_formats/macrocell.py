@@ -167,7 +167,8 @@ def _node_lines(tree: Tree, states: int) -> Iterator[str]:
         yield "$\n4 1 1 1 1\n" if states == 2 else "1 0 0 0 0\n2 1 1 1 1\n3 2 2 2 2\n"
         return
     lowest = PICTURE_LEVEL if states == 2 else 1
-    squares, branches = _states_of(tree.leaves), list(tree.branches)
+    memory.require(4 * LEAF * tree.leaves.size, "writing the quadtree")
+    squares, branches = nodes.states_of(tree.leaves), list(tree.branches)
     for level in range(LEAF_LEVEL, lowest, -1):
         half = 1 << level - 1
         quarters = squares.reshape(-1, 2, half, 2, half).swapaxes(2, 3).reshape(-1, half, half)
@@ -182,15 +183,6 @@ def _node_lines(tree: Tree, states: int) -> Iterator[str]:
     for level, children in enumerate(branches, lowest + 1):
         yield from _branch_lines(level, np.where(children[1:], children[1:] + np.int64(before), 0))
         before, count = before + count, len(children) - 1
-
-
-def _states_of(leaves: nodes.Leaves) -> NDArray[np.uint8]:
-    """(N, 16, 16) cells."""
-    memory.require(4 * LEAF * leaves.size, "the leaves of the quadtree")
-    bits = np.unpackbits(leaves.view(np.uint8), axis=2, bitorder="little")
-    bits <<= np.arange(leaves.shape[1], dtype=np.uint8)[:, np.newaxis]
-    states: NDArray[np.uint8] = np.bitwise_or.reduce(bits, axis=1).reshape(-1, LEAF, LEAF)
-    return states
 
 
 def _branch_lines(level: int, children: NDArray[np.integer]) -> Iterator[str]:

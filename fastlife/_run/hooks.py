@@ -27,4 +27,4 @@ class Hook:
         return limit
 
     def after(self, run: Run, seen: Observations) -> None:
-        """The pass has taken at least one generation, and maybe fewer than it was allowed."""
+        """The pass may have taken fewer generations than it was allowed, and none if nothing is observed."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._cells import LIMIT, TILE, Box, Cells
+from fastlife._cells import LIMIT, Box, Cells
 from fastlife._engines import Engine, Problem
 from fastlife._engines.reference.engine import as_mapping
 from fastlife._rules import Transition
@@ -95,9 +95,7 @@ def _windows(engine: Engine, generations: int, pick: Random) -> Iterator[Box]:
         places += pick.sample(seams, min(len(seams), RANDOM_WINDOWS))
         places += [(pick.randrange(height), pick.randrange(width)) for _ in range(RANDOM_WINDOWS)]
     else:
-        whole, keys = Box(-LIMIT, -LIMIT, LIMIT, LIMIT), cells.tiles().keys
-        outermost = [*keys.argmin(axis=0), *keys.argmax(axis=0)]
-        places = (TILE * keys[outermost + pick.choices(range(len(keys)), k=RANDOM_WINDOWS)]).tolist()
+        whole, places = Box(-LIMIT, -LIMIT, LIMIT, LIMIT), [*cells.landmarks(pick, RANDOM_WINDOWS)]
     pick.shuffle(places)  # time may run out, and no kind of place should always be the one left out
     for row, column in places:
         if box := Box(row, column, row, column).grown(WINDOW // 2).intersection(whole):

@@ -15,6 +15,8 @@ from fastlife._cells import Cells, Snapshot
 from fastlife._cells.cells import Indices
 from fastlife._engines import Engine, Observable, Options, Outlook, Problem
 from fastlife._engines.choice import choose
+from fastlife._engines.contest import Contest
+from fastlife._engines.engine import NoRoomError
 from fastlife._run.forks import new_lock
 from fastlife._run.hooks import Hook, Observations
 from fastlife._run.progress import Progress, progress_bar
@@ -41,6 +43,7 @@ class Run:
         self.engine = self._first_engine(snapshot, generations)
         self._next_choice = time.perf_counter() + CHOICE_SECONDS
         self._too_large: frozenset[type[Engine]] = frozenset()
+        self._contest = Contest()
 
     @property
     def generation(self) -> int:
@@ -80,6 +83,8 @@ class Run:
         twin = copy.copy(self)
         with self.lock:
             twin.engine, twin.metadata = self.engine.copy(), copy.deepcopy(self.metadata)
+            twin._contest = copy.copy(self._contest)
+        twin._contest.restart()
         twin.lock, twin.verified = new_lock(twin), 0
         return twin
 
@@ -109,6 +114,7 @@ class Run:
     def switch(self, kind: type[Engine]) -> None:
         """Move the cells to a new engine. If that fails, they stay where they are."""
         self.engine = kind(self.problem, self.cells(), self.options)
+        self._contest.restart()
 
     def _loop(self, generations: int, hooks: tuple[Hook, ...]) -> None:
         end = self.generation + generations
@@ -127,20 +133,38 @@ class Run:
                 hook.after(self, seen)
 
     def _pass(self, limit: int, observables: tuple[Observable, ...]) -> Observations:
-        if observables:
-            return dict(zip(observables, self.engine.observe(limit, observables), strict=True))
-        self.engine.advance(limit)
-        return {}
+        engine, seen = self.engine, {}
+        before, start = engine.elapsed, time.perf_counter()
+        try:
+            if observables:
+                seen = dict(zip(observables, engine.observe(limit, observables), strict=True))
+            else:
+                engine.advance(limit)
+        except NoRoomError:
+            if not (engine.rival and self.options.backend == "auto" and self._try_switch(engine.rival)):
+                raise
+            self._too_large |= {type(engine)}
+            return self._pass(limit, observables)
+        seconds = time.perf_counter() - start
+        self._contest.record(engine, 1 if observables else limit, engine.elapsed - before, seconds)
+        return seen
 
     def _first_engine(self, snapshot: Snapshot, generations: int | None) -> Engine:
         problem = Problem.of(snapshot)
-        kind = choose(problem, self.options.backend, Outlook(generations))
+        kind = choose(
+            problem, self.options.backend, Outlook(generations, start=(snapshot.cells, self.options))
+        )
         return kind(problem, snapshot.cells, self.options)
 
     def _choose_again(self, generations: int) -> None:
-        kind = choose(self.problem, self.options.backend, Outlook(generations, self.engine))
-        if kind is not type(self.engine) and kind not in self._too_large:
+        kind = choose(self.problem, self.options.backend, Outlook(generations, self.engine, self._contest))
+        if kind is not type(self.engine):
+            self._try_switch(kind)
+
+    def _try_switch(self, kind: type[Engine]) -> bool:
+        if kind not in self._too_large:
             try:
                 self.switch(kind)
             except LimitError:
                 self._too_large |= {kind}
+        return type(self.engine) is kind

@@ -56,6 +56,8 @@ class Verifier(Hook):
         started = time.thread_time()
         if (cell := self._prediction.wrong_cell(run.cells())) is not None:
             raise VerificationError(run.generation, cell)
+        deadline = time.thread_time() + PASS_SECONDS
+        run.engine.audit(self._random, lambda: time.thread_time() > deadline)
         run.verified += self._prediction.updates
         self._prediction, now = None, time.thread_time()
         self._seconds += now - started

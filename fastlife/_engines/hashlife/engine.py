@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from random import Random
 from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,10 +14,12 @@ from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, Box, Cells, Tree
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, in_fours
 from fastlife._cells.tree import leaves_in
-from fastlife._engines.engine import PLANE, Engine, Observable, Options, Outlook, Problem
-from fastlife._engines.hashlife.base_case import base_case
+from fastlife._engines.contest import starts_better
+from fastlife._engines.engine import PLANE, Engine, NoRoomError, Observable, Options, Outlook, Problem
+from fastlife._engines.hashlife.audit import Audit
 from fastlife._engines.hashlife.jump import Jump, Plan
-from fastlife._engines.hashlife.table import NoRoomError, Table
+from fastlife._engines.hashlife.table import Table
+from fastlife._engines.plane.engine import PackedPlane
 
 # A pass is a quarter of the time spent so far, within these seconds. A longer jump spans several passes.
 SHORTEST_PASS, LONGEST_PASS = 0.001, 0.1
@@ -72,10 +75,13 @@ class HashLife(Engine):
 
     backend = "hashlife"
     max_radius: ClassVar = {PLANE: 1}
+    rival, compile_seconds = PackedPlane, 4.0
 
     @classmethod
     def suits(cls, problem: Problem, outlook: Outlook) -> bool:
-        return False
+        if outlook.contest is not None:
+            return outlook.contest.favours(cls, problem, outlook)
+        return outlook.start is not None and starts_better(cls, problem, *outlook.start)
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
@@ -92,6 +98,10 @@ class HashLife(Engine):
     @property
     def depth(self) -> int:
         return 21  # for a verified pass: full, partial and centre steps all have a part in it
+
+    @property
+    def under_way(self) -> int:
+        return self._jump.plan.generations if self._jump else 0
 
     def cells(self) -> Tree:
         if self._root is not None and self._root is not self._view[0]:
@@ -130,6 +140,10 @@ class HashLife(Engine):
         self._jump = None
         self._root = self._with_room(lambda root: _edited(root, board.extent().moved(top, left), board))
 
+    def audit(self, pick: Random, is_late: Callable[[], bool]) -> None:
+        if self._root and self._plan:
+            Audit(self, self._root.table, self._plan, is_late).run(pick)
+
     def _start_jump(self, root: _Root, generations: int) -> Jump:
         transition = self.problem.transition
         # Results are kept for steps from even generations, which matters if the background strobes.
@@ -137,7 +151,7 @@ class HashLife(Engine):
         generations = 1 if parity else generations
         # The cells must stay within the result, which is the central half.
         root = root.padded(max(root.level + 2, generations.bit_length() + 3))
-        self._plan = Plan.of(generations, base_case(transition, parity), root.level, self._plan)
+        self._plan = Plan.of(generations, transition, parity, root.level, self._plan)
         return Jump(self._plan, root.node, root.level)
 
     def _work_on(self, jump: Jump) -> int | None:

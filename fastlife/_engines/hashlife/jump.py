@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fastlife._cells.bitmap import lowest_bit
 from fastlife._cells.nodes import Nodes
 from fastlife._engines.hashlife import kernels
+from fastlife._engines.hashlife.base_case import base_case
 from fastlife._engines.hashlife.kernels import (
     BASE_LEVEL,
     BASE_STEP,
@@ -33,6 +34,7 @@ from fastlife._engines.hashlife.kernels import (
 )
 from fastlife._engines.hashlife.table import Table
 from fastlife._kernels.native import Routine
+from fastlife._rules import Transition
 
 # A turn of the kernel takes 50 to 500 ns under most rules, so a call takes about a millisecond.
 _TURNS = 1 << 13
@@ -44,13 +46,16 @@ class Plan(NamedTuple):
     """How each level takes its share of a jump."""
 
     generations: int
+    parity: int  # of the first generation, where the background strobes
     routine: Routine
     levels: NDArray[np.int64]
 
     @classmethod
-    def of(cls, generations: int, routine: Routine, top: int, last: Plan | None = None) -> Plan:
+    def of(
+        cls, generations: int, transition: Transition, parity: int, top: int, last: Plan | None = None
+    ) -> Plan:
         """Levels whose partial step is the same as in the `last` plan keep its tag, and so their results."""
-        if last and last[:2] == (generations, routine) and len(last.levels) > top:
+        if last and last[:2] == (generations, parity) and len(last.levels) > top:
             return last
         levels = np.zeros((top + 1, PLAN), np.int64)
         lowest = lowest_bit(generations)
@@ -59,11 +64,11 @@ class Plan(NamedTuple):
             levels[level, FIRST] = FULL if takes_half else PARTIAL
             levels[level, SECOND] = PARTIAL if takes_half and lowest < level - 3 else CENTRE
         levels[:, TAG] = next(_tags)
-        if last and last.routine is routine:
+        if last and last.parity == parity:
             common_digits = lowest_bit(generations ^ last.generations | 1 << top)
             same = min(common_digits + 3, len(last.levels), len(levels))
             levels[:same, TAG] = last.levels[:same, TAG]
-        return cls(generations, routine, levels)
+        return cls(generations, parity, base_case(transition, parity), levels)
 
 
 class Jump:
@@ -78,7 +83,7 @@ class Jump:
 
     def run(self, table: Table) -> int | None:
         """The result, or None if there is more to do."""
-        generations, routine, levels = self.plan
+        generations, _, routine, levels = self.plan
         remainder = generations % BASE_STEP
         kernels.run(*table.arrays, self._frames, levels, self._progress, routine.address, remainder, _TURNS)
         return int(self._frames[-1, PARTS]) if self._progress[LEVEL] > self.level else None

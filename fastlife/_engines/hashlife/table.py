@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
-from fastlife._base.errors import LimitError
 from fastlife._cells import Tree
 from fastlife._cells.nodes import LEAF, Nodes
+from fastlife._engines.engine import NoRoomError
 from fastlife._engines.hashlife import kernels
 from fastlife._engines.hashlife.kernels import FULL, LEAF_LEVEL, NODES_AT_ONCE, PARTIAL, ROW_BYTES, UNKNOWN
 
@@ -25,10 +25,6 @@ FEWEST_ROWS, FIRST_ROWS, MOST_ROWS = 1 << 9, 1 << 14, 1 << 30
 _BYTES_PER_ROW = ROW_BYTES + 1 + 4 * 4
 # Rows handled between two chances for Ctrl-C.
 _PIECE = 1 << 20
-
-
-class NoRoomError(LimitError):
-    """The table is full, and may not grow."""
 
 
 class Arrays(NamedTuple):
@@ -90,8 +86,8 @@ class Table:
 
     def grow(self) -> bool:
         """Whether there was memory for it."""
-        # While the table fits the caches, it is growing that costs. Later, it is sparse slots.
-        capacity = self._allowed(self.capacity * (4 if self.capacity < 1 << 18 else 2))
+        # Growing costs as much as filling, so it is done seldom until the spare slots are a burden.
+        capacity = self._allowed(self.capacity * (4 if self.capacity < 1 << 24 else 2))
         if capacity < 1.2 * self.capacity:
             return False
         old, new = self.arrays, self._new_arrays(capacity)

@@ -43,6 +43,9 @@ class PoolCells(PlaneCells):
     def population(self) -> int:
         return Tiles(self._pool.keys, self._bits).population()
 
+    def tile_count(self) -> int:
+        return self._count
+
     def stored_under(self, box: Box) -> Tiles:
         """A copy of the tiles that are stored in `box`."""
         cover = tiles_under(box)

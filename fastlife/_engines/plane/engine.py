@@ -139,15 +139,19 @@ class PackedPlane(_TilePlane):
 
     backend = "packed"
     max_radius: ClassVar = {PLANE: 1}
+    compile_seconds = 3.0
 
     # A visit to a tile takes about this long, and a call makes at most 0.1 s of them.
     _VISIT_SECONDS, _CALL_VISITS, _CALL_STEPS = 2e-8, 1 << 22, 1 << 16
+    # The first calls are shorter, so that the run can soon choose its engine again.
+    _FIRST_CALL_VISITS = 1 << 15
     # Each shared step may wait for the scheduler, so a call takes few.
     _SHARED_STEPS = 32
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
         self._guard = StallGuard(good_pace=4 * self._VISIT_SECONDS * self.layers)
+        self._call_visits = self._FIRST_CALL_VISITS
 
     @property
     def depth(self) -> int:
@@ -179,13 +183,14 @@ class PackedPlane(_TilePlane):
 
         def run(alone: bool) -> int:
             workers, visits = 1 if alone else self._workers, pool.state[VISITS]
-            packed.run_steps(workers, pool, loops, steps, self._CALL_VISITS, self._share, growth)
+            packed.run_steps(workers, pool, loops, steps, self._call_visits, self._share, growth)
             return int(pool.state[VISITS] - visits)
 
         if self._is_crowded:
             self._guard.run(run)
         else:
             run(alone=True)
+        self._call_visits = min(self._call_visits * 9 // 8, self._CALL_VISITS)
 
     def _call_steps(self, limit: int) -> int:
         return min(limit, self._SHARED_STEPS if self._is_crowded else self._CALL_STEPS)
