@@ -14,7 +14,9 @@ from bench.contenders import (
     Contender,
     InProcess,
     Workload,
+    golly_hashlife,
     larger_than_life,
+    load_and_step,
     new_arrays,
     numba_bytes,
     numba_packed,
@@ -70,6 +72,11 @@ def _plane(start: str | tuple[int, int], generations: int, population: int, targ
     return Case(one_call(workload), quicklife(workload), target)
 
 
+def _long(start: str | tuple[int, int], generations: int, population: int, target: float) -> Case:
+    workload = Workload(start, generations, population, boundary="expand")
+    return Case(load_and_step(workload), golly_hashlife(workload), target)
+
+
 def _cliff(shape: tuple[int, int], generations: int, population: int, neighbour: Workload) -> Case:
     return Case(one_call(Workload(shape, generations, population)), one_call(neighbour), 0.75)
 
@@ -96,8 +103,15 @@ GROUPS = {
     },
     "plane": {
         "lidka": _plane("lidka", 29_055, 1625, 3.0),
-        "gosper-gun": _plane("gosper-gun", 100_000, 16_713, 5.0),
         "soup-4096": _plane((4096, 4096), 10_000, 505_101, 8.0),
+    },
+    "hashlife": {
+        "gosper-gun": _plane("gosper-gun", 100_000, 16_713, 100.0),
+        "turing-machine": _long("Life/Signal-Circuitry/Turing-Machine-3-state.rle", 2**20, 36_550, 3.0),
+        "metapixel-galaxy": _long("HashLife/metapixel-galaxy.mc.gz", 2**20, 6_835_194, 3.0),
+        "demonoid": _long("HashLife/demonoid-c512-hashlife-friendly.mc.gz", 2**18, 106_762, 2.0),
+        "lidka": _long("lidka", 10**9, 1623, 6.0),
+        "soup-1024": _long((1024, 1024), 2**30, 33_854, 25.0),
     },
     "rules": {
         "von-neumann": _variant(139_406_786, 2.0, "B13/S012V"),

@@ -22,6 +22,8 @@ from bench import baselines
 from bench.baselines import Cells
 from fastlife._cells import Bitmap
 
+GOLLY_PATTERNS = Path(shutil.which("bgolly") or ".").parent.parent / "share/golly/Patterns"
+
 
 @functools.lru_cache(maxsize=2)
 def soup(shape: tuple[int, int]) -> Cells:
@@ -30,7 +32,7 @@ def soup(shape: tuple[int, int]) -> Cells:
 
 
 class Workload(NamedTuple):
-    """`start` is the shape of a soup or the name of a pattern. `population` is the final one, if known."""
+    """`start` is a soup's shape, a pattern's name or its path among Golly's. `population` is the final one."""
 
     start: tuple[int, int] | str
     generations: int
@@ -40,6 +42,10 @@ class Workload(NamedTuple):
 
     def board(self) -> Cells:
         return fl.pattern(self.start).to_numpy() if isinstance(self.start, str) else soup(self.start)
+
+    @property
+    def path(self) -> Path | None:
+        return GOLLY_PATTERNS / self.start if isinstance(self.start, str) and "/" in self.start else None
 
     def grid(self) -> fl.Grid:
         return fl.Grid(self.board(), rule=self.rule, boundary=self.boundary)
@@ -115,13 +121,40 @@ class Golly(Contender):
             return Result(float(stamps[-1]) - float(stamps[0]), fl.load(last).population)
 
 
+@dataclass(frozen=True)
+class GollyHashLife(Golly):
+    """The whole process, loading included."""
+
+    def measure(self) -> Result:
+        with tempfile.TemporaryDirectory() as folder:
+            generations, path = self.workload.generations, _file_for(self.workload, folder)
+            command = ["bgolly", "-a", self.name, "-M", "4096", "-m", str(generations), str(path)]
+            if self.workload.path and generations >= 2**20:
+                command[1:1] = "-i", "16384"  # Golly's user picks the step, and this suits those patterns.
+            start = time.perf_counter()
+            log = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+            seconds = time.perf_counter() - start
+        return Result(seconds, int(re.findall(r": ([0-9,]+)$", log, re.MULTILINE)[-1].replace(",", "")))
+
+
+def _file_for(workload: Workload, folder: str) -> Path:
+    if workload.path:
+        return workload.path
+    workload.grid().save(path := Path(folder, "first.rle"))
+    return path
+
+
 def named(name: str) -> Callable[[Callable[[Workload], Trial]], Callable[[Workload], InProcess]]:
-    """Permit a function that sets up a trial into one that gives a contender."""
+    """Turn a function that sets up a trial into one that gives a contender."""
     return lambda prepare: lambda workload: InProcess(name, workload, prepare)
 
 
 def quicklife(workload: Workload) -> Golly:
     return Golly("QuickLife", workload)
+
+
+def golly_hashlife(workload: Workload) -> Golly:
+    return GollyHashLife("HashLife", workload)
 
 
 def larger_than_life(workload: Workload) -> Golly:
@@ -140,6 +173,13 @@ def count_array(board: Cells) -> int:
 def one_call(workload: Workload) -> Trial:
     grid = workload.grid()
     return Trial(lambda: grid.step(workload.generations), count_grid)
+
+
+@named("fastlife, from a file")
+def load_and_step(workload: Workload) -> Trial:
+    with tempfile.TemporaryDirectory() as folder:
+        data = _file_for(workload, folder).read_bytes()
+    return Trial(lambda: fl.loads(data).step(workload.generations), count_grid)
 
 
 @named("fastlife, a call for each generation")

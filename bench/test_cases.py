@@ -21,6 +21,8 @@ def test_case(benchmark, pytestconfig, group, case):
     ours, rival, target = case
     if group == "huge" and not pytestconfig.getoption("huge"):
         pytest.skip("needs --huge")
+    if (path := ours.workload.path) and not path.exists():
+        pytest.skip("needs Golly's patterns")
     benchmark.group = group
     rival_seconds, trials, outcomes = [], [], []
 
