@@ -32,7 +32,7 @@ def soup(shape: tuple[int, int]) -> Cells:
 
 
 class Workload(NamedTuple):
-    """`start` is a soup's shape, a pattern's name or its path among Golly's. `population` is the final one."""
+    """`start` is a soup's shape, a pattern's name or its path in Golly. `population` is the final one."""
 
     start: tuple[int, int] | str
     generations: int

@@ -41,8 +41,8 @@ class Grid(BaseGrid):
     boundary : str or (str, str), optional
         "dead" (the default), "wrap", "reflect", "mirror", a (rows, columns) pair of those, one of
         Golly's surfaces, or "expand" for the plane, where the board's first cell goes to (0, 0).
-    backend : {"auto", "packed", "uint8", "reference"}
-        All give the same cells.
+    backend : {"auto", "packed", "hashlife", "uint8", "reference"}
+        All give the same cells. On the plane, "auto" moves between the first two as it measures them.
     threads : int, optional
         At most this many; by default, as many as Numba has.
     max_memory : int, optional

@@ -21,7 +21,9 @@ from fastlife._engines.readiness import note_ready, startup_seconds
 
 # The share that goes on trials. The second is for a run that the steady engine has barely begun.
 SHARE, BOLD_SHARE, BARELY_BEGUN = 0.2, 0.4, 1 / 30
-FIRST_STAKE, LOAN_SHARE = 0.002, 1 / 4
+FIRST_STAKE = 0.002
+# A bold trial may borrow this share of the time so far, to finish a jump that could repay it.
+LOAN_SHARE = 1 / 4
 # A jump has a fixed cost, so passes that take the steady engine less than this are left to it.
 SHORTEST_CHALLENGED_PASS = 0.001
 # For each layer of a tile: the time to move it to another engine, the time to step it, and its room.
@@ -50,6 +52,7 @@ class Contest:
         self._spent = self._balance = self._next_review = 0.0
         self._stake = FIRST_STAKE
         self._pace = self._last_pace = 0.0  # the steady engine's seconds for a generation
+        self._most_loan = 0.0
         self._move = 0.0  # seconds to change engine, as last reckoned
 
     def restart(self) -> None:
@@ -84,17 +87,19 @@ class Contest:
         # A stall, or a kernel that is compiled late, spoils one measurement but seldom two.
         self._pace, self._last_pace = min(pace, self._last_pace), pace
         ahead = self._pace * left
-        self._balance += seconds * (BOLD_SHARE if self._spent < BARELY_BEGUN * ahead else SHARE)
+        is_bold = self._spent < BARELY_BEGUN * ahead
+        self._balance += seconds * (BOLD_SHARE if is_bold else SHARE)
         if self._balance < self._stake or self._pace * min(self._limit, left) < SHORTEST_CHALLENGED_PASS:
             return False
         startup = startup_seconds(challenger, problem)
         if self._spent < (startup / 4 if ahead > 2 * startup else 4 * startup):
             return False
         self._move = _move_seconds(steady.cells(), steady.options._replace(max_memory=None))
-        if self._balance < self._stake + 2 * self._move or ahead < 2 * self._move:
+        if self._balance < self._stake + 2 * self._move or ahead < 2 * self._balance:
             return False
         self._balance -= self._move
         self._stake, self._next_review = self._balance, 2 * self._spent
+        self._most_loan = LOAN_SHARE * self._spent if is_bold else 0.0
         return True
 
     def _holds_on(self, steady: type[Engine], problem: Problem, challenger: Engine) -> bool:
@@ -103,8 +108,11 @@ class Contest:
         if self._generations:  # Otherwise a jump is under way, and is judged when it ends.
             seconds, generations = self._settle()
             saved = generations * self._pace - seconds
-            # Old savings must not keep it here once it has become the slower.
-            self._balance = self._balance + saved if saved > 0 else min(self._balance + saved, self._stake)
+            if saved > 0:  # The next jump is expected to pay too, however long it is.
+                self._balance, self._most_loan = self._balance + saved, math.inf
+            else:  # Old savings must not keep it here once it has become the slower.
+                self._balance = min(self._balance + saved, self._stake)
+                self._most_loan = min(self._most_loan, LOAN_SHARE * self._spent)
         if not self._can_pay(challenger):
             self._review(steady, problem, challenger)
         if self._can_pay(challenger):
@@ -115,7 +123,7 @@ class Contest:
 
     def _can_pay(self, challenger: Engine) -> bool:
         """Leaving has a cost too. And a jump that may still pay for itself is lent some time."""
-        loan = min(min(challenger.under_way, _COUNTLESS) * self._pace, LOAN_SHARE * self._spent)
+        loan = min(min(challenger.under_way, _COUNTLESS) * self._pace, self._most_loan)
         return self._balance + self._move + loan > self._seconds
 
     def _settle(self) -> tuple[float, int]:

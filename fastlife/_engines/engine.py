@@ -31,6 +31,12 @@ def population(cells: Cells) -> int:
     return cells.population()
 
 
+def as_series_value(value: int) -> int:
+    if value >= 2**63:
+        raise LimitError("a series holds int64 values, and this one has passed 2^63; use grid.population")
+    return value
+
+
 class NoRoomError(LimitError):
     """An engine has run out of memory, which its rival might not."""
 
@@ -135,8 +141,10 @@ class Engine(ABC):
 
     def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
         """Like `advance`, and return a row for each observable, with its value after each generation."""
-        self.advance(1)
-        return np.array([[observable(self.cells())] for observable in observables])
+        before = self.elapsed
+        while self.elapsed == before:
+            self.advance(1)
+        return np.array([[as_series_value(observable(self.cells()))] for observable in observables])
 
     @abstractmethod
     def cells(self) -> Cells:

@@ -61,14 +61,14 @@ def displacement(first: Run, second: Run) -> tuple[int, int] | None:
     background = first.rule._transition.background
     if background(first.generation) != background(second.generation):
         return None
-    before, after = first.cells().tiles(), second.cells().tiles()
+    before, after = (
+        cells.tree() if cells.is_vast else cells.tiles() for cells in (first.cells(), second.cells())
+    )
     old, new = before.bbox(), after.bbox()
     if old is None or new is None:
         return (0, 0) if old == new else None
     shift = new.top - old.top, new.left - old.left
-    if old.moved(*shift) != new or not np.array_equal(before.coordinates() + shift, after.coordinates()):
-        return None
-    return shift if before.layers == 1 or np.array_equal(before.states(), after.states()) else None
+    return shift if old.moved(*shift) == new and before.moved(*shift) == after else None
 
 
 class _Lookahead:

@@ -14,6 +14,7 @@ from fastlife._base.arguments import as_count, quote
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import Box, enclosing
 from fastlife._engines import population
+from fastlife._engines.engine import as_series_value
 from fastlife._experiments.findings import FARTHEST
 from fastlife._experiments.inputs import Rules, as_input
 from fastlife._rules import BoundaryArgument
@@ -139,10 +140,10 @@ def _sampling(generations: Any, every: Any) -> tuple[int, int]:
 
 def count_populations(run: Run, every: int, out: NDArray[np.int64]) -> None:
     """Fill `out` with the population now and after every so many generations."""
-    out[0] = run.cells().population()
+    out[0] = as_series_value(run.cells().population())
     if every >= STOP_AND_COUNT:
         for sample in range(1, len(out)):
-            out[sample] = run.step(every).cells().population()
+            out[sample] = as_series_value(run.step(every).cells().population())
     else:
         run.step((len(out) - 1) * every, _Sampler(run.generation, every, out))
 

@@ -141,7 +141,7 @@ def extent(cells: Cells) -> Box:
     if box.height * box.width > MAX_WRITTEN_CELLS or box.width > MAX_LINE_LENGTH:
         raise LimitError(
             f"an area {box.width:,} wide and {box.height:,} high is too large for a format that spends "
-            "a byte on every cell; save it as .rle or .npz"
+            "a byte on every cell; save it as .rle, .mc or .npz"
         )
     return box if box.height else Box(0, 0, 1, 1)
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # A run that ends sooner than this shows nothing.
 _DELAY_SECONDS = 1.0
+# The bar counts in floats, so a longer run is counted in larger units.
+_MOST_COUNTED = 10**30
 
 
 @contextlib.contextmanager
@@ -30,8 +32,12 @@ def progress_bar(total: int, shown: bool, unit: str = "gen") -> Iterator[Callabl
 
     # tqdm's own lock is from multiprocessing, and making it would settle the host's start method.
     Bar.set_lock(getattr(tqdm, "_lock", None) or threading.RLock())
-    with Bar(total=total, unit=unit, unit_scale=True, delay=_DELAY_SECONDS, leave=False) as bar:
-        yield lambda done: bar.update(done - bar.n)
+    scale = 1 + total // _MOST_COUNTED
+    # With no least count, the clock goes on ticking through a long jump.
+    with Bar(
+        total=total // scale, unit=unit, unit_scale=True, delay=_DELAY_SECONDS, leave=False, miniters=0
+    ) as bar:
+        yield lambda done: bar.update(done // scale - bar.n)
 
 
 class Progress(Hook):

@@ -72,6 +72,10 @@ def test_a_vast_grid_is_still_a_grid():
     assert grid.to_image(size=64).size == (64, 64)
     assert fl.Grid(fl.Grid(grid, rule="345/2/4"), rule="Life") == grid
     assert fl.populations(blocks(30), 2000, every=1000).tolist() == [4**28] * 3
+    for every in 1, 100:
+        with pytest.raises(fl.LimitError, match="int64"):
+            fl.populations(grid, 100, every=every)
+    assert fl.settle(blocks(30), 100).period == 1
     for expand in grid.to_rle, grid.coordinates:
         with pytest.raises(fl.LimitError, match=r"\.mc"):
             expand()

@@ -10,6 +10,7 @@ import llvmlite.binding as llvm
 import pytest
 
 from fastlife._engines.dense.weaving import emit_weaver
+from fastlife._engines.hashlife.base_case import emit_base_case
 from fastlife._engines.plane.packed import emit_tile_loop
 from fastlife._kernels.native import Target, host, vector_bytes
 from fastlife._kernels.stencil import Woven, emit_stencil
@@ -43,6 +44,7 @@ def test_generated_loops_use_the_widest_vectors(target, width, instruction):
         emit_stencil(target, life, Woven(8, 72, ring=True)),
         emit_stencil(target, None, "stack"),
         emit_tile_loop(target, life, 1, True),
+        emit_base_case(target, life),
     ):
         assert re.search(instruction, target.assembly(module))
     assert target.object_code(emit_weaver(target, 8, False))
@@ -61,6 +63,7 @@ for rule in ("B3/S23", "345/2/4"):
         grid = fl.Grid(board, rule=rule, boundary=boundary)
         reference = fl.Grid(grid, backend="reference")
         assert all(grid.step(count) == reference.step(count) for count in (1, 9)), (rule, width)
+    assert fl.Grid(grid, backend="hashlife").step(43) == grid.step(43), rule
 print("agreed")
 """
 

@@ -8,14 +8,13 @@ from random import Random
 from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, Box, Cells, Tree
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, in_fours
 from fastlife._cells.tree import leaves_in
 from fastlife._engines.contest import starts_better
-from fastlife._engines.engine import PLANE, Engine, NoRoomError, Observable, Options, Outlook, Problem
+from fastlife._engines.engine import PLANE, Engine, NoRoomError, Options, Outlook, Problem
 from fastlife._engines.hashlife.audit import Audit
 from fastlife._engines.hashlife.jump import Jump, Plan
 from fastlife._engines.hashlife.table import Table
@@ -126,15 +125,6 @@ class HashLife(Engine):
             if jump.plan.generations == 1:
                 raise
             self._stride = 1 << max(0, jump.plan.generations.bit_length() - 3)
-
-    def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
-        before = self.elapsed
-        while self.elapsed == before:
-            self.advance(1)
-        values = [[observable(self.cells())] for observable in observables]
-        if max(map(max, values)) >= 2**63:
-            raise LimitError("the series has passed 2^63, which is the most that its int64 values hold")
-        return np.array(values, np.int64)
 
     def write(self, top: int, left: int, board: Cells) -> None:
         self._jump = None
