@@ -19,17 +19,22 @@ from fastlife._cells import Cells
 from fastlife._engines.engine import Engine, Options, Outlook, Problem
 from fastlife._engines.readiness import note_ready, startup_seconds
 
-# The share that goes on trials. The second is for a run that the steady engine has barely begun.
-SHARE, BOLD_SHARE, BARELY_BEGUN = 0.2, 0.4, 1 / 30
+# The share that goes on trials rises with what there is to gain. It is greatest, and a trial is bold,
+# when the steady engine would need this many times its time so far.
+LEAST_SHARE, MOST_SHARE, BOLD_RATIO = 0.1, 0.4, 100
 FIRST_STAKE = 0.002
-# A bold trial may borrow this share of the time so far, to finish a jump that could repay it.
-LOAN_SHARE = 1 / 4
+# A bold trial may borrow this many times the time so far, to finish a jump that could repay it.
+LOAN_RATIO = 2
+# That jump is given up when it has taken this many times as long as the steady engine would.
+MOST_LOSS = 1.25
+# Once the steady engine is this many times quicker, the pattern has calmed, and old trials say little.
+CALMED = 4
 # A jump has a fixed cost, so passes that take the steady engine less than this are left to it.
 SHORTEST_CHALLENGED_PASS = 0.001
 # For each layer of a tile: the time to move it to another engine, the time to step it, and its room.
-MOVE_SECONDS, STEP_SECONDS, TILE_BYTES = 1.5e-6, 2e-8, 1500
+MOVE_SECONDS, STEP_SECONDS, TILE_BYTES = 2e-6, 2e-8, 1500
 # Measuring again may take this share of the time so far, each time that doubles.
-PROBE_SHARE, PROBE_GENERATIONS = 1 / 20, 32
+PROBE_SHARE, PROBE_GENERATIONS = 1 / 40, 32
 # Generations are counted in floats, up to this.
 _COUNTLESS = 10**30
 
@@ -52,6 +57,7 @@ class Contest:
         self._spent = self._balance = self._next_review = 0.0
         self._stake = FIRST_STAKE
         self._pace = self._last_pace = 0.0  # the steady engine's seconds for a generation
+        self._tried_pace = 0.0  # that pace, when the last trial began
         self._most_loan = 0.0
         self._move = 0.0  # seconds to change engine, as last reckoned
 
@@ -61,13 +67,12 @@ class Contest:
 
     def record(self, engine: Engine, limit: int, generations: int, seconds: float) -> None:
         """A pass that was allowed `limit` has taken `generations`."""
-        if self._is_warm:
-            self._seconds += seconds
-        else:
-            self._is_warm = True
+        if not self._is_warm:
+            self._is_warm, seconds = True, 0.0
             note_ready(type(engine), engine.problem)
             if engine.rival is None:
                 return
+        self._seconds += seconds
         self._generations += generations
         self._limit = limit
 
@@ -86,9 +91,11 @@ class Contest:
         pace = seconds / max(generations, 1)
         # A stall, or a kernel that is compiled late, spoils one measurement but seldom two.
         self._pace, self._last_pace = min(pace, self._last_pace), pace
+        if 0 < CALMED * self._pace < self._tried_pace:
+            self._balance, self._tried_pace = max(self._balance, 0.0), 0.0
         ahead = self._pace * left
-        is_bold = self._spent < BARELY_BEGUN * ahead
-        self._balance += seconds * (BOLD_SHARE if is_bold else SHARE)
+        boldness = min(1.0, ahead / (BOLD_RATIO * self._spent))
+        self._balance += seconds * max(LEAST_SHARE, MOST_SHARE * math.sqrt(boldness))
         if self._balance < self._stake or self._pace * min(self._limit, left) < SHORTEST_CHALLENGED_PASS:
             return False
         startup = startup_seconds(challenger, problem)
@@ -99,7 +106,8 @@ class Contest:
             return False
         self._balance -= self._move
         self._stake, self._next_review = self._balance, 2 * self._spent
-        self._most_loan = LOAN_SHARE * self._spent if is_bold else 0.0
+        self._tried_pace = self._pace
+        self._most_loan = LOAN_RATIO * self._spent if boldness == 1 else 0.0
         return True
 
     def _holds_on(self, steady: type[Engine], problem: Problem, challenger: Engine) -> bool:
@@ -112,7 +120,7 @@ class Contest:
                 self._balance, self._most_loan = self._balance + saved, math.inf
             else:  # Old savings must not keep it here once it has become the slower.
                 self._balance = min(self._balance + saved, self._stake)
-                self._most_loan = min(self._most_loan, LOAN_SHARE * self._spent)
+                self._most_loan = min(self._most_loan, LOAN_RATIO * self._spent)
         if not self._can_pay(challenger):
             self._review(steady, problem, challenger)
         if self._can_pay(challenger):
@@ -123,7 +131,7 @@ class Contest:
 
     def _can_pay(self, challenger: Engine) -> bool:
         """Leaving has a cost too. And a jump that may still pay for itself is lent some time."""
-        loan = min(min(challenger.under_way, _COUNTLESS) * self._pace, self._most_loan)
+        loan = min(MOST_LOSS * min(challenger.under_way, _COUNTLESS) * self._pace, self._most_loan)
         return self._balance + self._move + loan > self._seconds
 
     def _settle(self) -> tuple[float, int]:

@@ -201,8 +201,10 @@ def _next_stride(jump: Jump) -> int:
         return max(1, stride // 2)
     if jump.seconds < JUMP_SECONDS / MOST_GROWTH and stride > LIMIT:
         return stride**2  # What has stayed on the plane so long is all but sure to be periodic.
-    growth = 4 if jump.overhead > MOST_OVERHEAD and not jump.collections else 1
-    while growth < MOST_GROWTH and 2 * growth * jump.seconds < JUMP_SECONDS:
+    growth, overhead = 1, 0 if jump.collections else jump.overhead
+    while growth < MOST_GROWTH and (
+        2 * growth * jump.seconds < JUMP_SECONDS or overhead > growth * MOST_OVERHEAD
+    ):
         growth *= 2
     if growth == 1 and jump.seconds > 8 * JUMP_SECONDS and jump.overhead < MOST_OVERHEAD / 4:
         return max(1, stride // 2)

@@ -42,6 +42,8 @@ LEVEL, FULL_RESULTS, PARTIAL_RESULTS = range(3)
 NODES_AT_ONCE = 16
 
 Words = NDArray[np.int64]
+# A branch's two pairs of children, and its hash.
+_Key = tuple[int, int, Any]
 
 
 class _Table(NamedTuple):
@@ -67,11 +69,6 @@ def _mix(north: int, south: int) -> Any:
 
 
 @inline
-def _hash(north: int, south: int) -> Any:
-    return np.int64(_mix(north, south) >> np.uint64(33))
-
-
-@inline
 def _leaf_hash(words: Pointer, layers: int) -> Any:
     """0 for an empty leaf."""
     mixed, cells = 0, 0
@@ -82,11 +79,12 @@ def _leaf_hash(words: Pointer, layers: int) -> Any:
 
 
 @inline
-def _branch(table: _Table, level: int, north: int, south: int) -> int:
+def _branch(table: _Table, level: int, key: _Key) -> int:
     """The node with these children, which is made if it is new."""
+    north, south, code = key
     if north | south == 0:
         return 0
-    words, slots, code = table.words, table.slots, _hash(north, south)
+    words, slots = table.words, table.slots
     place, mark = code & table.mask, code & ~table.mask
     while slots[place]:
         node: int = slots[place] ^ mark
@@ -134,38 +132,39 @@ def _inner(west: int, east: int) -> int:
 
 
 @inline
-def _split(table: _Table, level: int, node: int, parts: Pointer, keys: Pointer) -> None:
-    """Put a node's four children among its nine parts, and the keys of the other five in `keys`."""
+def _key(table: _Table, north: int, south: int) -> _Key:
+    """Asks memory for the branch's slot, so make all the keys of a turn before looking any up."""
+    code = np.int64(_mix(north, south) >> np.uint64(33))
+    prefetch(table.slots, code & table.mask)
+    return north, south, code
+
+
+@inline
+def _split(table: _Table, level: int, node: int, parts: Pointer) -> None:
+    """Find the first nine parts, which are of `level`. Those at the corners are the node's children."""
     words = table.words
     north, south = words[4 * node], words[4 * node + 1]
     nw, ne, sw, se = north & 0xFFFFFFFF, north >> 32, south & 0xFFFFFFFF, south >> 32
-    parts[0], parts[2], parts[6], parts[8] = nw, ne, sw, se
     upper, lower = _inner(words[4 * nw + 1], words[4 * ne + 1]), _inner(words[4 * sw], words[4 * se])
-    keys[0], keys[1], keys[2] = 1, _inner(words[4 * nw], words[4 * ne]), upper
-    keys[3], keys[4], keys[5] = 3, words[4 * nw + 1], words[4 * sw]
-    keys[6], keys[7], keys[8] = 4, upper, lower
-    keys[9], keys[10], keys[11] = 5, words[4 * ne + 1], words[4 * se]
-    keys[12], keys[13], keys[14] = 7, lower, _inner(words[4 * sw + 1], words[4 * se + 1])
+    top = _key(table, _inner(words[4 * nw], words[4 * ne]), upper)
+    left = _key(table, words[4 * nw + 1], words[4 * sw])
+    middle = _key(table, upper, lower)
+    right = _key(table, words[4 * ne + 1], words[4 * se])
+    bottom = _key(table, lower, _inner(words[4 * sw + 1], words[4 * se + 1]))
+    parts[0], parts[1], parts[2] = nw, _branch(table, level, top), ne
+    parts[3], parts[4] = _branch(table, level, left), _branch(table, level, middle)
+    parts[5] = _branch(table, level, right)
+    parts[6], parts[7], parts[8] = sw, _branch(table, level, bottom), se
 
 
 @inline
-def _regroup(parts: Pointer, keys: Pointer) -> None:
-    """The keys of the last four parts, from the results of the first nine."""
+def _regroup(table: _Table, level: int, parts: Pointer) -> None:
+    """Find the last four parts, from the results of the first nine."""
     west, east = _pair(parts[3], parts[4]), _pair(parts[4], parts[5])
-    keys[0], keys[1], keys[2] = 9, _pair(parts[0], parts[1]), west
-    keys[3], keys[4], keys[5] = 10, _pair(parts[1], parts[2]), east
-    keys[6], keys[7], keys[8] = 11, west, _pair(parts[6], parts[7])
-    keys[9], keys[10], keys[11] = 12, east, _pair(parts[7], parts[8])
-
-
-@inline
-def _find_parts(table: _Table, level: int, parts: Pointer, keys: Pointer, count: int) -> None:
-    """A key is a place among the parts, and the part's two pairs of children."""
-    # Memory is asked for all the slots before any is needed.
-    for key in range(count):
-        prefetch(table.slots, _hash(keys[3 * key + 1], keys[3 * key + 2]) & table.mask)
-    for key in range(count):
-        parts[keys[3 * key]] = _branch(table, level, keys[3 * key + 1], keys[3 * key + 2])
+    nw, ne = _key(table, _pair(parts[0], parts[1]), west), _key(table, _pair(parts[1], parts[2]), east)
+    sw, se = _key(table, west, _pair(parts[6], parts[7])), _key(table, east, _pair(parts[7], parts[8]))
+    parts[9], parts[10] = _branch(table, level, nw), _branch(table, level, ne)
+    parts[11], parts[12] = _branch(table, level, sw), _branch(table, level, se)
 
 
 @inline
@@ -177,11 +176,9 @@ def _remember(table: _Table, node: int, step: int, tag: int, result: int) -> Non
 
 @inline
 def _recall(table: _Table, node: int, step: int, tag: int) -> int:
-    if node == 0:
-        return 0
     if step == FULL or (step == PARTIAL and table.words[4 * node + 3] == tag):
         return int(pointer_at(np.int32, address_of(table.words))[8 * node + step])
-    return UNKNOWN
+    return UNKNOWN if node else 0
 
 
 @inline
@@ -199,11 +196,11 @@ def _centre(table: _Table, level: int, node: int) -> int:
     words = table.words
     children = pointer_at(np.int32, address_of(words) + ROW_BYTES * node)
     north = _inner(words[4 * children[0] + 1], words[4 * children[1] + 1])
-    return _branch(table, level - 1, north, _inner(words[4 * children[2]], words[4 * children[3]]))
+    south = _inner(words[4 * children[2]], words[4 * children[3]])
+    return _branch(table, level - 1, _key(table, north, south))
 
 
 @lean_kernel
-@plain_loops
 def run(
     rows: Words,
     levels: NDArray[np.uint8],
@@ -221,21 +218,16 @@ def run(
     `remainder` is the partial step of the base case. The result ends up as the first part of the last frame.
     """
     table, level, top = _table(rows, levels, slots, sizes), progress[LEVEL], len(frames) - 2
-    last_row, keys = (
-        len(rows) - NODES_AT_ONCE * table.layers,
-        pointer(plans),
-    )  # the lowest levels have no plan
+    last_row = len(rows) - NODES_AT_ONCE * table.layers
     while level <= top and turns > 0 and table.used[0] <= last_row:
         turns -= 1
         frame, plan = offset(pointer(frames), FRAME * level), offset(pointer(plans), PLAN * level)
         parts, place = offset(frame, PARTS), int(np.int64(frame[NEXT]))
-        if place == UNSPLIT or place == 9:
-            if place == UNSPLIT:
-                _split(table, level, frame[NODE], parts, keys)
-            else:
-                _regroup(parts, keys)
-            _find_parts(table, level - 1, parts, keys, 4 if place == 9 else 5)
-            place = max(place, 0)
+        if place == UNSPLIT:
+            _split(table, level - 1, frame[NODE], parts)
+            place = 0
+        elif place == 9:
+            _regroup(table, level - 1, parts)
         stop = 9 if place < 9 else 13
         step = FULL if frame[STEP] == FULL else plan[FIRST if place < 9 else SECOND]
         tag = plan[TAG - PLAN]
@@ -259,7 +251,8 @@ def run(
             level -= 1
             frame[STEP - FRAME], frame[NEXT - FRAME], frame[NODE - FRAME] = step, UNSPLIT, parts[place]
         elif place == 13:
-            result = _branch(table, level - 1, _pair(parts[9], parts[10]), _pair(parts[11], parts[12]))
+            key = _key(table, _pair(parts[9], parts[10]), _pair(parts[11], parts[12]))
+            result = _branch(table, level - 1, key)
             _remember(table, frame[NODE], frame[STEP], plan[TAG], result)
             progress[FULL_RESULTS + frame[STEP] - FULL] += 1
             level += 1
@@ -290,7 +283,7 @@ def add(
                 table.words[4 * table.used[0] + word] = given[word]
             pointer(nodes)[index] = _leaf(table)
         else:
-            pointer(nodes)[index] = _branch(table, level, given[0], given[1])
+            pointer(nodes)[index] = _branch(table, level, _key(table, given[0], given[1]))
     return len(nodes)
 
 
@@ -304,9 +297,11 @@ def fill_slots(
     for node in range(start, stop):
         words, level = offset(table.words, 4 * node), table.levels[node]
         if node + 16 < stop:
-            prefetch(table.slots, _hash(words[4 * 16], words[4 * 16 + 1]) & table.mask)
+            _key(table, words[4 * 16], words[4 * 16 + 1])  # for its slot to be fetched by then
         if level:
-            code = _leaf_hash(words, table.layers) if level == LEAF_LEVEL else _hash(words[0], words[1])
+            code = (
+                _leaf_hash(words, table.layers) if level == LEAF_LEVEL else _key(table, words[0], words[1])[2]
+            )
             place = code & table.mask
             while table.slots[place]:
                 place = place + 1 & table.mask
