@@ -112,6 +112,7 @@ def test_importing_compiles_nothing_and_starts_nothing(tmp_path):
 @pytest.mark.parametrize("boundary", ["wrap", "expand"])
 def test_ctrl_c_leaves_a_whole_generation(boundary, backend, verify):
     grid = fl.Grid(np.pad(fl.pattern("acorn"), 40), boundary=boundary, backend=backend).step(2)
+    grid._run.may_skip = False  # or the board might settle, and the run end, before the key is pressed
     twin, finished = grid.copy(), threading.Event()
 
     def press_ctrl_c(since):

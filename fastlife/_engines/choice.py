@@ -12,6 +12,7 @@ from fastlife._engines.engine import BOARD, SURFACE, Engine, Options, Outlook, P
 from fastlife._engines.hashlife.engine import HashLife
 from fastlife._engines.plane.engine import PackedPlane, Uint8Plane
 from fastlife._engines.reference.engine import ReferenceBoard, ReferencePlane
+from fastlife._engines.sleep.engine import SleepingEngine
 from fastlife._engines.uint8.engine import Uint8Engine
 from fastlife._jit import DISABLED
 from fastlife._rules import Transition
@@ -19,6 +20,7 @@ from fastlife._rules.boundary import Boundary
 
 # The quickest come first.
 ENGINES: list[type[Engine]] = [
+    SleepingEngine,
     TransposedEngine,
     DenseEngine,
     HashLife,

@@ -20,6 +20,7 @@ from fastlife._rules.boundary import Boundary, Shape
 
 if TYPE_CHECKING:
     from fastlife._engines.contest import Contest
+    from fastlife._engines.sleep.watch import Watch
 
 BOARD, SURFACE, PLANE = "a board", "a twisted surface", "the plane"
 
@@ -85,6 +86,7 @@ class Outlook(NamedTuple):
     engine: Engine | None = None  # that has the cells now, unless the run is only starting
     contest: Contest | None = None  # with that engine: what the run has measured
     start: tuple[Cells, Options] | None = None  # without it: what the first engine will be given
+    watch: Watch | None = None  # with it, if the run may let a board sleep
 
 
 class Engine(ABC):
@@ -93,7 +95,8 @@ class Engine(ABC):
     backend: ClassVar[str]
     max_radius: ClassVar[dict[str, int]]  # for each space in which it runs
     rival: ClassVar[type[Engine] | None] = None  # the steady engine that it challenges, as in `contest.py`
-    compile_seconds: ClassVar[float] = 0.0  # on first use, for an engine in such a contest
+    compile_seconds: ClassVar[float] = 0.0  # on first use, for an engine that a run may move to
+    sleeps: ClassVar[bool] = False  # whether it leaves out the quiet parts of a board
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
@@ -166,6 +169,13 @@ class Engine(ABC):
 
     def copy(self) -> Self:
         return type(self)(self.problem._replace(generation=self.generation), self.cells(), self.options)
+
+    def skip(self, generations: int) -> None:
+        """Count generations after which the cells are known to be as they are now."""
+        self.problem = self.problem._replace(generation=self.problem.generation + generations)
+
+    def release_spare(self) -> None:  # noqa: B027
+        """Give back the memory that does not hold the present cells, as another engine will copy those."""
 
     def audit(self, pick: Random, is_late: Callable[[], bool]) -> None:  # noqa: B027
         """Check what it remembers besides its cells, until it `is_late`. Raises VerificationError."""

@@ -18,24 +18,24 @@ _loaded: set[tuple[str, Transition]] = set()
 
 
 def startup_seconds(kind: type[Engine], problem: Problem) -> float:
-    if not kind.compile_seconds or (kind.backend, problem.transition) in _loaded:
+    if not kind.compile_seconds or (kind.__name__, problem.transition) in _loaded:
         return 0.0
-    return LOAD_SECONDS if _is_compiled(kind.backend) else kind.compile_seconds
+    return LOAD_SECONDS if _is_compiled(kind.__name__) else kind.compile_seconds
 
 
 def note_ready(kind: type[Engine], problem: Problem) -> None:
     """The engine has taken a pass."""
     if startup_seconds(kind, problem):
-        if not _is_compiled(kind.backend):
-            store.write(_STAMPED_BY, _key(kind.backend), b"compiled")
+        if not _is_compiled(kind.__name__):
+            store.write(_STAMPED_BY, _key(kind.__name__), b"compiled")
             _is_compiled.cache_clear()
-        _loaded.add((kind.backend, problem.transition))
+        _loaded.add((kind.__name__, problem.transition))
 
 
 @functools.cache
-def _is_compiled(backend: str) -> bool:
-    return any(name == backend for name, _ in _loaded) or bool(store.read(_STAMPED_BY, _key(backend)))
+def _is_compiled(engine: str) -> bool:
+    return any(name == engine for name, _ in _loaded) or bool(store.read(_STAMPED_BY, _key(engine)))
 
 
-def _key(backend: str) -> str:
-    return f"plane engine {backend} {host()}"
+def _key(engine: str) -> str:
+    return f"engine {engine} {host()}"

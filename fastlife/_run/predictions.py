@@ -52,6 +52,8 @@ def predict(engine: Engine, generations: int, pick: Random, is_late: Callable[[]
     neighbours = problem.transition.weight_array.size
     if cells.shape is None and cells.population() * engine.depth * neighbours <= WHOLE_PLANE_VISITS:
         return _predict_plane(problem, cells, generations, is_late)
+    if problem.boundary.twisted:  # What lies across such an edge is known only one cell deep.
+        generations = 1
     windows: list[tuple[Box, States]] = []
     covered = 0
     for box in _windows(engine, generations, pick):

@@ -17,9 +17,11 @@ from fastlife._engines import Engine, Observable, Options, Outlook, Problem
 from fastlife._engines.choice import choose
 from fastlife._engines.contest import Contest
 from fastlife._engines.engine import NoRoomError
+from fastlife._engines.sleep.watch import Watch
 from fastlife._run.forks import new_lock
 from fastlife._run.hooks import Hook, Observations
 from fastlife._run.progress import Progress, progress_bar
+from fastlife._run.repeats import LEAST_GENERATIONS, RepeatFinder
 from fastlife._run.verification import Verifier
 
 Result = TypeVar("Result")
@@ -34,6 +36,8 @@ class Run:
     `generations` is given for a run that will be stepped just that far and then dropped.
     """
 
+    may_skip = True  # the quiet parts of a board, and its whole periods. A benchmark must not.
+
     def __init__(self, snapshot: Snapshot, options: Options, generations: int | None = None) -> None:
         self.rule, self.boundary, self.shape = snapshot.rule, snapshot.boundary, snapshot.cells.shape
         self.metadata, self.options = snapshot.metadata, options
@@ -41,9 +45,11 @@ class Run:
         # Kernels release the GIL, so two threads could otherwise work on these cells at once.
         self.lock = new_lock(self)
         self.engine = self._first_engine(snapshot, generations)
-        self._next_choice = time.perf_counter() + CHOICE_SECONDS
+        self.has_skipped = False
+        # The first choice may not have known how far the run would go.
+        self._next_choice = 0.0 if generations is None else time.perf_counter() + CHOICE_SECONDS
         self._too_large: frozenset[type[Engine]] = frozenset()
-        self._contest = Contest()
+        self._contest, self._watch = Contest(), Watch()
 
     @property
     def generation(self) -> int:
@@ -83,7 +89,7 @@ class Run:
         twin = copy.copy(self)
         with self.lock:
             twin.engine, twin.metadata = self.engine.copy(), copy.deepcopy(self.metadata)
-            twin._contest = copy.copy(self._contest)
+            twin._contest, twin._watch = copy.copy(self._contest), copy.copy(self._watch)
         twin._contest.restart()
         twin.lock, twin.verified = new_lock(twin), 0
         return twin
@@ -113,14 +119,30 @@ class Run:
 
     def switch(self, kind: type[Engine]) -> None:
         """Move the cells to a new engine. If that fails, they stay where they are."""
+        self.engine.release_spare()
         self.engine = kind(self.problem, self.cells(), self.options)
+        self.has_skipped |= kind.sleeps
         self._contest.restart()
+
+    def skip(self, generations: int) -> None:
+        """Pass over generations after which the cells are known to be as they are now."""
+        self.engine.skip(generations)
+        self.has_skipped = True
 
     def _loop(self, generations: int, hooks: tuple[Hook, ...]) -> None:
         end = self.generation + generations
         observables = (
             tuple(dict.fromkeys(each for hook in hooks for each in hook.observables)) if hooks else ()
         )
+        repeats = None
+        if (
+            generations >= LEAST_GENERATIONS
+            and self.shape
+            and self.may_skip
+            and self.options.backend != "reference"
+        ):
+            repeats = RepeatFinder(self)
+            hooks = *hooks, repeats
         while limit := end - self.generation:
             if time.perf_counter() >= self._next_choice:
                 self._choose_again(limit)
@@ -128,7 +150,8 @@ class Run:
             for hook in hooks:
                 if not (limit := hook.before(self, limit)):
                     return
-            seen = self._pass(limit, observables)
+            if repeats is None or (seen := repeats.skip(self, limit, observables)) is None:
+                seen = self._pass(limit, observables)
             for hook in reversed(hooks):
                 hook.after(self, seen)
 
@@ -147,6 +170,7 @@ class Run:
             return self._pass(limit, observables)
         seconds = time.perf_counter() - start
         self._contest.record(engine, 1 if observables else limit, engine.elapsed - before, seconds)
+        self._watch.record(engine, seconds)
         return seen
 
     def _first_engine(self, snapshot: Snapshot, generations: int | None) -> Engine:
@@ -157,7 +181,10 @@ class Run:
         return kind(problem, snapshot.cells, self.options)
 
     def _choose_again(self, generations: int) -> None:
-        kind = choose(self.problem, self.options.backend, Outlook(generations, self.engine, self._contest))
+        outlook = Outlook(
+            generations, self.engine, self._contest, watch=self._watch if self.may_skip else None
+        )
+        kind = choose(self.problem, self.options.backend, outlook)
         if kind is not type(self.engine):
             self._try_switch(kind)
 

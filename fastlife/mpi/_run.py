@@ -51,6 +51,7 @@ class Ranks(Host):
 
 class SlabRun(Run):
     engine: SlabEngine
+    may_skip = False  # No rank can compare the whole board. Each one's own run may still sleep.
 
     def __init__(self, team: Team, snapshot: Snapshot, options: Options) -> None:
         self.team = team

@@ -102,6 +102,10 @@ class DenseEngine(Engine):
             place = layer, row, column // 64
             words[place] = words.item(place) & ~bit | bit * (state >> layer & 1)
 
+    def release_spare(self) -> None:
+        elapsed, source, _ = self._state
+        self._state = elapsed, source, memory.zeros(source.shape, np.uint64)
+
     def seams(self) -> list[tuple[int, int]]:
         return self._tiling.seams()
 

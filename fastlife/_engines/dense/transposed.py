@@ -78,6 +78,9 @@ class TransposedEngine(Engine):
     def write_cell(self, row: int, column: int, state: int) -> None:
         self._inner.write_cell(column, row, state)
 
+    def release_spare(self) -> None:
+        self._inner.release_spare()
+
     def seams(self) -> list[tuple[int, int]]:
         return [(column, row) for row, column in self._inner.seams()]
 

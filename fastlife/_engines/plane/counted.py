@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._cells import TILE
-from fastlife._engines.plane.pool import ACROSS, DIAGONAL, DOWN, ELAPSED, ITSELF, QUEUED, Pool, finish_step
+from fastlife._engines.plane.pool import ELAPSED, QUEUED, Pool, finish_step
+from fastlife._engines.plane.visits import ACROSS, DIAGONAL, DOWN, ITSELF
 from fastlife._engines.uint8 import step_block
 from fastlife._jit import inline
 from fastlife._kernels.calls import coordinator, share

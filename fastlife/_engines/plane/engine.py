@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base.errors import LimitError
-from fastlife._cells import TILE, Cells, Tiles
+from fastlife._cells import TILE, Box, Cells, Tiles
+from fastlife._cells.cells import Indices
+from fastlife._cells.tiles import check_within_plane, unique_keys
 from fastlife._engines.engine import (
     PLANE,
     Engine,
@@ -19,6 +21,7 @@ from fastlife._engines.engine import (
     population,
 )
 from fastlife._engines.plane import counted, packed
+from fastlife._engines.plane.calls import VERIFIED_STEPS, TileCalls, populations_from
 from fastlife._engines.plane.cells import PoolCells, in_reading_order
 from fastlife._engines.plane.pool import (
     AT_LIMIT,
@@ -30,11 +33,11 @@ from fastlife._engines.plane.pool import (
     move_tiles,
     new_pool,
     room_needed,
+    set_points,
     set_tiles,
 )
 from fastlife._engines.uint8 import plan_block
 from fastlife._jit import launch_seconds
-from fastlife._jit.stalls import StallGuard
 from fastlife._rules.background import against_background
 
 # Room beyond twice the live tiles, so that a small pattern is not tidied every few generations.
@@ -82,6 +85,17 @@ class _TilePlane(Engine):
         old.bits &= ~(inside.view(np.uint32) * ((rows >= box.top) & (rows < box.bottom)))[:, np.newaxis]
         self._set(Tiles.union([old, Tiles.from_board(board, box.top, box.left)], self.layers))
 
+    def write_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+        if len(rows):
+            check_within_plane(
+                Box(int(rows.min()), int(columns.min()), int(rows.max()) + 1, int(columns.max()) + 1)
+            )
+            self._set_points(rows, columns, states)
+
+    def write_cell(self, row: int, column: int, state: int) -> None:
+        check_within_plane(Box(row, column, row + 1, column + 1))
+        self._set_points(np.array([row]), np.array([column]), np.array([state], np.uint8))
+
     @property
     def _parity(self) -> int:
         return int(self._pool.state[ELAPSED]) & 1
@@ -95,14 +109,23 @@ class _TilePlane(Engine):
         return not (self._pool.state[QUEUED] or self._pool.state[QUEUED + 1])
 
     def _set(self, tiles: Tiles) -> None:
-        keys, bits = tiles.keys, tiles.bits
+        self._make_room(tiles.keys)
+        # Any other layout, or a read-only array, would compile the kernel again.
+        keys, bits = np.require(tiles.keys, None, ["C", "W"]), np.require(tiles.bits, None, ["C", "W"])
+        set_tiles(self._pool, keys, bits)
+
+    def _set_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+        stagger = self._radius * self._parity
+        if self._pool.state[TILES] + 4 * len(rows) >= len(self._pool.keys):
+            self._make_room(unique_keys((rows - stagger) // TILE, (columns - stagger) // TILE)[0])
+        set_points(self._pool, stagger, rows, columns, states)
+
+    def _make_room(self, keys: Indices) -> None:
         # Each tile needs its three readers, but in a crowd most of those are among `keys` already.
         neighbours = np.count_nonzero((np.diff(keys, axis=0) == (0, 1)).all(axis=1))
         room = 4 * len(keys) - 2 * int(neighbours) + 1
         if self._pool.state[TILES] + room > len(self._pool.keys):
             self._tidy(room)
-        # Any other layout, or a read-only array, would compile the kernel again.
-        set_tiles(self._pool, np.require(keys, None, ["C", "W"]), np.require(bits, None, ["C", "W"]))
 
     def _prepare(self) -> None:
         state = self._pool.state
@@ -141,39 +164,28 @@ class PackedPlane(_TilePlane):
     max_radius: ClassVar = {PLANE: 1}
     compile_seconds = 3.0
 
-    # A visit to a tile takes about this long, and a call makes at most 0.1 s of them.
-    _VISIT_SECONDS, _CALL_VISITS, _CALL_STEPS = 2e-8, 1 << 22, 1 << 16
-    # The first calls are shorter, so that the run can soon choose its engine again.
-    _FIRST_CALL_VISITS = 1 << 15
-    # Each shared step may wait for the scheduler, so a call takes few.
-    _SHARED_STEPS = 32
-
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
-        self._guard = StallGuard(good_pace=4 * self._VISIT_SECONDS * self.layers)
-        self._call_visits = self._FIRST_CALL_VISITS
+        self._calls = TileCalls(self._workers, self.layers)
 
     @property
     def depth(self) -> int:
-        return 16  # enough for tiles to fall asleep and wake within a verified pass
+        return VERIFIED_STEPS
 
     def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
         if observables != (population,):
             return super().observe(limit, observables)
         self._prepare()
         parity, start = self._parity, self.elapsed
-        growth = np.zeros((self._workers, self._call_steps(limit)), np.int64)
+        growth = np.zeros((self._workers, self._calls.steps_within(limit, self._awake)), np.int64)
         before = [PoolCells(self._pool, each, self._radius).population() for each in (1 - parity, parity)]
         self._run(growth.shape[1], growth)
-        counts: NDArray[np.int64] = growth.sum(axis=0)
-        for first in (0, 1):
-            counts[first::2] = before[first] + counts[first::2].cumsum()
         if self._asleep:
-            self._pool.state[ELAPSED] += len(counts) - (self.elapsed - start)
-        return counts[np.newaxis, : self.elapsed - start]
+            self._pool.state[ELAPSED] += growth.shape[1] - (self.elapsed - start)
+        return populations_from(before, growth[:, : self.elapsed - start])[np.newaxis]
 
     def _step(self, limit: int) -> None:
-        self._run(self._call_steps(limit), np.empty((self._workers, 0), np.int64))
+        self._run(self._calls.steps_within(limit, self._awake), self._calls.no_growth)
 
     def _run(self, steps: int, growth: NDArray[np.int64]) -> None:
         even, odd = (
@@ -181,28 +193,12 @@ class PackedPlane(_TilePlane):
         )
         pool, loops = self._pool, (even.address, odd.address)
 
-        def run(alone: bool) -> int:
-            workers, visits = 1 if alone else self._workers, pool.state[VISITS]
-            packed.run_steps(workers, pool, loops, steps, self._call_visits, self._share, growth)
-            return int(pool.state[VISITS] - visits)
+        def run(workers: int, visits: int, least: int) -> int:
+            before = pool.state[VISITS]
+            packed.run_steps(workers, pool, loops, steps, visits, least, growth)
+            return int(pool.state[VISITS] - before)
 
-        if self._is_crowded:
-            self._guard.run(run)
-        else:
-            run(alone=True)
-        self._call_visits = min(self._call_visits * 9 // 8, self._CALL_VISITS)
-
-    def _call_steps(self, limit: int) -> int:
-        return min(limit, self._SHARED_STEPS if self._is_crowded else self._CALL_STEPS)
-
-    @property
-    def _share(self) -> int:
-        """The fewest tiles that repay a thread."""
-        return int(5 * launch_seconds() / self._VISIT_SECONDS)
-
-    @property
-    def _is_crowded(self) -> bool:
-        return self._workers > 1 and self._awake >= 2 * self._share
+        self._calls.run(run, self._awake)
 
 
 class Uint8Plane(_TilePlane):

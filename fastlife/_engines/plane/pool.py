@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, TILE
+from fastlife._engines.plane.visits import ACROSS, DIAGONAL, DOWN, ITSELF
 from fastlife._jit import inline, lean_kernel, plain_loops
 from fastlife._kernels.pointers import Pointer, pointer
 from fastlife._kernels.vectors import LINE_BYTES, load, pack_bytes, store, trailing_zeros
 
 # Positions in `Pool.state`. The length of queue p is at QUEUED + p.
 TILES, ELAPSED, VISITS, AT_LIMIT, LOOSE_LINKS, QUEUED = range(6)
-# Slots of `Pool.links`, and bits of a change. Bit 0 of a slot steps across and bit 1 steps down.
-ITSELF, ACROSS, DOWN, DIAGONAL = range(4)
 # Tile 0 is always empty, and stands for every tile that does not exist.
 NO_TILE = 0
 # Cells of the tiles within this key, and of their neighbours, have valid coordinates.
@@ -181,18 +180,40 @@ def _copy_tile(source: NDArray[np.uint32], target: NDArray[np.uint32]) -> None:
         store(pointer(target), row, load(pointer(source), row))
 
 
+@inline
+def _wake_for_edit(pool: Pool, row: int, column: int) -> int:
+    """The tile with this key. There must be room for it and for its readers."""
+    parity, tile = pool.state[ELAPSED] & 1, NO_TILE
+    for link in (DIAGONAL, DOWN, ACROSS, ITSELF):
+        down, across = _towards(1 - parity, link)
+        tile = tile_at(pool, row + down, column + across)
+        _enqueue(pool, parity, tile)
+    # This buffer will not be what its inputs give, so it must be computed again even if they repeat.
+    _enqueue(pool, 1 - parity, tile)
+    return tile
+
+
 @lean_kernel
 @plain_loops
 def set_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> None:
-    """Replace tiles of the current generation. There must be room for them and for their readers."""
-    parity = pool.state[ELAPSED] & 1
+    """Replace tiles of the current generation."""
     for index in range(len(keys)):
-        tile = tile_at(pool, keys[index, 0], keys[index, 1])
-        _copy_tile(bits[index], pool.bits[parity, tile])
-        for link in range(4):
-            _enqueue(pool, parity, _neighbour(pool, 1 - parity, tile, link))
-        # This buffer is not what its inputs give, so it must be computed again even if they repeat.
-        _enqueue(pool, 1 - parity, tile)
+        tile = _wake_for_edit(pool, keys[index, 0], keys[index, 1])
+        _copy_tile(bits[index], pool.bits[pool.state[ELAPSED] & 1, tile])
+
+
+@lean_kernel
+@plain_loops
+def set_points(
+    pool: Pool, stagger: int, rows: NDArray[np.int64], columns: NDArray[np.int64], states: NDArray[np.uint8]
+) -> None:
+    """Replace single cells of the current generation, in order."""
+    for index in range(len(rows)):
+        row, column = rows[index] - stagger, columns[index] - stagger
+        tile = _wake_for_edit(pool, row >> 5, column >> 5)
+        bits, bit = pool.bits[pool.state[ELAPSED] & 1, tile], column & 31
+        for layer in range(len(bits)):
+            bits[layer, row & 31] = bits[layer, row & 31] & ~(1 << bit) | (states[index] >> layer & 1) << bit
 
 
 @lean_kernel

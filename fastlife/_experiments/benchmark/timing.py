@@ -37,6 +37,7 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
             run = Run(soup, Options(case.backend, case.threads))
         except LimitError as error:
             return {**case._asdict(), "skipped": str(error)}
+        run.may_skip = False
         # A pass as deep as the timed ones, while the soup is dense enough to show any fault.
         run.step(run.engine.depth, verify=True)
         generations = _generations_in(run, seconds / _SHARES)

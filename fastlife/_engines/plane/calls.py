@@ -1,0 +1,56 @@
+"""How much work goes into one call of a kernel that steps packed tiles, and on how many threads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._jit import launch_seconds
+from fastlife._jit.stalls import StallGuard
+
+# A visit to a tile takes about this long, and a call makes at most 0.1 s of them.
+VISIT_SECONDS, CALL_VISITS, CALL_STEPS = 2e-8, 1 << 22, 1 << 16
+# The first calls are shorter, so that the run can soon choose its engine again.
+FIRST_CALL_VISITS = 1 << 15
+# Enough for tiles to fall asleep and wake within a verified pass.
+VERIFIED_STEPS = 16
+# Each shared step may wait for the scheduler, so a call takes few.
+SHARED_STEPS = 32
+
+
+class TileCalls:
+    """`awake` is about how many tiles each step will visit."""
+
+    def __init__(self, workers: int, layers: int) -> None:
+        self.workers, self.no_growth = workers, np.empty((workers, 0), np.int64)
+        self._guard = StallGuard(good_pace=4 * VISIT_SECONDS * layers)
+        self._visits = FIRST_CALL_VISITS
+
+    def steps_within(self, limit: int, awake: int) -> int:
+        return min(limit, SHARED_STEPS if self._is_crowded(awake) else CALL_STEPS)
+
+    def run(self, kernel: Callable[[int, int, int], int], awake: int) -> None:
+        """Call `kernel(workers, most visits, least visits for a worker)`, which returns how many it made."""
+        if self._is_crowded(awake):
+            self._guard.run(lambda alone: kernel(1 if alone else self.workers, self._visits, _least_share()))
+        else:
+            kernel(1, self._visits, _least_share())
+        self._visits = min(self._visits * 9 // 8, CALL_VISITS)
+
+    def _is_crowded(self, awake: int) -> bool:
+        return self.workers > 1 and awake >= 2 * _least_share()
+
+
+def _least_share() -> int:
+    """The fewest tiles that repay a thread."""
+    return int(5 * launch_seconds() / VISIT_SECONDS)
+
+
+def populations_from(before: list[int], growth: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The population after each step, from those of the two buffers in the order that they are written."""
+    counts: NDArray[np.int64] = growth.sum(axis=0)
+    for first in (0, 1):
+        counts[first::2] = before[first] + counts[first::2].cumsum()
+    return counts

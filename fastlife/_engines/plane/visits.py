@@ -1,0 +1,129 @@
+"""Emits one visit to a tile: the rule's circuit on each vector of its rows, and what that changed.
+
+A vector holds consecutive rows of a tile, one to a 32-bit lane.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from fastlife._cells import TILE
+from fastlife._jit.internals import cgutils
+from fastlife._kernels.native import BYTE, WORD, Target
+from fastlife._kernels.vector_logic import VectorLogic
+from fastlife._rules import Transition
+from fastlife._rules.circuits import Cell, Circuit, Gate, rule_circuit
+
+# The four tiles that a visit reads, and the bits of a change. Bit 0 steps across and bit 1 steps down.
+ITSELF, ACROSS, DOWN, DIAGONAL = range(4)
+
+
+class Visits:
+    """The body of a loop over tiles, for steps from `parity`."""
+
+    def __init__(
+        self, builder: Any, target: Target, transition: Transition, parity: int, counting: bool
+    ) -> None:
+        self._builder, self._parity, self._counting = builder, parity, counting
+        self._logic = VectorLogic(builder, target, 32)
+        self._circuit = rule_circuit(transition, self._logic.fan_in)
+        self._growth = cgutils.alloca_once_value(builder, self._logic.constant(0))
+
+    def tile_in(self, buffer: Any, tile: Any) -> Any:
+        words = WORD(TILE * len(self._circuit.outputs))
+        return self._builder.gep(buffer, [self._builder.mul(self._builder.zext(tile, WORD), words)])
+
+    def visit(self, inputs: list[Any], output: Any, mask: Any = None) -> Any:
+        """Step four tiles into `output`, or into its cells that are set in `mask`. Returns the change."""
+        builder, logic = self._builder, self._logic
+        signals, differences = _Signals(builder, logic, self._circuit, self._parity, inputs), []
+        for row in range(0, TILE, logic.lanes):
+            new = [signals.at(signal, row) for signal in self._circuit.outputs]
+            places = [builder.gep(output, [WORD(layer * TILE + row)]) for layer in range(len(new))]
+            old = [logic.load(place) for place in places]
+            flips = list(map(builder.xor, old, new))
+            if mask is not None:
+                flips = [builder.and_(each, logic.load(builder.gep(mask, [WORD(row)]))) for each in flips]
+                new = list(map(builder.xor, old, flips))
+            for place, value in zip(places, new, strict=True):
+                logic.store(place, value)
+            differences.append(functools.reduce(builder.or_, flips))
+            if self._counting:
+                before, after = (logic.bit_counts(functools.reduce(builder.or_, bits)) for bits in (old, new))
+                grown = builder.add(builder.load(self._growth), builder.sub(after, before))
+                builder.store(grown, self._growth)
+        return self._change(differences)
+
+    def growth(self) -> Any:
+        """After the loop: if it was counting, the change in the population of the tiles that it wrote."""
+        return self._builder.sext(self._logic.lane_sum(self._builder.load(self._growth)), WORD)
+
+    def _change(self, differences: list[Any]) -> Any:
+        """A bit for each tile that reads a changed cell: the last two rows and columns, or the first."""
+        builder, logic, parity = self._builder, self._logic, self._parity
+        margin = 0b11 if parity else -1 << TILE - 2
+        in_margin_columns = [builder.and_(part, logic.constant(margin)) for part in differences]
+        change = BYTE(0)
+        for link, parts in ((ITSELF, differences), (ACROSS, in_margin_columns)):
+            anywhere = logic.nonzero_lanes(functools.reduce(builder.or_, parts))
+            outer = logic.nonzero_lanes(parts[0 if parity else -1])
+            in_margin_rows = builder.and_(outer, outer.type(0b11 if parity else -1 << logic.lanes - 2))
+            for bit, lanes in ((link, anywhere), (link | DOWN, in_margin_rows)):
+                changed = builder.zext(builder.icmp_unsigned("!=", lanes, lanes.type(0)), BYTE)
+                change = builder.or_(change, builder.shl(changed, BYTE(bit)))
+        return change
+
+
+class _Signals:
+    """A circuit's signals over four tiles.
+
+    A signal that reads a single row, such as the sum of three cells, serves three rows of the result. So it
+    is computed once, on whole vectors as they are stored, and only then are its lanes moved up or down.
+    """
+
+    def __init__(
+        self, builder: Any, logic: VectorLogic, circuit: Circuit, parity: int, tiles: list[Any]
+    ) -> None:
+        self._builder, self._logic, self._nodes, self._tiles = builder, logic, circuit.nodes, tiles
+        self._stagger = 1 - 2 * parity
+        self._emitted: dict[Hashable, Any] = {}
+        self._values: dict[tuple[int, int], Any] = {}
+        self._rows_read: list[set[int]] = []
+        for node in circuit.nodes:
+            sources = [self._rows_read[source] for source in node.inputs] if isinstance(node, Gate) else []
+            self._rows_read.append({node.row} if isinstance(node, Cell) else set().union(*sources))
+
+    def at(self, signal: int, row: int) -> Any:
+        """The signal for a vector of the result's rows, from `row` on."""
+        if (signal, row) not in self._values:
+            self._values[signal, row] = self._emit(signal, row)
+        return self._values[signal, row]
+
+    def _emit(self, signal: int, row: int) -> Any:
+        node, rows_read, logic = self._nodes[signal], self._rows_read[signal], self._logic
+        if len(rows_read) == 1 and (moved := (row + min(rows_read) + self._stagger) % logic.lanes):
+            upper, lower = self.at(signal, row - moved), self.at(signal, row - moved + logic.lanes)
+            return self._once(logic.lanes_from, upper, lower, moved)
+        if isinstance(node, Cell):
+            return self._once(self._cells, row + node.row + self._stagger, node.column, node.layer)
+        assert isinstance(node, Gate)
+        return self._once(logic.gate, node.table, tuple(self.at(source, row) for source in node.inputs))
+
+    def _once(self, emit: Callable[..., Any], *arguments: Hashable) -> Any:
+        if (emit, arguments) not in self._emitted:
+            self._emitted[emit, arguments] = emit(*arguments)
+        return self._emitted[emit, arguments]
+
+    def _cells(self, row: int, column: int, layer: int) -> Any:
+        """A stored vector, which may be in the tile above or below, as seen from `column` cells away."""
+        down = ITSELF if 0 <= row < TILE else DOWN
+        own, beside = (self._once(self._load, down | link, row % TILE, layer) for link in (ITSELF, ACROSS))
+        shift = column + self._stagger
+        if shift > 0:
+            return self._logic.funnel(beside, own, TILE - shift)
+        return self._logic.funnel(own, beside, -shift) if shift else own
+
+    def _load(self, link: int, row: int, layer: int) -> Any:
+        return self._logic.load(self._builder.gep(self._tiles[link], [WORD(layer * TILE + row)]))

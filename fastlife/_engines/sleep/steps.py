@@ -1,0 +1,263 @@
+"""Steps the tiles that are awake, and wakes those that read what changed.
+
+A tile is awake if its byte is set. Each group of 64 tiles has a byte too, so a step passes over 4,096
+sleeping tiles with one test. To wake is to store a 1, which several workers may do at once.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._cells import TILE
+from fastlife._cells.bitmap import lowest_bit
+from fastlife._engines.plane.visits import ACROSS, DIAGONAL, DOWN, Visits
+from fastlife._engines.sleep.border import Border
+from fastlife._jit import inline, plain_loops
+from fastlife._jit.internals import cgutils
+from fastlife._kernels.calls import call, coordinator, share
+from fastlife._kernels.native import INT, WORD, Routine, Target, new_function, routine
+from fastlife._kernels.pointers import Pointer, offset, pointer
+from fastlife._kernels.vectors import pack_bytes, splat, store, trailing_zeros
+from fastlife._rules import Transition
+
+# Positions in `Board.state`. IDLE counts the latest steps that had no tile to visit, so at 2 all sleeps.
+ELAPSED, VISITS, LAST_VISITS, GHOSTS, IDLE = range(5)
+GROUP = 64
+# A worker's scratch: its count of visits, on a line of its own, then a batch of tiles and their changes.
+_BATCH, _HEADER = GROUP * GROUP, 16
+SCRATCH_WORDS = _HEADER + 2 * _BATCH
+# Workers take turns along the board, in this many parts each, since activity is seldom spread evenly.
+_PARTS = 2
+
+Flags = NDArray[np.uint8]
+
+
+class Board(NamedTuple):
+    """A first index of 2 is the parity that is stepped from. `groups` and `stale` end in GROUP zeros."""
+
+    even: NDArray[np.uint32]  # (tile rows, tile columns, layers, 32)
+    odd: NDArray[np.uint32]
+    awake: Flags  # (2, tiles)
+    groups: Flags  # (2, groups): whether any of its tiles is awake
+    stale: Flags  # for each tile of the border, whether its ghosts may be out of date
+    state: NDArray[np.int64]
+
+
+class _Step(NamedTuple):
+    loop: int
+    source: Pointer
+    target: Pointer
+    awake: Pointer
+    groups: Pointer
+    next_awake: Pointer
+    next_groups: Pointer
+    stale: Pointer
+    numbers: Pointer
+    masks: Pointer
+    across: int  # from a tile to those that it reads, which are also those that read its result
+    down: int
+    group_count: int
+
+
+def tile_loop(transition: Transition, parity: int, counting: bool) -> Routine:
+    """Called as `call(address, source, target, numbers, masks, tiles, changes, count, down)`."""
+    return routine(emit_board_loop, transition, parity, counting)
+
+
+@coordinator
+@plain_loops
+def run_steps(
+    team: int,
+    workers: int,
+    board: Board,
+    border: Border,
+    loops: tuple[int, int],
+    steps: int,
+    visits: int,
+    least: int,
+    scratch: NDArray[np.uint32],
+    growth: NDArray[np.int64],
+) -> None:
+    """Take up to `steps`, until `visits` are made or all sleeps.
+
+    A worker gets about `least` tiles or more. If `growth` has columns, `growth[worker, step]` gains
+    the change in population since two generations before.
+    """
+    state, buffers = board.state, (pointer(board.even), pointer(board.odd))
+    last_visit = state[VISITS] + visits
+    for number in range(steps):
+        parity = state[ELAPSED] & 1
+        across = 1 - 2 * parity
+        step = _Step(
+            loops[parity],
+            buffers[parity],
+            buffers[1 - parity],
+            pointer(board.awake[parity]),
+            pointer(board.groups[parity]),
+            pointer(board.awake[1 - parity]),
+            pointer(board.groups[1 - parity]),
+            pointer(board.stale),
+            pointer(border.numbers),
+            pointer(border.masks[1 - parity]),
+            across,
+            across * board.even.shape[1],
+            board.groups.shape[1] - GROUP,
+        )
+        starts, copies = pointer(border.starts[parity]), pointer(border.copies[parity])
+        state[GHOSTS] += _renew_ghosts(step, border.masks.shape[1], starts, copies, board.even.shape[2])
+        sharers = min(workers, state[LAST_VISITS] // least) if state[LAST_VISITS] >= 2 * least else 1
+        share(team, sharers, _step_parts, (step, pointer(scratch), growth, number))
+        made = 0
+        for worker in range(sharers):
+            made += scratch[worker, 0]
+        state[VISITS] += made
+        state[LAST_VISITS], state[IDLE] = made, 0 if made else state[IDLE] + 1
+        state[ELAPSED] += 1
+        if state[IDLE] >= 2 or state[VISITS] >= last_visit:
+            return
+
+
+@inline
+def _renew_ghosts(step: _Step, border_tiles: int, starts: Pointer, copies: Pointer, layers: int) -> int:
+    """Copy the cells of stale tiles to the ghosts that show them, and return how many those were."""
+    renewed = 0
+    for first in range(0, border_tiles, GROUP):
+        flags = pack_bytes(step.stale, first)
+        while flags:
+            number = first + trailing_zeros(flags)
+            flags &= flags - np.uint64(1)
+            step.stale[number] = 0
+            renewed += starts[number + 1] - starts[number]
+            for index in range(starts[number], starts[number + 1]):
+                _copy_cell(step, copies[2 * index], copies[2 * index + 1], layers)
+    return renewed
+
+
+@inline
+def _copy_cell(step: _Step, place: int, ghost: int, layers: int) -> None:
+    tile = ghost >> 10
+    source = offset(step.source, (place >> 10) * layers * TILE + (place >> 5 & 31))
+    target = offset(step.source, tile * layers * TILE + (ghost >> 5 & 31))
+    for word in range(0, layers * TILE, TILE):
+        if (source[word] >> (place & 31) ^ target[word] >> (ghost & 31)) & 1:
+            target[word] ^= 1 << (ghost & 31)
+            for link in range(4):
+                _wake(step.awake, step.groups, tile - (link & 1) * step.across - (link >> 1) * step.down)
+
+
+@inline
+def _wake(awake: Pointer, groups: Pointer, tile: int) -> None:
+    awake[tile] = groups[tile >> 6] = 1
+
+
+@inline
+def _step_parts(
+    worker: int, workers: int, step: _Step, scratch: Pointer, growth: NDArray[np.int64], number: int
+) -> None:
+    own = offset(scratch, worker * SCRATCH_WORDS)
+    tiles, changes = offset(own, _HEADER), offset(own, _HEADER + _BATCH)
+    size = step.group_count if workers == 1 else step.group_count // (_PARTS * workers) + 1
+    visits = grown = 0
+    for start in range(worker * size, step.group_count, workers * size):
+        stop = min(start + size, step.group_count)
+        for first in range(start, stop, GROUP):
+            groups = pack_bytes(step.groups, first)
+            if stop - first < GROUP:
+                groups &= (np.uint64(1) << np.uint64(stop - first)) - np.uint64(1)
+            if groups:
+                count = _take_awake(step, first, groups, tiles)
+                grown += call(
+                    step.loop,
+                    step.source,
+                    step.target,
+                    step.numbers,
+                    step.masks,
+                    tiles,
+                    changes,
+                    count,
+                    step.down,
+                )
+                _wake_readers(step, tiles, changes, count)
+                visits += count
+    own[0] = visits
+    if growth.shape[1]:
+        growth[worker, number] = grown
+
+
+@inline
+def _take_awake(step: _Step, first: int, groups: np.uint64, tiles: Pointer) -> int:
+    """List the awake tiles of some groups, a bit for each from `first` on, and put them to sleep."""
+    count = 0
+    while groups:
+        group = first + trailing_zeros(groups)
+        groups &= groups - np.uint64(1)
+        flags = pack_bytes(step.awake, GROUP * group)
+        store(step.awake, GROUP * group, splat(0))
+        step.groups[group] = 0
+        while flags:
+            tiles[count] = GROUP * group + trailing_zeros(flags)
+            flags &= flags - np.uint64(1)
+            count += 1
+    return count
+
+
+@inline
+def _wake_readers(step: _Step, tiles: Pointer, changes: Pointer, count: int) -> None:
+    # Changes are too random to predict, so nothing here branches on one.
+    changed = 0
+    for visit in range(count):
+        change = changes[visit]
+        tiles[changed], changes[changed] = tiles[visit], change
+        changed += change != 0
+    for index in range(changed):
+        tile, change = tiles[index], changes[index]
+        _wake(step.next_awake, step.next_groups, tile)
+        _wake(step.next_awake, step.next_groups, tile + (change >> ACROSS & 1) * step.across)
+        _wake(step.next_awake, step.next_groups, tile + (change >> DOWN & 1) * step.down)
+        _wake(step.next_awake, step.next_groups, tile + (change >> DIAGONAL) * (step.across + step.down))
+        if step.numbers[tile]:
+            step.stale[step.numbers[tile]] = 1
+
+
+def changed_by_visits(
+    loop: Routine, board: Board, border: Border, parity: int, tiles: NDArray[np.intp]
+) -> tuple[int, int] | None:
+    """The stored row and column of a cell that visiting `tiles` would change. The board is left as it was."""
+    source, target = (board.odd, board.even) if parity else (board.even, board.odd)
+    flat, listed, changes = (
+        target.reshape(-1, *target.shape[2:]),
+        tiles.astype(np.uint32),
+        np.empty(len(tiles), np.uint32),
+    )
+    arrays = source, target, border.numbers, border.masks[1 - parity], listed, changes
+    visit = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 8)(loop.address)
+    old = flat[tiles]
+    visit(*(array.ctypes.data for array in arrays), len(tiles), (1 - 2 * parity) * target.shape[1])
+    if not changes.any():
+        return None
+    flips, flat[tiles] = flat[tiles] ^ old, old
+    index, layer, row = np.argwhere(flips)[0].tolist()
+    down, across = divmod(int(tiles[index]), target.shape[1])
+    return TILE * down + row, TILE * across + lowest_bit(int(flips[index, layer, row]))
+
+
+def emit_board_loop(target: Target, transition: Transition, parity: int, counting: bool) -> Any:
+    """The LLVM module of `tile_loop`."""
+    builder, arguments = new_function(target, *[INT.as_pointer()] * 6, WORD, WORD)
+    source, destination, numbers, masks, tiles, changes, count, down = arguments
+    body, across = Visits(builder, target, transition, parity, counting), WORD(1 - 2 * parity)
+    distances = WORD(0), across, down, builder.add(across, down)
+    firsts = [body.tile_in(source, distance) for distance in distances]
+    with cgutils.for_range(builder, count) as loop:
+        tile = builder.zext(builder.load(builder.gep(tiles, [loop.index])), WORD)
+        number = builder.zext(builder.load(builder.gep(numbers, [tile])), WORD)
+        mask = builder.gep(masks, [builder.mul(number, WORD(TILE))])
+        inputs = [body.tile_in(first, tile) for first in firsts]
+        change = body.visit(inputs, body.tile_in(destination, tile), mask)
+        builder.store(builder.zext(change, INT), builder.gep(changes, [loop.index]))
+    builder.ret(body.growth())
+    return builder.module
