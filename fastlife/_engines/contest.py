@@ -58,7 +58,7 @@ class Contest:
         self._stake = FIRST_STAKE
         self._pace = self._last_pace = 0.0  # the steady engine's seconds for a generation
         self._tried_pace = 0.0  # that pace, when the last trial began
-        self._most_loan = 0.0
+        self._most_loan = math.inf  # for a run that starts with the challenger
         self._move = 0.0  # seconds to change engine, as last reckoned
 
     def restart(self) -> None:
