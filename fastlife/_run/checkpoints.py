@@ -14,6 +14,7 @@ from fastlife import _formats
 from fastlife._base.errors import PatternError, UsageError
 from fastlife._cells import Snapshot
 from fastlife._cells.soup import as_seed
+from fastlife._formats.builder import MAX_TILES
 from fastlife._rules import maps
 
 # The key in a checkpoint's metadata for the digest of where its job started.
@@ -45,7 +46,8 @@ class Checkpoint(NamedTuple):
                 raise _refusal(path, f"it is from a different job, whose {name} is {theirs} and not {ours}")
         if is_source:
             return cls(path, str(saved.metadata.get(JOB) or _digest(source)), True)
-        if saved.metadata.get(JOB) != (digest := _digest(source)):
+        digest, job = _digest(source), saved.metadata.get(JOB)
+        if job != digest and job != _digest(_as_first_released(source)):
             cause = "it is from a different job, which started from other cells or had no --checkpoint"
             raise _refusal(path, cause)
         return cls(path, digest, True)
@@ -97,6 +99,13 @@ def _terms(snapshot: Snapshot) -> dict[str, object]:
         "seed": snapshot.metadata.get("seed"),
         "density": snapshot.metadata.get("density"),
     }
+
+
+def _as_first_released(source: Snapshot) -> Snapshot:
+    """That release expanded every tree that it could read, and made its digests from the tiles."""
+    cells = source.cells
+    was_expanded = cells.is_vast and cells.tile_count() * cells.layers <= MAX_TILES
+    return dataclasses.replace(source, cells=cells.tiles()) if was_expanded else source
 
 
 def _digest(source: Snapshot) -> str:

@@ -90,6 +90,22 @@ def test_moving_to_and_fro_changes_no_cell(rule):
     assert grid == soup(20, rule, "packed").step(40)
 
 
+@pytest.mark.parametrize(
+    ("level", "startup", "max_memory", "backend"),
+    [
+        (7, 0, None, "packed"),
+        (12, 0, None, "hashlife"),
+        (12, 4, None, "packed"),
+        (12, 4, 10**6, "hashlife"),
+        (40, 4, None, "hashlife"),
+    ],
+)
+def test_a_tree_is_expanded_only_if_that_is_the_quicker_start(level, startup, max_memory, backend):
+    text = "[M2]\n**$**$\n" + "".join(f"{k}{f' {k - 3}' * 4}\n" for k in range(4, level + 1))
+    with mock.patch.object(contest, "startup_seconds", return_value=startup):
+        assert fl.loads(text, max_memory=max_memory).backend == backend
+
+
 def test_a_long_run_finds_its_way_to_hashlife():
     fl.pattern("glider", backend="hashlife").step()
     grid = fl.pattern("gosper-gun").step(10**9)

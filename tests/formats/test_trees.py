@@ -1,5 +1,6 @@
 """Macrocell files, and the checkpoints and pickles of vast planes."""
 
+import dataclasses
 import json
 import pickle
 import shutil
@@ -10,7 +11,10 @@ import numpy as np
 import pytest
 
 import fastlife as fl
+from fastlife._cli.viewer import Viewer
 from fastlife._formats import load
+from fastlife._pictures.glyphs import alphabet
+from fastlife._run.checkpoints import Checkpoint
 from tests import golly
 from tests.formats.helpers import cells_of, everything, save_quietly, snapshot_of
 from tests.strategies import random_board
@@ -79,6 +83,24 @@ def test_a_vast_grid_is_still_a_grid():
     for expand in grid.to_rle, grid.coordinates:
         with pytest.raises(fl.LimitError, match=r"\.mc"):
             expand()
+
+
+def test_a_vast_grid_can_be_watched_and_animated():
+    grid = fl.pattern("gosper-gun", backend="hashlife").step(2**40)
+    viewer = Viewer(grid, alphabet(True, False), paused=True)
+    picture, status = viewer.render(24, 80)
+    assert f"{grid.population:,}" in status[0]
+    assert sum(bool(line.strip()) for line in picture) > 5
+    assert f"{2**40 + 30:,}" in repr(grid.animate(30, every=10, size=32))
+
+
+def test_a_job_resumes_whether_its_source_was_a_tree_or_tiles(tmp_path, monkeypatch):
+    monkeypatch.setattr("fastlife._cells.tree.VAST_TILES", 4)
+    tree = fl.Grid(blocks(8), backend="hashlife")._run.snapshot()
+    for name, source in ("tree", tree), ("tiles", dataclasses.replace(tree, cells=tree.cells.tiles())):
+        path = str(tmp_path / f"{name}.npz")
+        Checkpoint.of_job(source, path, is_source=False).save(source)
+        assert Checkpoint.of_job(tree, path, is_source=False).resume(tree, 12).cells == tree.cells
 
 
 def test_only_a_vast_tree_needs_version_2(tmp_path):
