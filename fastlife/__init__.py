@@ -19,7 +19,7 @@ from fastlife._base.errors import (
     RuleError,
     VerificationError,
 )
-from fastlife._experiments import Fate, history, populations, settle, sweep
+from fastlife._experiments import Fate, apgcode, census, history, populations, settle, soup_census, sweep
 from fastlife._formats import pattern_names
 from fastlife._rules import Rule
 from fastlife._version import __version__
@@ -36,6 +36,8 @@ __all__ = [
     "RuleError",
     "VerificationError",
     "__version__",
+    "apgcode",
+    "census",
     "history",
     "kernel",
     "load",
@@ -46,6 +48,7 @@ __all__ = [
     "reference",
     "settle",
     "soup",
+    "soup_census",
     "step",
     "step_inplace",
     "sweep",

@@ -21,6 +21,7 @@ COMMANDS = {
     "info": "Describe a file or a built-in pattern.",
     "watch": "Watch a run live in the terminal.",
     "sweep": "Settle seeded soups under many rules and densities, and give a row for each.",
+    "census": "Count the objects that a pattern, or a search of soups, leaves.",
     "bench": "Measure this machine's speed.",
 }
 

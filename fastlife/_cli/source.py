@@ -19,9 +19,12 @@ from fastlife._rules import resolve
 SOUP, STDIN = "soup", "-"
 
 
-def add_source_arguments(parser: argparse.ArgumentParser) -> None:
+def add_source_arguments(parser: argparse.ArgumentParser, required: bool = True) -> None:
     parser.add_argument(
-        "source", metavar="SOURCE", help="a file, - for stdin, a built-in pattern such as glider, or soup"
+        "source",
+        nargs=None if required else "?",
+        metavar="SOURCE",
+        help="a file, - for stdin, a built-in pattern such as glider, or soup",
     )
     group = parser.add_argument_group("the grid")
     group.add_argument("-r", "--rule", help="such as B36/S23 or HighLife (default: the file's, or Life)")

@@ -26,6 +26,7 @@ from fastlife._experiments.findings import (
 )
 from fastlife._experiments.grid_cycles import find_cycle
 from fastlife._experiments.inputs import Rules, as_input
+from fastlife._experiments.soup_fates import find_cycle_near, guess_lifespans
 from fastlife._experiments.stack_cycles import find_cycles
 from fastlife._rules import BoundaryArgument
 from fastlife._run.run import Run
@@ -156,8 +157,8 @@ def find_all(ensemble: Ensemble, limit: int) -> NDArray[np.int64]:
     pool = pool_size(ensemble.shape)
     for indices, engine in ensemble.parts():
         if engine is None:
-            for index in indices:
-                findings[index] = find_cycle(ensemble.run(index), limit)
+            for index, guess in zip(indices, guess_lifespans(ensemble, indices).tolist(), strict=True):
+                findings[index] = find_cycle_near(ensemble.run(index), limit, guess)
             continue
         for some in np.array_split(indices, -(-len(indices) // pool)):
             findings[some] = find_cycles(engine, ensemble.cells(some), ensemble.codes[some], limit)

@@ -21,16 +21,16 @@ class Stop(Hook):
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._received = self.signal = 0
+        self.received = self.signal = 0
 
     def note(self, number: int, _: object) -> None:
-        self._received = max(self._received, number)
+        self.received = max(self.received, number)
 
     def before(self, run: Run, limit: int) -> int:
         return 0 if self.signal else limit
 
     def after(self, run: Run, seen: Observations) -> None:
-        self.signal = self._host.highest(self._received)
+        self.signal = self._host.highest(self.received)
 
 
 @contextlib.contextmanager

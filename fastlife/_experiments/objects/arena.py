@@ -1,0 +1,160 @@
+"""A fixed square of the plane's tiles, in which one thread settles soup after soup.
+
+The tiles are staggered and woken as on the plane, and are stepped by the same generated loop. But all of
+them exist from the start, so a tile's number says where it is, and a soup needs no set-up.
+Whatever reads or changes cells here does so at an even generation.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._cells.box import TILE
+from fastlife._jit import inline
+from fastlife._kernels.calls import call
+from fastlife._kernels.pointers import Pointer, offset
+from fastlife._kernels.vectors import any_set, load, splat, store, trailing_zeros
+
+# Tiles on a side. It is odd, so that a column of tiles spreads over the sets of the cache.
+SIDE = 127
+TILES = SIDE * SIDE
+# A soup that comes this close to the edge, in tiles, has outgrown the arena. The corner is for trials.
+MARGIN, TRIAL_TILE = 5, SIDE + 1
+
+Bounds = tuple[int, int, int, int]  # top, left, bottom and right, half-open
+
+
+class Arena(NamedTuple):
+    """The first index of each is the parity of a generation, as in a Pool."""
+
+    bits: Pointer  # (2, TILES, 32)
+    links: Pointer  # (2, TILES, 4)
+    queues: Pointer  # (2, TILES)
+    queued: Pointer  # (2, TILES)
+    lengths: Pointer  # (2,): of the queues
+    changes: Pointer  # (TILES,)
+    loops: tuple[int, int]
+
+
+def make_links() -> NDArray[np.int32]:
+    steps = np.array([0, 1, SIDE, SIDE + 1])
+    return np.array(np.arange(TILES)[:, np.newaxis] + [[steps], [-steps]], np.int32)
+
+
+@inline
+def rows_of(arena: Arena, parity: int, tile: int) -> Pointer:
+    return offset(arena.bits, (parity * TILES + tile) * TILE)
+
+
+@inline
+def step_tiles(arena: Arena, parity: int, tiles: Pointer, count: int) -> None:
+    source, target = rows_of(arena, parity, 0), rows_of(arena, 1 - parity, 0)
+    call(
+        arena.loops[parity],
+        source,
+        target,
+        offset(arena.links, 4 * parity * TILES),
+        tiles,
+        arena.changes,
+        count,
+    )
+
+
+@inline
+def step(arena: Arena, parity: int) -> int:
+    """Take one generation, and return how many tiles were awake."""
+    tiles, count = offset(arena.queues, parity * TILES), arena.lengths[parity]
+    step_tiles(arena, parity, tiles, count)
+    was_queued, queued = offset(arena.queued, parity * TILES), offset(arena.queued, (1 - parity) * TILES)
+    queue, length, sign = (
+        offset(arena.queues, (1 - parity) * TILES),
+        arena.lengths[1 - parity],
+        1 - 2 * parity,
+    )
+    for visit in range(count):
+        tile, change = tiles[visit], arena.changes[visit]
+        was_queued[tile] = 0
+        # Changes are too random to predict, so this writes first and then decides whether to keep it.
+        for link in range(4):
+            other = tile + sign * ((link & 1) + SIDE * (link >> 1))
+            wakes = change >> link & 1 & ~queued[other]
+            queue[length] = other
+            queued[other] |= wakes
+            length += wakes
+    arena.lengths[parity], arena.lengths[1 - parity] = 0, length
+    return count  # type: ignore[no-any-return]
+
+
+@inline
+def wake(arena: Arena, tile: int) -> None:
+    """After an edit, queue the tile's four readers, and then the step that computes it again."""
+    for link in range(5):
+        parity = link >> 2
+        other = tile - (link & 1) - SIDE * (link >> 1 & 1)
+        if not arena.queued[parity * TILES + other]:
+            arena.queued[parity * TILES + other] = 1
+            arena.queues[parity * TILES + arena.lengths[parity]] = other
+            arena.lengths[parity] += 1
+
+
+@inline
+def is_empty(rows: Pointer) -> bool:
+    return not any_set(load(rows, 0) | load(rows, TILE // 2))
+
+
+@inline
+def side_of(box: Bounds, side: int) -> range:
+    """The tiles along the top, left, bottom or right of a box of tiles."""
+    top, left, bottom, right = box
+    first = (bottom - 1 if side == 2 else top) * SIDE + (right - 1 if side == 3 else left)
+    return (
+        range(first, first + (bottom - top) * SIDE, SIDE)
+        if side & 1
+        else range(first, first + right - left, 1)
+    )
+
+
+@inline
+def shrunk(arena: Arena, box: Bounds) -> Bounds:
+    """A box of tiles without its empty sides. One tile is always left."""
+    for side in range(4):
+        while box[side | 2] - box[side & 1] > 1:
+            is_used = False
+            for tile in side_of(box, side):
+                is_used |= not is_empty(rows_of(arena, 0, tile))
+            if is_used:
+                break
+            box = box[0] + (side == 0), box[1] + (side == 1), box[2] - (side == 2), box[3] - (side == 3)
+    return box
+
+
+@inline
+def grown(box: Bounds, margin: int) -> Bounds:
+    return box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin
+
+
+@inline
+def clear(arena: Arena, box: Bounds) -> None:
+    """Empty a box of tiles that holds all the cells and all the queued tiles."""
+    for parity in range(2):
+        arena.lengths[parity] = 0
+        for row in range(box[0], box[2]):
+            for tile in range(row * SIDE + box[1], row * SIDE + box[3]):
+                arena.queued[parity * TILES + tile] = 0
+                store(rows_of(arena, parity, tile), 0, splat(0))
+                store(rows_of(arena, parity, tile), TILE // 2, splat(0))
+
+
+@inline
+def list_cells(rows: Pointer, first_key: int, row_key: int, keys: Pointer, count: int) -> int:
+    """Add a key for each live cell of a tile: `first_key`, and `row_key` a row, and 2 a column."""
+    for row in range(TILE):
+        word = np.uint64(rows[row])
+        while word:
+            keys[count] = first_key + row * row_key + 2 * trailing_zeros(word)
+            count += 1
+            word &= word - np.uint64(1)
+    return count

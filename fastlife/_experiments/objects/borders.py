@@ -1,0 +1,79 @@
+"""The clusters at a board's edges, which may go on across a seam or lean on the edge."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+from fastlife._experiments.objects.classifier import Classifier, Objects
+from fastlife._experiments.objects.codes import EDGE, Cell
+from fastlife._experiments.objects.labelling import REACH
+from fastlife._rules.boundary import Boundary, Join, Shape
+
+AT_EDGE = Objects((EDGE,), 1, (0, 0))
+
+_NEARBY = list(itertools.product(range(-REACH, REACH + 1), repeat=2))
+
+
+class Border:
+    """`cells` says of each cell that lived in the next `generations` whether it is alive now."""
+
+    def __init__(self, cells: dict[Cell, bool], generations: int, shape: Shape, boundary: Boundary) -> None:
+        self._cells, self._generations, self._shape, self._boundary = cells, generations, shape, boundary
+        self._wraps = [mode == "wrap" and not boundary.sphere for mode in (boundary.rows, boundary.columns)]
+
+    def classify(self, classifier: Classifier, longest_period: int) -> Iterator[Objects | None]:
+        """For each cluster, its objects, or AT_EDGE if they would not be the same on the plane."""
+        remaining = set(self._cells)
+        for start in self._cells:
+            if start not in remaining:
+                continue
+            places, is_flat = self._unrolled(start)
+            remaining -= places.keys()
+            live = [place for cell, place in places.items() if self._cells[cell]]
+            if not is_flat or not live:
+                yield AT_EDGE
+            elif not any(map(self._is_beside_wall, places)):
+                yield classifier.classify(live, longest_period)
+            elif (cycle := classifier.cycle(live, longest_period)) and not any(cycle.shift):
+                alone = set(itertools.chain(*cycle.phases[: self._generations]))
+                yield classifier.classify(live, longest_period) if alone == set(places.values()) else AT_EDGE
+            else:
+                yield AT_EDGE
+
+    def _unrolled(self, start: Cell) -> tuple[dict[Cell, Cell], bool]:
+        """A cluster's cells with their places on the plane, and whether it stays clear of its own image."""
+        places, pending, is_flat = {start: start}, [start], True
+        while pending:
+            row, column = pending.pop()
+            for down, across in _NEARBY:
+                place = row + down, column + across
+                if (cell := self._shown(*place)) in places:
+                    is_flat &= places[cell] == place
+                elif cell in self._cells:
+                    places[cell] = place
+                    pending.append(place)
+        return places, is_flat
+
+    def _shown(self, row: int, column: int) -> Cell:
+        """The board's cell at a place that may lie across any number of seams."""
+        height, width = self._shape
+        if 0 <= row < height and 0 <= column < width:
+            return row, column
+        if self._wraps[0]:
+            laps, row = divmod(row, height)
+            column = _crossed(column, width, self._boundary.row_join, laps)
+        if self._wraps[1]:
+            laps, column = divmod(column, width)
+            row = _crossed(row, height, self._boundary.column_join, laps)
+        return row % height if self._wraps[0] else row, column
+
+    def _is_beside_wall(self, cell: Cell) -> bool:
+        axes = zip(cell, self._shape, self._wraps, strict=True)
+        return any(not wraps and not REACH <= place < size - REACH for place, size, wraps in axes)
+
+
+def _crossed(position: int, size: int, join: Join, laps: int) -> int:
+    if join.flip:
+        return size - 1 - position - join.shift if laps % 2 else position
+    return position + laps * join.shift

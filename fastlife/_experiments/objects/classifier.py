@@ -1,0 +1,217 @@
+"""Runs a cluster of cells alone, and splits it into the objects that Catagolue would count.
+
+Two blocks side by side are one cluster but two objects, as neither needs the other. To find that out, the
+cluster is cut into islands: cells that touch, within a generation or from one to the next. If the islands
+can be shared among groups that each evolve alone just as they do in company, those groups are split in
+turn. Otherwise the cluster is one object. The method is that of Adam P. Goucher's apgsearch.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlife._base.errors import RuleError
+from fastlife._experiments.objects.codes import Cell, code_of
+from fastlife._experiments.objects.integers import IntegerRule, from_places, lowest, places_of, shifted
+from fastlife._rules import Rule, Transition
+from fastlife.reference._arrays import step_interior
+
+# Larger clusters are not run, and nor is one that spreads by more than SPREAD cells.
+LONGEST_SIDE, SPREAD = 1024, 64
+# Every grouping of this many islands is tried. Of more, only single islands are split off.
+MOST_ISLANDS = 12
+# Kinds of cluster that are remembered, which bounds the memory of a long search.
+MOST_KNOWN = 1 << 17
+
+
+class Cycle(NamedTuple):
+    phases: list[list[Cell]]  # one more than the period: the last is the first again, moved
+
+    @property
+    def period(self) -> int:
+        return len(self.phases) - 1
+
+    @property
+    def shift(self) -> Cell:
+        (row, column), (later_row, later_column) = self.phases[0][0], self.phases[-1][0]
+        return later_row - row, later_column - column
+
+
+class Objects(NamedTuple):
+    """What a cluster consists of."""
+
+    codes: tuple[str, ...]
+    period: int
+    shift: Cell
+
+
+def classifier_for(rule: Rule) -> Classifier:
+    transition = rule._transition
+    if (
+        transition.radius > 1
+        or transition.states > 2
+        or transition.background(1)
+        or not _is_isotropic(transition)
+    ):
+        raise RuleError(
+            f"objects are named under isotropic two-state rules of radius 1 without B0, not {rule}"
+        )
+    return _classifier(transition)
+
+
+@functools.lru_cache(maxsize=16)
+def _is_isotropic(transition: Transition) -> bool:
+    blocks = (np.arange(512)[:, np.newaxis] >> np.arange(9) & 1).astype(np.uint8).reshape(-1, 3, 3)
+    images = blocks, blocks[:, ::-1], blocks.swapaxes(1, 2)
+    centres = [step_interior(image.reshape(-1, 3), transition)[::3] for image in images]
+    return all(np.array_equal(centres[0], other) for other in centres[1:])
+
+
+class Classifier:
+    def __init__(self, transition: Transition) -> None:
+        self.transition, self._rule = transition, IntegerRule(transition)
+        self.known: dict[int | tuple[Cell, ...], Objects] = {}  # by their cells, or by a cluster's hash
+
+    def classify(self, cells: Collection[Cell], longest_period: int) -> Objects | None:
+        """None if the cells, alone on the plane, do not come back within `longest_period`."""
+        top, left = min(cells)
+        shape = tuple(sorted((row - top, column - left) for row, column in cells))
+        if (found := self.known.get(shape)) is None and (cycle := self.cycle(shape, longest_period)):
+            found = Objects(self._codes(cycle), cycle.period, cycle.shift)
+            self.remember(shape, found)
+        return found
+
+    def remember(self, key: int | tuple[Cell, ...], objects: Objects) -> None:
+        if len(self.known) >= MOST_KNOWN:
+            self.known.clear()
+        self.known[key] = objects
+
+    def cycle(self, cells: Collection[Cell], longest_period: int) -> Cycle | None:
+        (top, left), (height, width) = (
+            min(cells),
+            (max(axis) - min(axis) for axis in zip(*cells, strict=True)),
+        )
+        if max(height, width) > LONGEST_SIDE:
+            return None
+        # Each generation is moved so that its first cell is in the middle of row 1.
+        stride = 2 * (width + SPREAD)
+        start = stride + stride // 2
+        first = from_places(start + (row - top) * stride + column - left for row, column in cells)
+        current, history, seen = first, [(first, top, left)], set[int]()
+        for _ in range(longest_period):
+            current = self._rule.step(current, stride)
+            if not 0 < current.bit_length() <= (height + SPREAD) * stride:
+                return None
+            row, column = divmod(lowest(current), stride)
+            top, left = top + row - 1, left + column - stride // 2
+            current = shifted(current, start - lowest(current))
+            history.append((current, top, left))
+            if current == first:
+                return _decoded(history, stride)
+            if current in seen:  # It has become something else.
+                return None
+            seen.add(current)
+        return None
+
+    def _codes(self, cycle: Cycle) -> tuple[str, ...]:
+        film = _Film(cycle, self._rule)
+        if groups := film.independent_groups():
+            parts = [self.classify(film.first_cells(group), cycle.period * len(groups)) for group in groups]
+            if all(parts):
+                return tuple(code for part in parts if part for code in part.codes)
+        return (code_of(cycle.phases[1:], len(cycle.phases[0]), cycle.period, any(cycle.shift)),)
+
+
+@functools.lru_cache(maxsize=4)
+def _classifier(transition: Transition) -> Classifier:
+    return Classifier(transition)
+
+
+def _decoded(history: list[tuple[int, int, int]], stride: int) -> Cycle | None:
+    """None if the rows ran into each other, so that the cycle may not be real."""
+    phases = []
+    for cells, top, left in history:
+        places = [divmod(place, stride) for place in places_of(cells)]
+        if any(not 2 <= column < stride - 2 for _, column in places):
+            return None
+        phases.append([(top + row - 1, left + column - stride // 2) for row, column in places])
+    return Cycle(phases)
+
+
+class _Film:
+    """All the phases of a cycle in one integer, each in a frame below the one before."""
+
+    def __init__(self, cycle: Cycle, rule: IntegerRule) -> None:
+        rows, columns = zip(*itertools.chain(*cycle.phases), strict=True)
+        top, left = min(rows) - 1, min(columns) - 1
+        self._rule, self._stride = rule, max(columns) + 2 - left
+        self._frame = (max(rows) + 2 - top) * self._stride
+        self._first_frame = (1 << self._frame) - 1
+        self._last = cycle.period * self._frame  # where the last frame starts
+        self._lap = self._last + cycle.shift[0] * self._stride + cycle.shift[1]
+        self._cells = sum(
+            from_places((row - top) * self._stride + column - left for row, column in phase)
+            << index * self._frame
+            for index, phase in enumerate(cycle.phases)
+        )
+        self._is_sound = functools.cache(self._evolves_alone)
+
+    def first_cells(self, group: int) -> list[Cell]:
+        return [divmod(place, self._stride) for place in places_of(group & self._first_frame)]
+
+    def independent_groups(self) -> list[int] | None:
+        """Two or more groups of islands that need nothing from each other, if there are such."""
+        islands = list(self._islands())
+        if len(islands) == 1:
+            return None
+        if all(map(self._is_sound, islands)):
+            return islands
+        largest = len(islands) // 2 if len(islands) <= MOST_ISLANDS else 1
+        for group in _groups(islands, range(1, largest + 1)):
+            if self._is_sound(group) and self._is_sound(self._cells ^ group):
+                return [group, self._cells ^ group]
+        return self._cover(islands, len(islands) - 1) if len(islands) <= MOST_ISLANDS else None
+
+    def _cover(self, islands: list[int], largest: int) -> list[int] | None:
+        """Sound groups that share out `islands`, for when it takes more than two."""
+        if not islands:
+            return []
+        first, *others = islands
+        for company in _groups(others, range(largest)):
+            if self._is_sound(first | company):
+                left_over = [island for island in others if not island & company]
+                if (rest := self._cover(left_over, len(left_over))) is not None:
+                    return [first | company, *rest]
+        return None
+
+    def _evolves_alone(self, group: int) -> bool:
+        before_last = group & (1 << self._last) - 1
+        return bool(self._rule.step(before_last, self._stride) == group >> self._frame)
+
+    def _islands(self) -> Iterator[int]:
+        remaining = self._cells
+        while remaining:
+            island, grown = 0, remaining & -remaining
+            while grown != island:
+                island = grown
+                # The last frame shows the same cells as the first.
+                grown |= (
+                    island & self._first_frame
+                ) << self._lap | island >> self._last << self._last >> self._lap
+                for distance in 1, self._stride, self._frame:
+                    grown |= grown << distance | grown >> distance
+                grown &= self._cells
+            yield island
+            remaining ^= island
+
+
+def _groups(islands: list[int], sizes: range) -> Iterator[int]:
+    for size in sizes:
+        for chosen in itertools.combinations(islands, size):
+            yield functools.reduce(operator.or_, chosen, 0)

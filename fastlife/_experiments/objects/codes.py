@@ -1,0 +1,98 @@
+"""Catagolue's canonical codes, and the common names of some.
+
+A code such as xp2_7 starts with xs and the population of a still life, or with xp or xq and the period of
+an oscillator or a spaceship. The rest spells the cells in strips five rows high, a letter to a column.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Collection, Iterable
+
+from fastlife._formats.apgcode import STRIP_HEIGHT
+from fastlife._rules import LIFE, Transition
+
+Cell = tuple[int, int]
+
+# What a census counts in place of an object.
+EDGE, GROWING, UNCLASSIFIED = "edge", "growing", "unclassified"
+# Catagolue spells out nothing longer, and no box with more cells, counting a border.
+MOST_LETTERS, MOST_AREA = 1280, 40_000
+
+_DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+_NAMES_IN_LIFE = {
+    "xs4_33": "block",
+    "xs4_252": "tub",
+    "xs5_253": "boat",
+    "xs6_696": "beehive",
+    "xs6_356": "ship",
+    "xs6_25a4": "barge",
+    "xs6_39c": "aircraft carrier",
+    "xs6_bd": "snake",
+    "xs7_2596": "loaf",
+    "xs7_25ac": "long boat",
+    "xs7_178c": "eater",
+    "xs8_6996": "pond",
+    "xs8_69ic": "mango",
+    "xs8_25ak8": "long barge",
+    "xs8_35ac": "long ship",
+    "xs10_32qr": "block on table",
+    "xs12_g8o653z11": "ship-tie",
+    "xs14_g88m952z121": "half-bakery",
+    "xp2_7": "blinker",
+    "xp2_7e": "toad",
+    "xp2_318c": "beacon",
+    "xp2_2a54": "clock",
+    "xp3_co9nas0san9oczgoldlo0oldlogz1047210127401": "pulsar",
+    "xp15_4r4z4r4": "pentadecathlon",
+    "xq4_153": "glider",
+    "xq4_6frc": "lightweight spaceship",
+    "xq4_27dee6": "middleweight spaceship",
+    "xq4_27deee6": "heavyweight spaceship",
+}
+
+
+def common_name(code: str, transition: Transition) -> str:
+    """The object's name in Life, or "" if it has none here."""
+    return _NAMES_IN_LIFE.get(code, "") if transition == LIFE._transition else ""
+
+
+def code_of(phases: Iterable[Collection[Cell]], population: int, period: int, moves: bool) -> str:
+    """The shortest spelling of any of an object's `phases`, turned and flipped in any way."""
+    kind = f"q{period}" if moves else f"p{period}" if period > 1 else f"s{population}"
+    spellings = (spelling for cells in phases for spelling in _spellings(cells))
+    shortest = min(spellings, key=lambda spelling: (len(spelling), spelling), default=None)
+    return f"ov_{kind}" if shortest is None or len(shortest) > MOST_LETTERS else f"x{kind}_{shortest}"
+
+
+def is_spelt_out(height: int, width: int) -> bool:
+    return (height + 2) * (width + 2) <= MOST_AREA
+
+
+def _spellings(cells: Collection[Cell]) -> list[str]:
+    if not cells:
+        return ["0"]
+    rows, columns = (_both_ways(axis) for axis in zip(*cells, strict=True))
+    if not is_spelt_out(max(rows[0]) + 1, max(columns[0]) + 1):
+        return []
+    pairs = [*itertools.product(rows, columns), *itertools.product(columns, rows)]
+    return [_spell(*pair) for pair in pairs]
+
+
+def _both_ways(places: tuple[int, ...]) -> tuple[list[int], list[int]]:
+    """Places along one axis, counted from its first cell and from its last."""
+    first, last = min(places), max(places)
+    return [place - first for place in places], [last - place for place in places]
+
+
+def _spell(rows: list[int], columns: list[int]) -> str:
+    strips = [[0] * (max(columns) + 1) for _ in range(max(rows) // STRIP_HEIGHT + 1)]
+    for row, column in zip(rows, columns, strict=True):
+        strips[row // STRIP_HEIGHT][column] |= 1 << row % STRIP_HEIGHT
+    text = "z".join("".join(_DIGITS[column] for column in strip).rstrip("0") for strip in strips)
+    return re.sub("0{2,39}", _zeros, text)
+
+
+def _zeros(run: re.Match[str]) -> str:
+    return {2: "w", 3: "x"}.get(len(run[0])) or "y" + _DIGITS[len(run[0]) - 4]

@@ -1,0 +1,153 @@
+"""apgcodes and the census of a grid. The expected counts are apgsearch's."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fastlife as fl
+from fastlife._experiments.objects import codes
+from fastlife._experiments.objects.integers import IntegerRule, from_places, places_of
+from tests import strategies
+
+PULSAR = "xp3_co9nas0san9oczgoldlo0oldlogz1047210127401"
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("block", "xs4_33"),
+        ("eater", "xs7_178c"),
+        ("beacon", "xp2_318c"),
+        ("clock", "xp2_2a54"),
+        ("pulsar", PULSAR),
+        ("pentadecathlon", "xp15_4r4z4r4"),
+        ("glider", "xq4_153"),
+        ("hwss", "xq4_27deee6"),
+    ],
+)
+def test_a_code_is_the_same_in_every_phase_and_direction(name, code):
+    cells = fl.pattern(name).step(1).to_numpy()
+    assert {fl.apgcode(each) for each in (fl.pattern(name), cells.T, cells[::-1])} == {code}
+
+
+def test_each_named_code_is_its_own_code():
+    assert all(fl.apgcode(fl.pattern(code)) == code for code in codes._NAMES_IN_LIFE)
+
+
+@pytest.mark.parametrize(
+    ("gap", "code"),
+    [(1, "xs8_rr"), (3, "xs8_33x33"), (39, "xs8_33yz33"), (42, "xs8_33yzx33"), (10**4, "ov_s8")],
+)
+def test_gaps_and_objects_too_large_to_spell(gap, code):
+    grid = fl.pattern("block", backend="packed")
+    grid[0:2, 2 + gap : 4 + gap] = 1
+    assert fl.apgcode(grid) == code
+
+
+def test_an_object_across_a_seam_has_its_code():
+    grid = fl.pattern("glider", shape=(10, 12), boundary="wrap")
+    assert {fl.apgcode(grid.step(3)) for _ in range(12)} == {"xq4_153"}
+
+
+@pytest.mark.parametrize("name", ["r-pentomino", "diehard", "gosper-gun"])
+def test_what_does_not_repeat_has_no_code(name):
+    with pytest.raises(fl.BoardError, match="do not come back"):
+        fl.apgcode(fl.pattern(name))
+
+
+@pytest.mark.parametrize("rule", ["B2/S/C3", "Bosco", "B0/S8", "B2/S34H"])
+def test_other_rules_are_refused(rule):
+    for call in fl.apgcode, fl.census, lambda grid: fl.soup_census(1, root="a", rule=grid.rule):
+        with pytest.raises(fl.RuleError, match="isotropic two-state"):
+            call(fl.Grid([[1]], rule=rule))
+
+
+@settings(max_examples=4)
+@given(strategies.hensel_rules(b0=False), st.integers(0, 99))
+def test_integers_step_as_the_reference_does(rule, seed):
+    board = np.pad(strategies.random_board((7, 9), seed=seed), 2)
+    cells = IntegerRule(rule._transition).step(from_places(np.flatnonzero(board).tolist()), 13)
+    assert list(places_of(cells)) == np.flatnonzero(fl.reference.step(board, rule=rule)).tolist()
+
+
+@pytest.mark.parametrize(
+    ("rle", "expected"),
+    [
+        (
+            "b2o$2o$bo!",
+            {"xs4_33": 8, "xq4_153": 6, "xs6_696": 4, "xp2_7": 4, "xs7_2596": 1, "xs6_356": 1, "xs5_253": 1},
+        ),
+        ("2ob2o$2ob2o!", {"xs4_33": 2}),
+        ("2o$o2bo$2b2o!", {"xs6_39c": 1}),
+        ("o2bo$4o2$2o$2o!", {"xs10_32qr": 1}),
+        (
+            "6b2o$2bobo2bo$bob2obo$bo4b2o$2ob2o$3b2ob2o$2o4bo$bob2obo$o2bobo$2o!",
+            {"xs8_32qk": 2, "xs6_bd": 2, "xs4_33": 1},
+        ),
+        (
+            "8b2o$3b2obo2bo$3bob2obo$8b2o$3bob2o3bo$b3ob2ob2o$o7bo$b3ob2obo$3bobobo!",
+            {"xs9_4aar": 1, "xs6_bd": 1, "xs4_33": 1, "xs15_321e8gzxbd": 1},
+        ),
+        ("bo2bo$o$o3bo$4o4$4o$o3bo$o$bo2bo!", {"xq4_6frc": 2}),
+        ("b2o$2ob3o$b5o$2b3o2$2b3o$b5o$2ob3o$b2o!", {"xq4_27dee6z4eb776": 1}),
+        ("10o!", {"xp15_4r4z4r4": 1}),
+        ("6bo$4bob2o$4bobo$4bo$2bo$obo!", {"growing": 1}),
+        ("o!", {}),
+    ],
+)
+def test_a_census_of_the_plane(rle, expected):
+    grid = fl.loads(rle, backend="packed")
+    assert fl.census(grid) == expected
+    assert grid.generation == 0
+
+
+@pytest.mark.parametrize("name", ["queen-bee-shuttle", "koks-galaxy", "tumbler", "copperhead", "loafer"])
+@pytest.mark.parametrize("place", [{}, {"shape": (30, 30), "boundary": "wrap"}])
+def test_an_object_in_many_pieces_is_counted_once(name, place):
+    assert fl.census(fl.pattern(name, backend="packed", **place)) == {fl.apgcode(fl.pattern(name)): 1}
+
+
+def test_a_glider_on_its_way_to_a_block_is_waited_for():
+    grid = fl.pattern("glider", backend="packed")
+    grid[700:702, 700:702] = 1
+    assert fl.census(grid) == fl.census(grid.copy().step(4000)) != {"xq4_153": 1, "xs4_33": 1}
+    with pytest.raises(fl.LimitError, match="not settled within 1,000"):
+        fl.census(grid, 1000)
+
+
+@pytest.mark.parametrize(("source", "rule"), [("gosper-gun", None), ("block", "B2/S")])
+def test_guns_and_explosions_are_growing(source, rule):
+    assert fl.census(fl.pattern(source, rule=rule, backend="packed")) == {"growing": 1}
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 999), st.integers(0, 63), st.integers(0, 69))
+def test_a_torus_has_the_same_census_wherever_its_seams_are(seed, down, across):
+    board = fl.soup((64, 70), seed=seed)
+    counts = fl.census(board, boundary="wrap")
+    assert counts == fl.census(np.roll(board, (down, across), (0, 1)), boundary="wrap")
+    assert all(code.startswith("x") for code in counts)
+
+
+@pytest.mark.parametrize(
+    ("rle", "shape", "boundary", "expected"),
+    [
+        ("2o$2o!", (8, 8), "dead", {"xs4_33": 1}),
+        ("o!", (8, 8), "reflect", {"edge": 1}),
+        ("b2o7$5b2o!", (8, 8), "K8*,8", {"xs4_33": 1}),
+        ("o6bo7$o6bo!", (8, 8), "wrap", {"xs4_33": 1}),
+        ("4o2$4o!", (4, 4), "wrap", {"edge": 1}),
+    ],
+)
+def test_objects_at_edges(rle, shape, boundary, expected):
+    cells = fl.Grid.from_coordinates(fl.loads(rle).coordinates(), shape=shape, boundary=boundary)
+    assert fl.census(cells) == expected
+
+
+def test_a_board_that_has_not_settled_is_an_error():
+    with pytest.raises(fl.LimitError, match="not settled within 50"):
+        fl.census(fl.soup((64, 64), seed=1), 50)
+    assert fl.census(np.zeros((5, 5))) == Counter()
