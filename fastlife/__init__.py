@@ -19,9 +19,21 @@ from fastlife._base.errors import (
     RuleError,
     VerificationError,
 )
-from fastlife._experiments import Fate, apgcode, census, history, populations, settle, soup_census, sweep
+from fastlife._experiments import (
+    Fate,
+    activity,
+    apgcode,
+    census,
+    distance,
+    heat,
+    history,
+    populations,
+    settle,
+    soup_census,
+    sweep,
+)
 from fastlife._formats import pattern_names
-from fastlife._rules import Rule
+from fastlife._rules import Noise, Rule
 from fastlife._version import __version__
 
 __all__ = [
@@ -31,13 +43,17 @@ __all__ = [
     "Fate",
     "Grid",
     "LimitError",
+    "Noise",
     "PatternError",
     "Rule",
     "RuleError",
     "VerificationError",
     "__version__",
+    "activity",
     "apgcode",
     "census",
+    "distance",
+    "heat",
     "history",
     "kernel",
     "load",

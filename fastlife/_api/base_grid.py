@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from fastlife import _formats
-from fastlife._rules import Rule
+from fastlife._rules import Noise, Rule
 from fastlife._run.run import Run
 
 
@@ -45,6 +45,11 @@ class BaseGrid:
     def boundary(self) -> str | tuple[str, str]:
         """The edges, in the form that `boundary=` takes."""
         return self._run.boundary.public
+
+    @property
+    def noise(self) -> Noise | None:
+        """The random dynamics, if any."""
+        return self._run.noise
 
     @property
     def backend(self) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlife import _formats
+from fastlife._api import sources
 from fastlife._api.arrays import as_output, require_bounded, step_array, step_directly, write_out
 from fastlife._api.grid import Grid
 from fastlife._api.stacks import as_ensemble, holds_grids, step_stack
@@ -17,7 +18,7 @@ from fastlife._base.arguments import as_board, as_count
 from fastlife._cells import soups
 from fastlife._engines import Options
 from fastlife._engines.choice import steps_directly
-from fastlife._rules import BoundaryArgument, Rule, RuleArgument, resolve
+from fastlife._rules import BoundaryArgument, Noise, Rule, RuleArgument, resolve
 from fastlife._run.run import Run
 
 
@@ -27,10 +28,13 @@ def step(
     *,
     rule: RuleArgument | Sequence[Rule | str] = None,
     boundary: BoundaryArgument = None,
+    noise: Noise | None = None,
+    first_generation: int | None = None,
     out: Any = None,
     backend: str = "auto",
     threads: int | None = None,
     verify: bool = False,
+    progress: bool = False,
 ) -> NDArray[Any]:
     """Return what a board, or each board of a stack, becomes.
 
@@ -45,6 +49,11 @@ def step(
         Life by default. A sequence broadcasts against the board's leading axes.
     boundary : str or (str, str), optional
         "dead" (the default), "wrap", "reflect", "mirror", a (rows, columns) pair, or a surface.
+    noise : Noise, optional
+        Random dynamics. By default a grid's own, or none.
+    first_generation : int, optional
+        The number of the board's generation, on which the draws of `noise` depend: by default a
+        grid's own, or 0. A loop over arrays must pass it, or else it repeats its draws.
     out : ndarray or tensor, optional
         Where to put the result: any writable array of its shape, the board included.
     backend : {"auto", "packed", "uint8", "reference"}
@@ -53,6 +62,8 @@ def step(
         At most this many; by default, as many as Numba has.
     verify : bool
         Check the kernel against the reference, as `Grid.step` does.
+    progress : bool
+        Show a progress bar on stderr if the call takes more than a second.
 
     Returns
     -------
@@ -69,7 +80,8 @@ def step(
     is_one_count = type(generations) is int or not np.iterable(generations) or isinstance(generations, str)
     count: Any = as_count(generations, "generations") if is_one_count else generations
     is_plain = is_one_count and (rule is None or isinstance(rule, (str, Rule)))
-    if is_plain and (type(board) is np.ndarray or not holds_grids(board)):
+    is_bare = is_plain and noise is None and first_generation is None and not progress
+    if is_bare and (type(board) is np.ndarray or not holds_grids(board)):
         board = board if type(board) is np.ndarray and board.ndim > 1 else as_board(board, 2)
         chosen, edges, _ = resolve(rule, boundary, shape=board.shape[-2:])
         transition = chosen._transition
@@ -83,13 +95,14 @@ def step(
             return result if out is None else out
     options = Options.checked(backend, threads)
     if is_plain and isinstance(board, Grid):
-        with board._derived(rule, boundary, options) as (snapshot, options):
+        with board._derived(rule, boundary, options, noise, first_generation) as (snapshot, options):
             require_bounded(snapshot.boundary)
             result = as_output(out, snapshot.cells.extent().shape, np.dtype(np.uint8), snapshot.rule.states)
             run = Run(snapshot, options)
-        write_out(run.step(count, verify=verify).cells(), result)
+        write_out(run.step(count, verify=verify, progress=progress).cells(), result)
     else:
-        result = step_stack(as_ensemble(board, rule, boundary, options, can_grow=False), count, out, verify)
+        ensemble = as_ensemble(board, rule, boundary, options, noise, first_generation, can_grow=False)
+        result = step_stack(ensemble, count, out, verify, progress)
     return result if out is None else out
 
 
@@ -123,6 +136,7 @@ def load(
     shape: tuple[int, int] | None = None,
     rule: RuleArgument = None,
     boundary: BoundaryArgument = None,
+    noise: Noise | None = None,
     invert: bool = False,
     backend: str = "auto",
     threads: int | None = None,
@@ -132,8 +146,8 @@ def load(
 
     `path` may also be an open file.
     A pattern goes on the plane, unless its rule names a board or `shape` centres it on one.
-    `rule` and `boundary` override the file. `invert` swaps the live and dead cells of a picture, an image,
-    a table or an array. The other arguments are those of `Grid`.
+    `rule`, `boundary` and `noise` override the file. `invert` swaps the live and dead cells of a picture,
+    an image, a table or an array. The other arguments are those of `Grid`.
 
     Examples
     --------
@@ -145,7 +159,9 @@ def load(
     """
     snapshot = _formats.load(path, rule=rule, boundary=boundary, shape=shape, invert=invert)
     with _formats.blaming(path):
-        return Grid._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
+        return Grid._of(
+            Run(sources.with_noise(snapshot, noise), Options.checked(backend, threads, max_memory))
+        )
 
 
 def loads(
@@ -154,6 +170,7 @@ def loads(
     shape: tuple[int, int] | None = None,
     rule: RuleArgument = None,
     boundary: BoundaryArgument = None,
+    noise: Noise | None = None,
     invert: bool = False,
     backend: str = "auto",
     threads: int | None = None,
@@ -167,7 +184,7 @@ def loads(
     (1, 1, 4, 4)
     """
     snapshot = _formats.loads(text, rule=rule, boundary=boundary, shape=shape, invert=invert)
-    return Grid._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
+    return Grid._of(Run(sources.with_noise(snapshot, noise), Options.checked(backend, threads, max_memory)))
 
 
 def pattern(
@@ -176,6 +193,7 @@ def pattern(
     shape: tuple[int, int] | None = None,
     rule: RuleArgument = None,
     boundary: BoundaryArgument = None,
+    noise: Noise | None = None,
     backend: str = "auto",
     threads: int | None = None,
     max_memory: int | None = None,
@@ -188,4 +206,4 @@ def pattern(
     116
     """
     snapshot = _formats.pattern(name, rule=rule, boundary=boundary, shape=shape)
-    return Grid._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
+    return Grid._of(Run(sources.with_noise(snapshot, noise), Options.checked(backend, threads, max_memory)))

@@ -19,7 +19,7 @@ from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot, Soup
 from fastlife._engines import Options, Problem
 from fastlife._engines.choice import inherit
-from fastlife._rules import BoundaryArgument, RuleArgument
+from fastlife._rules import BoundaryArgument, Noise, RuleArgument
 from fastlife._run.run import Run
 
 if TYPE_CHECKING:
@@ -34,13 +34,17 @@ class Grid(BaseGrid):
     Parameters
     ----------
     board : array_like or Grid
-        The cells, which are copied. A grid also hands on its rule, edges, generation and metadata,
-        and the options below.
+        The cells, which are copied. A grid also hands on its rule, edges, noise, generation and
+        metadata, and the options below.
     rule : Rule or str, optional
         Life by default.
     boundary : str or (str, str), optional
         "dead" (the default), "wrap", "reflect", "mirror", a (rows, columns) pair of those, one of
         Golly's surfaces, or "expand" for the plane, where the board's first cell goes to (0, 0).
+    noise : Noise, optional
+        Random dynamics. ``Noise()`` changes nothing, and so takes a grid's noise away.
+    first_generation : int, optional
+        The number of the board's generation; 0 for an array.
     backend : {"auto", "packed", "hashlife", "uint8", "reference"}
         All give the same cells. On the plane, "auto" moves between the first two as it measures them.
     threads : int, optional
@@ -65,16 +69,19 @@ class Grid(BaseGrid):
         *,
         rule: RuleArgument = None,
         boundary: BoundaryArgument = None,
+        noise: Noise | None = None,
+        first_generation: int | None = None,
         backend: str = "auto",
         threads: int | None = None,
         max_memory: int | None = None,
     ) -> None:
         options = Options.checked(backend, threads, max_memory)
         if isinstance(board, Grid):
-            with board._derived(rule, boundary, options) as (snapshot, options):
+            with board._derived(rule, boundary, options, noise, first_generation) as (snapshot, options):
                 self._run = Run(snapshot, options)
         else:
-            self._run = Run(sources.from_array(board, rule, boundary), options)
+            snapshot = sources.from_array(board, rule, boundary)
+            self._run = Run(sources.with_noise(snapshot, noise, first_generation), options)
 
     @classmethod
     def random(
@@ -85,6 +92,7 @@ class Grid(BaseGrid):
         seed: int | None = None,
         rule: RuleArgument = None,
         boundary: BoundaryArgument = None,
+        noise: Noise | None = None,
         backend: str = "auto",
         threads: int | None = None,
         max_memory: int | None = None,
@@ -98,7 +106,7 @@ class Grid(BaseGrid):
         """
         options = Options.checked(backend, threads, max_memory)
         snapshot = sources.from_soup(Soup(shape, density, seed), rule, boundary, options.max_memory)
-        return cls._of(Run(snapshot, options))
+        return cls._of(Run(sources.with_noise(snapshot, noise), options))
 
     @classmethod
     def from_packed(
@@ -108,6 +116,7 @@ class Grid(BaseGrid):
         *,
         rule: RuleArgument = None,
         boundary: BoundaryArgument = None,
+        noise: Noise | None = None,
         backend: str = "auto",
         threads: int | None = None,
         max_memory: int | None = None,
@@ -120,7 +129,9 @@ class Grid(BaseGrid):
         array([[1, 1, 0]], dtype=uint8)
         """
         snapshot = sources.from_packed(bits, width, rule, boundary)
-        return cls._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
+        return cls._of(
+            Run(sources.with_noise(snapshot, noise), Options.checked(backend, threads, max_memory))
+        )
 
     @classmethod
     def from_coordinates(
@@ -130,6 +141,7 @@ class Grid(BaseGrid):
         shape: tuple[int, int] | None = None,
         rule: RuleArgument = None,
         boundary: BoundaryArgument = None,
+        noise: Noise | None = None,
         backend: str = "auto",
         threads: int | None = None,
         max_memory: int | None = None,
@@ -144,7 +156,9 @@ class Grid(BaseGrid):
         (-1, 0, 2, 1)
         """
         snapshot = sources.from_coordinates(cells, shape, rule, boundary)
-        return cls._of(Run(snapshot, Options.checked(backend, threads, max_memory)))
+        return cls._of(
+            Run(sources.with_noise(snapshot, noise), Options.checked(backend, threads, max_memory))
+        )
 
     @classmethod
     def _of(cls, run: Run) -> Self:
@@ -153,10 +167,13 @@ class Grid(BaseGrid):
         return grid
 
     @contextlib.contextmanager
-    def _derived(self, rule: Any, boundary: Any, options: Options) -> Iterator[tuple[Snapshot, Options]]:
+    def _derived(
+        self, rule: Any, boundary: Any, options: Options, noise: Any = None, first_generation: Any = None
+    ) -> Iterator[tuple[Snapshot, Options]]:
         """The start of a run that is made from this grid and the user's arguments."""
         with self._run.lock:
             snapshot = sources.from_snapshot(self._run.snapshot(), rule, boundary)
+            snapshot = sources.with_noise(snapshot, noise, first_generation)
             yield snapshot, inherit(options, self._run.options, Problem.of(snapshot))
 
     def step(self, generations: int = 1, *, verify: bool = False, progress: bool = False) -> Self:
@@ -291,4 +308,5 @@ class Grid(BaseGrid):
     def __repr__(self) -> str:
         place = "the plane" if self.shape is None else f"shape {self.shape}, boundary {self.boundary!r}"
         generation = Decimal(self.generation)  # Python refuses to print an int of over 4,300 digits.
-        return f"<Grid {self.rule}, {place}, generation {generation}, population {self.population}>"
+        noise = f", {self.noise}" if self.noise else ""
+        return f"<Grid {self.rule}, {place}, generation {generation}, population {self.population}{noise}>"

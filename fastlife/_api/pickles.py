@@ -16,7 +16,7 @@ from fastlife._cells.nodes import LEAF
 from fastlife._engines import Options
 from fastlife._formats import versions
 from fastlife._formats.trees import StoredTree
-from fastlife._rules import resolve
+from fastlife._rules import noise, resolve
 
 
 class PublicName:
@@ -52,6 +52,7 @@ def to_state(snapshot: Snapshot, options: Options) -> dict[str, Any]:
         "generation": snapshot.generation,
         "metadata": snapshot.metadata,
         "options": tuple(options),
+        **noise.to_record(snapshot.noise),
         **stored,
     }
 
@@ -72,4 +73,7 @@ def from_state(state: dict[str, Any]) -> tuple[Snapshot, Options]:
     else:
         height, width = state["shape"]
         cells = Bitmap(np.frombuffer(state["words"], np.uint64).reshape(layers, height, -1), width)
-    return Snapshot(cells, rule, boundary, state["generation"], state["metadata"]), Options(*state["options"])
+    snapshot = Snapshot(
+        cells, rule, boundary, state["generation"], state["metadata"], noise.from_record(state)
+    )
+    return snapshot, Options(*state["options"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import dataclasses
 import math
 from typing import Any
 
@@ -18,6 +19,7 @@ from fastlife._cells.adapters import ArrayBoard, PackedBoard, Recoded
 from fastlife._cells.tiles import check_within_plane, tiles_under
 from fastlife._rules import Rule, resolve
 from fastlife._rules.boundary import DEAD, PLANE, Boundary
+from fastlife._rules.noise import as_noise
 
 # A tile engine has two buffers, and room for as many tiles again.
 _TILE_COPIES = 4
@@ -102,7 +104,18 @@ def from_snapshot(snapshot: Snapshot, rule: Any, boundary: Any) -> Snapshot:
         assert isinstance(cells, PlaneCells)
         cells = _recoded_plane(cells, chosen)
     placed = _placed(cells, chosen, edges).cells
-    return Snapshot(placed, chosen, edges, snapshot.generation, copy.deepcopy(snapshot.metadata))
+    return Snapshot(
+        placed, chosen, edges, snapshot.generation, copy.deepcopy(snapshot.metadata), snapshot.noise
+    )
+
+
+def with_noise(snapshot: Snapshot, noise: Any, first_generation: Any = None) -> Snapshot:
+    """The user's arguments in place of the snapshot's own noise and generation, unless they are None."""
+    if noise is not None:
+        snapshot = dataclasses.replace(snapshot, noise=as_noise(noise))
+    if first_generation is not None:
+        snapshot = dataclasses.replace(snapshot, generation=as_count(first_generation, "first_generation"))
+    return snapshot
 
 
 def _recoded_plane(cells: PlaneCells, rule: Rule) -> PlaneCells:

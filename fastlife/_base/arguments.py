@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import numbers
 import operator
 import reprlib
+import secrets
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,9 @@ from fastlife._base.errors import BoardError, warn
 
 # Float boards are checked this many cells at a time, so that the check never copies a large board.
 _CHUNK_CELLS = 1 << 16
+
+# A drawn seed has at most 15 decimal digits, so it survives JSON readers and spreadsheets.
+DRAWN_SEED_BITS = 48
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 60
@@ -65,6 +70,22 @@ def _as_whole_number(value: Any) -> int | None:
     if isinstance(value, float | np.floating):
         return int(value) if float(value).is_integer() and Decimal(str(value)) == int(value) else None
     return as_integer(value)
+
+
+def as_probability(value: object, name: str) -> float:
+    if isinstance(value, numbers.Real) and not isinstance(value, bool) and 0 <= cast(float, value) <= 1:
+        return float(value)
+    raise BoardError(f"{name} must be a number from 0 to 1, not {quote(value)}")
+
+
+def as_seed(seed: object) -> int:
+    """The validated seed, or a fresh one for None."""
+    if seed is None:
+        return secrets.randbits(DRAWN_SEED_BITS)
+    value = as_count(seed, "seed")
+    if value >> 64:
+        raise BoardError("seed must be below 2^64")
+    return value
 
 
 def as_shape(value: Any) -> tuple[int, int]:

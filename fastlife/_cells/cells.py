@@ -140,6 +140,17 @@ class Cells(ABC):
         """The population of each block between these edges, which may lie off a board."""
         return blocks.count_board(self, rows, columns)
 
+    def frozen(self) -> Cells:
+        """The cells as they are now, whatever later becomes of these."""
+        return self.read(self.extent()) if self.shape else self.tiles()
+
+    def differences(self, other: Cells) -> int:
+        """In how many cells they differ from `other`, which has the same shape and layers."""
+        if self.shape is None:
+            return self.tiles().differences(other)
+        changed = (ours.words ^ other.read(box).words for box, ours in self.chunks())
+        return sum(int(np.bitwise_count(np.bitwise_or.reduce(words, axis=0)).sum()) for words in changed)
+
     def identity(self) -> Iterator[bytes]:
         """Bytes that tell these cells from others. Checkpoints store their hash, so they never change."""
         for _, bitmap in self.chunks():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastlife._cells.cells import Cells
-    from fastlife._rules import Rule
+    from fastlife._rules import Noise, Rule
     from fastlife._rules.boundary import Boundary
 
 
@@ -24,3 +24,4 @@ class Snapshot:
     boundary: Boundary
     generation: int = 0
     metadata: dict[str, Any] = field(default_factory=dict)
+    noise: Noise | None = None

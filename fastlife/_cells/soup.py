@@ -13,16 +13,14 @@ This stream is a promise to users: a seed gives the same soup in every release.
 from __future__ import annotations
 
 import math
-import numbers
-import secrets
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
-from fastlife._base.arguments import as_count, as_shape, quote
+from fastlife._base.arguments import as_count, as_probability, as_seed, as_shape, quote
 from fastlife._base.errors import BoardError
 from fastlife._cells.bitmap import Bitmap, Words, words_for
 from fastlife._cells.box import Box, bands
@@ -32,8 +30,6 @@ from fastlife._jit import inline, kernel
 DIGITS = 32
 GAMMA = np.uint64(0x9E3779B97F4A7C15)
 NO_CELLS = np.uint64(0)
-# A drawn seed has at most 15 decimal digits, so it survives JSON readers and spreadsheets.
-DRAWN_SEED_BITS = 48
 
 
 class Soup(Cells):
@@ -109,19 +105,7 @@ def _as_seeds(seed: Any) -> Words:
 
 
 def as_density(density: object) -> float:
-    if isinstance(density, numbers.Real) and not isinstance(density, bool) and 0 <= cast(float, density) <= 1:
-        return float(density)
-    raise BoardError(f"density must be a number from 0 to 1, not {quote(density)}")
-
-
-def as_seed(seed: object) -> int:
-    """The validated seed, or a fresh one for None."""
-    if seed is None:
-        return secrets.randbits(DRAWN_SEED_BITS)
-    value = as_count(seed, "seed")
-    if value >> 64:
-        raise BoardError("seed must be below 2^64")
-    return value
+    return as_probability(density, "density")
 
 
 def _recipes(seeds: Any, densities: Any, tops: Any) -> Words:

@@ -6,6 +6,7 @@ import math
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, RuleError
+from fastlife._engines.bands.engine import BandEngine
 from fastlife._engines.dense.engine import DenseEngine
 from fastlife._engines.dense.transposed import TransposedEngine
 from fastlife._engines.engine import BOARD, SURFACE, Engine, Options, Outlook, Problem
@@ -17,9 +18,11 @@ from fastlife._engines.uint8.engine import Uint8Engine
 from fastlife._jit import DISABLED
 from fastlife._rules import Transition
 from fastlife._rules.boundary import Boundary
+from fastlife._rules.noise import require_fit
 
 # The quickest come first.
 ENGINES: list[type[Engine]] = [
+    BandEngine,
     SleepingEngine,
     TransposedEngine,
     DenseEngine,
@@ -51,6 +54,7 @@ def choose(problem: Problem, backend: str, outlook: Outlook) -> type[Engine]:
 
 def capable(problem: Problem, backend: str) -> list[type[Engine]]:
     """The engines that can run `problem` for a user's `backend`, or an error that says why there is none."""
+    require_fit(problem.noise, problem.transition, problem.boundary)
     named = _named(backend)
     if found := [engine for engine in named if engine.refusal(problem) is None]:
         return found
@@ -78,14 +82,19 @@ def steps_directly(
     return transition.radius == 1 and 0 < generations <= DIRECT_GENERATIONS and work <= most
 
 
+def steps_in_frames(problem: Problem, backend: str) -> bool:
+    """Whether the stack's kernel can run such a board, whole or in bands."""
+    return not (DISABLED or BandEngine.refusal(problem)) and backend in ("auto", BandEngine.backend)
+
+
 def steps_as_stack(
     problem: Problem, backend: str, generations: int | None = None, many_rules: bool = False
 ) -> bool:
     """Whether boards like this one go to a StackEngine together, and not each to a run of its own."""
-    if DISABLED or problem.shape is None or DenseEngine.refusal(problem) or backend not in ("auto", "packed"):
+    if problem.shape is None or not steps_in_frames(problem, backend):
         return False
     height, width = problem.shape
-    if generations == 1 and backend == "auto" and height * width >= DIRECT_CELLS:
+    if generations == 1 and backend == "auto" and height * width >= DIRECT_CELLS and not problem.noise:
         return False
     return height * max(width, 64) <= (STACK_CELLS_MANY_RULES if many_rules else STACK_CELLS)
 

@@ -15,8 +15,9 @@ from fastlife._base.errors import LimitError
 from fastlife._cells import ArrayBoard, Cells, Snapshot
 from fastlife._cells.cells import Indices, clusters
 from fastlife._jit import thread_count
-from fastlife._rules import Transition
+from fastlife._rules import Noise, Transition
 from fastlife._rules.boundary import Boundary, Shape
+from fastlife._rules.noise import effective
 
 if TYPE_CHECKING:
     from fastlife._engines.contest import Contest
@@ -49,10 +50,12 @@ class Problem(NamedTuple):
     boundary: Boundary
     shape: Shape | None
     generation: int = 0
+    noise: Noise | None = None  # only if it has some effect
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Problem:
-        return cls(snapshot.rule._transition, snapshot.boundary, snapshot.cells.shape, snapshot.generation)
+        transition, noise = snapshot.rule._transition, effective(snapshot.noise)
+        return cls(transition, snapshot.boundary, snapshot.cells.shape, snapshot.generation, noise)
 
     @property
     def space(self) -> str:
@@ -96,6 +99,7 @@ class Engine(ABC):
     max_radius: ClassVar[dict[str, int]]  # for each space in which it runs
     rival: ClassVar[type[Engine] | None] = None  # the steady engine that it challenges, as in `contest.py`
     compile_seconds: ClassVar[float] = 0.0  # on first use, for an engine that a run may move to
+    runs_noise: ClassVar[bool] = False
     sleeps: ClassVar[bool] = False  # whether it leaves out the quiet parts of a board
 
     @classmethod
@@ -104,6 +108,8 @@ class Engine(ABC):
         most, radius = cls.max_radius.get(problem.space), problem.transition.radius
         if most is None:
             return "cannot run"
+        if problem.noise and not cls.runs_noise:
+            return "cannot run noise"
         return f"runs rules up to radius {most}, and this rule has radius {radius}" if radius > most else None
 
     @classmethod

@@ -1,9 +1,22 @@
 """Questions about whole runs: populations, frames, fates and sweeps."""
 
 from fastlife._experiments.fates import Fate, settle
+from fastlife._experiments.history import history
+from fastlife._experiments.measures import activity, distance, heat, populations
 from fastlife._experiments.objects.census import apgcode, census
 from fastlife._experiments.objects.search import soup_census
-from fastlife._experiments.series import history, populations
 from fastlife._experiments.sweeps import sweep
 
-__all__ = ["Fate", "apgcode", "census", "history", "populations", "settle", "soup_census", "sweep"]
+__all__ = [
+    "Fate",
+    "activity",
+    "apgcode",
+    "census",
+    "distance",
+    "heat",
+    "history",
+    "populations",
+    "settle",
+    "soup_census",
+    "sweep",
+]

@@ -29,6 +29,7 @@ from fastlife._experiments.inputs import Rules, as_input
 from fastlife._experiments.soup_fates import find_cycle_near, guess_lifespans
 from fastlife._experiments.stack_cycles import find_cycles
 from fastlife._rules import BoundaryArgument
+from fastlife._run.meter import metered
 from fastlife._run.run import Run
 
 # Cells that are settled together. The longer the list, the fuller the frames of its last few boards; the
@@ -106,6 +107,7 @@ def settle(
     boundary: BoundaryArgument = None,
     backend: str = "auto",
     threads: int | None = None,
+    progress: bool = False,
 ) -> Fate:
     """Find exactly when each board starts to repeat, and with what period.
 
@@ -117,7 +119,7 @@ def settle(
     board : array_like or Grid
         A board, a stack (..., H, W) or a grid. It is left unchanged.
     max_generations : int
-    rule, boundary, backend, threads
+    rule, boundary, backend, threads, progress
         As in `step`. The boundary may also be "expand".
 
     Returns
@@ -134,7 +136,9 @@ def settle(
     (False, 1103, 116)
     """
     limit = as_count(max_generations, "max_generations")
-    return fate_of(as_input(board, rule, boundary, backend, threads), limit)
+    given = as_input(board, rule, boundary, backend, threads)
+    with metered(2 * limit * (1 if isinstance(given, Run) else given.count), progress) as given.meter:
+        return fate_of(given, limit)
 
 
 def fate_of(given: Run | Ensemble, limit: int) -> Fate:

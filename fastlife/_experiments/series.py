@@ -1,141 +1,160 @@
-"""A run's populations, and its frames."""
+"""Takes a `Measure` of boards while they run, by the quickest way that each allows.
+
+Small boards share the frames of a stack, and a large one is cut into bands for the same kernel. Where
+that kernel cannot run, or samples are far apart, an ordinary run stops to be measured.
+"""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from fastlife._api.grid import Grid
-from fastlife._api.stacks import place
+from fastlife._api.stacks import Ensemble, place
 from fastlife._base import memory
 from fastlife._base.arguments import as_count, quote
-from fastlife._base.errors import BoardError, LimitError
-from fastlife._cells import Box, enclosing
-from fastlife._engines import population
+from fastlife._base.errors import LimitError
+from fastlife._engines import Problem, population
+from fastlife._engines.bands.bands import Bands
+from fastlife._engines.choice import steps_in_frames
 from fastlife._engines.engine import as_series_value
+from fastlife._engines.stack.engine import StackEngine
+from fastlife._engines.stack.measures import PARTNER, POPULATION, PREVIOUS, Measure, Tally
 from fastlife._experiments.findings import FARTHEST
-from fastlife._experiments.inputs import Rules, as_input
-from fastlife._rules import BoundaryArgument
 from fastlife._run.hooks import Hook, Observations
+from fastlife._run.meter import metered
 from fastlife._run.run import Run
+
+Integers = NDArray[np.int64]
 
 # Counting inside the kernel slows every generation. From this interval on, it is quicker to stop and count.
 STOP_AND_COUNT = 64
 
 
-def populations(
-    board: ArrayLike | Grid,
-    generations: int,
-    *,
-    every: int = 1,
-    rule: Rules = None,
-    boundary: BoundaryArgument = None,
-    backend: str = "auto",
-    threads: int | None = None,
-) -> NDArray[np.int64]:
-    """Count the cells whose state is not 0 during a run, without storing its frames.
-
-    Parameters
-    ----------
-    board : array_like or Grid
-        A board, a stack (..., H, W) or a grid. It is left unchanged.
-    generations : int
-    every : int
-        Count at generations 0, `every`, 2 * `every` and so on, up to `generations`.
-    rule, boundary, backend, threads
-        As in `step`. The boundary may also be "expand".
-
-    Returns
-    -------
-    ndarray
-        int64 of shape (..., T), where T is ``generations // every + 1``.
-
-    Examples
-    --------
-    >>> populations([[1, 1, 1], [0, 1, 0]], 6, every=2, boundary="expand")
-    array([ 4,  6,  8, 12])
-    """
-    every, length = _sampling(generations, every)
-    given = as_input(board, rule, boundary, backend, threads)
-    leading, count = ((), 1) if isinstance(given, Run) else (given.leading, given.count)
-    memory.require(8 * length * max(count, 1), "the series of populations")
-    # Time comes first in memory, since the kernel counts a whole batch of boards at each generation.
-    counts = np.empty((length, count), np.int64)
-    if isinstance(given, Run):
-        count_populations(given, every, counts[:, 0])
-    else:
-        for indices, engine in given.parts():
-            if engine is None:
-                for index in indices:
-                    count_populations(given.run(index), every, counts[:, index])
-            else:
-                for batch in given.batches(indices, engine):
-                    engine.step((length - 1) * every, every, counts, batch)
-    return np.moveaxis(counts.reshape(length, *leading), 0, -1)
-
-
-def history(
-    board: ArrayLike | Grid,
-    generations: int,
-    *,
-    every: int = 1,
-    rule: Rules = None,
-    boundary: BoundaryArgument = None,
-    backend: str = "auto",
-    threads: int | None = None,
-) -> NDArray[Any]:
-    """Return the frames of a run. The parameters are those of `populations`.
-
-    Returns
-    -------
-    ndarray
-        (..., T, H, W) in the board's dtype. On the plane, each frame shows the smallest box that
-        holds the cells of them all.
-
-    Raises
-    ------
-    LimitError
-        If the frames would not fit in memory.
-
-    Examples
-    --------
-    >>> history([[1, 1, 1, 1, 1]], 2)
-    array([[[1, 1, 1, 1, 1]],
-    <BLANKLINE>
-           [[0, 1, 1, 1, 0]],
-    <BLANKLINE>
-           [[0, 0, 1, 0, 0]]])
-    """
-    every, length = _sampling(generations, every)
-    given = as_input(board, rule, boundary, backend, threads)
-    if isinstance(given, Run):
-        return _run_history(given, every, length, np.dtype(np.uint8))
-    if given.boundary.unbounded:
-        if given.leading:
-            raise BoardError("boards on the plane grow to different sizes, so history takes one at a time")
-        return _run_history(given.run(0), every, length, given.dtype)
-    result = _new_frames(given.count, length, given.shape, given.dtype)
-    for indices, engine in given.parts():
-        if engine is None:
-            for index in indices:
-                _record(given.run(index), every, Box(0, 0, *given.shape), result[index])
-            continue
-        for batch in given.batches(indices, engine):
-            where = place(batch)
-            for frame in range(length):
-                engine.step(every if frame else 0)
-                result[where, frame] = engine.read()
-    return result.reshape(*given.leading, length, *given.shape)
-
-
-def _sampling(generations: Any, every: Any) -> tuple[int, int]:
+def sampling(generations: Any, every: Any) -> tuple[int, int]:
     """The interval and the number of samples."""
     generations, every = as_count(generations, "generations"), as_count(every, "every", 1)
     if FARTHEST < every <= generations:
         raise LimitError(f"no run reaches a second sample at every={quote(every)}")
     return (every, generations // every + 1) if every <= generations else (1, 1)
+
+
+class Series:
+    """`length` samples of a measure of each board.
+
+    A board's partner is the one at its place in `others` or, without those, itself `lag` generations on.
+    """
+
+    def __init__(
+        self,
+        boards: Ensemble,
+        measure: Measure,
+        every: int,
+        length: int,
+        others: Ensemble | None = None,
+        lag: int = 0,
+    ) -> None:
+        self._boards, self._others, self._lag = boards, others or boards, lag
+        self._measure, self._every, self._length = measure, every, length
+        self._generations = measure.start + (length - 1) * every
+
+    def take(self, progress: bool) -> Integers:
+        """(..., T) counts, or for a measure of each cell, (..., H, W)."""
+        boards, per_cell = self._boards, self._measure.per_cell
+        # Time comes first in memory, since the kernel counts a whole batch of boards at each generation.
+        shape = (boards.count, *boards.shape) if per_cell else (self._length, boards.count)
+        memory.require(
+            8 * math.prod(max(side, 1) for side in shape), "the heat map" if per_cell else "the series"
+        )
+        out = np.zeros(shape, np.int64)
+        with metered(boards.count * (self._lag + self._generations), progress) as boards.meter:
+            for indices, engine in boards.parts() if self._length else ():
+                if engine and not self._others.originals:
+                    for batch in engine.batches(len(indices)):
+                        self._in_stack(engine, indices[batch], out)
+                    continue
+                for index in indices.tolist():
+                    self._alone(index, out[index] if per_cell else out[:, index])
+        if per_cell:
+            return out.reshape(*boards.leading, *boards.shape)
+        return np.moveaxis(out.reshape(self._length, *boards.leading), 0, -1)
+
+    def _in_stack(self, engine: StackEngine, batch: Integers, out: Integers) -> None:
+        boards, measure = self._boards, self._measure
+        partners = self._others.cells(batch) if measure.against == PARTNER else None
+        if self._lag and partners is not None:
+            engine.load(partners, boards.codes[batch], boards.draws(batch))
+            engine.step(self._lag)
+            partners = engine.read()
+        engine.load(boards.cells(batch), boards.codes[batch], boards.draws(batch, self._lag), partners)
+        if measure.per_cell:
+            heat = out[place(batch)]  # a view, unless the boards are scattered
+            engine.heat(measure, self._generations, heat)
+            out[place(batch)] = heat
+        else:
+            engine.count(measure, self._every, out, batch)
+
+    def _alone(self, index: int, out: Integers) -> None:
+        boards, measure = self._boards, self._measure
+        if measure == POPULATION:  # which every engine observes
+            count_populations(boards.run(index), self._every, out)
+            return
+        with boards.source(index) as (snapshot, options):
+            problem, bands = Problem.of(snapshot), None
+            if self._every < STOP_AND_COUNT and steps_in_frames(problem, options.backend):
+                bands = Bands(
+                    problem, snapshot.cells, options, self._lag if measure.against == PARTNER else None
+                )
+        partner = self._others.run(index).step(self._lag) if measure.against == PARTNER else None
+        if bands:
+            if partner:
+                bands.write(0, 0, partner.cells(), run=1)
+            del partner
+            self._in_bands(bands, out)
+        elif measure.per_cell:
+            self._heat_of_run(boards.run(index), out)
+        else:
+            self._compare_runs(boards.run(index), partner, out)
+
+    def _in_bands(self, bands: Bands, out: Integers) -> None:
+        tally, meter = Tally.of(self._measure, self._every), self._boards.meter
+        counts = bands.new_counters(self._generations) if tally.per_cell else bands.new_counts(self._length)
+        while True:
+            before = bands.elapsed
+            bands.advance(self._generations - before, tally, counts)
+            if meter:
+                meter.add(bands.elapsed - before)
+            if bands.elapsed == self._generations:
+                break
+        if tally.per_cell:
+            bands.read_counters(counts, out)
+        else:
+            counts.sum(axis=1, out=out)
+
+    def _compare_runs(self, run: Run, partner: Run | None, out: Integers) -> None:
+        """Without a partner, each sample is compared with the generation after it."""
+        first = run.generation
+        if partner:
+            partner.meter = None
+        for sample in range(len(out)):
+            run.step(first + sample * self._every - run.generation)
+            if partner:
+                other = partner.step(self._every if sample else 0).cells()
+            else:
+                other = run.cells().frozen()
+                run.step(1)
+            out[sample] = as_series_value(run.cells().differences(other))
+
+    def _heat_of_run(self, run: Run, out: Integers) -> None:
+        box = run.cells().extent()
+        before, after = np.zeros((2, *box.shape), np.uint8)
+        for _ in range(self._generations):
+            if self._measure.against == PREVIOUS:
+                run.cells().read_states(box, before)
+            run.step(1).cells().read_states(box, after)
+            out += before != after
 
 
 def count_populations(run: Run, every: int, out: NDArray[np.int64]) -> None:
@@ -160,42 +179,3 @@ class _Sampler(Hook):
         skipped = -earliest % every
         samples, start = counts[skipped::every], (earliest + skipped) // every
         self._out[start : start + len(samples)] = samples
-
-
-def _run_history(run: Run, every: int, length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    box = Box(0, 0, *run.shape) if run.shape else _extent(run.copy(), every, length, dtype)
-    result: NDArray[Any] = _new_frames(1, length, box.shape, dtype)[0]
-    if result.size:
-        _record(run, every, box, result)
-    return result
-
-
-def _extent(run: Run, every: int, length: int, dtype: np.dtype[Any]) -> Box:
-    """The box round every frame on the plane. A run is refused as soon as it outgrows the memory."""
-    box, checked = None, 0
-    for frame in range(length):
-        box = enclosing([box, run.step(every if frame else 0).cells().bbox()])
-        if box is None:
-            break
-        if box.height * box.width > 2 * checked:
-            _require(1, length, box.shape, dtype)
-            checked = box.height * box.width
-    return box or Box(0, 0, 0, 0)
-
-
-def _record(run: Run, every: int, box: Box, out: NDArray[Any]) -> None:
-    for frame in range(len(out)):
-        run.step(every if frame else 0).cells().read_states(box, out[frame])
-
-
-def _new_frames(count: int, length: int, shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
-    _require(count, length, shape, dtype)
-    return np.empty((count, length, *shape), dtype)
-
-
-def _require(count: int, length: int, shape: tuple[int, int], dtype: np.dtype[Any]) -> None:
-    nbytes = length * max(1, count * shape[0] * shape[1] * dtype.itemsize)
-    try:
-        memory.require(nbytes, f"a history of frames of {shape[0]} x {shape[1]} cells")
-    except LimitError as error:
-        raise LimitError(f"{error}; keep fewer frames with every=, or use fl.populations") from None

@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 
 from fastlife._api.stacks import Ensemble, RuleArray
 from fastlife._base import memory
-from fastlife._base.arguments import as_count, as_shape, quote
+from fastlife._base.arguments import DRAWN_SEED_BITS, as_count, as_seed, as_shape, quote
 from fastlife._base.errors import BoardError, LimitError, RuleError
 from fastlife._cells import soups
-from fastlife._cells.soup import DRAWN_SEED_BITS, as_density, as_seed
+from fastlife._cells.soup import as_density
 from fastlife._engines import Options
 from fastlife._experiments.fates import find_all, pool_size
 from fastlife._experiments.findings import FINAL, PERIOD, TRANSIENT
 from fastlife._rules import BoundaryArgument, Rule
 from fastlife._rules.boundary import WRAP
+from fastlife._run.progress import progress_bar
 
 # Batches start at one frame of 32 x 32 boards and double while they take less than BATCH_SECONDS, so that
 # progress shows and an interrupt loses little. A row does not depend on the batch that it is in.
@@ -121,6 +122,7 @@ def sweep(
     boundary: BoundaryArgument = "wrap",
     backend: str = "auto",
     threads: int | None = None,
+    progress: bool = False,
 ) -> NDArray[Any]:
     """Settle `count` soups for every rule and density, and return a row for each.
 
@@ -135,7 +137,7 @@ def sweep(
         The `max_generations` of `settle`.
     seed : int or None
         Determines the rows' seeds. With None they are drawn afresh.
-    boundary, backend, threads
+    boundary, backend, threads, progress
         As in `step`, but a torus by default. For rules with a grid suffix, pass ``boundary=None``.
 
     Returns
@@ -155,7 +157,9 @@ def sweep(
     plan = Sweep(rules, **settings, seed=seed, boundary=boundary, backend=backend, threads=threads)  # type: ignore[arg-type]
     memory.require(plan.total * plan.dtype.itemsize, f"a table of {plan.total:,} rows")
     table, done = np.empty(plan.total, plan.dtype), 0
-    for rows in plan.batches():
-        table[done : done + len(rows)] = rows
-        done += len(rows)
+    with progress_bar(plan.total, progress, "soup") as report:
+        for rows in plan.batches():
+            table[done : done + len(rows)] = rows
+            done += len(rows)
+            report(done)
     return table

@@ -10,6 +10,7 @@ from fastlife._cells import Snapshot
 from fastlife._engines import Options
 from fastlife._experiments.fates import fate_of
 from fastlife._experiments.inputs import input_from
+from fastlife._rules.noise import effective
 
 # The search for a fate goes further only while it stays within about a second: so many cell updates
 # on a board, and live cells times generations on the plane.
@@ -38,7 +39,7 @@ def fate_record(source: Snapshot, options: Options, generations: int) -> dict[st
 def quick_fate_record(source: Snapshot, options: Options, population: int) -> dict[str, Any] | None:
     """Like `fate_record`, as far as a moment allows. None if even the shortest search would take longer."""
     shape, record = source.cells.shape, None
-    for generations in SEARCHES:
+    for generations in () if effective(source.noise) else SEARCHES:
         size, budget = (math.prod(shape), _BOARD_WORK) if shape else (population, _PLANE_WORK)
         if size * generations * source.rule.radius**2 > budget:
             break

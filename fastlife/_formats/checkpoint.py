@@ -22,7 +22,7 @@ from fastlife._formats import archives, npy, versions
 from fastlife._formats.contents import Contents, located, read_generation, write_generation
 from fastlife._formats.notes import from_json, to_json
 from fastlife._formats.trees import StoredTree
-from fastlife._rules import Rule
+from fastlife._rules import Rule, noise
 from fastlife._rules.boundary import Shape, parse_boundary
 from fastlife._version import __version__
 
@@ -49,6 +49,7 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
         "generation": write_generation(snapshot.generation),
         "band_rows": shape and next(bands(shape, layers)).height,
         "metadata": snapshot.metadata,
+        **noise.to_record(snapshot.noise),
     }
     if tree := StoredTree.of(cells.tree()) if cells.is_vast else None:
         record |= {"tree_corner": tree.corner, "tree_sizes": tree.sizes}
@@ -109,6 +110,7 @@ def read(archive: zipfile.ZipFile, file: BinaryIO, contents: Contents, label: st
     contents.file_states = contents.rule.states
     contents.generation = read_generation(str(record.get("generation")))
     contents.metadata = record.get("metadata", {})
+    contents.noise = noise.from_record(record) if version > 1 else None
     boundary, _ = parse_boundary(record.get("boundary"))
     if boundary.unbounded:
         rule, is_tree = contents.rule, version > 1 and "tree_sizes" in record

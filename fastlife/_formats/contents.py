@@ -12,7 +12,7 @@ from typing import Any
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, LimitError, PatternError, RuleError
 from fastlife._cells import Cells, Tiles
-from fastlife._rules import LIFE, Rule
+from fastlife._rules import LIFE, Noise, Rule
 from fastlife._rules.boundary import Boundary, Shape, parse_suffix
 
 # Golly's rules that annotate a two-state rule with extra states, and how many states they have.
@@ -51,6 +51,7 @@ class Contents:
     stated_size: tuple[int, Shape] | None = None  # the line above a picture or table that gives it, and what
     positioned: bool = False  # the file gave coordinates; otherwise its first cell is (0, 0)
     generation: int = 0
+    noise: Noise | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 

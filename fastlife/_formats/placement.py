@@ -57,7 +57,7 @@ def place(contents: Contents) -> Snapshot:
             cells = _swap_background(board, rule, contents.generation)
             if has_b0(rule) and contents.boundary == boundary == DEAD:
                 contents.warnings.append(B0_PLANE_WARNING)
-    return Snapshot(cells, rule, boundary, contents.generation, contents.metadata)
+    return Snapshot(cells, rule, boundary, contents.generation, contents.metadata, contents.noise)
 
 
 def _inverted(contents: Contents) -> Cells:

@@ -16,6 +16,7 @@ from fastlife._formats import checkpoint, life, macrocell, npy, plaintext, rle
 from fastlife._formats.contents import located
 from fastlife._rules import LIFE, Rule
 from fastlife._rules.boundary import DEAD, PLANE, Boundary
+from fastlife._rules.noise import effective
 
 # On a soup, gzip's usual level takes six times as long, for a file a fifth smaller.
 GZIP_LEVEL = 1
@@ -23,7 +24,9 @@ GZIP_LEVEL = 1
 
 class Format(NamedTuple):
     write: Callable[[Snapshot, BinaryIO], None]
-    implied_edges: Boundary | None = None  # what it loads back with; None if it keeps the whole record
+    implied_edges: Boundary | None = (
+        None  # what it loads back with; None if it keeps the whole record, noise aside
+    )
     multi_state: bool = True
     keeps: tuple[str, ...] = ()
 
@@ -60,12 +63,15 @@ def save(snapshot: Snapshot, path: PathLike) -> None:
     chosen = _format_for(path, snapshot.rule)
     label = printable(os.fsdecode(path))
     if dropped := _dropped(snapshot, chosen):
-        warn(f"{label}: this format does not keep the {', '.join(dropped)}; .rle and .npz keep everything")
+        better = ".npz keeps" if snapshot.noise else ".rle and .npz keep"
+        warn(f"{label}: this format does not keep the {', '.join(dropped)}; {better} everything")
     with located(label), atomic_write(path) as file:
         chosen.write(snapshot, file)
 
 
 def to_rle(snapshot: Snapshot) -> str:
+    if effective(snapshot.noise):
+        warn("RLE does not keep the noise; .npz keeps everything")
     file = io.BytesIO()
     rle.write(snapshot, file)
     return file.getvalue().decode()
@@ -95,8 +101,9 @@ def _format_for(path: PathLike, rule: Rule) -> Format:
 
 def _dropped(snapshot: Snapshot, chosen: Format) -> list[str]:
     """What would be different after loading the file again."""
+    noise = ["noise"] if effective(snapshot.noise) and chosen.write is not checkpoint.write else []
     if chosen.implied_edges is None:
-        return []
+        return noise
     box = None if snapshot.cells.shape else snapshot.cells.bbox()
     differs = {
         "rule": snapshot.rule != LIFE,
@@ -104,5 +111,5 @@ def _dropped(snapshot: Snapshot, chosen: Format) -> list[str]:
         "position": box is not None and (box.top, box.left) != (0, 0),
         "generation": snapshot.generation != 0,
     }
-    parts = [part for part, lost in differs.items() if lost] + list(snapshot.metadata)
+    parts = [part for part, lost in differs.items() if lost] + noise + list(snapshot.metadata)
     return [printable(str(part)) for part in parts if part not in chosen.keeps]

@@ -12,7 +12,7 @@ NEWEST = 2
 
 
 def needed_for(snapshot: Snapshot) -> int:
-    return 2 if snapshot.cells.is_vast or maps.was_corrected(str(snapshot.rule)) else 1
+    return 2 if snapshot.noise or snapshot.cells.is_vast or maps.was_corrected(str(snapshot.rule)) else 1
 
 
 def stored_rule(text: str, version: int) -> str:

@@ -11,9 +11,9 @@ import tempfile
 from typing import NamedTuple
 
 from fastlife import _formats
+from fastlife._base.arguments import as_seed
 from fastlife._base.errors import PatternError, UsageError
 from fastlife._cells import Snapshot
-from fastlife._cells.soup import as_seed
 from fastlife._formats.builder import MAX_TILES
 from fastlife._rules import maps
 
@@ -25,6 +25,12 @@ def seed_for_soup(path: str | None) -> int:
     """The seed that an unseeded soup drew the first time, or a new one if it has no checkpoint."""
     seed = _load(path).metadata.get("seed") if path and os.path.exists(path) else None
     return as_seed(seed if type(seed) is int else None)
+
+
+def seed_for_noise(path: str | None) -> int:
+    """The same for noise."""
+    noise = _load(path).noise if path and os.path.exists(path) else None
+    return as_seed(noise.seed if noise else None)
 
 
 class Checkpoint(NamedTuple):
@@ -41,9 +47,12 @@ class Checkpoint(NamedTuple):
         if not os.path.exists(path):
             return cls(path, _digest(source), False)
         saved = _load(path)
-        for (name, ours), theirs in zip(_terms(source).items(), _terms(saved).values(), strict=True):
-            if ours != theirs:
-                raise _refusal(path, f"it is from a different job, whose {name} is {theirs} and not {ours}")
+        ours, theirs = (_terms(each) | {"noise": each.noise} for each in (source, saved))
+        for name in ours:
+            if ours[name] != theirs[name]:
+                raise _refusal(
+                    path, f"it is from a different job, whose {name} is {theirs[name]} and not {ours[name]}"
+                )
         if is_source:
             return cls(path, str(saved.metadata.get(JOB) or _digest(source)), True)
         digest, job = _digest(source), saved.metadata.get(JOB)

@@ -19,6 +19,7 @@ from fastlife._engines import Engine, Problem
 from fastlife._engines.reference.engine import as_mapping
 from fastlife._rules import Transition
 from fastlife.reference._arrays import source_cells, step_board, step_interior
+from fastlife.reference._noise import perturb
 from fastlife.reference._sets import Cell, step_cells
 
 # The most that the reference steps whole in about 0.1 s: cell updates, and on the plane
@@ -114,17 +115,20 @@ def _predict_window(problem: Problem, cells: Cells, box: Box, generations: int) 
     if boundary.twisted:
         rows, columns = np.ogrid[reach.slices]
         ring = source_cells(rows, columns, cells.shape, boundary)
-        return step_interior(_inside_ring(cells, box, *ring), transition)
+        padded = _inside_ring(cells, box, *ring)
+        stepped, inside = step_interior(padded, transition), (rows[1:-1, 0], columns[0, 1:-1])
+        return perturb(padded[1:-1, 1:-1], stepped, problem.noise, problem.generation, *inside)
     # Where the window is cut from the board its edges are wrong, but that cannot reach the box.
     height, width = cells.shape
     top, row_pieces = _along(reach.top, reach.bottom, height, boundary.rows)
     left, column_pieces = _along(reach.left, reach.right, width, boundary.columns)
     boxes = [[Box(upper, first, lower, last) for first, last in column_pieces] for upper, lower in row_pieces]
     states = np.block([[_read(cells, piece) for piece in row] for row in boxes])
-    if Box(0, 0, *states.shape).moved(top, left) == reach:
+    if Box(0, 0, *states.shape).moved(top, left) == reach and not problem.noise:
         return _step_inwards(states, transition, generations)
-    for _ in range(generations):
-        states = step_board(states, transition, boundary)
+    places = (top + np.arange(len(states))) % height, (left + np.arange(states.shape[1])) % width
+    for generation in range(problem.generation, problem.generation + generations):
+        states = perturb(states, step_board(states, transition, boundary), problem.noise, generation, *places)
     return states[box.moved(-top, -left).slices]
 
 

@@ -37,10 +37,11 @@ class Run:
     """
 
     may_skip = True  # the quiet parts of a board, and its whole periods. A benchmark must not.
+    meter: Hook | None = None  # follows every step of this run and its copies, for a larger job's progress
 
     def __init__(self, snapshot: Snapshot, options: Options, generations: int | None = None) -> None:
         self.rule, self.boundary, self.shape = snapshot.rule, snapshot.boundary, snapshot.cells.shape
-        self.metadata, self.options = snapshot.metadata, options
+        self.metadata, self.noise, self.options = snapshot.metadata, snapshot.noise, options
         self.verified = 0  # cell updates that have been checked against the reference
         # Kernels release the GIL, so two threads could otherwise work on these cells at once.
         self.lock = new_lock(self)
@@ -69,7 +70,7 @@ class Run:
 
     def snapshot(self) -> Snapshot:
         """The run as plain data, valid until the next change."""
-        return Snapshot(self.cells(), self.rule, self.boundary, self.generation, self.metadata)
+        return Snapshot(self.cells(), self.rule, self.boundary, self.generation, self.metadata, self.noise)
 
     def export(self, writer: Callable[[Snapshot], Result]) -> Result:
         """Give the snapshot to `writer`, once in the whole job."""
@@ -104,6 +105,8 @@ class Run:
     def step(self, generations: int, *hooks: Hook, verify: bool = False, progress: bool = False) -> Self:
         """Advance, unless a hook ends the loop early. An error leaves a whole generation."""
         with self.lock:
+            if self.meter:
+                hooks = self.meter, *hooks
             if verify:
                 hooks = *hooks, self.verifier(generations)
             if progress:
@@ -139,6 +142,7 @@ class Run:
             generations >= LEAST_GENERATIONS
             and self.shape
             and self.may_skip
+            and not self.engine.problem.noise
             and self.options.backend != "reference"
         ):
             repeats = RepeatFinder(self)

@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, Any, Self
 from fastlife import _formats
 from fastlife._api import sources
 from fastlife._api.base_grid import BaseGrid
-from fastlife._base.arguments import as_count
+from fastlife._base.arguments import as_count, as_seed
 from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot, Soup
-from fastlife._cells.soup import as_seed
 from fastlife._engines import Options
-from fastlife._rules import resolve
+from fastlife._rules import Noise, resolve
 from fastlife._run.signals import stop_on
 from fastlife.mpi._run import Ranks, SlabRun, require_slabs
 from fastlife.mpi._team import Team, team_of
@@ -56,6 +55,7 @@ class DistributedGrid(BaseGrid):
         seed: int | None = None,
         rule: RuleArgument = None,
         boundary: BoundaryArgument = None,
+        noise: Noise | None = None,
         backend: str = "auto",
         threads: int | None = None,
         max_memory: int | None = None,
@@ -64,7 +64,7 @@ class DistributedGrid(BaseGrid):
         """The cells of `Grid.random`, of which each rank makes only its own.
 
         `threads` and `max_memory` are for each rank, and default to its share of its host.
-        `comm` defaults to all ranks.
+        `comm` defaults to all ranks. A `noise` must have the same seed on all of them.
         """
         team = team_of(comm)
         seed = team.agreed(lambda: seed, "the seed")
@@ -74,7 +74,7 @@ class DistributedGrid(BaseGrid):
             require_slabs(resolve(rule, boundary)[1])  # before a soup for the plane is made whole
             return sources.from_soup(Soup(shape, density, drawn), rule, boundary)
 
-        return cls._start(team, read, backend, threads, max_memory)
+        return cls._start(team, lambda: sources.with_noise(read(), noise), backend, threads, max_memory)
 
     @classmethod
     def load(
@@ -84,6 +84,7 @@ class DistributedGrid(BaseGrid):
         shape: tuple[int, int] | None = None,
         rule: RuleArgument = None,
         boundary: BoundaryArgument = None,
+        noise: Noise | None = None,
         invert: bool = False,
         backend: str = "auto",
         threads: int | None = None,
@@ -98,7 +99,9 @@ class DistributedGrid(BaseGrid):
         def read() -> Snapshot:
             return _formats.load(path, rule=rule, boundary=boundary, shape=shape, invert=invert)
 
-        return cls._start(team_of(comm), read, backend, threads, max_memory)
+        return cls._start(
+            team_of(comm), lambda: sources.with_noise(read(), noise), backend, threads, max_memory
+        )
 
     @classmethod
     def _start(cls, team: Team, source: Callable[[], Snapshot], *options: Any) -> Self:

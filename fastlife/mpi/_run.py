@@ -45,6 +45,7 @@ class Ranks(Host):
     def start(self, snapshot: Snapshot, options: Options) -> SlabRun:
         terms = snapshot.cells.shape, str(snapshot.rule), snapshot.boundary.public, snapshot.generation
         self.team.agreed(lambda: terms, "the board's shape, rule, edges or generation")
+        self.team.agreed(lambda: snapshot.noise, "the noise")
         require_slabs(snapshot.boundary)
         return self.everywhere(lambda: SlabRun(self.team, snapshot, options))
 

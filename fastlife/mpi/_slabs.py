@@ -8,6 +8,7 @@ from fastlife._base import memory
 from fastlife._base.errors import FastlifeError, LimitError, VerificationError
 from fastlife._cells import Bitmap, Box, Cells, Snapshot, enclosing
 from fastlife._engines import Engine, Options, Problem
+from fastlife._rules.noise import Place
 from fastlife._run.hooks import Hook
 from fastlife._run.run import Run
 from fastlife.mpi._layout import Layout
@@ -70,10 +71,10 @@ class SlabEngine(Engine):
         ):  # Untouched pages look free, so each rank alone would find room that is there only once.
             max_memory = memory.shared_room() // sharers
         options = Options(self.options.backend, self.options.threads or self.team.threads, max_memory)
+        noise = snapshot.noise and snapshot.noise._at(Place(top=self._held.start, height=self.shape[0]))
+        rows = _Rows(snapshot.cells, self._own, self._held)
         try:
-            return Run(
-                dataclasses.replace(snapshot, cells=_Rows(snapshot.cells, self._own, self._held)), options
-            )
+            return Run(dataclasses.replace(snapshot, cells=rows, noise=noise), options)
         except LimitError as error:
             share = f" for each of the {sharers} ranks on this host" if is_shared else ""
             raise LimitError(f"a rank's slab does not fit: {error}{share}") from None

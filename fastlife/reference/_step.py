@@ -12,7 +12,9 @@ from fastlife._base.arguments import as_board, as_count
 from fastlife._base.errors import BoardError, RuleError
 from fastlife._rules import LIFE, Rule, Transition, resolve
 from fastlife._rules.boundary import DEAD, Boundary, parse_boundary
+from fastlife._rules.noise import Noise, Place, as_noise, effective, require_fit
 from fastlife.reference._life import ALIVE, check_surface, next_generation
+from fastlife.reference._noise import perturb
 
 
 def step(
@@ -21,6 +23,8 @@ def step(
     *,
     rule: str | Rule | Sequence[str | Rule] | None = None,
     boundary: str | tuple[str, str] | None = None,
+    noise: Noise | None = None,
+    first_generation: int | None = None,
 ) -> NDArray[Any]:
     """Advance a board in plain Python, with the same result as `fastlife.step`.
 
@@ -34,6 +38,10 @@ def step(
         A sequence broadcasts against the stack's leading axes. The default is the grid's rule, or Life.
     boundary : str or (str, str), optional
         What lies beyond the edges. The default comes from the rule's suffix or the grid, or is "dead".
+    noise : Noise, optional
+        The default is the grid's, or none.
+    first_generation : int, optional
+        The number of the board's generation, on which the draws depend. The default is the grid's, or 0.
 
     Returns
     -------
@@ -48,10 +56,13 @@ def step(
            [0, 1, 0]])
     """
     generations = as_count(generations, "generations")
-    own_rule, own_boundary = LIFE, DEAD
+    own_rule, own_boundary, first, noise = LIFE, DEAD, 0, as_noise(noise)
     if isinstance(getattr(board, "rule", None), Rule):
         own_rule, own_boundary = board.rule, parse_boundary(board.boundary)[0]
-    boards = as_board(board, 2)
+        first, noise = board.generation, noise or board.noise
+    if first_generation is not None:
+        first = as_count(first_generation, "first_generation")
+    noise, boards = effective(noise), as_board(board, 2)
     shape = boards.shape[-2:]
 
     rules = np.array(rule, dtype=object)
@@ -61,6 +72,7 @@ def step(
         if edges.unbounded:
             raise BoardError("boundary 'expand' needs a Grid, because an array cannot grow")
         check_surface(bare._transition, edges)
+        require_fit(noise, bare._transition, edges)
         jobs[rules[index]] = bare._transition, edges
     try:
         stack = np.broadcast_shapes(rules.shape, boards.shape[:-2])
@@ -71,14 +83,19 @@ def step(
 
     rules, boards = np.broadcast_to(rules, stack), np.broadcast_to(boards, stack + shape)
     result = np.empty(boards.shape, boards.dtype)
-    for index in np.ndindex(stack):
-        result[index] = _run(boards[index], generations, *jobs[rules[index]])
+    for number, index in enumerate(np.ndindex(stack)):
+        placed = noise and noise._at(Place(number))
+        result[index] = _run(boards[index], range(first, first + generations), *jobs[rules[index]], placed)
     return result
 
 
-def _run(board: NDArray[Any], generations: int, rule: Transition, boundary: Boundary) -> list[list[int]]:
+def _run(
+    board: NDArray[Any], generations: range, rule: Transition, boundary: Boundary, noise: Noise | None
+) -> list[list[int]]:
     rows = as_board(board, rule.states).tolist()
     cells = [[ALIVE if cell and rule.states == 2 else int(cell) for cell in row] for row in rows]
-    for _ in range(generations):
-        cells = next_generation(cells, rule, boundary)
+    for generation in generations:
+        before, cells = cells, next_generation(cells, rule, boundary)
+        if noise:
+            cells = perturb(np.array(before), np.array(cells), noise, generation).tolist()
     return cells

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,13 @@ import numpy as np
 from fastlife._api.grid import Grid
 from fastlife._api.stacks.ensemble import Ensemble
 from fastlife._api.stacks.rules import RuleArray
-from fastlife._base.arguments import as_board, quote
+from fastlife._base.arguments import as_board, as_count, quote
 from fastlife._base.errors import BoardError, warn
 from fastlife._engines import Options
-from fastlife._engines.choice import inherit
+from fastlife._engines.choice import STACK_CELLS, inherit
 from fastlife._rules import LIFE
 from fastlife._rules.boundary import DEAD, PLANE, Boundary
+from fastlife._rules.noise import Noise, as_noise, effective
 
 
 def holds_grids(board: Any) -> bool:
@@ -24,8 +26,31 @@ def holds_grids(board: Any) -> bool:
     return isinstance(board, Grid)
 
 
-def as_ensemble(board: Any, rule: Any, boundary: Any, options: Options, *, can_grow: bool) -> Ensemble:
+def as_ensemble(
+    board: Any,
+    rule: Any,
+    boundary: Any,
+    options: Options,
+    noise: Any = None,
+    first_generation: Any = None,
+    *,
+    can_grow: bool,
+) -> Ensemble:
     """Unless the boards `can_grow`, a sequence of grids on the plane stands for their bounding boxes."""
+    items = _flattened(board)
+    noise = effective(as_noise(noise) or _shared_noise(items))
+    if first_generation is not None:
+        generation = as_count(first_generation, "first_generation")
+    else:
+        generation = _shared_generation(items) if noise else 0
+    ensemble = _gather(board, rule, boundary, options, can_grow, noise)
+    ensemble.set_noise(noise, generation)
+    return ensemble
+
+
+def _gather(
+    board: Any, rule: Any, boundary: Any, options: Options, can_grow: bool, noise: Noise | None
+) -> Ensemble:
     if not holds_grids(board):
         boards = as_board(board, 2)
         return Ensemble(boards, RuleArray(rule, boundary, boards.shape[-2:]), options)
@@ -39,11 +64,34 @@ def as_ensemble(board: Any, rule: Any, boundary: Any, options: Options, *, can_g
         edges = DEAD
     # On the plane the boards differ in size and place, so each is read only when its turn comes.
     grows = RuleArray(rule, boundary, None, edges).boundary.unbounded
-    boards = np.zeros((*np.shape(own_rules), 1, 1), np.uint8) if grows else as_board(board, 2)
+    # A large grid is never unpacked.
+    is_large = can_grow and isinstance(board, Grid) and board.shape and math.prod(board.shape) > STACK_CELLS
+    if grows:
+        boards = np.zeros((*np.shape(own_rules), 1, 1), np.uint8)
+    else:
+        boards = np.broadcast_to(np.uint8(0), board.shape) if is_large else as_board(board, 2)
     rules = RuleArray(rule, boundary, boards.shape[-2:], edges)
     parent = next(item for item in items if isinstance(item, Grid))._run.options
-    options = inherit(options, parent, *rules.problems(boards.shape[-2:]))
-    return Ensemble(boards, rules, options, originals=items if grows else ())
+    problems = [problem._replace(noise=noise) for problem in rules.problems(boards.shape[-2:])]
+    return Ensemble(
+        boards, rules, inherit(options, parent, *problems), originals=items if grows or is_large else ()
+    )
+
+
+def _shared_noise(items: list[Any]) -> Noise | None:
+    noises = {effective(item.noise) if isinstance(item, Grid) else None for item in items}
+    if len(noises) > 1:
+        raise BoardError("the boards of a stack share their noise, but these differ in it: pass noise=")
+    return noises.pop()
+
+
+def _shared_generation(items: list[Any]) -> int:
+    generations = {item.generation if isinstance(item, Grid) else 0 for item in items}
+    if len(generations) > 1:
+        raise BoardError(
+            "boards under noise share their generation, but these differ in it: pass first_generation="
+        )
+    return generations.pop()
 
 
 def _flattened(board: Any) -> list[Any]:

@@ -8,21 +8,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._api.arrays import as_output, require_bounded, step_array
+from fastlife._api.arrays import as_output, require_bounded, step_array, write_out
 from fastlife._api.stacks.ensemble import Ensemble, place
 from fastlife._api.stacks.verify import step_verified
 from fastlife._base import memory
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError
+from fastlife._run.meter import metered
 from fastlife._run.verification import STACK_SECONDS
 
 
-def step_stack(ensemble: Ensemble, generations: Any, out: Any, verify: bool) -> NDArray[Any]:
+def step_stack(ensemble: Ensemble, generations: Any, out: Any, verify: bool, progress: bool) -> NDArray[Any]:
     """`generations` is a count, or the user's count for each board. `out` has not been checked."""
     require_bounded(ensemble.boundary)
     if not isinstance(generations, int):
         generations = _as_counts(generations, ensemble.leading)
         ensemble = ensemble.broadcast_to(generations.shape)
+    if not progress:
+        return _step_into(ensemble, generations, out, verify)
+    total = (
+        ensemble.count * generations if isinstance(generations, int) else int(generations.sum(dtype=float))
+    )
+    with metered(total, progress) as ensemble.meter:
+        return _step_into(ensemble, generations, out, verify)
+
+
+def _step_into(ensemble: Ensemble, generations: Any, out: Any, verify: bool) -> NDArray[Any]:
     result = as_output(out, (*ensemble.leading, *ensemble.shape), ensemble.dtype, ensemble.most_states)
     if out is None and isinstance(generations, int):
         _step(ensemble, generations, verify, result.reshape(ensemble.count, *ensemble.shape))
@@ -66,10 +77,8 @@ def _step_each(ensemble: Ensemble, counts: NDArray[np.int64], verify: bool, out:
     for digit in range(digits):
         chosen = np.flatnonzero(counts >> digit & 1)
         boards = out[chosen]
-        part, stepped = (
-            Ensemble(boards, ensemble.rules, ensemble.options, ensemble.codes[chosen]),
-            np.empty_like(boards),
-        )
+        part = ensemble.later(chosen, boards, counts[chosen] % (1 << digit))
+        stepped = np.empty_like(boards)
         _step(part, 1 << digit, verify / digits, stepped)
         out[chosen] = stepped
 
@@ -83,6 +92,11 @@ def _step(ensemble: Ensemble, generations: int, verify: float, out: NDArray[Any]
         if engine is None:
             for index in indices.tolist():
                 checked = verify > 0 and (time.monotonic() < deadline or index == ensemble.count - 1)
+                if ensemble.noise or ensemble.meter:
+                    write_out(
+                        ensemble.run(index, generations).step(generations, verify=checked).cells(), out[index]
+                    )
+                    continue
                 settings = ensemble.rule(index), ensemble.boundary, backend, threads
                 step_array(ensemble.board(index), out[index], generations, *settings, checked)
             continue

@@ -18,6 +18,7 @@ from fastlife._engines.engine import (
 )
 from fastlife._rules.transition import MAX_RADIUS
 from fastlife.reference._arrays import step_board
+from fastlife.reference._noise import perturb
 from fastlife.reference._sets import step_cells
 
 # Roughly what the reference's temporaries take, for each cell of a board and each live cell of a plane.
@@ -33,6 +34,7 @@ def as_mapping(cells: Cells) -> dict[tuple[int, int], int]:
 class ReferenceBoard(Engine):
     backend = "reference"
     max_radius: ClassVar = {BOARD: MAX_RADIUS, SURFACE: 1}
+    runs_noise = True
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
@@ -48,7 +50,9 @@ class ReferenceBoard(Engine):
 
     def advance(self, limit: int) -> None:
         elapsed, cells = self._state
-        states = step_board(cells.to_states(), self.problem.transition, self.problem.boundary)
+        before, problem = cells.to_states(), self.problem
+        after = step_board(before, problem.transition, problem.boundary)
+        states = perturb(before, after, problem.noise, self.generation)
         self._state = elapsed + 1, Bitmap.from_states(states, self.layers)
 
     def cells(self) -> Bitmap:

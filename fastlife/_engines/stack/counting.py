@@ -39,17 +39,13 @@ def count_board(cells: Pointer, slot: int, frame: Frame) -> int:
 
 
 @inline
-def count_boards(
-    cells: Pointer, spare: Pointer, frame: Frame, scratch: Pointer, out: Pointer, places: Pointer, count: int
+def count_slots(
+    cells: Pointer, frame: Frame, scratch: Pointer, out: Pointer, places: Pointer, count: int
 ) -> None:
-    """Write the populations of the first `count` boards to `out`, at the rising `places`.
-
-    The frame's other buffer, `spare`, is overwritten.
-    """
-    if frame.slots == 1:
-        out[places[0]] = count_board(cells, 0, frame)
-        return
-    digits = _add_cells(_occupied(cells, spare, frame), frame, scratch)
+    """Write the populations of a sliced layer's first `count` boards to `out`, at the rising `places`."""
+    for index in range(frame.ghost_count):  # Without ghosts, the rows are one run of lines.
+        store(cells, frame.ghosts[2 * index], splat(NONE))
+    digits = _add_cells(cells, frame, scratch)
     if count == SLOTS and places[SLOTS - 1] - places[0] == SLOTS - 1:
         _write_numbers(scratch, digits, offset(out, places[0]))
         return
@@ -57,19 +53,6 @@ def count_boards(
     _write_numbers(scratch, digits, numbers)
     for slot in range(count):
         out[places[slot]] = numbers[slot]
-
-
-@inline
-def _occupied(cells: Pointer, spare: Pointer, frame: Frame) -> Pointer:
-    """A layer of the cells whose state is not 0. Its ghosts are cleared, so its rows are one run of lines."""
-    merged = cells
-    for layer in range(1, frame.layers):
-        for word in range(0, frame.layer_words, LINE_WORDS):
-            store(spare, word, load(merged, word) | load(cells, word + layer * frame.layer_words))
-        merged = spare
-    for index in range(frame.ghost_count):
-        store(merged, frame.ghosts[2 * index], splat(NONE))
-    return merged
 
 
 @inline
@@ -90,7 +73,7 @@ def _add_cells(cells: Pointer, frame: Frame, sums: Pointer) -> int:
         for word in range(start, min(start + 32 * LINE_WORDS, end), 8 * LINE_WORDS):
             ones, twos, first = _add_four(ones, twos, cells, word)
             ones, twos, second = _add_four(ones, twos, cells, word + 4 * LINE_WORDS)
-            fours, eight = _add_three(fours, first, second)
+            fours, eight = add_three(fours, first, second)
             eights, sixteen = eights ^ eight, eights & eight
             sixteens, carry = sixteens ^ sixteen, carry | sixteens & sixteen
         for digit in range(5, digits):
@@ -118,14 +101,14 @@ def _write_numbers(sums: Pointer, digits: int, numbers: Pointer) -> None:
 @inline
 def _add_four(ones: Line, twos: Line, cells: Pointer, word: int) -> tuple[Line, Line, Line]:
     """The new ones and twos after four more lines, and the carry."""
-    ones, first = _add_three(ones, load(cells, word), load(cells, word + LINE_WORDS))
-    ones, second = _add_three(ones, load(cells, word + 2 * LINE_WORDS), load(cells, word + 3 * LINE_WORDS))
-    twos, carry = _add_three(twos, first, second)
+    ones, first = add_three(ones, load(cells, word), load(cells, word + LINE_WORDS))
+    ones, second = add_three(ones, load(cells, word + 2 * LINE_WORDS), load(cells, word + 3 * LINE_WORDS))
+    twos, carry = add_three(twos, first, second)
     return ones, twos, carry
 
 
 @inline
-def _add_three(a: Line, b: Line, c: Line) -> tuple[Line, Line]:
+def add_three(a: Line, b: Line, c: Line) -> tuple[Line, Line]:
     return a ^ b ^ c, _majority(a, b, c)
 
 

@@ -15,7 +15,7 @@ Either way there is a ghost row above and below, and a frame has one such block 
 from __future__ import annotations
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,19 @@ SLOTS = LINE_CELLS
 
 Words = NDArray[np.uint64]
 Integers = NDArray[np.int64]
+
+# The record of a frame's part in a job. Under noise it draws as that BOARD of a stack, from GENERATION on
+# (its partner from the next field on), and for the rows from TOP on in the table of draws. Rows
+# [START, STOP) are measured, and ELAPSED generations have been stepped.
+BOARD, GENERATION, PARTNER_GENERATION, TOP, START, STOP, ELAPSED = range(7)
+
+
+def new_parts(count: int, height: int, boards: Any = 0, generations: Any = 0, lead: int = 0) -> Integers:
+    """Records for whole frames. Generations are numbered modulo 2^64."""
+    parts = np.zeros((count, ELAPSED + 1), np.uint64)
+    parts[:, BOARD], parts[:, GENERATION], parts[:, STOP] = boards, generations, height
+    parts[:, PARTNER_GENERATION] = parts[:, GENERATION] + lead % 2**64
+    return parts.view(np.int64)
 
 
 class Layout(NamedTuple):

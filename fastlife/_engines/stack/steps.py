@@ -1,15 +1,17 @@
-"""Steps every frame of a batch, and counts its boards on the way if asked."""
+"""Steps every frame of a batch, with noise and a measure if asked. Both are compiled only if they are."""
 
 from __future__ import annotations
 
-from fastlife._engines.stack.counting import count_boards
 from fastlife._engines.stack.frames import RULE_BIT_WORDS, make_frame, set_rule_bits, step_frame
-from fastlife._engines.stack.layout import Integers, Words
-from fastlife._kernels.calls import parallel
+from fastlife._engines.stack.layout import BOARD, ELAPSED, GENERATION, TOP, Integers, Words
+from fastlife._engines.stack.measures import PARTNER, PREVIOUS, Tally
+from fastlife._jit import plain_loops
+from fastlife._kernels.calls import call, parallel
 from fastlife._kernels.pointers import offset, pointer
 
 
 @parallel
+@plain_loops
 def step_frames(
     worker: int,
     workers: int,
@@ -20,26 +22,45 @@ def step_frames(
     scratch: Words,
     first: int,
     last: int,
-    every: int,
+    parts: Integers,
+    draws: Words,
+    tally: Tally,
     counts: Integers,
     places: Integers,
 ) -> None:
-    """Step from generation `first` to `last`. Generation g of frame f is in `frames[f, g % 2]`.
+    """Step from generation `first` to `last`.
 
-    `rules` has the rule bits of each board. If `every` is not 0, the population of board b at
-    generation `k * every` goes to `counts[k, places[b]]`.
+    Generation g of frame f is in `frames[f, g % 2]`, and that of its partner, if it has one, in
+    `frames[f, 2 + g % 2]`. `rules` has the rule bits of each board. Sample k of board b is added to
+    `counts[k, places[b]]`, or for a measure of each cell, to the counters `counts[f]`.
     """
-    frame, rule_bits = make_frame(table), pointer(scratch[worker])
-    sums = offset(rule_bits, RULE_BIT_WORDS)
+    frame, rule_bits, size = make_frame(table), pointer(scratch[worker]), frames.shape[2]
+    sums, fields = offset(rule_bits, RULE_BIT_WORDS), pointer(table)
     for index in range(worker, len(frames), workers):
-        board = index * frame.slots
-        count = min(frame.slots, len(rules) - board)
+        board, part = index * frame.slots, pointer(parts[index])
+        count, own_places = min(frame.slots, len(rules) - board), offset(pointer(places), board)
         set_rule_bits(rule_bits, offset(pointer(rules), board), count, frame)
         old, new = pointer(frames[index, first & 1]), pointer(frames[index, ~first & 1])
         for generation in range(first, last + 1):
             if generation > first:
-                step_frame(old, new, frame, stencil, rule_bits)
+                for run in range(frames.shape[1] // 2):
+                    source, target = offset(old, 2 * run * size), offset(new, 2 * run * size)
+                    step_frame(source, target, frame, stencil, rule_bits)
+                    if draws[0]:
+                        number = part[GENERATION + run] + generation - 1
+                        call(draws[0], source, target, fields, pointer(draws), part[BOARD], number, part[TOP])
                 old, new = new, old
-            if every and generation % every == 0 and (generation > first or first == 0):
-                row = offset(pointer(counts), generation // every * counts.shape[1])
-                count_boards(old, new, frame, sums, row, offset(pointer(places), board), count)
+            since = generation - tally.start
+            if (
+                tally.address
+                and since >= 0
+                and since % tally.every == 0
+                and (generation > first or first == 0)
+            ):
+                sample = since // tally.every
+                out = offset(pointer(counts), (index if tally.per_cell else sample) * counts.shape[1])
+                other = (
+                    new if tally.against == PREVIOUS else offset(old, 2 * size * (tally.against == PARTNER))
+                )
+                call(tally.address, old, other, new, fields, part, sums, out, own_places, count, sample)
+        part[ELAPSED] = last

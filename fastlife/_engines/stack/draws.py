@@ -1,0 +1,108 @@
+"""Applies noise to an unsliced frame. docs/noise.md specifies the draws.
+
+A cell's random number is compared with a threshold from the top digit down, and one hash gives that
+digit for 64 cells. Each digit decides half of the cells that are left, so a line needs about twelve
+of the 32. Only the cells that the rule would change draw for an update, which needs fewer still.
+"""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+from numba import types
+
+from fastlife._engines.stack.frames import ALL, make_frame
+from fastlife._engines.stack.layout import Integers, Words
+from fastlife._jit import callee, inline, plain_loops
+from fastlife._kernels.calls import kernel_address
+from fastlife._kernels.pointers import Pointer, offset
+from fastlife._kernels.vectors import LINE_WORDS, Line, any_set, lane_numbers, load, splat, store
+from fastlife._rules.noise import DIGITS, Noise
+
+# A table of draws holds the address of `_perturb`, the seed, three thresholds, and the numbers of the rows.
+# A threshold is how many digits matter, whether it is 2^32, and its digits. A digit fills a word.
+_LENGTH, _CERTAIN, _FIRST_DIGIT = range(3)
+_SEED, _UPDATE, _BIRTH, _DEATH, _ROWS = 1, *(2 + n * (_FIRST_DIGIT + DIGITS) for n in range(4))
+NO_DRAWS = np.zeros(1, np.uint64)
+
+# Digits between two tests of whether any cell is undecided. The last test is often mispredicted.
+_GROUP = 4
+_GAMMA, _FIRST_FACTOR, _SECOND_FACTOR = (
+    np.uint64(value) for value in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+)
+
+
+def draw_table(noise: Noise | None, rows: Integers) -> Words:
+    """What `_perturb` needs for frames that hold some of these `rows` of a board."""
+    if noise is None:
+        return NO_DRAWS
+    fields = [_address(), noise.seed]
+    for threshold in noise._thresholds:
+        digits = f"{threshold:0{DIGITS + 1}b}"
+        fields += [len(digits[1:].rstrip("0")), *(int(ALL) * int(digit) for digit in digits)]
+    return np.concatenate([np.array(fields, np.uint64), noise._place.rows(rows).astype(np.uint64)])
+
+
+@functools.cache
+def _address() -> int:
+    words = types.CPointer(types.uint64)
+    return kernel_address(_perturb, words, words, types.CPointer(types.int64), words, 0, 0, 0)
+
+
+@callee
+@plain_loops
+def _perturb(
+    old: Pointer, new: Pointer, table: Pointer, draws: Pointer, board: int, generation: int, top: int
+) -> None:
+    """Amend `new`, which is what the rule makes of `old`. Its first row is number `top` in the table."""
+    frame, update = make_frame(table), offset(draws, _UPDATE)
+    birth, death = offset(draws, _BIRTH), offset(draws, _DEATH)
+    key = _draw(_draw(_draw(draws[_SEED], 2), generation), board)
+    lanes = lane_numbers() * splat(_GAMMA << np.uint64(6))
+    for row in range(frame.height):
+        row_key, start = _draw(key, draws[_ROWS + top + row]), frame.origin + row * frame.row_words
+        for word in range(0, frame.lines * LINE_WORDS, LINE_WORDS):
+            states = lanes + splat(row_key + np.uint64(64 * word) * _GAMMA)
+            before, own = load(old, start + word), load(frame.own, word)
+            changing = (before ^ load(new, start + word)) & own
+            cells = before ^ _below(changing, before, update, update, states)
+            states += splat(np.uint64(DIGITS) * _GAMMA)
+            store(new, start + word, cells ^ _below(own, cells, birth, death, states))
+
+
+@inline
+def _below(cells: Line, alive: Line, if_dead: Pointer, if_alive: Pointer, states: Line) -> Line:
+    """Those of `cells` whose numbers, which follow the generator's `states`, are below their thresholds."""
+    below = cells & _digit(alive, if_dead, if_alive, _CERTAIN)
+    tied = cells ^ below
+    for first in range(0, np.int64(max(if_dead[_LENGTH], if_alive[_LENGTH])), _GROUP):
+        if not any_set(tied):
+            break
+        for digit in range(_GROUP):
+            states += splat(_GAMMA)
+            wanted = _digit(alive, if_dead, if_alive, _FIRST_DIGIT + first + digit)
+            differs = tied & (_mix_lanes(states) ^ wanted)
+            below |= differs & wanted
+            tied ^= differs
+    return below
+
+
+@inline
+def _digit(alive: Line, if_dead: Pointer, if_alive: Pointer, index: int) -> Line:
+    return splat(if_dead[index]) ^ alive & (splat(if_dead[index]) ^ splat(if_alive[index]))
+
+
+@inline
+def _draw(key: np.uint64, index: int) -> np.uint64:
+    z = key + np.uint64(index) * _GAMMA + _GAMMA
+    z = (z ^ z >> np.uint64(30)) * _FIRST_FACTOR
+    z = (z ^ z >> np.uint64(27)) * _SECOND_FACTOR
+    return z ^ z >> np.uint64(31)
+
+
+@inline
+def _mix_lanes(z: Line) -> Line:
+    z = (z ^ z >> splat(30)) * splat(_FIRST_FACTOR)
+    z = (z ^ z >> splat(27)) * splat(_SECOND_FACTOR)
+    return z ^ z >> splat(31)

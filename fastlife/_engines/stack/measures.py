@@ -1,0 +1,214 @@
+"""What is measured while frames step.
+
+Every measure marks the cells that differ from something: from 0, from the generation before, or from a
+partner's run. It then adds up the marks, either over each board or, for each cell, over time.
+
+Sums over time are carry-save counters, two bits for each binary digit. The marks of odd generations
+are only stored, as pending. Those of even ones are added to the pending marks and the sum, and the
+carry goes to the next digit in the same way. So a generation touches two digits on average.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+
+from fastlife._base import memory
+from fastlife._engines.stack.counting import add_three, count_slots
+from fastlife._engines.stack.frames import ALL, NONE, Frame, make_frame
+from fastlife._engines.stack.layout import START, STOP, Integers, Layout
+from fastlife._jit import callee, inline, plain_loops
+from fastlife._kernels.calls import kernel_address, parallel
+from fastlife._kernels.pointers import Pointer, address_of, offset, pointer
+from fastlife._kernels.vectors import (
+    LINE_WORDS,
+    Line,
+    bit_counts,
+    lane_sum,
+    load,
+    splat,
+    store,
+    trailing_zeros,
+)
+
+ZERO, PREVIOUS, PARTNER = range(3)
+
+
+class Measure(NamedTuple):
+    against: int  # what a cell is marked for differing from
+    per_cell: bool = False
+
+    @property
+    def start(self) -> int:
+        """The first generation that has marks."""
+        return int(self.per_cell or self.against == PREVIOUS)
+
+
+POPULATION, CHANGES, DISTANCE = Measure(ZERO), Measure(PREVIOUS), Measure(PARTNER)
+
+
+class Tally(NamedTuple):
+    """A measure at generations `start`, `start + every` and so on, in the form that `step_frames` takes."""
+
+    address: int = 0
+    against: int = ZERO
+    per_cell: int = 0
+    start: int = 0
+    every: int = 1
+
+    @classmethod
+    def of(cls, measure: Measure, every: int = 1) -> Tally:
+        address = _address(_add_over_time if measure.per_cell else _add_over_boards)
+        return cls(address, measure.against, int(measure.per_cell), measure.start, every)
+
+
+@functools.cache
+def _address(function: Any) -> int:
+    words, numbers = types.CPointer(types.uint64), types.CPointer(types.int64)
+    return kernel_address(function, words, words, words, numbers, numbers, words, numbers, numbers, 0, 0)
+
+
+def new_counters(frames: int, layout: Layout, generations: int) -> Integers:
+    """For each frame, a layer of sums and one of pending marks for each digit of `generations`."""
+    shape = frames, 2 * max(generations, 1).bit_length() * layout.layer_words
+    memory.require(8 * shape[0] * shape[1], "the counters of a heat map")
+    return memory.zeros(shape, np.int64)
+
+
+@callee
+@plain_loops
+def _add_over_boards(
+    cells: Pointer,
+    other: Pointer,
+    spare: Pointer,
+    table: Pointer,
+    part: Pointer,
+    scratch: Pointer,
+    out: Pointer,
+    places: Pointer,
+    count: int,
+    sample: int,
+) -> None:
+    """Add the marks of the frame's `count` boards to `out`, at the rising `places`."""
+    frame = make_frame(table)
+    cells, other, mask = _one_layer(cells, other, spare, frame, frame.slots > 1)
+    if frame.slots > 1:
+        count_slots(cells, frame, scratch, out, places, count)
+        return
+    stride, total = frame.row_words, splat(NONE)
+    for column in range(0, frame.lines * LINE_WORDS, LINE_WORDS):
+        own, ones, twos = load(frame.own, column), splat(NONE), splat(NONE)
+        word, end = frame.origin + column + part[START] * stride, frame.origin + part[STOP] * stride
+        fours = splat(NONE)
+        while word + 3 * stride < end:  # Adders take four rows at a time, since counting bits is dear.
+            pair = _marks(cells, other, mask, word), _marks(cells, other, mask, word + stride)
+            ones, first = add_three(ones, *pair)
+            word += 2 * stride
+            pair = _marks(cells, other, mask, word), _marks(cells, other, mask, word + stride)
+            ones, second = add_three(ones, *pair)
+            word += 2 * stride
+            twos, carry = add_three(twos, first, second)
+            fours += bit_counts(carry & own)
+        total += (fours << splat(2)) + (bit_counts(twos & own) << splat(1)) + bit_counts(ones & own)
+        while word < end:
+            total += bit_counts(_marks(cells, other, mask, word) & own)
+            word += stride
+    out[places[0]] += lane_sum(total)
+
+
+@callee
+@plain_loops
+def _add_over_time(
+    cells: Pointer,
+    other: Pointer,
+    spare: Pointer,
+    table: Pointer,
+    part: Pointer,
+    scratch: Pointer,
+    out: Pointer,
+    places: Pointer,
+    count: int,
+    sample: int,
+) -> None:
+    """Add the marks to the frame's counters in `out`, which hold `sample` generations so far."""
+    frame = make_frame(table)
+    cells, other, mask = _one_layer(cells, other, spare, frame, False)
+    size, full = frame.layer_words, trailing_zeros(np.uint64(sample + 1))
+    for row in range(part[START], part[STOP]):
+        for line in range(frame.lines):
+            word = frame.origin + row * frame.row_words + line * LINE_WORDS
+            carry = _marks(cells, other, mask, word)
+            for _ in range(full):
+                total, carry = add_three(load(out, word), load(out, word + size), carry)
+                store(out, word, total)
+                word += 2 * size
+            store(out, word + size, carry)
+
+
+@inline
+def _one_layer(
+    cells: Pointer, other: Pointer, spare: Pointer, frame: Frame, stored: bool
+) -> tuple[Pointer, Pointer, Line]:
+    """Arguments for `_marks`. If need be, or if they must be `stored`, the marks are put in `spare`.
+
+    Cells that are their own `other` are marked where they are not 0.
+    """
+    is_alone = address_of(cells) == address_of(other)
+    mask = splat(NONE if is_alone else ALL)
+    if frame.layers == 1 and (is_alone or not stored):
+        return cells, other, mask
+    for word in range(0, frame.layer_words, LINE_WORDS):
+        marks = splat(NONE)
+        for layer in range(frame.layers):
+            marks |= _marks(cells, other, mask, word + layer * frame.layer_words)
+        store(spare, word, marks)
+    return spare, spare, splat(NONE)
+
+
+@inline
+def _marks(cells: Pointer, other: Pointer, mask: Line, word: int) -> Line:
+    return load(cells, word) ^ load(other, word) & mask
+
+
+@parallel
+def read_counters(
+    worker: int,
+    workers: int,
+    counters: Integers,
+    table: Integers,
+    parts: Integers,
+    tops: Integers,
+    generations: int,
+    numbers: Integers,
+    out: Integers,
+) -> None:
+    """Write the counts to (boards, rows, columns). A frame's row 0 is row `tops[frame]` of all those rows.
+
+    `numbers` has 64 places for each worker.
+    """
+    frame, (boards, height, width) = make_frame(table), out.shape
+    sums, digits = pointer(numbers[worker]), counters.shape[1] // (2 * frame.layer_words)
+    for index in range(worker, len(counters), workers):
+        for row in range(parts[index, START], parts[index, STOP]):
+            target = offset(pointer(out), (tops[index] + row) * width)
+            for word in range(frame.lines * LINE_WORDS):
+                if frame.slots == 1:
+                    first, stride, count = 64 * word, 1, width - 64 * word
+                else:
+                    slot, stride = 64 * (word % LINE_WORDS), height * width
+                    first, count = slot * stride + word // LINE_WORDS, boards - index * frame.slots - slot
+                if count <= 0:
+                    continue
+                source = offset(pointer(counters[index]), frame.origin + row * frame.row_words + word)
+                for bit in range(64):
+                    sums[bit] = 0
+                for digit in range(digits):
+                    total = source[2 * digit * frame.layer_words]
+                    pending = source[(2 * digit + 1) * frame.layer_words] * (generations >> digit & 1)
+                    for bit in range(64):
+                        sums[bit] += (total >> bit & 1) + (pending >> bit & 1) << digit
+                for bit in range(min(count, 64)):
+                    target[first + bit * stride] = sums[bit]
