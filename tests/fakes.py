@@ -34,8 +34,9 @@ def after_each_pass(action, stop_at=None):
                 action(self)
 
             def observe(self, limit, observables):
+                previous = self.cells().frozen()
                 self.advance(1)
-                return np.array([[observable(self.cells())] for observable in observables])
+                return np.array([[observable(self.cells(), previous)] for observable in observables])
 
             def _shortened(self, limit):
                 is_ahead = stop_at is not None and stop_at > self.generation

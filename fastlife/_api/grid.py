@@ -6,7 +6,7 @@ import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from fastlife import _formats, _pictures
 from fastlife._api import indexing, pickles, sources
 from fastlife._api.base_grid import BaseGrid
+from fastlife._api.shading import changes_for
 from fastlife._base.arguments import as_count
 from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot, Soup
@@ -217,10 +218,17 @@ class Grid(BaseGrid):
         """The grid as the text of an RLE file."""
         return self._run.export(_formats.to_rle)
 
-    def to_image(self, *, window: tuple[int, int, int, int] | None = None, size: int | None = None) -> Image:
+    def to_image(
+        self,
+        *,
+        window: tuple[int, int, int, int] | None = None,
+        size: int | None = None,
+        shade: Literal["density", "activity"] = "density",
+    ) -> Image:
         """A Pillow image, live cells black on white, shaded by density where cells are smaller than pixels.
 
-        `window` is like `bbox`, and `size` is the longer side in pixels.
+        `window` is like `bbox`, and `size` is the longer side in pixels. With ``shade="activity"``, cells
+        that will differ in six generations are blue.
 
         Examples
         --------
@@ -228,7 +236,7 @@ class Grid(BaseGrid):
         (128, 256)
         """
         with self._run.lock:
-            return _pictures.image(self._run.snapshot(), window, size)
+            return _pictures.image(self._run.snapshot(), window, size, changes_for(shade, self._run.options))
 
     def animate(
         self,
@@ -239,13 +247,15 @@ class Grid(BaseGrid):
         fps: float = 15,
         window: tuple[int, int, int, int] | None = None,
         size: int | None = None,
+        shade: Literal["density", "activity"] = "density",
     ) -> Animation:
         """A looping GIF of the next `generations`, written to `path` if given. The grid is unchanged.
 
         It has a frame `every` so many generations, and plays inline in Jupyter. Without a `window`
-        the view holds the whole run.
+        the view holds the whole run. `size` and `shade` are those of `to_image`.
         """
-        return _pictures.animate(self._run.replay, generations, path, every, fps, window, size)
+        changes = changes_for(shade, self._run.options)
+        return _pictures.animate(self._run.replay, generations, path, every, fps, window, size, changes)
 
     def _repr_html_(self) -> str:
         with self._run.lock:

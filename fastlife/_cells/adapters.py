@@ -72,6 +72,18 @@ class Recoded(Cells):
         return Bitmap.from_states(as_board(self._board.read(box).to_states(), self._states), self.layers)
 
 
+class Differing(Cells):
+    """Alive where two boards differ. The `other` may have fewer layers."""
+
+    def __init__(self, board: Cells, other: Cells) -> None:
+        self._board, self._other, self.shape, self.layers = board, other, board.shape, 1
+
+    def read(self, box: Box) -> Bitmap:
+        words, theirs = self._board.read(box).words, self._other.read(box).words
+        words[: len(theirs)] ^= theirs
+        return Bitmap(words if len(words) == 1 else np.bitwise_or.reduce(words, keepdims=True), box.width)
+
+
 class Inverse(Cells):
     """A two-state board with its live and dead cells exchanged."""
 

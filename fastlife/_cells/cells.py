@@ -144,12 +144,11 @@ class Cells(ABC):
         """The cells as they are now, whatever later becomes of these."""
         return self.read(self.extent()) if self.shape else self.tiles()
 
-    def differences(self, other: Cells) -> int:
-        """In how many cells they differ from `other`, which has the same shape and layers."""
-        if self.shape is None:
-            return self.tiles().differences(other)
-        changed = (ours.words ^ other.read(box).words for box, ours in self.chunks())
-        return sum(int(np.bitwise_count(np.bitwise_or.reduce(words, axis=0)).sum()) for words in changed)
+    def differing(self, other: Cells) -> Cells:
+        """Alive where these differ from `other`, which has the same shape. Valid while both are."""
+        from fastlife._cells.adapters import Differing
+
+        return Differing(self, other) if self.shape else self.tiles().differing(other)
 
     def identity(self) -> Iterator[bytes]:
         """Bytes that tell these cells from others. Checkpoints store their hash, so they never change."""

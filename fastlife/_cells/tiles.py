@@ -91,13 +91,13 @@ class Tiles(PlaneCells):
     def tiles(self) -> Tiles:
         return self
 
-    def differences(self, other: Cells) -> int:
+    def differing(self, other: Cells) -> Tiles:
         theirs = other.tiles()
         keys, tile = unique_keys(*np.concatenate([self.keys, theirs.keys]).T)
         bits = _zeroed_tiles(len(keys), self.layers)
         bits[tile[: len(self.keys)]] = self.bits
-        bits[tile[len(self.keys) :]] ^= theirs.bits
-        return int(np.bitwise_count(np.bitwise_or.reduce(bits, axis=1)).sum())
+        bits[tile[len(self.keys) :], : theirs.layers] ^= theirs.bits
+        return Tiles(keys, bits).recoded(lambda bits: np.bitwise_or.reduce(bits, axis=1, keepdims=True))
 
     def recoded(self, recode: Recode) -> Tiles:
         bits = recode(self.bits)

@@ -18,6 +18,7 @@ from fastlife._cli.source import add_source_arguments, blaming_source, read_opti
 from fastlife._experiments.objects.census import LONGEST_PERIOD, code_if_periodic
 from fastlife._experiments.objects.codes import MOST_LETTERS, common_name
 from fastlife._experiments.verdicts import SEARCHES, describe_fate, fate_record, quick_fate_record
+from fastlife._rules.noise import to_record
 from fastlife._version import __version__
 
 # No code spells more cells than this.
@@ -57,6 +58,7 @@ def run(args: argparse.Namespace) -> int:
         "bbox": cells.bbox(),
         "seed": source.metadata.get("seed"),
         "density": source.metadata.get("density"),
+        **to_record(source.noise),
         "fate": fate,
         "apgcode": code,
         "common_name": (code and common_name(code, rule._transition)) or None,

@@ -6,10 +6,11 @@ import argparse
 import os
 
 from fastlife import _formats, _pictures
+from fastlife._api.shading import SHADES, changes_for
 from fastlife._base.errors import UsageError
 from fastlife._cells import Box, Snapshot
 from fastlife._cli import values
-from fastlife._cli.source import is_file
+from fastlife._cli.source import is_file, read_options
 from fastlife._pictures.view import as_size, as_window, view_of
 from fastlife._run.run import Run
 
@@ -33,6 +34,13 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--populations", metavar="FILE.csv", help="write the population at every generation")
     group.add_argument(
+        "--series", metavar="FILE.csv", help="write the population and the cells that change next"
+    )
+    group.add_argument(
+        "--series-every", type=values.positive, metavar="N", help="at every Nth generation (default: 1)"
+    )
+    add_shade_argument(group)
+    group.add_argument(
         "--window",
         type=values.window,
         metavar="T,L,B,R",
@@ -48,6 +56,18 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--fps", type=float, metavar="F", help=f"frames a second (default: {_DEFAULT_FPS:g})")
 
 
+def add_shade_argument(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--shade", choices=SHADES, default=SHADES[0], help="activity colours what is still changing"
+    )
+
+
+def series_paths(args: argparse.Namespace) -> dict[str, str]:
+    """By the option that names each."""
+    paths = {"--populations": args.populations, "--series": args.series}
+    return {option: path for option, path in paths.items() if path is not None}
+
+
 def named(args: argparse.Namespace, *extensions: str) -> list[str]:
     """The outputs of these kinds."""
     return [path for path in args.output if path.lower().endswith(extensions)]
@@ -59,6 +79,8 @@ def check_outputs(source: Snapshot, args: argparse.Namespace) -> None:
         raise UsageError("--stride and --fps go only with -o FILE.gif")
     if (args.window or args.image_size) and not named(args, PNG, GIF):
         raise UsageError("--window and --image-size go only with -o FILE.png or -o FILE.gif")
+    if args.shade != SHADES[0] and not named(args, PNG, GIF):
+        raise UsageError("--shade goes only with -o FILE.png or -o FILE.gif")
     for path in args.output:
         if path not in named(args, *_EXTENSIONS):
             raise UsageError(f"{path}: the extension must be one of {', '.join(_EXTENSIONS)}")
@@ -70,11 +92,12 @@ def check_outputs(source: Snapshot, args: argparse.Namespace) -> None:
         # Where a pattern on the plane will end up is not known, and a square takes the most pixels.
         whole = Box(0, 0, *source.cells.shape or (1, 1))
         view_of(as_window(args.window) if args.window else whole, as_size(args.image_size))
-    if args.populations is not None:
-        _formats.check_path(args.populations)
-        others = [*args.output, args.checkpoint, args.source if is_file(args.source) else None]
-        if any(path and same_place(path, args.populations) for path in others):
-            raise UsageError(f"--populations would overwrite {args.populations}, which the run also uses")
+    others = [*args.output, args.checkpoint, args.source if is_file(args.source) else None]
+    for option, series in series_paths(args).items():
+        _formats.check_path(series)
+        if any(path and same_place(path, series) for path in others):
+            raise UsageError(f"{option} would overwrite {series}, which the run also uses")
+        others.append(series)
 
 
 def same_place(first: str, second: str) -> bool:
@@ -84,10 +107,13 @@ def same_place(first: str, second: str) -> bool:
 def write_animations(run: Run, generations: int, args: argparse.Namespace) -> Failures:
     stride = args.stride or max(1, -(-generations // _DEFAULT_STEPS))
     fps = _DEFAULT_FPS if args.fps is None else args.fps
+    changes = changes_for(args.shade, run.options)
     failures: Failures = {}
     for path in named(args, GIF):
         try:
-            _pictures.animate(run.replay, generations, path, stride, fps, args.window, args.image_size)
+            _pictures.animate(
+                run.replay, generations, path, stride, fps, args.window, args.image_size, changes
+            )
         except OSError as error:
             failures[path] = error
     return failures
@@ -99,7 +125,8 @@ def write_result(snapshot: Snapshot, args: argparse.Namespace) -> Failures:
     for path in named(args, *_formats.EXTENSIONS, PNG):
         try:
             if path in named(args, PNG):
-                picture = _pictures.image(snapshot, args.window, args.image_size)
+                changes = changes_for(args.shade, read_options(args))
+                picture = _pictures.image(snapshot, args.window, args.image_size, changes)
                 with _formats.atomic_write(path) as file:
                     picture.save(file, "PNG")
             # The checkpoint already holds these cells, and must go on knowing its job.

@@ -31,6 +31,7 @@ def grid_lines(record: Mapping[str, Any]) -> Iterator[Line]:
     yield "size", shape and f"{shape[1]}x{shape[0]}"
     yield "seed", record["seed"]
     yield "density", record["density"]
+    yield "noise", noise_text(record["noise"]) if "noise" in record else None
     yield "generation", record["generation"]
     yield "population", record["population"]
     yield "live cells", box and f"{box[3] - box[1]}x{box[2] - box[0]} from row {box[0]}, column {box[1]}"
@@ -39,6 +40,11 @@ def grid_lines(record: Mapping[str, Any]) -> Iterator[Line]:
 def boundary_text(boundary: str | tuple[str, str]) -> str:
     """As --boundary takes it."""
     return boundary if isinstance(boundary, str) else ",".join(boundary)
+
+
+def noise_text(noise: Mapping[str, Any]) -> str:
+    """As the options take it."""
+    return "--update {update} --birth {birth} --death {death} --noise-seed {seed}".format_map(noise)
 
 
 def scaled(number: float) -> str:

@@ -19,16 +19,18 @@ from fastlife._cli.report import Line, grid_lines, print_json, print_lines, scal
 from fastlife._cli.source import (
     SOUP,
     STDIN,
+    add_noise_arguments,
     add_source_arguments,
     blaming_source,
     is_file,
+    read_noisy_source,
     read_options,
-    read_source,
 )
 from fastlife._engines import Problem
 from fastlife._engines.choice import capable
 from fastlife._experiments.verdicts import describe_fate, fate_record
 from fastlife._rules import resolve
+from fastlife._rules.noise import to_record
 from fastlife._run import checkpoints
 from fastlife._run.checkpoints import Checkpoint
 from fastlife._run.hosts import Host
@@ -45,6 +47,7 @@ _STABLE_WITHIN = 100_000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser)
+    add_noise_arguments(parser)
     group = parser.add_argument_group("the run")
     length = group.add_mutually_exclusive_group()
     length.add_argument(
@@ -123,6 +126,7 @@ def _record(run: Run, job: Job, host: Host, start: int, seconds: float, fate: ob
         "bbox": run.cells().bbox(),
         "seed": run.metadata.get("seed"),
         "density": run.metadata.get("density"),
+        **to_record(run.noise),
         "backend": run.backend,
         "ranks": host.ranks,
         "resumed_from": start if job.resumed else None,
@@ -140,10 +144,13 @@ def _check_options(args: argparse.Namespace) -> None:
         raise UsageError("say how far to run, with -g N, --to N or --until-stable")
     if args.every and args.checkpoint is None:
         raise UsageError("--every goes only with --checkpoint; for the frames of a GIF, use --stride")
+    if args.series_every and args.series is None:
+        raise UsageError("--series-every goes only with --series")
     if args.mpi:
         unshared = {
             "--until-stable": args.until_stable,
             "a GIF": outputs.named(args, outputs.GIF),
+            "--shade activity": args.shade == "activity",
             "a source on stdin": args.source == STDIN,
         }
         for feature, wanted in unshared.items():
@@ -161,7 +168,9 @@ def _prepare(
         host.once(lambda: locks.enter_context(exclusive(args.checkpoint)))
     if args.source == SOUP and args.seed is None:
         args.seed = host.once(lambda: checkpoints.seed_for_soup(args.checkpoint))
-    source = host.everywhere(lambda: read_source(args))
+    is_noisy = any(chance is not None for chance in (args.update, args.birth, args.death))
+    noise_seed = host.once(lambda: checkpoints.seed_for_noise(args.checkpoint)) if is_noisy else None
+    source = host.everywhere(lambda: read_noisy_source(args, noise_seed))
     source.metadata.pop(checkpoints.JOB, None)
     first = source.generation
     last = args.to
@@ -170,8 +179,7 @@ def _prepare(
     if last < first:
         raise UsageError(f"--to {last} is in the past: the source is at generation {first}")
     host.once(lambda: outputs.check_outputs(source, args))
-    if args.populations is not None:
-        host.once(lambda: locks.enter_context(exclusive(args.populations)))
+    host.once(lambda: [locks.enter_context(exclusive(path)) for path in outputs.series_paths(args).values()])
     options, checkpoint, fate = read_options(args), None, None
     with blaming_source(args):
         capable(Problem.of(source), options.backend)
@@ -184,7 +192,16 @@ def _prepare(
     failures = {}
     if outputs.named(args, outputs.GIF):
         failures = outputs.write_animations(Run(source, options), last - first, args)
-    job = Job(first, last, checkpoint, args.every, args.populations, bool(args.output))
+    job = Job(
+        first,
+        last,
+        checkpoint,
+        args.every,
+        args.populations,
+        bool(args.output),
+        args.series,
+        args.series_every or 1,
+    )
     return host.start(current, options), job, fate, failures
 
 

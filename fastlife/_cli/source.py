@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import dataclasses
 import os
 import sys
 
@@ -14,7 +15,7 @@ from fastlife._cells import Snapshot, Soup
 from fastlife._cli import values
 from fastlife._engines import Options
 from fastlife._engines.choice import BACKENDS
-from fastlife._rules import resolve
+from fastlife._rules import Noise, resolve
 
 SOUP, STDIN = "soup", "-"
 
@@ -43,6 +44,30 @@ def add_source_arguments(parser: argparse.ArgumentParser, required: bool = True)
         "--invert", action="store_true", help="swap live and dead cells in a picture or a table"
     )
     add_engine_arguments(group)
+
+
+def add_noise_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("noise (default: a checkpoint's, or none)")
+    group.add_argument(
+        "--update", type=float, metavar="P", help="the chance that a cell takes the rule's result"
+    )
+    group.add_argument(
+        "--birth", type=float, metavar="P", help="the chance that a dead cell then comes alive"
+    )
+    group.add_argument("--death", type=float, metavar="P", help="the chance that a live cell then dies")
+    group.add_argument("--noise-seed", type=int, metavar="N", help="default: drawn, and printed")
+
+
+def read_noisy_source(args: argparse.Namespace, drawn_seed: int | None = None) -> Snapshot:
+    """The source under the options of noise, each of which replaces that part of its own."""
+    source = read_source(args)
+    options = {"update": args.update, "birth": args.birth, "death": args.death, "seed": args.noise_seed}
+    given = {name: value for name, value in options.items() if value is not None}
+    if not given:
+        return source
+    if source.noise is None and given.keys() == {"seed"}:
+        raise UsageError("--noise-seed goes only with --update, --birth or --death")
+    return sources.with_noise(source, dataclasses.replace(source.noise or Noise(seed=drawn_seed), **given))
 
 
 def add_engine_arguments(group: argparse._ActionsContainer) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from fastlife._api.grid import Grid
+from fastlife._api.shading import changes_for
 from fastlife._cells import LIMIT, Box, Cells
 from fastlife._pictures import glyphs
 from fastlife._pictures.display import title
@@ -29,8 +30,9 @@ FIRST_SPEED, MAX_SPEED = 16, 1 << 20
 class Viewer:
     """A grid, a speed and a place to look."""
 
-    def __init__(self, grid: Grid, letters: glyphs.Alphabet, paused: bool) -> None:
+    def __init__(self, grid: Grid, letters: glyphs.Alphabet, paused: bool, shade: str = "density") -> None:
         self.grid, self.paused = grid, paused
+        self._find_changes = changes_for(shade, grid._run.options)
         self._letters, self._first = letters, grid.generation
         self._speed, self._owed = FIRST_SPEED, 0.0
         self._centre, self._zoom = (0, 0), CLOSEST_FIT
@@ -79,7 +81,8 @@ class Viewer:
             self._size, self._fitted = size, False
         if self._following:
             self._follow(snapshot.cells)
-        picture = glyphs.screen(snapshot.cells, self._box(), self._zoom, *size, self._letters)
+        changes = self._find_changes(snapshot) if self._find_changes else None
+        picture = glyphs.screen(snapshot.cells, self._box(), self._zoom, *size, self._letters, changes)
         return picture, [f"{self._status()}  {title(snapshot)}", KEYS][:status_lines]
 
     def _status(self) -> str:

@@ -15,7 +15,15 @@ from blessed import Terminal
 from fastlife._api.grid import Grid
 from fastlife._base.arguments import printable
 from fastlife._base.errors import UsageError
-from fastlife._cli.source import add_source_arguments, blaming_source, read_options, read_source
+from fastlife._cli.outputs import add_shade_argument
+from fastlife._cli.report import noise_text
+from fastlife._cli.source import (
+    add_noise_arguments,
+    add_source_arguments,
+    blaming_source,
+    read_noisy_source,
+    read_options,
+)
 from fastlife._cli.viewer import KEYS, Viewer
 from fastlife._pictures import glyphs
 from fastlife._run.run import Run
@@ -31,6 +39,8 @@ ENDING_SIGNALS, SUSPEND_SIGNAL = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"), "SI
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser)
+    add_noise_arguments(parser)
+    add_shade_argument(parser)
     parser.add_argument("--paused", action="store_true", help="start paused")
     parser.epilog = "Keys: " + KEYS.replace("  ", ", ")
 
@@ -38,11 +48,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":
         raise UsageError("watch needs a terminal; for a film of the run, use fastlife run -o FILE.gif")
-    source = read_source(args)
+    source = read_noisy_source(args)
     with blaming_source(args):
         grid = Grid._of(Run(source, read_options(args)))
     terminal, letters = _open_terminal()
-    viewer = Viewer(grid, letters, args.paused)
+    viewer = Viewer(grid, letters, args.paused, args.shade)
     finished = False
     while not finished:  # Comes round again after Ctrl-Z and fg.
         # The order matters: a signal takes effect only once the terminal is restored.
@@ -55,7 +65,8 @@ def run(args: argparse.Namespace) -> int:
         ):
             finished = _play(viewer, terminal, signals)
     seed = f", seed {printable(str(grid.metadata['seed']))}" if "seed" in grid.metadata else ""
-    print(f"generation {grid.generation:,}, population {grid.population:,}{seed}")
+    noise = f", {noise_text(vars(grid.noise))}" if grid.noise else ""
+    print(f"generation {grid.generation:,}, population {grid.population:,}{seed}{noise}")
     return 0
 
 

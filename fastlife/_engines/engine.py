@@ -25,12 +25,18 @@ if TYPE_CHECKING:
 
 BOARD, SURFACE, PLANE = "a board", "a twisted surface", "the plane"
 
-Observable = Callable[[Cells], int]
+# A count of the cells, which may depend on those of the generation before.
+Observable = Callable[[Cells, Cells], int]
 
 
-def population(cells: Cells) -> int:
+def population(cells: Cells, previous: Cells) -> int:
     """An Observable, which the packed engines count while they step."""
     return cells.population()
+
+
+def changes(cells: Cells, previous: Cells) -> int:
+    """The Observable of activity, which the engine of bands counts while it steps."""
+    return cells.differing(previous).population()
 
 
 def as_series_value(value: int) -> int:
@@ -90,6 +96,7 @@ class Outlook(NamedTuple):
     contest: Contest | None = None  # with that engine: what the run has measured
     start: tuple[Cells, Options] | None = None  # without it: what the first engine will be given
     watch: Watch | None = None  # with it, if the run may let a board sleep
+    observables: tuple[Observable, ...] = ()  # that are wanted at every generation
 
 
 class Engine(ABC):
@@ -151,9 +158,13 @@ class Engine(ABC):
     def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
         """Like `advance`, and return a row for each observable, with its value after each generation."""
         before = self.elapsed
+        previous = None if observables == (population,) else self.cells().frozen()
         while self.elapsed == before:
             self.advance(1)
-        return np.array([[as_series_value(observable(self.cells()))] for observable in observables])
+        cells = self.cells()
+        return np.array(
+            [[as_series_value(observable(cells, previous or cells))] for observable in observables]
+        )
 
     @abstractmethod
     def cells(self) -> Cells:

@@ -19,7 +19,7 @@ from fastlife._base.errors import LimitError
 from fastlife._engines import Problem, population
 from fastlife._engines.bands.bands import Bands
 from fastlife._engines.choice import steps_in_frames
-from fastlife._engines.engine import as_series_value
+from fastlife._engines.engine import as_series_value, changes
 from fastlife._engines.stack.engine import StackEngine
 from fastlife._engines.stack.measures import PARTNER, POPULATION, PREVIOUS, Measure, Tally
 from fastlife._experiments.findings import FARTHEST
@@ -123,7 +123,7 @@ class Series:
         counts = bands.new_counters(self._generations) if tally.per_cell else bands.new_counts(self._length)
         while True:
             before = bands.elapsed
-            bands.advance(self._generations - before, tally, counts)
+            bands.advance(self._generations - before, [tally], counts)
             if meter:
                 meter.add(bands.elapsed - before)
             if bands.elapsed == self._generations:
@@ -145,7 +145,7 @@ class Series:
             else:
                 other = run.cells().frozen()
                 run.step(1)
-            out[sample] = as_series_value(run.cells().differences(other))
+            out[sample] = as_series_value(changes(run.cells(), other))
 
     def _heat_of_run(self, run: Run, out: Integers) -> None:
         box = run.cells().extent()

@@ -18,7 +18,7 @@ from fastlife._base.atomic import atomic_write, check_path
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import Box, Snapshot, enclosing
 from fastlife._pictures.display import figure, title
-from fastlife._pictures.drawing import draw
+from fastlife._pictures.drawing import FindChanges, draw
 from fastlife._pictures.view import View, as_size, as_window, view_of, whole, with_margin
 
 if TYPE_CHECKING:
@@ -47,7 +47,14 @@ class Animation:
 
 
 def animate(
-    replay: Replay, generations: Any, path: Any, every: Any, fps: Any, window: Any, size: Any
+    replay: Replay,
+    generations: Any,
+    path: Any,
+    every: Any,
+    fps: Any,
+    window: Any,
+    size: Any,
+    find_changes: FindChanges | None = None,
 ) -> Animation:
     """Film a run, from the user's own arguments. `replay` yields the cells so many generations from now."""
     moments = _moments(as_count(generations, "generations"), as_count(every, "every", 1))
@@ -61,7 +68,7 @@ def animate(
     first = next(snapshots)
     start, end = Decimal(first.generation), Decimal(first.generation + moments[-1])  # of any length
     caption = f"{title(first)}, generations {start:,} to {end:,}"
-    gif = _encode((draw(snapshot, view) for snapshot in itertools.chain([first], snapshots)), fps)
+    gif = _encode((draw(each, view, find_changes) for each in itertools.chain([first], snapshots)), fps)
     if path is not None:
         with atomic_write(path) as file:
             file.write(gif)

@@ -1,13 +1,17 @@
-"""One picture: squares where cells are at least a pixel wide, and shades of grey where they are not."""
+"""One picture: squares where cells are at least a pixel wide, and shades of grey where they are not.
+
+Cells that are about to change may be coloured.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._cells import Snapshot
+from fastlife._cells import Cells, Snapshot
 from fastlife._pictures.sampling import Densities, densities_in, states_in
 from fastlife._pictures.view import View, as_size, as_window, view_of, whole
 
@@ -15,6 +19,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 Pixels = NDArray[np.uint8]
+# Gives cells that are alive where a snapshot is changing.
+FindChanges = Callable[[Snapshot], Cells]
 
 # Palette of squares: dead, alive, up to 253 colours of dying, and last the grid lines.
 WHITE, BLACK, LINE_GREY = (255, 255, 255), (0, 0, 0), (200, 200, 200)
@@ -32,22 +38,38 @@ FAINTEST = 0.2
 # A small object can straddle four pixels; in ash there are always more than that.
 DOT_DENSITY, DOT_REACH, DOT_COMPANY = 0.2, 8, 4
 
+# Changing squares take two places of the palette, for a dead cell and any other. Blue is far from the embers.
+CHANGING, CHANGING_SQUARES = LINE - 2, ((170, 205, 255), (0, 90, 230))
+# Changing pixels take the upper half of the shades, from few changes to many. The lower half is the greys,
+# at half their darkness so that the colour stands out.
+CHANGING_SHADES = (70, 150, 255), (0, 70, 220), (30, 0, 110)
 
-def image(snapshot: Snapshot, window: Any, size: Any) -> Image:
+
+def image(snapshot: Snapshot, window: Any, size: Any, find_changes: FindChanges | None = None) -> Image:
     """An RGB picture, from the user's own `window` and `size`."""
     size = as_size(size)
     box = whole(snapshot.cells) if window is None else as_window(window)
-    return draw(snapshot, view_of(box, size)).convert("RGB")
+    return draw(snapshot, view_of(box, size), find_changes).convert("RGB")
 
 
-def draw(snapshot: Snapshot, view: View) -> Image:
+def draw(snapshot: Snapshot, view: View, find_changes: FindChanges | None = None) -> Image:
     """A palette image. Its palette depends only on the view and the rule, so frames can share it."""
     from PIL.Image import fromarray
 
+    changes = find_changes(snapshot) if find_changes else None
     if view.shaded:
         pixels, palette = _shades(densities_in(snapshot.cells, view)), GREYS
+        if changes is not None:
+            activity = _shades(densities_in(changes, view))
+            pixels = np.where(activity, 128 + activity // 2, pixels // 2)
+            palette = np.vstack([GREYS.reshape(-1, 3)[:128], _ramp(CHANGING_SHADES, np.arange(128) / 127)])
     else:
-        pixels, palette = _squares(states_in(snapshot.cells, view.box), view), _palette(snapshot.rule.states)
+        states, palette = states_in(snapshot.cells, view.box), _palette(snapshot.rule.states)
+        if changes is not None:
+            changing = np.uint8(CHANGING) + (states != 0)
+            states = np.where(states_in(changes, view.box), changing, np.minimum(states, CHANGING - 1))
+            palette[CHANGING : CHANGING + 2] = CHANGING_SQUARES
+        pixels = _squares(states, view)
     picture = fromarray(pixels)
     picture.putpalette(palette.tobytes())
     return picture
@@ -65,8 +87,13 @@ def _squares(states: Pixels, view: View) -> Pixels:
 
 def _palette(states: int) -> Pixels:
     ages = np.arange(LINE - 2) / max(1, states - 3)
-    dying = [np.interp(ages, np.linspace(0, 1, len(EMBERS)), channel) for channel in np.transpose(EMBERS)]
-    return np.vstack([WHITE, BLACK, np.transpose(dying), LINE_GREY]).astype(np.uint8)
+    return np.vstack([WHITE, BLACK, _ramp(EMBERS, ages), LINE_GREY]).astype(np.uint8)
+
+
+def _ramp(colours: tuple[tuple[int, int, int], ...], places: NDArray[Any]) -> Pixels:
+    """The colour at each of `places`, from 0 to 1, on a scale through `colours`."""
+    channels = [np.interp(places, np.linspace(0, 1, len(colours)), each) for each in np.transpose(colours)]
+    return np.transpose(channels).astype(np.uint8)
 
 
 def _shades(densities: Densities) -> Pixels:

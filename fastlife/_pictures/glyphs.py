@@ -21,6 +21,7 @@ from fastlife._pictures.sampling import densities_in, states_in
 from fastlife._pictures.view import View
 
 DOT_BITS = np.array([0, 3, 1, 4, 2, 5, 6, 7])
+YELLOW = "\x1b[33m"
 RED, ON_RED, PLAIN = "\x1b[31m", "\x1b[41m", "\x1b[m"
 
 
@@ -30,6 +31,7 @@ class Alphabet(NamedTuple):
     halves: NDArray[np.object_]  # by [upper, lower], where 0 is dead, 1 alive and 2 dying
     dots: NDArray[np.object_]  # by their bits
     border: str  # across, down, and the corners in reading order
+    colour: bool
 
 
 def alphabet(unicode: bool, colour: bool) -> Alphabet:
@@ -39,7 +41,9 @@ def alphabet(unicode: bool, colour: bool) -> Alphabet:
         halves[0][2], halves[2][0], halves[2][2] = (RED + glyph + PLAIN for glyph in (lower, upper, full))
         halves[1][2], halves[2][1] = (ON_RED + glyph + PLAIN for glyph in (upper, lower))
     dots = [chr(0x2800 + bits) if unicode and bits else " .:-=+*#@"[bits.bit_count()] for bits in range(256)]
-    return Alphabet(np.array(halves, object), np.array(dots, object), "─│┌┐└┘" if unicode else "-|++++")
+    return Alphabet(
+        np.array(halves, object), np.array(dots, object), "─│┌┐└┘" if unicode else "-|++++", colour
+    )
 
 
 def box_at(centre: tuple[int, int], zoom: int, lines: int, columns: int) -> Box:
@@ -49,17 +53,40 @@ def box_at(centre: tuple[int, int], zoom: int, lines: int, columns: int) -> Box:
     return Box(top, left, bottom, right)
 
 
-def screen(cells: Cells, box: Box, zoom: int, lines: int, columns: int, letters: Alphabet) -> list[str]:
-    """The lines of text for a box from `box_at`."""
-    if zoom <= 0:
-        states = np.minimum(states_in(cells, box), 2).repeat(1 << -zoom, axis=0).repeat(1 << -zoom, axis=1)
-        states = states[: 2 * lines, :columns]
-        glyphs = letters.halves[states[::2], states[1::2]]
-    else:
-        glyphs = letters.dots[_dots(densities_in(cells, View(box, 4 * lines, 2 * columns)), exact=zoom == 1)]
+def screen(
+    cells: Cells,
+    box: Box,
+    zoom: int,
+    lines: int,
+    columns: int,
+    letters: Alphabet,
+    changes: Cells | None = None,
+) -> list[str]:
+    """The lines of text for a box from `box_at`.
+
+    Characters with any `changes` are yellow. Without colour, the others are left out.
+    """
+    glyphs = _glyphs(cells, box, zoom, lines, columns, letters)
+    if changes is not None:
+        changing = _glyphs(changes, box, zoom, lines, columns, letters) != " "
+        if letters.colour:
+            changing &= glyphs != " "
+            glyphs[changing] = YELLOW + glyphs[changing] + PLAIN
+        else:
+            glyphs[~changing] = " "
     if cells.shape:
         _draw_border(glyphs, cells.extent().moved(-box.top, -box.left), zoom, letters.border)
     return ["".join(line) for line in glyphs.tolist()]
+
+
+def _glyphs(
+    cells: Cells, box: Box, zoom: int, lines: int, columns: int, letters: Alphabet
+) -> NDArray[np.object_]:
+    if zoom <= 0:
+        states = np.minimum(states_in(cells, box), 2).repeat(1 << -zoom, axis=0).repeat(1 << -zoom, axis=1)
+        states = states[: 2 * lines, :columns]
+        return np.asarray(letters.halves[states[::2], states[1::2]])
+    return letters.dots[_dots(densities_in(cells, View(box, 4 * lines, 2 * columns)), exact=zoom == 1)]
 
 
 def _span(centre: int, characters: int, zoom: int) -> tuple[int, int]:

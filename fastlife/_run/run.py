@@ -149,7 +149,7 @@ class Run:
             hooks = *hooks, repeats
         while limit := end - self.generation:
             if time.perf_counter() >= self._next_choice:
-                self._choose_again(limit)
+                self._choose_again(limit, observables)
                 self._next_choice = time.perf_counter() + CHOICE_SECONDS
             for hook in hooks:
                 if not (limit := hook.before(self, limit)):
@@ -184,9 +184,13 @@ class Run:
         )
         return kind(problem, snapshot.cells, self.options)
 
-    def _choose_again(self, generations: int) -> None:
+    def _choose_again(self, generations: int, observables: tuple[Observable, ...]) -> None:
         outlook = Outlook(
-            generations, self.engine, self._contest, watch=self._watch if self.may_skip else None
+            generations,
+            self.engine,
+            self._contest,
+            watch=self._watch if self.may_skip else None,
+            observables=observables,
         )
         kind = choose(self.problem, self.options.backend, outlook)
         if kind is not type(self.engine):

@@ -1,4 +1,4 @@
-"""A CSV file with a row for every generation, written as the run goes."""
+"""CSV files with a row for each sampled generation, written as the run goes."""
 
 from __future__ import annotations
 
@@ -10,8 +10,6 @@ from typing import BinaryIO
 from fastlife._base.atomic import naming
 from fastlife._base.errors import UsageError
 
-_HEADER = b"generation,population\n"
-
 
 class SeriesFile:
     _file: BinaryIO | None = None
@@ -19,25 +17,27 @@ class SeriesFile:
     def __init__(self, path: str) -> None:
         self._path = path
 
-    def open(self, first: int, generation: int, population: int, resumed: bool) -> None:
+    def open_populations(self, first: int, generation: int, population: int, resumed: bool) -> None:
         """Get ready for the rows after `generation`, in a job that started at `first`."""
-        row = _row(generation, population)
-        length = self._length_through(first, row) if resumed else None
-        if length is not None:
-            os.truncate(self._path, length)  # A killed run has written rows past its last checkpoint.
-        elif generation > first:
-            raise UsageError(
-                f"{self._path} lacks this job's populations up to its checkpoint at generation {generation}; "
-                "leave out --populations, or remove the checkpoint to start again"
-            )
-        self._file = open(self._path, "wb" if length is None else "ab")  # noqa: SIM115
-        if length is None:
-            self._file.write(_HEADER + row)
+        header, row = b"generation,population\n", _row((generation, population))
+        length = self._length_through(header, first, row) if resumed else None
+        if length is None and generation > first:
+            raise self._gap("populations", generation)
+        self._open(length, header + row)
 
-    def add(self, first: int, populations: Iterable[int]) -> None:
+    def open_activity(self, first: int, generation: int, every: int, resumed: bool) -> None:
+        """Get ready for the rows from `generation` on, which are at the multiples of `every`."""
+        header, latest = b"generation,population,activity\n", (generation - 1) // every * every
+        earliest = min(first + -first % every, latest)
+        length = self._length_through(header, earliest, b"%d," % latest) if resumed else None
+        if length is None and latest >= first:
+            raise self._gap("series", generation)
+        self._open(length, header)
+
+    def add(self, rows: Iterable[Iterable[int]]) -> None:
         assert self._file
         with naming(self._path):
-            self._file.write(b"".join(_row(*row) for row in enumerate(populations, first)))
+            self._file.write(b"".join(map(_row, rows)))
 
     def sync(self) -> None:
         """The rows must reach the disk before a checkpoint that counts on them."""
@@ -53,17 +53,31 @@ class SeriesFile:
             with contextlib.suppress(OSError):
                 self._file.close()
 
-    def _length_through(self, first: int, last_row: bytes) -> int | None:
-        """The bytes up to the end of `last_row`, if the file is a series that holds `first` and that row."""
+    def _open(self, length: int | None, opening: bytes) -> None:
+        """Go on after `length` bytes, or else start again."""
+        if length is not None:
+            os.truncate(self._path, length)  # A killed run has written rows past its last checkpoint.
+        self._file = open(self._path, "wb" if length is None else "ab")  # noqa: SIM115
+        if length is None:
+            self._file.write(opening)
+
+    def _gap(self, option: str, generation: int) -> UsageError:
+        return UsageError(
+            f"{self._path} lacks this job's {option} up to its checkpoint at generation {generation}; "
+            f"leave out --{option}, or remove the checkpoint to start again"
+        )
+
+    def _length_through(self, header: bytes, first: int, last: bytes) -> int | None:
+        """The bytes up to the end of the row that begins with `last`, if row `first` comes before."""
         with contextlib.suppress(FileNotFoundError), open(self._path, "rb") as file:
-            if file.readline(len(_HEADER)) == _HEADER:
-                length, start, started = len(_HEADER), b"%d," % first, False
+            if file.readline(len(header)) == header:
+                length, start, started = len(header), b"%d," % first, False
                 for line in file:
                     length, started = length + len(line), started or line.startswith(start)
-                    if started and line == last_row:
+                    if started and line.startswith(last) and line.endswith(b"\n"):
                         return length
         return None
 
 
-def _row(generation: int, population: int) -> bytes:
-    return b"%d,%d\n" % (generation, population)
+def _row(values: Iterable[int]) -> bytes:
+    return ",".join(map(str, values)).encode() + b"\n"

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot
-from fastlife._engines import Engine, Options, Outlook
+from fastlife._engines import Engine, Observable, Options, Outlook
 from fastlife._engines.choice import choose
 from fastlife._rules.boundary import Boundary
 from fastlife._run.hooks import Hook, Observations
@@ -75,7 +75,7 @@ class SlabRun(Run):
     def _first_engine(self, snapshot: Snapshot, generations: int | None) -> Engine:
         return SlabEngine(self.team, snapshot, self.options)
 
-    def _choose_again(self, generations: int) -> None:
+    def _choose_again(self, generations: int, observables: tuple[Observable, ...]) -> None:
         """Each rank's own run does that."""
 
 

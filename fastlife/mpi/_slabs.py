@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
+from collections.abc import Callable
+from typing import Self
 
 from fastlife._base import memory
 from fastlife._base.errors import FastlifeError, LimitError, VerificationError
@@ -58,6 +61,15 @@ class SlabEngine(Engine):
 
     def write(self, top: int, left: int, board: Cells) -> None:
         raise FastlifeError("a board that ranks share cannot be edited")
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+
+        def copy_local() -> None:
+            twin.local = self.local and self.local.copy()
+
+        self.team.each(copy_local)
+        return twin
 
     def read_own(self, box: Box) -> Bitmap:
         assert self.local
@@ -127,12 +139,19 @@ class _Rows(Cells):
 class _SharedBoard(Cells):
     """The whole board. All ranks together can count it, but each can read only its own rows."""
 
-    def __init__(self, engine: SlabEngine) -> None:
+    def __init__(self, engine: SlabEngine, read: Callable[[Box], Bitmap] | None = None) -> None:
         self._engine, self.shape, self.layers = engine, engine.shape, engine.layers
-        self._own = engine.layout.slab(engine.team.rank)
+        self._own, self._read = engine.layout.slab(engine.team.rank), read or engine.read_own
 
     def read(self, box: Box) -> Bitmap:
-        return self._engine.read_own(box)
+        return self._read(box)
+
+    def frozen(self) -> Cells:
+        rows = _Rows(self, self._own, self._own).frozen()
+        return _SharedBoard(self._engine, lambda box: rows.read(box.moved(-self._own.start, 0)))
+
+    def differing(self, other: Cells) -> Cells:
+        return _SharedBoard(self._engine, super().differing(other).read)
 
     def population(self) -> int:
         return sum(self._engine.team.each(_Rows(self, self._own, self._own).population))

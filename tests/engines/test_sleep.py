@@ -31,7 +31,7 @@ RULES = ["B3/S23", "B0123478/S01234678", "B017/S1", "345/3/6", "B2/S34H"]
 def sleeping(board, **options):
     with fakes.table(SleepingEngine):
         grid = fl.Grid(board, **options)
-    grid._run._choose_again = lambda generations: None
+    grid._run._choose_again = lambda *_: None
     return grid
 
 

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from fastlife._engines.engine import Options, Problem
 from fastlife._engines.stack.draws import draw_table
 from fastlife._engines.stack.engine import NO_COUNTS
 from fastlife._engines.stack.layout import ELAPSED, START, STOP, TOP, Integers, Words, new_parts
-from fastlife._engines.stack.measures import Tally, new_counters, read_counters
+from fastlife._engines.stack.measures import Tally, new_counters, read_counters, tally_table
 from fastlife._jit.stalls import StallGuard
 from fastlife._kernels.stencil import stencil
 from fastlife._kernels.vectors import LINE_CELLS
@@ -74,11 +74,11 @@ class Bands:
         self._halos, self._owners = self._find_halos(shown)
         self._fresh_until = 0  # the generation at which the halos are used up
 
-        self._workers = min(options.workers, count)
-        self._most = max(1, CALL_LINES * self._workers // (count * rows * lines))
+        self.workers = min(options.workers, count)
+        self._most = max(1, CALL_LINES * self.workers // (count * rows * lines))
         self._stencil, self._guard = stencil(problem.transition, "board"), StallGuard()
-        self._scratch = memory.zeros((self._workers, stack.SCRATCH_WORDS), np.uint64)
-        self._places = np.arange(count) % self._workers  # so that no two workers add to one count
+        self._scratch = memory.zeros((self.workers, stack.SCRATCH_WORDS), np.uint64)
+        self._places = np.arange(count) % self.workers  # so that no two workers add to one count
         self.write(0, 0, cells)
 
     @property
@@ -92,7 +92,7 @@ class Bands:
             limit = min(limit, max(self._fresh_until - self.elapsed, 0) or self.halo)
         return min(limit, self._most)
 
-    def advance(self, limit: int, tally: Tally = Tally(), counts: Integers = NO_COUNTS) -> None:  # noqa: B008
+    def advance(self, limit: int, tallies: Sequence[Tally] = (), counts: Integers = NO_COUNTS) -> None:
         """Step up to `limit` generations. `counts` is from `new_counts` or `new_counters`."""
         first, generations = self.elapsed, self.reach(limit)
         if self.halo and self._fresh_until <= first:
@@ -100,26 +100,26 @@ class Bands:
             current[self._halos[0], :, :, self._halos[1]] = current[self._owners[0], :, :, self._owners[1]]
             self._fresh_until = first + self.halo
         frames = self._frames, self._layout.table, self._stencil.address, self._places, self._scratch
-        extras = self._parts, self._draws, tally, counts, self._places
+        extras = self._parts, self._draws, tally_table(tallies), counts, self._places
 
         def run(alone: bool) -> int:
-            stack.step_frames(1 if alone else self._workers, *frames, first, first + generations, *extras)
+            stack.step_frames(1 if alone else self.workers, *frames, first, first + generations, *extras)
             return generations
 
         self._guard.run(run)
 
-    def new_counts(self, samples: int) -> Integers:
-        """Room for a series, which is the sum of the columns."""
-        memory.require(8 * samples * self._workers, "the series")
-        return np.zeros((samples, self._workers), np.int64)
+    def new_counts(self, samples: int, series: int = 1) -> Integers:
+        """Room for some series. Each is the sum of a column for each worker."""
+        memory.require(8 * samples * series * self.workers, "the series")
+        return np.zeros((samples, series * self.workers), np.int64)
 
     def new_counters(self, generations: int) -> Integers:
         return new_counters(len(self._frames), self._layout, generations)
 
     def read_counters(self, counters: Integers, out: Integers) -> None:
-        numbers = np.empty((self._workers, 64), np.int64)
+        numbers = np.empty((self.workers, 64), np.int64)
         frames = self._layout.table, self._parts, self._tops
-        read_counters(self._workers, counters, *frames, self.elapsed, numbers, out[np.newaxis])
+        read_counters(self.workers, counters, *frames, self.elapsed, numbers, out[np.newaxis])
 
     def read(self, box: Box) -> Bitmap:
         window = Bitmap.empty(box.shape, self.layers)

@@ -1,4 +1,4 @@
-"""The packed engine for a board under noise."""
+"""The packed engine for a board under noise, or whose activity is observed."""
 
 from __future__ import annotations
 
@@ -9,11 +9,23 @@ from numpy.typing import NDArray
 
 from fastlife._cells import Bitmap, Box, Cells
 from fastlife._engines.bands.bands import Bands
-from fastlife._engines.engine import BOARD, SURFACE, Engine, Observable, Options, Outlook, Problem, population
-from fastlife._engines.stack.measures import POPULATION, Tally
+from fastlife._engines.engine import (
+    BOARD,
+    SURFACE,
+    Engine,
+    Observable,
+    Options,
+    Outlook,
+    Problem,
+    changes,
+    population,
+)
+from fastlife._engines.stack.measures import CHANGES, POPULATION, Tally
 
 # The reference takes several times longer over a generation with noise, so it checks no more at once.
 MOST_DEPTH = 8
+# In the order in which the kernel can take them.
+MEASURES = {changes: CHANGES, population: POPULATION}
 
 
 class BandEngine(Engine):
@@ -25,7 +37,7 @@ class BandEngine(Engine):
 
     @classmethod
     def suits(cls, problem: Problem, outlook: Outlook) -> bool:
-        return problem.noise is not None
+        return problem.noise is not None or changes in outlook.observables
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
@@ -43,11 +55,17 @@ class BandEngine(Engine):
         self._bands.advance(limit)
 
     def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
-        if observables != (population,):
+        if not MEASURES.keys() >= set(observables):
             return super().observe(limit, observables)
-        counts = self._bands.new_counts(self._bands.reach(limit))
-        self._bands.advance(limit, Tally.of(POPULATION)._replace(start=self.elapsed + 1), counts)
-        return np.asarray(counts.sum(axis=1)[np.newaxis])
+        bands = self._bands
+        tallies = [
+            Tally.of(measure)._replace(start=self.elapsed + 1, column=observables.index(each) * bands.workers)
+            for each, measure in MEASURES.items()
+            if each in observables
+        ]
+        counts = bands.new_counts(bands.reach(limit), len(observables))
+        bands.advance(limit, tallies, counts)
+        return np.asarray(counts.reshape(len(counts), len(observables), -1).sum(axis=2).T)
 
     def cells(self) -> Cells:
         return _BandCells(self._bands)

@@ -14,7 +14,7 @@ from fastlife._engines import stack
 from fastlife._engines.stack import NEVER, SLOTS
 from fastlife._engines.stack.draws import draw_table
 from fastlife._engines.stack.layout import new_parts
-from fastlife._engines.stack.measures import Measure, Tally, new_counters, read_counters
+from fastlife._engines.stack.measures import Measure, Tally, new_counters, read_counters, tally_table
 from fastlife._kernels.stencil import stencil
 from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 from fastlife._rules import Transition
@@ -108,17 +108,17 @@ class StackEngine:
         return out
 
     def step(self, generations: int) -> None:
-        self._step(generations, Tally(), NO_COUNTS, _NO_PLACES)
+        self._step(generations, [], NO_COUNTS, _NO_PLACES)
 
     def count(self, measure: Measure, every: int, counts: Integers, places: Integers) -> None:
         """Just after `load`, step until each of the zeroed counts[k, places[b]] has sample k of board b."""
-        self._step(measure.start + (len(counts) - 1) * every, Tally.of(measure, every), counts, places)
+        self._step(measure.start + (len(counts) - 1) * every, [Tally.of(measure, every)], counts, places)
 
     def heat(self, measure: Measure, generations: int, out: Integers) -> None:
         """Just after `load`, step and write each cell's count to C-contiguous `out`."""
         layout, workers = self._layout, self._workers_for(64)
         counters = new_counters(len(self._frames), layout, generations)
-        self._step(generations, Tally.of(measure), counters, _NO_PLACES)
+        self._step(generations, [Tally.of(measure)], counters, _NO_PLACES)
         tops, numbers = (
             np.arange(len(counters)) * layout.slots * layout.height,
             np.empty((workers, 64), np.int64),
@@ -149,8 +149,8 @@ class StackEngine:
             packed = Bitmap.from_states(boards.reshape(-1, self._shape[1]), self._layers)
             rows[...] = packed.words.reshape(rows.shape)
 
-    def _step(self, generations: int, tally: Tally, counts: Integers, places: Integers) -> None:
-        extras = self._parts, self._draws, tally, counts, places
+    def _step(self, generations: int, tallies: list[Tally], counts: Integers, places: Integers) -> None:
+        extras = self._parts, self._draws, tally_table(tallies), counts, places
         for workers, first, last in self._calls(generations):
             stack.step_frames(workers, *self._arguments(), first, last, *extras)
 

@@ -11,6 +11,7 @@ carry goes to the next digit in the same way. So a generation touches two digits
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,16 +54,21 @@ POPULATION, CHANGES, DISTANCE = Measure(ZERO), Measure(PREVIOUS), Measure(PARTNE
 class Tally(NamedTuple):
     """A measure at generations `start`, `start + every` and so on, in the form that `step_frames` takes."""
 
-    address: int = 0
-    against: int = ZERO
-    per_cell: int = 0
-    start: int = 0
-    every: int = 1
+    address: int
+    against: int
+    per_cell: int
+    start: int
+    every: int
+    column: int = 0  # of the counts, from which places are numbered
 
     @classmethod
     def of(cls, measure: Measure, every: int = 1) -> Tally:
         address = _address(_add_over_time if measure.per_cell else _add_over_boards)
         return cls(address, measure.against, int(measure.per_cell), measure.start, every)
+
+
+def tally_table(tallies: Sequence[Tally]) -> Integers:
+    return np.array(tallies, np.int64).reshape(-1, len(Tally._fields))
 
 
 @functools.cache

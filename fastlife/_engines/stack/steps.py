@@ -1,4 +1,4 @@
-"""Steps every frame of a batch, with noise and a measure if asked. Both are compiled only if they are."""
+"""Steps every frame of a batch, with noise and measures if asked. Both are compiled only if they are."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from fastlife._engines.stack.layout import BOARD, ELAPSED, GENERATION, TOP, Inte
 from fastlife._engines.stack.measures import PARTNER, PREVIOUS, Tally
 from fastlife._jit import plain_loops
 from fastlife._kernels.calls import call, parallel
-from fastlife._kernels.pointers import offset, pointer
+from fastlife._kernels.pointers import offset, pointer, read_record
 
 
 @parallel
@@ -24,7 +24,7 @@ def step_frames(
     last: int,
     parts: Integers,
     draws: Words,
-    tally: Tally,
+    tallies: Integers,
     counts: Integers,
     places: Integers,
 ) -> None:
@@ -32,7 +32,8 @@ def step_frames(
 
     Generation g of frame f is in `frames[f, g % 2]`, and that of its partner, if it has one, in
     `frames[f, 2 + g % 2]`. `rules` has the rule bits of each board. Sample k of board b is added to
-    `counts[k, places[b]]`, or for a measure of each cell, to the counters `counts[f]`.
+    `counts[k, places[b]]`, or for a measure of each cell, to the counters `counts[f]`. A tally may
+    overwrite the generation before, so one that looks at it must come first.
     """
     frame, rule_bits, size = make_frame(table), pointer(scratch[worker]), frames.shape[2]
     sums, fields = offset(rule_bits, RULE_BIT_WORDS), pointer(table)
@@ -50,17 +51,15 @@ def step_frames(
                         number = part[GENERATION + run] + generation - 1
                         call(draws[0], source, target, fields, pointer(draws), part[BOARD], number, part[TOP])
                 old, new = new, old
-            since = generation - tally.start
-            if (
-                tally.address
-                and since >= 0
-                and since % tally.every == 0
-                and (generation > first or first == 0)
-            ):
-                sample = since // tally.every
-                out = offset(pointer(counts), (index if tally.per_cell else sample) * counts.shape[1])
-                other = (
-                    new if tally.against == PREVIOUS else offset(old, 2 * size * (tally.against == PARTNER))
+            for number in range(len(tallies) if generation > first or first == 0 else 0):
+                tally = read_record(Tally, pointer(tallies[number]))
+                sample, remainder = divmod(generation - tally.start, tally.every)
+                if sample < 0 or remainder:
+                    continue
+                out = offset(
+                    pointer(counts), (index if tally.per_cell else sample) * counts.shape[1] + tally.column
                 )
+                partner = offset(old, 2 * size * (tally.against == PARTNER))
+                other = new if tally.against == PREVIOUS else partner
                 call(tally.address, old, other, new, fields, part, sums, out, own_places, count, sample)
         part[ELAPSED] = last
