@@ -274,3 +274,18 @@ def test_a_census_counts_every_generation(board, rule, generations, backend):
         assert counts == [twin.step().population for _ in range(generations)]
         assert grid.generation == twin.generation
         assert grid == twin
+
+
+@tile_backends
+@pytest.mark.parametrize("asleep_for", [10, 11])
+def test_single_cells_wake_their_tiles_and_the_last_write_wins(asleep_for, backend):
+    rows, columns, states = np.random.default_rng(1).integers(
+        [[-35], [-35], [0]], [[35], [35], [3]], (3, 3000)
+    )
+    grid = placed(np.zeros((1, 1)), rule=BRAIN, backend=backend).step(asleep_for)
+    grid[rows, columns] = states
+    grid[2**40, -32] = grid[2**40 + 1, -32] = 1
+    written = dict(zip(zip(rows.tolist(), columns.tolist(), strict=True), states.tolist(), strict=True))
+    written |= {(2**40, -32): 1, (2**40 + 1, -32): 1}
+    assert cells(grid) == {place: state for place, state in written.items() if state}
+    step_and_check(grid, 3)

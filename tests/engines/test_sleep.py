@@ -1,5 +1,6 @@
 """Quiet boards: the engine that lets them sleep, the moves to and from it, and whole boards that repeat."""
 
+import math
 import tracemalloc
 from unittest import mock
 
@@ -70,6 +71,7 @@ def eager(monkeypatch):
     monkeypatch.setattr(watch, "startup_seconds", lambda *_: 0)
     for name in ("SAMPLE_SECONDS", "SAMPLE_GROWTH"):
         monkeypatch.setattr(watch, name, 0)
+    monkeypatch.setattr(watch, "SAMPLING_SHARE", math.inf)
 
 
 @pytest.fixture
@@ -203,13 +205,14 @@ def test_the_engine_needs_little_beyond_its_two_buffers():
     assert peak < 4 * side * watch.BYTES_PER_EDGE_CELL
 
 
-def test_settle_and_populations_find_the_same_on_a_sleeping_board(eager):
-    board = random_board((96, 128))
-    counts, fate = fl.populations(board, 5000, boundary="wrap"), fl.settle(board, 9000, boundary="wrap")
-    assert fate.settled
-    for grid in (sleeping(board, boundary="wrap"), fl.Grid(board, boundary="wrap")):
-        assert_array_equal(fl.populations(grid, 5000), counts)
-        assert fl.settle(grid, 9000) == fate
+def test_settle_and_populations_find_the_same_on_a_sleeping_board():
+    board, found = random_board((96, 128)), []
+    for kind in (DenseEngine, SleepingEngine):
+        with fakes.table(kind):
+            grid = fl.Grid(board, boundary="wrap")
+            found.append((fl.populations(grid, 5000).tolist(), fl.settle(grid, 9000)))
+    assert found[0] == found[1]
+    assert found[0][1].settled
 
 
 class TestVerification:

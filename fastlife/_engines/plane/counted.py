@@ -36,6 +36,8 @@ def run_step(
     tiles = pool.queues[parity, : pool.state[QUEUED + parity]]
     job = pool.bits, parity, pool.links[parity], tiles, pool.changes, radius, plan, scratch
     share(team, workers, _visit, job)
+    for tile in tiles:
+        pool.queued[parity, tile] = 0
     finish_step(pool)
 
 

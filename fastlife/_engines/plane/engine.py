@@ -30,6 +30,7 @@ from fastlife._engines.plane.pool import (
     QUEUED,
     TILES,
     VISITS,
+    find_used,
     move_tiles,
     new_pool,
     room_needed,
@@ -46,6 +47,8 @@ SPARE_TILES = 1024
 VISITS_PER_TIDY = 2048
 # Moving this many takes under 0.1 s, so that Ctrl-C is prompt.
 TILES_PER_MOVE = 1 << 16
+# Fewer tiles than the first stay in the cache. A visit takes as long as reading the flags of the second.
+CROWD, TILES_PER_VISIT = 1000, 1024
 
 
 class _TilePlane(Engine):
@@ -144,7 +147,8 @@ class _TilePlane(Engine):
     def _tidy(self, room: int) -> None:
         """Move to a new pool, leaving behind the tiles that are empty and asleep."""
         old, count = self._pool, self._pool.state[TILES]
-        used = old.queued[:, :count].any(axis=0) | old.bits[:, :count].any(axis=(0, 2, 3))
+        used = np.empty(count, np.uint8)
+        find_used(old, used)
         tiles = in_reading_order(old, np.flatnonzero(used))
         capacity = 2 * len(tiles) + room + SPARE_TILES
         # A pool that has room does not grow, so a pattern that fits max_memory goes on fitting.
@@ -188,14 +192,16 @@ class PackedPlane(_TilePlane):
         self._run(self._calls.steps_within(limit, self._awake), self._calls.no_growth)
 
     def _run(self, steps: int, growth: NDArray[np.int64]) -> None:
+        crowded = self._awake >= max(CROWD, int(self._pool.state[TILES]) // TILES_PER_VISIT)
         even, odd = (
-            packed.tile_loop(self._transitions[parity], parity, growth.size > 0) for parity in (0, 1)
+            packed.waking_loop(self._transitions[parity], parity, growth.size > 0, crowded)
+            for parity in (0, 1)
         )
         pool, loops = self._pool, (even.address, odd.address)
 
         def run(workers: int, visits: int, least: int) -> int:
             before = pool.state[VISITS]
-            packed.run_steps(workers, pool, loops, steps, visits, least, growth)
+            packed.run_steps(workers, pool, loops, crowded, steps, visits, least, growth)
             return int(pool.state[VISITS] - before)
 
         self._calls.run(run, self._awake)

@@ -1,6 +1,8 @@
 """Steps tiles with the rule's circuit, in a loop that is generated for each rule and parity.
 
-The loop is called as `call(address, source, target, links, queue, changes, visits)`.
+The engine's loop also wakes the readers of what changed, in one of two ways. For a few tiles, it adds each
+reader to the next queue. For a crowd it only sets their flags, so that several workers can run it at once.
+The queue is then made from those, in the order of memory.
 """
 
 from __future__ import annotations
@@ -13,13 +15,15 @@ from numpy.typing import NDArray
 from fastlife._engines.plane.pool import (
     AT_LIMIT,
     ELAPSED,
+    NO_TILE,
     QUEUED,
     VISITS,
     Pool,
     finish_step,
+    queue_in_order,
     room_needed,
 )
-from fastlife._engines.plane.visits import Visits
+from fastlife._engines.plane.visits import ACROSS, AHEAD, DIAGONAL, DOWN, Visits
 from fastlife._jit import inline, plain_loops
 from fastlife._jit.internals import cgutils
 from fastlife._kernels.calls import call, coordinator, share
@@ -28,8 +32,20 @@ from fastlife._kernels.pointers import Pointer, offset, pointer
 from fastlife._rules import Transition
 
 
+def waking_loop(transition: Transition, parity: int, counting: bool, crowded: bool) -> Routine:
+    """The loop for steps from `parity`.
+
+    It takes the source, target, links, flags, next flags, next queue, tiles, changes and number of visits.
+    The result's low 32 bits say how many it queued. If `counting`, the rest are the change in population.
+    """
+    return routine(emit_waking_loop, transition, parity, counting, crowded)
+
+
 def tile_loop(transition: Transition, parity: int, counting: bool) -> Routine:
-    """The loop for steps from `parity`. If `counting`, it returns the change in the buffers' population."""
+    """For callers that do the waking: `call(address, source, target, links, tiles, changes, visits)`.
+
+    Each visit's change is a byte, with a bit for each link to wake. The result is the change in population.
+    """
     return routine(emit_tile_loop, transition, parity, counting)
 
 
@@ -40,6 +56,7 @@ def run_steps(
     workers: int,
     pool: Pool,
     loops: tuple[int, int],
+    crowded: bool,
     steps: int,
     visits: int,
     least: int,
@@ -47,21 +64,30 @@ def run_steps(
 ) -> None:
     """Take up to `steps`, until `visits` are made, all sleeps, or the pool needs attention.
 
-    A worker gets at least `least` tiles. If `growth` has columns, `growth[worker, step]` gets
-    what its loop returned.
+    In a crowd, a worker gets at least `least` tiles. If `growth` has columns, `growth[worker, step]`
+    gets the change in population since two generations before.
     """
     state = pool.state
     last_visit = state[VISITS] + visits
     for step in range(steps):
         parity = state[ELAPSED] & 1
-        length = state[QUEUED + parity]
+        length, queued = state[QUEUED + parity], offset(pointer(state), QUEUED + 1 - parity)
         halted = step > 0 and (state[QUEUED] + state[QUEUED + 1] == 0 or state[AT_LIMIT] != 0)
         if halted or state[VISITS] > last_visit or room_needed(state) > len(pool.keys):
             return
         buffers = pointer(pool.bits[parity]), pointer(pool.bits[1 - parity]), pointer(pool.links[parity])
-        lists = pointer(pool.queues[parity]), pointer(pool.changes)
-        sharers = min(workers, length // least) if length >= 2 * least else 1
-        share(team, sharers, _visit, (loops[parity], buffers, lists, length, growth, step))
+        flags = pointer(pool.queued[parity]), pointer(pool.queued[1 - parity])
+        lists = (
+            offset(pointer(pool.queues[1 - parity]), queued[0]),
+            pointer(pool.queues[parity]),
+            pointer(pool.changes),
+        )
+        sharers = min(workers, length // least) if crowded and length >= 2 * least else 1
+        flags[1][NO_TILE] = 1  # so that it is never queued
+        share(team, sharers, _visit, (loops[parity], buffers, flags, lists, length, queued, growth, step))
+        flags[1][NO_TILE] = 0
+        if crowded:
+            queue_in_order(pool, 1 - parity)
         finish_step(pool)
 
 
@@ -71,31 +97,81 @@ def _visit(
     workers: int,
     loop: int,
     buffers: tuple[Pointer, ...],
+    flags: tuple[Pointer, ...],
     lists: tuple[Pointer, ...],
     length: int,
+    queued: Pointer,
     growth: NDArray[np.int64],
     step: int,
 ) -> None:
     start, stop = 0, length
     if workers > 1:  # Two divisions take as long as a tile.
         start, stop = length * worker // workers, length * (worker + 1) // workers
-    (source, target, links), (queue, changes) = buffers, lists
-    grown = call(loop, source, target, links, offset(queue, start), offset(changes, start), stop - start)
+    (source, target, links), (next_queue, tiles, changes) = buffers, lists
+    tiles, changes = offset(tiles, start), offset(changes, start)
+    result = call(loop, source, target, links, flags[0], flags[1], next_queue, tiles, changes, stop - start)
+    if workers == 1:
+        queued[0] += result & 0xFFFFFFFF
     if growth.shape[1]:
-        growth[worker, step] = grown
+        growth[worker, step] = result >> 32
 
 
 def emit_tile_loop(target: Target, transition: Transition, parity: int, counting: bool) -> Any:
     """The LLVM module of `tile_loop`."""
-    rows = INT.as_pointer()
-    builder, arguments = new_function(target, rows, rows, rows, rows, BYTE.as_pointer(), WORD)
-    source, destination, links, queue, changes, visits = arguments
+    builder, arguments = new_function(target, *[INT.as_pointer()] * 4, BYTE.as_pointer(), WORD)
+    source, destination, links, tiles, changes, visits = arguments
     body = Visits(builder, target, transition, parity, counting)
     with cgutils.for_range(builder, visits) as loop:
-        tile = builder.load(builder.gep(queue, [loop.index]))
-        slots = builder.gep(links, [builder.mul(builder.zext(tile, WORD), WORD(4))])
-        inputs = [tile, *(builder.load(builder.gep(slots, [WORD(link)])) for link in (1, 2, 3))]
-        change = body.visit([body.tile_in(source, each) for each in inputs], body.tile_in(destination, tile))
+        tile = body.item(tiles, loop.index)
+        inputs = [body.tile_in(source, each) for each in body.linked(links, tile)]
+        change = BYTE(0)
+        for link, bit in enumerate(body.visit(inputs, body.tile_in(destination, tile))):
+            change = builder.or_(change, builder.shl(builder.zext(bit, BYTE), BYTE(link)))
         builder.store(change, builder.gep(changes, [loop.index]))
     builder.ret(body.growth())
+    return builder.module
+
+
+def emit_waking_loop(
+    target: Target, transition: Transition, parity: int, counting: bool, crowded: bool
+) -> Any:
+    """The LLVM module of `waking_loop`."""
+    ints, bytes_ = INT.as_pointer(), BYTE.as_pointer()
+    builder, arguments = new_function(target, ints, ints, ints, bytes_, bytes_, ints, ints, bytes_, WORD)
+    source, destination, links, flags, next_flags, next_queue, tiles, changes, visits = arguments
+    body = Visits(builder, target, transition, parity, counting)
+    queued = cgutils.alloca_once_value(builder, WORD(0))
+
+    def enqueue_if(changed: Any, tile: Any, length: Any) -> Any:
+        """With no branch: the tile is written anyway, and then perhaps kept."""
+        flag = builder.gep(next_flags, [tile])
+        before = builder.zext(builder.load(flag), WORD)
+        after = builder.or_(before, builder.zext(changed, WORD))
+        builder.store(builder.trunc(after, BYTE), flag)
+        builder.store(builder.trunc(tile, INT), builder.gep(next_queue, [length]))
+        return builder.add(length, builder.sub(after, before))
+
+    with cgutils.for_range(builder, visits) as loop:
+        if crowded:
+            later = body.item(tiles, builder.add(loop.index, WORD(AHEAD)))
+            body.prefetch(body.tile_in(source, later), body.tile_in(source, body.linked(links, later)[DOWN]))
+            body.prefetch(body.tile_in(destination, later))
+        tile = body.item(tiles, loop.index)
+        inputs = body.linked(links, tile)
+        builder.store(BYTE(0), builder.gep(flags, [tile]))
+        changed = body.visit([body.tile_in(source, each) for each in inputs], body.tile_in(destination, tile))
+        length = builder.load(queued)
+        for bit, reader in zip(changed, inputs, strict=True):
+            if crowded:
+                body.wake_if(bit, builder.gep(next_flags, [reader]))
+            else:
+                length = enqueue_if(bit, reader, length)
+        builder.store(length, queued)
+        for link in (ACROSS, DOWN, DIAGONAL):
+            # This is true only for a change, and NO_TILE. `finish_step` will make the tile.
+            is_missing = builder.icmp_unsigned("<", inputs[link], builder.zext(changed[link], WORD))
+            with builder.if_then(is_missing, likely=False):
+                change = builder.gep(changes, [loop.index])
+                builder.store(builder.or_(builder.load(change), BYTE(1 << link)), change)
+    builder.ret(builder.or_(builder.shl(body.growth(), WORD(32)), builder.load(queued)))
     return builder.module

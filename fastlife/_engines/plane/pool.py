@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, TILE
-from fastlife._engines.plane.visits import ACROSS, DIAGONAL, DOWN, ITSELF
+from fastlife._engines.plane.visits import ACROSS, AHEAD, DIAGONAL, DOWN, ITSELF
 from fastlife._jit import inline, lean_kernel, plain_loops
-from fastlife._kernels.pointers import Pointer, pointer
-from fastlife._kernels.vectors import LINE_BYTES, load, pack_bytes, store, trailing_zeros
+from fastlife._kernels.pointers import pointer
+from fastlife._kernels.vectors import LINE_BYTES, any_set, load, pack_bytes, splat, store, trailing_zeros
 
 # Positions in `Pool.state`. The length of queue p is at QUEUED + p.
 TILES, ELAPSED, VISITS, AT_LIMIT, LOOSE_LINKS, QUEUED = range(6)
@@ -25,8 +25,6 @@ NO_TILE = 0
 LAST_KEY = LIMIT // TILE - 3
 # Positions in `links`, four to a tile, must fit in 32 bits.
 MAX_TILES = 1 << 30
-# With fewer tiles awake than this they stay in the cache, and their order does not matter.
-_CROWD = 1024
 _FLAGS_AT_ONCE = 64
 
 
@@ -35,10 +33,9 @@ class Pool(NamedTuple):
 
     bits: NDArray[np.uint32]  # (2, capacity, layers, 32)
     links: NDArray[np.int32]  # (2, capacity, 4)
-    queues: NDArray[np.int32]  # (2, capacity)
+    queues: NDArray[np.int32]  # (2, capacity and some more)
     queued: NDArray[np.uint8]  # (2, capacity and some zeros): whether a tile is in the queue
-    changes: NDArray[np.uint8]  # (capacity,): for each visit of a step, a bit for each link to wake
-    woken: NDArray[np.uint32]  # (4 * capacity,): those links, as positions in `links`
+    changes: NDArray[np.uint8]  # for each visit of a step, a bit for each link still to wake; else zeros
     keys: NDArray[np.int64]  # (capacity, 2): row and column, in tiles
     table: NDArray[np.int32]  # open addressing, at most half full
     state: NDArray[np.int64]
@@ -50,10 +47,9 @@ def new_pool(capacity: int, layers: int, max_memory: int | None) -> Pool:
     layout = (
         ((2, capacity, layers, TILE), np.uint32),
         ((2, capacity, 4), np.int32),
-        ((2, capacity), np.int32),
+        ((2, capacity + AHEAD), np.int32),
         ((2, capacity + _FLAGS_AT_ONCE), np.uint8),
-        ((capacity,), np.uint8),
-        ((4 * capacity,), np.uint32),
+        ((capacity + _FLAGS_AT_ONCE,), np.uint8),
         ((capacity, 2), np.int64),
         ((2 << (capacity - 1).bit_length(),), np.int32),
         ((QUEUED + 2,), np.int64),
@@ -106,12 +102,6 @@ def _towards(parity: int, link: int) -> tuple[int, int]:
 
 
 @inline
-def _neighbour(pool: Pool, parity: int, tile: int, link: int) -> int:
-    down, across = _towards(parity, link)
-    return tile_at(pool, pool.keys[tile, 0] + down, pool.keys[tile, 1] + across)
-
-
-@inline
 def _enqueue(pool: Pool, parity: int, tile: int) -> None:
     if not pool.queued[parity, tile]:
         pool.queued[parity, tile] = 1
@@ -129,49 +119,40 @@ def room_needed(state: NDArray[np.int64]) -> int:
 
 @inline
 def finish_step(pool: Pool) -> None:
-    """Queue the tiles that the step's changes affect, and count the generation."""
+    """Queue the tiles that `changes` names, making any that are missing, and count the generation."""
     parity = pool.state[ELAPSED] & 1
-    visits, length = pool.state[QUEUED + parity], pool.state[QUEUED + 1 - parity]
-    # Changes are too random to predict, so the loops write first and then decide whether to keep it.
-    visited, was_queued = pointer(pool.queues[parity]), pointer(pool.queued[parity])
-    changes, woken, count = pointer(pool.changes), pointer(pool.woken), 0
-    for visit in range(visits):
-        tile, change = visited[visit], changes[visit]
-        was_queued[tile] = 0
-        for link in range(4):
-            woken[count] = 4 * tile + link
-            count += change >> link & 1
-    links, queued = pointer(pool.links[parity]), pointer(pool.queued[1 - parity])
-    for index in range(count):
-        slot = woken[index]
-        if links[slot] == NO_TILE:
-            _neighbour(pool, parity, slot >> 2, slot & 3)
-        tile = links[slot]
-        woken[index] = tile * (1 - queued[tile])
-        queued[tile] = 1
-    queue = pointer(pool.queues[1 - parity])
-    if count >= _CROWD and count * _FLAGS_AT_ONCE > pool.state[TILES]:
-        length = _list_in_order(queued, pool.state[TILES], queue)
-    else:
-        for index in range(count):
-            queue[length] = woken[index]
-            length += woken[index] != NO_TILE
-    pool.state[QUEUED + parity], pool.state[QUEUED + 1 - parity] = 0, length
+    visits = pool.state[QUEUED + parity]
+    for first in range(0, visits, _FLAGS_AT_ONCE):
+        pending = pack_bytes(pointer(pool.changes), first)
+        while pending:
+            visit = first + trailing_zeros(pending)
+            pending &= pending - np.uint64(1)
+            tile = pool.queues[parity, visit]
+            for link in range(4):
+                if pool.changes[visit] >> link & 1:
+                    down, across = _towards(parity, link)
+                    _enqueue(
+                        pool,
+                        1 - parity,
+                        tile_at(pool, pool.keys[tile, 0] + down, pool.keys[tile, 1] + across),
+                    )
+            pool.changes[visit] = 0
+    pool.state[QUEUED + parity] = 0
     pool.state[VISITS] += visits
     pool.state[ELAPSED] += 1
 
 
 @inline
-def _list_in_order(queued: Pointer, tiles: int, queue: Pointer) -> int:
-    """Queue the flagged tiles in the order of their memory, which they would otherwise slowly lose."""
-    length = 0
-    for first in range(0, tiles, _FLAGS_AT_ONCE):
+def queue_in_order(pool: Pool, parity: int) -> None:
+    """Make a queue from its flags, in the order of the tiles' memory."""
+    queued, queue, length = pointer(pool.queued[parity]), pointer(pool.queues[parity]), 0
+    for first in range(0, pool.state[TILES], _FLAGS_AT_ONCE):
         flags = pack_bytes(queued, first)
         while flags:
             queue[length] = first + trailing_zeros(flags)
             length += 1
             flags &= flags - np.uint64(1)
-    return length
+    pool.state[QUEUED + parity] = length
 
 
 @inline
@@ -223,6 +204,18 @@ def find_tiles(pool: Pool, top: int, left: int, found: NDArray[np.int32]) -> Non
     for row in range(found.shape[0]):
         for column in range(found.shape[1]):
             found[row, column] = pool.table[_slot(pool.keys, pool.table, top + row, left + column)]
+
+
+@lean_kernel
+@plain_loops
+def find_used(pool: Pool, used: NDArray[np.uint8]) -> None:
+    """Say of each of the first tiles whether it is awake or holds a cell, at either parity."""
+    size, even, odd = pool.bits[0, 0].size, pointer(pool.bits[0]), pointer(pool.bits[1])
+    for tile in range(len(used)):
+        cells = splat(0)
+        for row in range(tile * size, (tile + 1) * size, LINE_BYTES // 4):
+            cells |= load(even, row) | load(odd, row)
+        used[tile] = any_set(cells) | pool.queued[0, tile] | pool.queued[1, tile]
 
 
 @lean_kernel

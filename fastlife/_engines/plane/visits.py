@@ -11,13 +11,17 @@ from typing import Any
 
 from fastlife._cells import TILE
 from fastlife._jit.internals import cgutils
-from fastlife._kernels.native import BYTE, WORD, Target
+from fastlife._kernels.native import BYTE, WORD, Target, emit_prefetch
 from fastlife._kernels.vector_logic import VectorLogic
+from fastlife._kernels.vectors import LINE_BYTES
 from fastlife._rules import Transition
 from fastlife._rules.circuits import Cell, Circuit, Gate, rule_circuit
+from fastlife._rules.circuits.circuit import CHOOSE
 
 # The four tiles that a visit reads, and the bits of a change. Bit 0 steps across and bit 1 steps down.
 ITSELF, ACROSS, DOWN, DIAGONAL = range(4)
+# A loop fetches the tile that it will visit so much later. Its list must be readable that far past the end.
+AHEAD = 8
 
 
 class Visits:
@@ -30,15 +34,29 @@ class Visits:
         self._logic = VectorLogic(builder, target, 32)
         self._circuit = rule_circuit(transition, self._logic.fan_in)
         self._growth = cgutils.alloca_once_value(builder, self._logic.constant(0))
+        self._unread = cgutils.alloca_once(builder, BYTE)
+        self._rotates = self._logic.fan_in == 3 and "+avx512vbmi2" not in target.features
+
+    def item(self, array: Any, index: Any) -> Any:
+        return self._builder.zext(self._builder.load(self._builder.gep(array, [index])), WORD)
+
+    def linked(self, links: Any, tile: Any) -> list[Any]:
+        """The tile and the three that it reads, from a table with four slots for each."""
+        slots = self._builder.gep(links, [self._builder.mul(tile, WORD(4))])
+        return [tile, *(self.item(slots, WORD(link)) for link in (ACROSS, DOWN, DIAGONAL))]
 
     def tile_in(self, buffer: Any, tile: Any) -> Any:
         words = WORD(TILE * len(self._circuit.outputs))
-        return self._builder.gep(buffer, [self._builder.mul(self._builder.zext(tile, WORD), words)])
+        return self._builder.gep(buffer, [self._builder.mul(tile, words)])
 
-    def visit(self, inputs: list[Any], output: Any, mask: Any = None) -> Any:
-        """Step four tiles into `output`, or into its cells that are set in `mask`. Returns the change."""
+    def visit(self, inputs: list[Any], output: Any, mask: Any = None) -> list[Any]:
+        """Step four tiles into `output`, or into its cells that are set in `mask`.
+
+        The same four read the result. For each, a bit says whether it will find a change.
+        """
         builder, logic = self._builder, self._logic
-        signals, differences = _Signals(builder, logic, self._circuit, self._parity, inputs), []
+        signals = _Signals(builder, logic, self._circuit, self._parity, inputs, self._rotates)
+        differences = []
         for row in range(0, TILE, logic.lanes):
             new = [signals.at(signal, row) for signal in self._circuit.outputs]
             places = [builder.gep(output, [WORD(layer * TILE + row)]) for layer in range(len(new))]
@@ -54,26 +72,35 @@ class Visits:
                 before, after = (logic.bit_counts(functools.reduce(builder.or_, bits)) for bits in (old, new))
                 grown = builder.add(builder.load(self._growth), builder.sub(after, before))
                 builder.store(grown, self._growth)
-        return self._change(differences)
+        return self._changes(differences)
 
     def growth(self) -> Any:
         """After the loop: if it was counting, the change in the population of the tiles that it wrote."""
         return self._builder.sext(self._logic.lane_sum(self._builder.load(self._growth)), WORD)
 
-    def _change(self, differences: list[Any]) -> Any:
-        """A bit for each tile that reads a changed cell: the last two rows and columns, or the first."""
+    def wake_if(self, changed: Any, flag: Any) -> None:
+        """Set the byte at `flag`. Changes are too random for a branch, and other workers may set it too."""
+        self._builder.store(BYTE(1), self._builder.select(changed, flag, self._unread))
+
+    def prefetch(self, *tiles: Any) -> None:
+        """Awake tiles are too scattered for the processor to foresee."""
+        for tile in tiles:
+            for word in range(0, TILE * len(self._circuit.outputs), LINE_BYTES // 4):
+                emit_prefetch(self._builder, self._builder.gep(tile, [WORD(word)]))
+
+    def _changes(self, differences: list[Any]) -> list[Any]:
+        """Other tiles read the last two rows and columns, or at odd parity the first."""
         builder, logic, parity = self._builder, self._logic, self._parity
-        margin = 0b11 if parity else -1 << TILE - 2
-        in_margin_columns = [builder.and_(part, logic.constant(margin)) for part in differences]
-        change = BYTE(0)
-        for link, parts in ((ITSELF, differences), (ACROSS, in_margin_columns)):
-            anywhere = logic.nonzero_lanes(functools.reduce(builder.or_, parts))
-            outer = logic.nonzero_lanes(parts[0 if parity else -1])
-            in_margin_rows = builder.and_(outer, outer.type(0b11 if parity else -1 << logic.lanes - 2))
-            for bit, lanes in ((link, anywhere), (link | DOWN, in_margin_rows)):
-                changed = builder.zext(builder.icmp_unsigned("!=", lanes, lanes.type(0)), BYTE)
-                change = builder.or_(change, builder.shl(changed, BYTE(bit)))
-        return change
+        anywhere, outer = functools.reduce(builder.or_, differences), differences[0 if parity else -1]
+        columns = logic.constant(0b11 if parity else -1 << TILE - 2)
+        rows = 0b11 if parity else -1 << logic.lanes - 2
+        changes = []
+        for cells, lanes in ((anywhere, -1), (outer, rows)):
+            for part in (cells, builder.and_(cells, columns)):
+                changed = logic.nonzero_lanes(part)
+                changed = builder.and_(changed, changed.type(lanes))
+                changes.append(builder.icmp_unsigned("!=", changed, changed.type(0)))
+        return changes
 
 
 class _Signals:
@@ -84,10 +111,10 @@ class _Signals:
     """
 
     def __init__(
-        self, builder: Any, logic: VectorLogic, circuit: Circuit, parity: int, tiles: list[Any]
+        self, builder: Any, logic: VectorLogic, circuit: Circuit, parity: int, tiles: list[Any], rotates: bool
     ) -> None:
         self._builder, self._logic, self._nodes, self._tiles = builder, logic, circuit.nodes, tiles
-        self._stagger = 1 - 2 * parity
+        self._stagger, self._rotates = 1 - 2 * parity, rotates
         self._emitted: dict[Hashable, Any] = {}
         self._values: dict[tuple[int, int], Any] = {}
         self._rows_read: list[set[int]] = []
@@ -121,6 +148,12 @@ class _Signals:
         down = ITSELF if 0 <= row < TILE else DOWN
         own, beside = (self._once(self._load, down | link, row % TILE, layer) for link in (ITSELF, ACROSS))
         shift = column + self._stagger
+        if (
+            shift and self._rotates
+        ):  # Early AVX-512 has no funnel shift, but can merge and rotate in two steps.
+            borrowed = self._logic.constant((1 << shift) - 1 if shift > 0 else -1 << TILE + shift)
+            merged = self._logic.gate(CHOOSE, [borrowed, beside, own])
+            return self._logic.funnel(merged, merged, -shift % TILE)
         if shift > 0:
             return self._logic.funnel(beside, own, TILE - shift)
         return self._logic.funnel(own, beside, -shift) if shift else own

@@ -68,7 +68,8 @@ class SleepingEngine(Engine):
         )
         self._slept = 0  # an even number of generations, of any size, in which nothing was awake
         self._populations: list[int] | None = None  # of the other buffer and this one, while they are counted
-        self._calls, self._load = TileCalls(options.workers, self.layers), Load(self._shape)
+        self._calls = TileCalls(options.workers, self.layers)
+        self._load = Load(self._shape, problem.boundary.twisted)
         self._scratch = memory.zeros((options.workers, SCRATCH_WORDS), np.uint32)
         if problem.transition.background(1):  # Under B0, empty space is not what empty space gives.
             self._wake_all()
@@ -199,7 +200,7 @@ class SleepingEngine(Engine):
 
         self._calls.run(run, int(state[LAST_VISITS]))
         done = (state - before).tolist()
-        self._load.record(done[ELAPSED], done[VISITS], done[GHOSTS])
+        self._load.record(steps, done[ELAPSED], done[VISITS], done[GHOSTS])
 
     def _wake_for_edit(self, tiles: Indices | int) -> None:
         """Call it first, since waking too much does no harm if the edit is then interrupted."""

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from fastlife._cells import TILE
 from fastlife._cells.bitmap import lowest_bit
-from fastlife._engines.plane.visits import ACROSS, DIAGONAL, DOWN, Visits
+from fastlife._engines.plane.visits import AHEAD, ITSELF, Visits
 from fastlife._engines.sleep.border import Border
 from fastlife._jit import inline, plain_loops
 from fastlife._jit.internals import cgutils
 from fastlife._kernels.calls import call, coordinator, share
-from fastlife._kernels.native import INT, WORD, Routine, Target, new_function, routine
+from fastlife._kernels.native import BYTE, INT, WORD, Routine, Target, new_function, routine
 from fastlife._kernels.pointers import Pointer, offset, pointer
 from fastlife._kernels.vectors import pack_bytes, splat, store, trailing_zeros
 from fastlife._rules import Transition
@@ -27,9 +27,9 @@ from fastlife._rules import Transition
 # Positions in `Board.state`. IDLE counts the latest steps that had no tile to visit, so at 2 all sleeps.
 ELAPSED, VISITS, LAST_VISITS, GHOSTS, IDLE = range(5)
 GROUP = 64
-# A worker's scratch: its count of visits, on a line of its own, then a batch of tiles and their changes.
-_BATCH, _HEADER = GROUP * GROUP, 16
-SCRATCH_WORDS = _HEADER + 2 * _BATCH
+# A worker's scratch: its count of visits, on a line of its own, and then a list of tiles.
+_HEADER = 16
+SCRATCH_WORDS = _HEADER + GROUP * GROUP + 2 * AHEAD
 # Workers take turns along the board, in this many parts each, since activity is seldom spread evenly.
 _PARTS = 2
 
@@ -64,7 +64,7 @@ class _Step(NamedTuple):
 
 
 def tile_loop(transition: Transition, parity: int, counting: bool) -> Routine:
-    """Called as `call(address, source, target, numbers, masks, tiles, changes, count, down)`."""
+    """Called as `call(address, source, target, numbers, masks, awake, groups, stale, tiles, count, down)`."""
     return routine(emit_board_loop, transition, parity, counting)
 
 
@@ -146,12 +146,8 @@ def _copy_cell(step: _Step, place: int, ghost: int, layers: int) -> None:
         if (source[word] >> (place & 31) ^ target[word] >> (ghost & 31)) & 1:
             target[word] ^= 1 << (ghost & 31)
             for link in range(4):
-                _wake(step.awake, step.groups, tile - (link & 1) * step.across - (link >> 1) * step.down)
-
-
-@inline
-def _wake(awake: Pointer, groups: Pointer, tile: int) -> None:
-    awake[tile] = groups[tile >> 6] = 1
+                reader = tile - (link & 1) * step.across - (link >> 1) * step.down
+                step.awake[reader] = step.groups[reader >> 6] = 1
 
 
 @inline
@@ -159,7 +155,7 @@ def _step_parts(
     worker: int, workers: int, step: _Step, scratch: Pointer, growth: NDArray[np.int64], number: int
 ) -> None:
     own = offset(scratch, worker * SCRATCH_WORDS)
-    tiles, changes = offset(own, _HEADER), offset(own, _HEADER + _BATCH)
+    tiles = offset(own, _HEADER)
     size = step.group_count if workers == 1 else step.group_count // (_PARTS * workers) + 1
     visits = grown = 0
     for start in range(worker * size, step.group_count, workers * size):
@@ -170,22 +166,30 @@ def _step_parts(
                 groups &= (np.uint64(1) << np.uint64(stop - first)) - np.uint64(1)
             if groups:
                 count = _take_awake(step, first, groups, tiles)
-                grown += call(
-                    step.loop,
-                    step.source,
-                    step.target,
-                    step.numbers,
-                    step.masks,
-                    tiles,
-                    changes,
-                    count,
-                    step.down,
-                )
-                _wake_readers(step, tiles, changes, count)
+                grown += _visit(step, tiles, count)
                 visits += count
     own[0] = visits
     if growth.shape[1]:
         growth[worker, number] = grown
+
+
+@inline
+def _visit(step: _Step, tiles: Pointer, count: int) -> int:
+    source, target, awake, groups = step.source, step.target, step.next_awake, step.next_groups
+    grown: int = call(
+        step.loop,
+        source,
+        target,
+        step.numbers,
+        step.masks,
+        awake,
+        groups,
+        step.stale,
+        tiles,
+        count,
+        step.down,
+    )
+    return grown
 
 
 @inline
@@ -205,41 +209,20 @@ def _take_awake(step: _Step, first: int, groups: np.uint64, tiles: Pointer) -> i
     return count
 
 
-@inline
-def _wake_readers(step: _Step, tiles: Pointer, changes: Pointer, count: int) -> None:
-    # Changes are too random to predict, so nothing here branches on one.
-    changed = 0
-    for visit in range(count):
-        change = changes[visit]
-        tiles[changed], changes[changed] = tiles[visit], change
-        changed += change != 0
-    for index in range(changed):
-        tile, change = tiles[index], changes[index]
-        _wake(step.next_awake, step.next_groups, tile)
-        _wake(step.next_awake, step.next_groups, tile + (change >> ACROSS & 1) * step.across)
-        _wake(step.next_awake, step.next_groups, tile + (change >> DOWN & 1) * step.down)
-        _wake(step.next_awake, step.next_groups, tile + (change >> DIAGONAL) * (step.across + step.down))
-        if step.numbers[tile]:
-            step.stale[step.numbers[tile]] = 1
-
-
 def changed_by_visits(
     loop: Routine, board: Board, border: Border, parity: int, tiles: NDArray[np.intp]
 ) -> tuple[int, int] | None:
-    """The stored row and column of a cell that visiting `tiles` would change. The board is left as it was."""
+    """The stored row and column of a cell that visiting `tiles` would change. No cell is left changed."""
     source, target = (board.odd, board.even) if parity else (board.even, board.odd)
-    flat, listed, changes = (
-        target.reshape(-1, *target.shape[2:]),
-        tiles.astype(np.uint32),
-        np.empty(len(tiles), np.uint32),
-    )
-    arrays = source, target, border.numbers, border.masks[1 - parity], listed, changes
-    visit = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 8)(loop.address)
+    flat, listed = target.reshape(-1, *target.shape[2:]), np.pad(tiles.astype(np.uint32), (0, AHEAD))
+    flags = board.awake[1 - parity], board.groups[1 - parity], board.stale
+    arrays = source, target, border.numbers, border.masks[1 - parity], *flags, listed
+    visit = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 10)(loop.address)
     old = flat[tiles]
     visit(*(array.ctypes.data for array in arrays), len(tiles), (1 - 2 * parity) * target.shape[1])
-    if not changes.any():
+    if not (flips := flat[tiles] ^ old).any():
         return None
-    flips, flat[tiles] = flat[tiles] ^ old, old
+    flat[tiles] = old
     index, layer, row = np.argwhere(flips)[0].tolist()
     down, across = divmod(int(tiles[index]), target.shape[1])
     return TILE * down + row, TILE * across + lowest_bit(int(flips[index, layer, row]))
@@ -247,17 +230,25 @@ def changed_by_visits(
 
 def emit_board_loop(target: Target, transition: Transition, parity: int, counting: bool) -> Any:
     """The LLVM module of `tile_loop`."""
-    builder, arguments = new_function(target, *[INT.as_pointer()] * 6, WORD, WORD)
-    source, destination, numbers, masks, tiles, changes, count, down = arguments
+    ints, flags = INT.as_pointer(), BYTE.as_pointer()
+    builder, arguments = new_function(target, ints, ints, ints, ints, flags, flags, flags, ints, WORD, WORD)
+    source, destination, numbers, masks, awake, groups, stale, tiles, count, down = arguments
     body, across = Visits(builder, target, transition, parity, counting), WORD(1 - 2 * parity)
-    distances = WORD(0), across, down, builder.add(across, down)
-    firsts = [body.tile_in(source, distance) for distance in distances]
+
     with cgutils.for_range(builder, count) as loop:
-        tile = builder.zext(builder.load(builder.gep(tiles, [loop.index])), WORD)
-        number = builder.zext(builder.load(builder.gep(numbers, [tile])), WORD)
+        later = body.item(tiles, builder.add(loop.index, WORD(AHEAD)))
+        body.prefetch(body.tile_in(source, later), body.tile_in(destination, later))
+        tile = body.item(tiles, loop.index)
+        below, number = builder.add(tile, down), body.item(numbers, tile)
+        inputs = [tile, builder.add(tile, across), below, builder.add(below, across)]
         mask = builder.gep(masks, [builder.mul(number, WORD(TILE))])
-        inputs = [body.tile_in(first, tile) for first in firsts]
-        change = body.visit(inputs, body.tile_in(destination, tile), mask)
-        builder.store(builder.zext(change, INT), builder.gep(changes, [loop.index]))
+        changed = body.visit(
+            [body.tile_in(source, each) for each in inputs], body.tile_in(destination, tile), mask
+        )
+        for bit, reader in zip(changed, inputs, strict=True):
+            body.wake_if(bit, builder.gep(awake, [reader]))
+            body.wake_if(bit, builder.gep(groups, [builder.udiv(reader, WORD(GROUP))]))
+        with builder.if_then(builder.icmp_unsigned("!=", number, WORD(0)), likely=False):
+            body.wake_if(changed[ITSELF], builder.gep(stale, [number]))
     builder.ret(body.growth())
     return builder.module

@@ -7,6 +7,7 @@ then a run steps a few random tiles twice instead, to see how many come back as 
 from __future__ import annotations
 
 import math
+import time
 from random import Random
 
 import numpy as np
@@ -19,20 +20,26 @@ from fastlife._rules import Transition
 from fastlife.reference._arrays import step_interior
 
 # A board goes to sleep when at most the first share of its tiles is awake. With the second share awake,
-# the two engines are equally quick.
-QUIET_SHARE, EVEN_SHARE = 0.1, 0.15
+# the two engines are equally quick. Both are larger where the dense engine's passes are short.
+QUIET_SHARE, EVEN_SHARE = 0.1, 0.14
 # In the dense engine's generations: moving the cells to another engine, and starting a pass over memory.
-MOVE_GENERATIONS, PASS_GENERATIONS = 256, 6
+MOVE_GENERATIONS, PASS_GENERATIONS = 256, 4
 # A board that had to be woken stays so for twice as long each time, so that vain moves cost little.
 LEAST_WAKEFUL, MOST_WAKEFUL = 1 << 9, 1 << 14
 GHOSTS_PER_VISIT = 8  # that take as long to renew
 # The dense engine's time for a cell, as a rough guide to what lies ahead.
 CELL_SECONDS = 2e-11
-# A sample is some strips of tiles. It takes about 1% of the first interval, and the intervals grow.
-STRIPS, STRIP_TILES = 8, 4
+# A sample is batches of so many strips of tiles. On a chaotic board it ends after the first.
+BATCHES, STRIP_TILES = (1, 2, 5), 4
+# Samples take at most this share of the time, and the seconds between them grow with the run.
+SAMPLING_SHARE = 0.015
 SAMPLE_SECONDS, SAMPLE_GROWTH, LONGEST_INTERVAL = 0.05, 1 / 16, 1.0
 # A narrower board is all border. A border's tables must be small beside the memory that any run may take.
 LEAST_SIDE, MOST_BORDER_BYTES = 2 * TILE, 200_000_000
+
+
+def can_sleep(shape: tuple[int, int]) -> bool:
+    return min(shape) >= LEAST_SIDE and 2 * sum(shape) * BYTES_PER_EDGE_CELL <= MOST_BORDER_BYTES
 
 
 class Watch:
@@ -41,12 +48,16 @@ class Watch:
     def __init__(self) -> None:
         self._first_generation = 0  # at which the board may go to sleep
         self._wakeful = LEAST_WAKEFUL // 2
+        self._depth = self._elapsed = 0  # of the last pass if that is known, and of the engine after it
         self._passes, self._seconds, self._next_sample = 0, 0.0, 0.0
 
     def record(self, engine: Engine, seconds: float) -> None:
         """A pass has taken this long. The first may have compiled, and is not counted."""
         self._seconds += seconds if self._passes else 0.0
-        self._passes += 1
+        self._depth = (
+            min(engine.elapsed - self._elapsed, engine.depth) if engine.elapsed > self._elapsed else 0
+        )
+        self._passes, self._elapsed = self._passes + 1, engine.elapsed
         if engine.sleeps:
             self._first_generation = engine.generation + self._wakeful
 
@@ -57,10 +68,7 @@ class Watch:
         seconds = self._seconds
         if seconds < self._next_sample or problem.generation < self._first_generation:
             return False
-        if (
-            min(problem.shape) < LEAST_SIDE
-            or 2 * sum(problem.shape) * BYTES_PER_EDGE_CELL > MOST_BORDER_BYTES
-        ):
+        if not can_sleep(problem.shape):
             return False
         pace = CELL_SECONDS * math.prod(problem.shape) * problem.transition.layers
         ahead = pace * min(outlook.generations or 0, 1 << 64)
@@ -69,35 +77,49 @@ class Watch:
         startup = startup_seconds(sleeper, problem)
         if seconds + pace * outlook.engine.depth < (startup / 4 if ahead > 2 * startup else 4 * startup):
             return False
-        self._next_sample = seconds + min(SAMPLE_SECONDS + SAMPLE_GROWTH * seconds, LONGEST_INTERVAL)
-        pick = Random(self._passes)
-        if awake_share(outlook.engine.cells(), problem.transition, pick) > QUIET_SHARE:
-            return False
-        self._wakeful = min(2 * self._wakeful, MOST_WAKEFUL)
-        return True
+        start, cells, pick = time.thread_time(), outlook.engine.cells(), Random(self._passes)
+        quiet = is_quiet(
+            cells, problem.transition, QUIET_SHARE * _dense_cost(self._depth or outlook.engine.depth), pick
+        )
+        interval = min(SAMPLE_SECONDS + SAMPLE_GROWTH * seconds, LONGEST_INTERVAL)
+        self._next_sample = seconds + max(interval, (time.thread_time() - start) / SAMPLING_SHARE)
+        if quiet:
+            self._wakeful = min(2 * self._wakeful, MOST_WAKEFUL)
+        return quiet
 
 
-def awake_share(cells: Cells, transition: Transition, pick: Random) -> float:
-    """The share of some random tiles that will be different after two generations."""
+def is_quiet(cells: Cells, transition: Transition, share: float, pick: Random) -> bool:
+    """Whether at most `share` of some random tiles will be different after two generations."""
     height, width = cells.extent().shape
     tiles = min(STRIP_TILES, (width - 4) // TILE)
-    strip = Box(0, 0, TILE + 4, tiles * TILE + 4)
-    states = np.empty((STRIPS, *strip.shape), np.uint8)
-    for sample in states:
-        place = pick.randint(0, height - strip.height), pick.randint(0, width - strip.width)
-        cells.read_states(strip.moved(*place), sample)
-    changed = step_interior(step_interior(states, transition), transition) != states[:, 2:-2, 2:-2]
-    return float(changed.any(axis=1).reshape(-1, TILE).any(axis=1).mean())
+    strip, allowed = Box(0, 0, TILE + 4, tiles * TILE + 4), share * tiles * sum(BATCHES)
+    for strips in BATCHES:
+        states = np.empty((strips, *strip.shape), np.uint8)
+        for sample in states:
+            place = pick.randint(0, height - strip.height), pick.randint(0, width - strip.width)
+            cells.read_states(strip.moved(*place), sample)
+        changed = step_interior(step_interior(states, transition), transition) != states[:, 2:-2, 2:-2]
+        allowed -= int(changed.any(axis=1).reshape(-1, TILE).any(axis=1).sum())
+        if allowed < 0:
+            return False
+    return True
+
+
+def _dense_cost(depth: int) -> float:
+    """A generation of the dense engine in passes of `depth`, as a multiple of one in its deepest."""
+    return 1 + PASS_GENERATIONS / depth
 
 
 class Load:
     """How much more a sleeping board has lately cost than it would have in the dense engine, in visits."""
 
-    def __init__(self, shape: tuple[int, int]) -> None:
+    def __init__(self, shape: tuple[int, int], is_twisted: bool) -> None:
         self._dense_generation, self._excess = EVEN_SHARE * math.prod(shape) / TILE**2, 0.0
+        self._is_twisted = is_twisted  # and so stepped a generation at a time by the dense engine
 
-    def record(self, generations: int, visits: int, ghosts: int) -> None:
-        dense = self._dense_generation * (generations + PASS_GENERATIONS * (generations == 1))
+    def record(self, limit: int, generations: int, visits: int, ghosts: int) -> None:
+        """A call that was allowed `limit` has taken `generations`."""
+        dense = self._dense_generation * generations * _dense_cost(1 if self._is_twisted else limit)
         self._excess = max(0.0, self._excess + visits + ghosts / GHOSTS_PER_VISIT - dense)
 
     @property
