@@ -24,6 +24,7 @@ from bench.contenders import (
     one_call,
     quicklife,
     single_steps,
+    sleeping,
     stacked,
     tiled,
     two_arrays,
@@ -104,6 +105,10 @@ GROUPS = {
     "plane": {
         "lidka": _plane("lidka", 29_055, 1625, 3.0),
         "soup-4096": _plane((4096, 4096), 10_000, 505_101, 8.0),
+    },
+    "quiet": {
+        "torus-4096": Case(sleeping(Workload((4096, 4096), 100_000, 481_248)), numba_packed(MEDIUM), 25.0),
+        "torus-16384": Case(sleeping(Workload(LARGE, 30_000, 7_704_509)), numba_packed(LARGE_64), 7.0),
     },
     "hashlife": {
         "gosper-gun": _plane("gosper-gun", 100_000, 16_713, 100.0),

@@ -171,6 +171,15 @@ def count_array(board: Cells) -> int:
 
 @named("fastlife")
 def one_call(workload: Workload) -> Trial:
+    """On a board, every cell is computed."""
+    grid = workload.grid()
+    grid._run.may_skip = False
+    return Trial(lambda: grid.step(workload.generations), count_grid)
+
+
+@named("fastlife, sleeping")
+def sleeping(workload: Workload) -> Trial:
+    """As a user's call is. Its rate counts the cells that it skips."""
     grid = workload.grid()
     return Trial(lambda: grid.step(workload.generations), count_grid)
 

@@ -17,6 +17,7 @@ from fastlife._cli import values
 from fastlife._cli.compiling import compile_notice
 from fastlife._cli.messages import say
 from fastlife._cli.report import Line, print_json, print_lines, scaled
+from fastlife._engines.sleep.watch import can_sleep
 from fastlife._experiments.benchmark.earlier import FORMAT, FORMAT_VERSION, Earlier, read_earlier
 from fastlife._experiments.benchmark.machine import (
     describe_machine,
@@ -25,7 +26,7 @@ from fastlife._experiments.benchmark.machine import (
     machine_record,
     versions,
 )
-from fastlife._experiments.benchmark.timing import JOB, ROUNDS, Case, measure
+from fastlife._experiments.benchmark.timing import JOB, MOST_SLEEP_CELLS, ROUNDS, Case, measure, measure_sleep
 from fastlife._jit import thread_count
 from fastlife._run.progress import progress_bar
 
@@ -61,6 +62,9 @@ def run(args: argparse.Namespace) -> int:
         for case in cases:
             results.append(measure(case, args.seconds / len(cases)) | _beside(earlier, case))
             report(len(results))
+    sleeping = _measure_sleep(cases, results)
+    if busy := [row for row in [*results, sleeping] if row and row.get("busy")]:
+        say(_busy_warning(busy))
     record = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -69,6 +73,7 @@ def run(args: argparse.Namespace) -> int:
         "versions": versions(),
         "job": JOB,
         "results": results,
+        "sleeping": sleeping,
         "earlier": earlier and {"machine": earlier.machine, "versions": earlier.versions},
     }
     try:
@@ -103,6 +108,38 @@ def _cases(args: argparse.Namespace) -> list[Case]:
     return list(dict.fromkeys(itertools.starmap(Case, choices)))
 
 
+def _measure_sleep(cases: list[Case], results: list[Record]) -> Record | None:
+    """Of the packed cases that can sleep and are not too long, that with the most cells and threads."""
+    fitting = [
+        case
+        for case, row in zip(cases, results, strict=True)
+        if case.backend == "packed"
+        and not row["skipped"]
+        and can_sleep(case.shape)
+        and math.prod(case.shape) <= MOST_SLEEP_CELLS
+    ]
+    return (
+        measure_sleep(max(fitting, key=lambda case: (math.prod(case.shape), case.threads)))
+        if fitting
+        else None
+    )
+
+
+def _busy_warning(rows: list[Record]) -> str:
+    seconds, ours, others = (
+        math.fsum(row[name] for row in rows)
+        for name in ("seconds", "processor_seconds", "other_processor_seconds")
+    )
+    return (
+        f"warning: the machine was busy, so the rates marked * may be far too low: meanwhile fastlife had "
+        f"{ours / seconds:.1f} processors on average, and other work had {others / seconds:.1f}"
+    )
+
+
+def _rate(row: Record) -> str:
+    return scaled(row["updates_per_second"]) + "*" * bool(row["busy"])
+
+
 def _beside(earlier: Earlier | None, case: Case) -> Record:
     if earlier and (match := earlier.match(case, thread_count(None))):
         return {"earlier": {"threads": match.threads, "updates_per_second": earlier.rates[match]}}
@@ -126,7 +163,7 @@ def _heading(record: Record) -> Iterator[Line]:
     yield "processor", describe_machine(record["machine"])
     yield "system", record["machine"]["system"]
     yield "versions", describe_versions(record["versions"])
-    yield "job", f"Life on a torus; cell updates a second are the median of {ROUNDS} rounds"
+    yield "job", f"Life on a torus; every cell is computed, and a rate is the median of {ROUNDS} rounds"
     if earlier := record["earlier"]:
         yield "earlier", describe_machine(earlier["machine"])
         yield "", describe_versions(earlier["versions"])
@@ -137,7 +174,7 @@ def _cells(row: Record) -> list[str]:
     if row["skipped"]:
         return [*cells, "skipped"]
     rate = row["updates_per_second"]
-    cells += scaled(rate), f"{row['spread']:.0%}", scaled(row["verified"]), f"{row['compile_seconds']:.2f} s"
+    cells += _rate(row), f"{row['spread']:.0%}", scaled(row["verified"]), f"{row['compile_seconds']:.2f} s"
     if earlier := row["earlier"]:
         threads = (
             "" if earlier["threads"] == row["threads"] else f" on {describe_threads(earlier['threads'])}"
@@ -150,6 +187,14 @@ def _cells(row: Record) -> list[str]:
 
 
 def _notes(record: Record) -> Iterator[Line]:
+    if row := record["sleeping"]:
+        case = (
+            "{1}x{0}".format(*row["shape"])
+            + f" to generation {row['generations']:,} on {describe_threads(row['threads'])}"
+        )
+        yield "sleeping", f"{_rate(row)} updates/s, with skipped cells counted: {case}"
+    if any(row and row.get("busy") for row in [*record["results"], record["sleeping"]]):
+        yield "*", "the machine was busy"
     for reason in dict.fromkeys(row["skipped"] for row in record["results"] if row["skipped"]):
         yield "skipped", reason
     if record["earlier"] and not any(row["earlier"] for row in record["results"]):

@@ -133,6 +133,7 @@ def _record(run: Run, job: Job, host: Host, start: int, seconds: float, fate: ob
         "stepped": stepped,
         "seconds": seconds,
         "updates_per_second": math.prod(run.shape) * stepped / seconds if run.shape and seconds else None,
+        "includes_skipped": bool(host.highest(run.has_skipped)),
         "verified": run.verified,
         "fate": fate,
         "version": __version__,
@@ -230,6 +231,8 @@ def _lines(record: dict[str, Any], verify: bool) -> Iterator[Line]:
     stepped, seconds, rate = record["stepped"], record["seconds"], record["updates_per_second"]
     if seconds:
         speed = f"{scaled(rate)} cell updates/s" if rate else f"{scaled(stepped / seconds)} generations/s"
+        if record["includes_skipped"]:
+            speed += ", counting cells that were skipped as they did not change or only repeated"
         # A rank cannot tell its own stepping from waiting for another's checks.
         work = "stepping and checking" if verify and record["ranks"] else "stepping"
         yield "speed", f"{speed} ({seconds:.3g} s of {work})"

@@ -75,6 +75,11 @@ class SlabRun(Run):
     def _first_engine(self, snapshot: Snapshot, generations: int | None) -> Engine:
         return SlabEngine(self.team, snapshot, self.options)
 
+    def _pass(self, limit: int, observables: tuple[Observable, ...]) -> Observations:
+        seen, local = super()._pass(limit, observables), self.engine.local
+        self.has_skipped = local is not None and local.has_skipped
+        return seen
+
     def _choose_again(self, generations: int, observables: tuple[Observable, ...]) -> None:
         """Each rank's own run does that."""
 

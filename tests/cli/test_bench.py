@@ -1,12 +1,16 @@
 import copy
+import itertools
 import json
+import math
 import statistics
+import time
 from pathlib import Path
 
 import pytest
 
 import fastlife as fl
 from fastlife._cli import bench
+from fastlife._experiments.benchmark import load, timing
 from fastlife._jit import thread_count
 from tests import fakes
 
@@ -41,6 +45,12 @@ def save_earlier(*path, value=None):
 def rows(out):
     """The table's header and rows, as words."""
     return [line.split() for line in out.split("\n\n")[1].splitlines()]
+
+
+@pytest.fixture(autouse=True)
+def load_is_not_judged(monkeypatch):
+    """Tests may well run on a busy machine."""
+    monkeypatch.setattr(load, "LEAST_SECONDS", math.inf)
 
 
 @pytest.fixture
@@ -197,7 +207,7 @@ def test_a_damaged_file_is_refused_before_the_run(cli, path, value, cause):
     ("options", "cause"),
     [
         *((f"--seconds {text}", "above 0") for text in ("0", "-1", "nan", "inf", "soon")),
-        ("--size 1024", "WIDTHxHEIGHT"),
+        ("--size 1024x", "WIDTHxHEIGHT"),
         ("--threads 0", "at least 1"),
         ("--backend reference", "invalid choice"),
         ("--compare missing.json", "missing.json: No such file"),
@@ -207,3 +217,57 @@ def test_a_damaged_file_is_refused_before_the_run(cli, path, value, cause):
 @pytest.mark.usefixtures("nothing_runs")
 def test_a_bad_option_is_refused_before_the_run(cli, options, cause):
     assert cause in cli.refusal(f"bench {options}")
+
+
+def test_timed_rounds_skip_nothing_and_the_sleeping_rate_is_apart(cli, monkeypatch):
+    skipped, seconds_to_step = {}, timing._seconds_to_step
+
+    def spy(run, generations):
+        seconds = seconds_to_step(run, max(generations, 20_000) if not run.may_skip else generations)
+        skipped[run.may_skip] = run.has_skipped
+        return seconds
+
+    monkeypatch.setattr(timing, "_seconds_to_step", spy)
+    out = cli("bench --seconds 0.01 --size 64x64 --backend packed --threads 1 -o new.json").out
+    record = json.loads(Path("new.json").read_text())
+    assert skipped == {False: False, True: True}
+    assert len(record["results"]) == 1
+    expected = fl.Grid.random((64, 64), seed=1, boundary="wrap", backend="uint8").step(100_000)
+    assert record["sleeping"]["population"] == expected.population
+    assert "with skipped cells counted: 64x64 to generation 100,000 on 1 thread" in out
+
+
+@pytest.mark.parametrize(
+    ("threads", "ours", "others", "is_busy"),
+    [
+        (1, 1.0, 0.0, False),
+        (1, 1.0, 3.0, False),
+        (1, 0.1, 0.0, True),
+        (4, 1.0, 0.1, False),
+        (4, 2.0, 2.0, True),
+    ],
+)
+def test_a_busy_machine_is_recorded_and_warned_of(cli, monkeypatch, threads, ours, others, is_busy):
+    """In each second on four processors, so much goes to fastlife and so much to other work."""
+    clocks = ((second, second * ours, second * (ours + others)) for second in itertools.count())
+    monkeypatch.setattr(load, "LEAST_SECONDS", 0.1)
+    monkeypatch.setattr(load, "_clocks", lambda: next(clocks))
+    monkeypatch.setattr(load, "_processors", lambda: [0, 1, 2, 3])
+    monkeypatch.setattr(timing, "ProcessorTime", lambda _: load.ProcessorTime(threads))
+    status, out, errors = cli(f"{ONE_CASE} -o new.json")
+    (row,) = json.loads(Path("new.json").read_text())["results"]
+    assert (status, row["busy"], row["seconds"], row["processor_seconds"]) == (0, is_busy, 1, ours)
+    assert row["other_processor_seconds"] == pytest.approx(others)
+    assert ("*" in out, [f"fastlife had {ours} processors" in error for error in errors]) == (
+        is_busy,
+        [True] * is_busy,
+    )
+
+
+def test_processor_time_is_not_counted_while_waiting(monkeypatch):
+    monkeypatch.setattr(load, "LEAST_SECONDS", 0.01)
+    with load.ProcessorTime(1) as got:
+        time.sleep(0.1)
+    record = got.record()
+    assert record["processor_seconds"] < record["seconds"]
+    assert record["busy"]

@@ -197,3 +197,12 @@ def test_the_stopwatch_leaves_out_compiling(monkeypatch):
         clock[0] += 10
         run.step(1, timer)
     assert timer.seconds == 2
+
+
+def test_a_rate_that_counts_skipped_cells_says_so(cli):
+    line = "run glider --size 32x32 --boundary wrap -g"
+    assert not cli.json(f"{line} 100")["includes_skipped"]
+    assert "skipped" not in cli(f"{line} 100").out
+    record = cli.json(f"{line} 1e15")
+    assert (record["includes_skipped"], record["generation"], record["population"]) == (True, 10**15, 5)
+    assert "counting cells that were skipped" in cli(f"{line} 1e15").out

@@ -14,6 +14,8 @@ FORMAT, FORMAT_VERSION = "fastlife-bench", 1
 _MOST_BYTES = 4 << 20
 # Far past any real count or rate, and small enough that ratios stay finite.
 _MOST = 1e24
+# Python would take minutes to convert a few million.
+_MOST_DIGITS = 100
 
 
 class Earlier(NamedTuple):
@@ -32,7 +34,7 @@ def read_earlier(path: str) -> Earlier:
     with open(path, "rb") as file:
         content = file.read(_MOST_BYTES)
     try:
-        record = json.loads(content)
+        record = json.loads(content, parse_int=_whole_number)
         if (record["format"], record["format_version"]) != (FORMAT, FORMAT_VERSION):
             raise ValueError(f"this fastlife reads only version {FORMAT_VERSION} of the format")
         machine, rates = record["machine"], {}
@@ -51,6 +53,12 @@ def read_earlier(path: str) -> Earlier:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise UsageError(f"{path} is damaged, or not from fastlife bench -o FILE: {cause}") from None
+
+
+def _whole_number(digits: str) -> int:
+    if len(digits) > _MOST_DIGITS:
+        raise ValueError("a number is impossibly long")
+    return int(digits)
 
 
 def _number(value: Any) -> float:

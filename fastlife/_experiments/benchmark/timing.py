@@ -13,11 +13,15 @@ from fastlife._api.sources import from_soup
 from fastlife._base.errors import LimitError
 from fastlife._cells import Soup
 from fastlife._engines import Options
+from fastlife._engines.sleep.engine import SleepingEngine
+from fastlife._experiments.benchmark.load import ProcessorTime
 from fastlife._run.run import Run
 
 # Part of the results' format: figures for another job could not be compared with earlier ones.
 JOB: dict[str, Any] = {"rule": "B3/S23", "boundary": "wrap", "density": 0.5, "seed": 1}
 ROUNDS = 5
+# By then nearly all of a soup is asleep. A larger board than this would take over a few seconds to get there.
+SLEEP_GENERATIONS, MOST_SLEEP_CELLS = 100_000, 1 << 24
 # Finding how many generations fill a round takes about as long as one more round.
 _SHARES = ROUNDS + 1
 
@@ -29,12 +33,14 @@ class Case(NamedTuple):
 
 
 def measure(case: Case, seconds: float) -> dict[str, Any]:
-    """The case's record, from about `seconds` of timing. Raises VerificationError if a cell is wrong."""
+    """The case's record, from about `seconds` of timing in which every cell is computed.
+
+    Raises VerificationError if a cell is wrong.
+    """
     compiling: list[float] = []
     with event.install_timer("numba:compiler_lock", compiling.append):
         try:
-            soup = from_soup(Soup(case.shape, JOB["density"], JOB["seed"]), JOB["rule"], JOB["boundary"])
-            run = Run(soup, Options(case.backend, case.threads))
+            run = _start(case)
         except LimitError as error:
             return {**case._asdict(), "skipped": str(error)}
         run.may_skip = False
@@ -42,7 +48,8 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
         run.step(run.engine.depth, verify=True)
         generations = _generations_in(run, seconds / _SHARES)
     updates = math.prod(case.shape) * generations
-    rates = [updates / _seconds_to_step(run, generations) for _ in range(ROUNDS)]
+    with ProcessorTime(case.threads) as got:
+        rates = [updates / _seconds_to_step(run, generations) for _ in range(ROUNDS)]
     median = statistics.median(rates)
     return {
         **case._asdict(),
@@ -53,7 +60,32 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
         "generations": generations,
         "verified": run.verified,
         "compile_seconds": math.fsum(compiling),
+        **got.record(),
     }
+
+
+def measure_sleep(case: Case) -> dict[str, Any]:
+    """The record of a long run that skips what is quiet. Its rate counts the skipped cells too."""
+    run = _start(case)
+    # So that no compiling is timed, and so that the run does not stay awake to avoid any.
+    run.copy().step(run.engine.depth)
+    trial = run.copy()
+    trial.switch(SleepingEngine)
+    trial.step(trial.engine.depth, verify=True)
+    with ProcessorTime(case.threads) as got:
+        seconds = _seconds_to_step(run, SLEEP_GENERATIONS)
+    return {
+        **case._asdict(),
+        "generations": SLEEP_GENERATIONS,
+        "population": run.cells().population(),
+        "updates_per_second": math.prod(case.shape) * SLEEP_GENERATIONS / seconds,
+        **got.record(),
+    }
+
+
+def _start(case: Case) -> Run:
+    soup = from_soup(Soup(case.shape, JOB["density"], JOB["seed"]), JOB["rule"], JOB["boundary"])
+    return Run(soup, Options(case.backend, case.threads))
 
 
 def _generations_in(run: Run, seconds: float) -> int:
