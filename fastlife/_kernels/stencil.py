@@ -7,7 +7,10 @@ A stencil is called as
 `source` points at the row above the rectangle and `target` at its first row. The rectangle is
 `rows` by `lines` of 64 bytes, and the cells all round it must be readable. The loop walks down one
 column of vectors at a time. Whatever the circuit computes from a single row, such as the sum of
-three cells, is computed when that row is loaded and kept in registers for the next two.
+three cells, is computed when that row is loaded and kept in registers for the next two. Where a
+rule has a circuit for two rows at once, the loop takes its rows in pairs.
+
+In a stack, `target` may be one line to the left of `source`, which steps the rectangle in place.
 
 On a board, `extra` points at a rectangle of the same size, which is fetched into the cache
 meanwhile. In a stack with a rule for each board, it points at a line for each of RULE_BITS.
@@ -24,7 +27,7 @@ from fastlife._kernels.native import WORD, Routine, Target, emit_prefetch, new_f
 from fastlife._kernels.vector_logic import VectorLogic
 from fastlife._kernels.vectors import LINE_WORDS
 from fastlife._rules import Transition
-from fastlife._rules.circuits import Cell, Circuit, Gate, any_rule_circuit, rule_circuit
+from fastlife._rules.circuits import Cell, Circuit, Gate, any_rule_circuit, pair_circuit, rule_circuit
 from fastlife._rules.circuits.circuit import Builder
 
 
@@ -62,10 +65,14 @@ def emit_stencil(target: Target, transition: Transition | None, layout: Layout) 
     builder, arguments = new_function(target, words, words, WORD, WORD, WORD, WORD, words, WORD)
     source, destination, row_words, layer_words, rows, lines, extra, extra_row_words = arguments
     logic = VectorLogic(builder, target, 64)
-    circuit = rule_circuit(transition, logic.fan_in) if transition else any_rule_circuit(logic.fan_in)
+    if transition:
+        circuit = pair_circuit(transition, logic.fan_in) or rule_circuit(transition, logic.fan_in)
+    else:
+        circuit = any_rule_circuit(logic.fan_in)
+    layers = transition.layers if transition else 1
     if isinstance(layout, Woven):
-        row_words, layer_words = WORD(len(circuit.outputs) * layout.layer_words), WORD(layout.layer_words)
-    emitter = _ColumnEmitter(builder, logic, circuit, row_words, layer_words)
+        row_words, layer_words = WORD(layers * layout.layer_words), WORD(layout.layer_words)
+    emitter = _ColumnEmitter(builder, logic, circuit, layers, row_words, layer_words)
     emitter.ahead_row_words = extra_row_words if layout == "board" else None
 
     def step_column(column: Any, west: _Side, east: _Side) -> None:
@@ -75,7 +82,7 @@ def emit_stencil(target: Target, transition: Transition | None, layout: Layout) 
         middle = builder.gep(top, [row_words])
         pointers = middle, builder.gep(destination, [column]), builder.gep(extra, [column])
         state = [rows, *pointers, *emitter.read(top), *emitter.read(middle)]
-        if circuit.gates <= _UNROLL_MOST_GATES:
+        if circuit.gates <= _UNROLL_MOST_GATES * emitter.rows_at_once:
             state = emitter.walk(state, UNROLL)
         emitter.walk(state, 1)
 
@@ -118,10 +125,17 @@ class _ColumnEmitter:
     ahead_row_words: Any
 
     def __init__(
-        self, builder: Any, logic: VectorLogic, circuit: Circuit, row_words: Any, layer_words: Any
+        self,
+        builder: Any,
+        logic: VectorLogic,
+        circuit: Circuit,
+        layers: int,
+        row_words: Any,
+        layer_words: Any,
     ) -> None:
         self._builder, self._logic, self._circuit = builder, logic, circuit
         self._row_words, self._layer_words = row_words, layer_words
+        self._layers, self.rows_at_once = layers, len(circuit.outputs) // layers
         self._row_circuit, self._places = _single_row_part(circuit)
 
     def walk(self, state: list[Any], unroll: int) -> list[Any]:
@@ -136,14 +150,18 @@ class _ColumnEmitter:
 
         builder.position_at_end(body)
         above, middle = kept[: len(kept) // 2], kept[len(kept) // 2 :]
-        for _ in range(unroll):
-            source = builder.gep(source, [self._row_words])
-            below = self.read(source)
-            if self.ahead_row_words is not None:
-                emit_prefetch(builder, ahead)
-                ahead = builder.gep(ahead, [self.ahead_row_words])
-            self._write(target, {-1: above, 0: middle, 1: below})
-            above, middle, target = middle, below, builder.gep(target, [self._row_words])
+        for done in range(0, unroll, self.rows_at_once):
+            rows, targets = [above, middle], []
+            for _ in range(min(self.rows_at_once, unroll - done)):
+                source = builder.gep(source, [self._row_words])
+                rows.append(self.read(source))
+                if self.ahead_row_words is not None:
+                    emit_prefetch(builder, ahead)
+                    ahead = builder.gep(ahead, [self.ahead_row_words])
+                targets.append(target)
+                target = builder.gep(target, [self._row_words])
+            self._write(targets, rows)
+            above, middle = rows[-2:]
         following = [builder.sub(rows_left, WORD(unroll)), source, target, ahead, *above, *middle]
         for phi, first, then in zip(carried, state, following, strict=True):
             phi.add_incoming(first, before)
@@ -158,13 +176,17 @@ class _ColumnEmitter:
             self._row_circuit, lambda cell: self._cells(self._layer(address, cell.layer), cell.column)
         )
 
-    def _write(self, address: Any, rows: dict[int, _Row]) -> None:
-        known = {signal: rows[row][index] for signal, (row, index) in self._places.items()}
+    def _write(self, targets: list[Any], rows: list[_Row]) -> None:
+        """`rows` begin above the first target. With a row too few, the upper of a pair is still right."""
+        known = {
+            signal: rows[min(row + 1, len(rows) - 1)][index] for signal, (row, index) in self._places.items()
+        }
         outputs = self._logic.evaluate(
             self._circuit, lambda bit: self._load(self.rule_bits, bit.number * LINE_WORDS), known
         )
-        for layer, value in enumerate(outputs):
-            self._logic.store(self._layer(address, layer), value)
+        for row, target in enumerate(targets):
+            for layer in range(self._layers):
+                self._logic.store(self._layer(target, layer), outputs[row * self._layers + layer])
 
     def _cells(self, address: Any, column: int) -> Any:
         """The cells one `column` (-1, 0 or 1) away from those at `address`."""

@@ -1,4 +1,4 @@
-"""The packed engine against the reference, cell for cell and generation by generation."""
+"""The packed engine's strips against the reference, cell for cell and generation by generation."""
 
 from unittest import mock
 
@@ -11,7 +11,7 @@ from fastlife import Grid, Rule
 from fastlife._base import memory
 from fastlife._cells import Bitmap, Box
 from fastlife._engines import population
-from fastlife._engines.dense import tiling
+from fastlife._engines.dense import layouts, tiling
 from fastlife._engines.dense.engine import DenseEngine
 from fastlife._rules import resolve
 from fastlife.reference._arrays import step_board
@@ -40,14 +40,20 @@ def check(shape, rule, boundary, runs, workers=2):
     return engine
 
 
+@pytest.fixture(autouse=True, scope="module")
+def never_folded():
+    with (
+        mock.patch.object(layouts, "can_fold", return_value=False),
+        mock.patch("fastlife._engines.dense.engine.layouts_for", layouts.Layouts),
+    ):
+        yield
+
+
 @pytest.fixture
 def cramped():
     """Tiny caches and calls, so that a modest board has many strips, blocks and calls, and is streamed."""
     limits = {"CALL_LINES": 1 << 12, "WORKER_LINES": 1, "data_caches": lambda: (1 << 10, 1 << 10)}
-    with (
-        mock.patch.multiple(tiling, **limits),
-        mock.patch("fastlife._engines.dense.engine._tiling", tiling.Tiling),
-    ):
+    with mock.patch.multiple(tiling, **limits):
         yield
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 
 from fastlife import Rule
-from fastlife._rules.circuits import Cell, RuleBit, any_rule_circuit, rule_circuit
+from fastlife._rules.circuits import Cell, RuleBit, any_rule_circuit, pair_circuit, rule_circuit
 from fastlife._rules.circuits.circuit import apply_table, formulas
 from fastlife.reference._arrays import step_interior
 from tests.strategies import radius_one_rules
@@ -63,6 +63,16 @@ def test_each_switch_governs_its_own_count(count, fan_in):
         assert (
             simulate(circuit, blocks, {rule_bit}) == step_interior(blocks, Rule(rule)._transition).ravel()
         ).all()
+
+
+@pytest.mark.parametrize(("fan_in", "gates"), [(2, 4 * 4 + 26), (3, 4 * 2 + 11)])
+def test_two_cells_at_once_on_every_neighbourhood(fan_in, gates):
+    life = Rule("B3/S23")._transition
+    blocks = (np.arange(4096)[:, None] >> np.arange(12) & 1).astype(np.uint8).reshape(-1, 4, 3)
+    circuit, expected = pair_circuit(life, fan_in), step_interior(blocks, life)
+    assert circuit.gates == gates
+    assert (simulate(circuit, blocks) == expected[:, 0, 0] + 2 * expected[:, 1, 0]).all()
+    assert pair_circuit(Rule("23/3/3")._transition, fan_in) is None
 
 
 def test_every_formula_computes_its_function():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from typing import ClassVar
 
@@ -13,8 +12,11 @@ from fastlife._base import memory
 from fastlife._cells import Cells, words_for
 from fastlife._cells.cells import Indices
 from fastlife._cells.points import set_cells
-from fastlife._engines.dense import Tiling, run_pass
+from fastlife._engines.dense import run_pass
 from fastlife._engines.dense.cells import DenseCells
+from fastlife._engines.dense.folded.plan import Folding
+from fastlife._engines.dense.folded.steps import counter_address, run_rounds
+from fastlife._engines.dense.layouts import layouts_for
 from fastlife._engines.engine import (
     BOARD,
     SURFACE,
@@ -30,9 +32,6 @@ from fastlife._kernels.edges import encode
 # One generation of an array is quickest in bytes. More repay packing, unless they come to fewer cell
 # updates than this, which is what setting up this engine costs.
 SET_UP_UPDATES = 1 << 19
-
-# Repeated calls of `step` on arrays of one shape plan their passes once.
-_tiling = functools.lru_cache(maxsize=16)(Tiling)
 
 
 def require_buffers(shape: tuple[int, int], words: tuple[int, ...], max_memory: int | None) -> None:
@@ -61,8 +60,10 @@ class DenseEngine(Engine):
         words = self.layers, shape[0], words_for(shape[1])
         require_buffers(shape, words, options.max_memory)
         self._edges = encode(problem.boundary, shape)
-        self._tiling = _tiling(shape, problem.transition, problem.boundary, workers)
+        self._layouts = layouts_for(shape, problem.transition, problem.boundary, workers)
+        self._tiling = self._layouts.tiling
         self._scratch = np.zeros((workers, 0), np.uint64)
+        self._spare: NDArray[np.uint64] | None = None  # a third bitmap, for folded passes of several rounds
         self._no_counts = np.zeros((workers, 0), np.int64)
         # One attribute, so that Ctrl-C cannot come between the cells and their generation.
         self._state = 0, memory.zeros(words, np.uint64), memory.zeros(words, np.uint64)
@@ -77,14 +78,14 @@ class DenseEngine(Engine):
         return self._tiling.depth
 
     def advance(self, limit: int) -> None:
-        self._pass(self._depth_within(limit), self._no_counts)
+        self._pass(*self._layouts.next_pass(limit), self._no_counts)
 
     def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
         if observables != (population,):
             return super().observe(limit, observables)
-        depth = self._depth_within(limit)
+        depth, folding = self._layouts.next_pass(limit)
         counts = np.zeros((self._workers, depth), np.int64)
-        self._pass(depth, counts)
+        self._pass(depth, folding, counts)
         return np.asarray(counts.sum(axis=0, keepdims=True))
 
     def cells(self) -> DenseCells:
@@ -104,30 +105,55 @@ class DenseEngine(Engine):
 
     def release_spare(self) -> None:
         elapsed, source, _ = self._state
-        self._state = elapsed, source, memory.zeros(source.shape, np.uint64)
+        self._state, self._spare = (elapsed, source, memory.zeros(source.shape, np.uint64)), None
 
     def seams(self) -> list[tuple[int, int]]:
-        return self._tiling.seams()
+        folding = self._layouts.folding
+        return folding.seams(self.depth) if folding else self._tiling.seams()
 
-    def _depth_within(self, limit: int) -> int:
-        """Equal passes, since a short last one would wait for memory."""
-        passes = -(-limit // self._tiling.depth)
-        return -(-limit // passes)
-
-    def _pass(self, depth: int, counts: NDArray[np.int64]) -> None:
+    def _pass(self, depth: int, folding: Folding | None, counts: NDArray[np.int64]) -> None:
         elapsed, source, target = self._state
+        if folding:
+            self._step_folded(folding, depth, counts)
+        else:
+            self._step_strips(depth, counts)
+        self._state = elapsed + depth, target, source
+
+    def _step_strips(self, depth: int, counts: NDArray[np.int64]) -> None:
+        _, source, target = self._state
         plan = self._tiling.plan(depth)
-        if self._scratch.shape[1] < plan.scratch_words:
-            self._scratch = memory.zeros((self._workers, plan.scratch_words), np.uint64)
+        scratch = self._scratch_of(plan.scratch_words)
 
         def run(alone: bool) -> int:
             for shares in plan.calls:
                 runs = shares.reshape(1, -1, shares.shape[2]) if alone else shares
-                run_pass(len(runs), source, target, self._edges, runs, depth, self._scratch, counts)
+                run_pass(len(runs), source, target, self._edges, runs, depth, scratch, counts)
             return depth
 
         if plan.guard:
             plan.guard.run(run)
         else:
             run(alone=False)
-        self._state = elapsed + depth, target, source
+
+    def _step_folded(self, folding: Folding, depth: int, counts: NDArray[np.int64]) -> None:
+        _, source, target = self._state
+        plan = folding.plan(depth)
+        scratch, counter = self._scratch_of(plan.scratch_words), counter_address() if counts.size else 0
+        if plan.rounds > 1 and self._spare is None:
+            self._spare = memory.zeros(source.shape, np.uint64)
+        boards = source, target, target if self._spare is None else self._spare
+
+        def run(alone: bool) -> int:
+            workers = 1 if alone else plan.workers
+            run_rounds(workers, *boards, plan.frames, depth, plan.rounds, scratch, counter, counts)
+            return depth
+
+        if plan.workers > 1:
+            folding.guard.run(run)
+        else:
+            run(alone=False)
+
+    def _scratch_of(self, words: int) -> NDArray[np.uint64]:
+        if self._scratch.shape[1] < words:
+            self._scratch = memory.zeros((self._workers, words), np.uint64)
+        return self._scratch

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlife._cells import words_for
-from fastlife._engines.dense.cuts import plain_cuts, woven_cuts
+from fastlife._engines.dense.cuts import Cut, plain_cuts, woven_cuts
 from fastlife._engines.dense.ghosts import twisted_ghosts_address
 from fastlife._engines.dense.passes import RUN_SIZE, Integers, scratch_words
 from fastlife._engines.dense.strips import MAX_DEPTH, Strip
@@ -30,6 +30,8 @@ DEEP = 6
 BLOCKS_PER_LAP = 8
 # Loading, weaving and storing a row costs about as much as stepping it this many times.
 TRANSFER_COST = 6
+# For a row of a strip, in lines stepped: shifting one line both ways, and setting the ghost cells.
+SHIFT_COST, GHOST_COST = 0.5, 1
 # A call from Python costs about as much as stepping this many lines.
 CALL_COST = 4000
 # Lines that a worker steps in one call: about 0.1 s under the slowest rules, so that Ctrl-C is prompt.
@@ -75,6 +77,18 @@ class Tiling:
             self._passes[depth] = self._plan(depth)
         return self._passes[depth]
 
+    def cost(self, generations: int) -> float:
+        """The time that so many generations take, where stepping one line once takes 1."""
+        passes = -(-generations // self.depth)
+        depth, row_cost = -(-generations // passes), 0.0
+        for cut in self._cuts(depth):
+            shifted = 1 if depth >= DEEP else cut.lines
+            row_cost += cut.lines + SHIFT_COST * shifted + GHOST_COST * (not self._is_ring(cut, depth))
+        work = self._height * row_cost * self._transition.layers * (depth + TRANSFER_COST)
+        workers = max(1, min(self._workers, int(work) // WORKER_LINES))
+        halo_share = depth * workers / self._height if workers > 1 else 0
+        return passes * (work / workers * (1 + halo_share) + CALL_COST) - CALL_COST
+
     def seams(self) -> list[tuple[int, int]]:
         """The first cell of each run of a full pass."""
         runs = np.concatenate(self.plan(self.depth).calls, axis=1).reshape(-1, RUN_SIZE).tolist()
@@ -116,19 +130,23 @@ class Tiling:
             done = end
         return shares
 
+    def _cuts(self, depth: int) -> list[Cut]:
+        if depth >= DEEP:
+            return woven_cuts(self._words, self._wraps)
+        # A shallow pass waits for memory, which streams best along whole rows. So a single row may
+        # fill the first-level cache, and its block then lives in the second.
+        return plain_cuts(self._words, self._wraps, max(self._cache_lines, 4))
+
+    def _is_ring(self, cut: Cut, depth: int) -> bool:
+        """A ring is right for a torus that fills its lines exactly, and does no harm between halos."""
+        is_torus = self._wraps and self._width == cut.lines * LINE_CELLS
+        return depth >= DEEP and cut.lines > 1 and (is_torus or cut.left_halo == cut.right_halo == 1)
+
     def _strips(self, depth: int, routines: set[Routine]) -> Iterator[Strip]:
         """The strips of a pass. The routines that they point into are added to `routines`."""
-        if depth >= DEEP:
-            cuts = woven_cuts(self._words, self._wraps)
-        else:
-            # A shallow pass waits for memory, which streams best along whole rows. So a single row may
-            # fill the first-level cache, and its block then lives in the second.
-            cuts = plain_cuts(self._words, self._wraps, max(self._cache_lines, 4))
-        for cut in cuts:
+        for cut in self._cuts(depth):
             woven = cut.lines.bit_length() - 1 if depth >= DEEP else 0
-            # A ring is right for a torus that fills its lines exactly, and does no harm between halos.
-            is_torus = self._wraps and self._width == cut.lines * LINE_CELLS
-            ring = bool(woven) and (is_torus or cut.left_halo == cut.right_halo == 1)
+            ring = self._is_ring(cut, depth)
             layer_words = (cut.lines + 1) * LINE_WORDS
             used = {
                 "stencil": stencil(

@@ -19,6 +19,7 @@ from fastlife._rules.circuits.circuit import (
     RuleBit,
     Signal,
 )
+from fastlife._rules.circuits.pairs import life_pair
 from fastlife._rules.circuits.synthesis import NEIGHBOURHOODS, Synthesiser
 
 RULE_BITS = 18
@@ -51,6 +52,11 @@ def rule_circuit(transition: Transition, fan_in: int) -> Circuit:
     bases = [basis for basis in _COUNTS if _suffices(basis, target)] or [_neighbours]
     attempts = (attempt(basis, seed) for basis in bases for seed in range(_ATTEMPTS))
     return min(attempts, key=lambda circuit: circuit.gates)
+
+
+def pair_circuit(transition: Transition, fan_in: int) -> Circuit | None:
+    """The next states of a cell and then of the one below it, if a circuit for both is known."""
+    return life_pair(fan_in) if transition.states == 2 and _truth_table(transition) == _LIFE else None
 
 
 def any_rule_circuit(fan_in: int) -> Circuit:

@@ -1,0 +1,167 @@
+"""Cuts a board into pieces, and says what a pass over them costs."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlife._cells import words_for
+from fastlife._engines.dense.folded.frames import BANDS, MOST_WORDS, Frame
+from fastlife._engines.dense.folded.steps import Integers, scratch_words
+from fastlife._engines.dense.tiling import CACHE_SHARE, CALL_LINES, SHORT_LINES, WORKER_LINES
+from fastlife._jit.stalls import StallGuard
+from fastlife._kernels.caches import data_caches
+from fastlife._kernels.edges import COLUMN_MODE, ROW_MODE, WRAP, encode, fold
+from fastlife._kernels.native import Routine
+from fastlife._kernels.stencil import UNROLL, stencil
+from fastlife._kernels.vectors import LINE_BYTES, LINE_WORDS
+from fastlife._rules import Transition
+from fastlife._rules.boundary import Boundary
+
+# A frame of 600 kB leaves room to creep in a second-level cache of 1 MB.
+FRAME_LINES = 9600
+# A larger board is not worth a third copy.
+MOST_LINES = 1 << 18
+# Generations in a round, at most. More would creep out of the cache.
+MAX_DEPTH = 64
+# Over so many generations weaving costs about 2%. A longer pass would only delay the run's next choice.
+LONG_PASS = 1024
+
+# Costs, in the time that it takes to step one line once.
+COPY_COST = 4  # for a line, to a frame and back
+WEAVE_COST, ROW_WEAVE_COST = 10, 150  # there and back, for each line of a row's squares and for the row
+ROW_COST = 1.5  # for a row's ghosts
+GENERATION_COST = 15
+THREADS_COST = 1000  # to start and end a round on several threads
+
+_fold = inspect.unwrap(fold)  # as plain Python
+
+
+class FoldedPass(NamedTuple):
+    """What `run_rounds` needs for a pass."""
+
+    workers: int
+    frames: Integers
+    rounds: int
+    scratch_words: int  # for each worker
+    routine: Routine  # which the frames point into
+
+
+class _Cut(NamedTuple):
+    cost: float
+    workers: int
+    pieces: int
+    rounds: int
+
+
+def can_fold(shape: tuple[int, int], transition: Transition, boundary: Boundary) -> bool:
+    words = words_for(shape[1])
+    lines = shape[0] * words * transition.layers // BANDS
+    return not boundary.twisted and words <= MOST_WORDS and lines <= MOST_LINES
+
+
+class Folding:
+    """Plans passes over a board that `can_fold`, of up to `longest` generations."""
+
+    def __init__(
+        self, shape: tuple[int, int], transition: Transition, boundary: Boundary, workers: int
+    ) -> None:
+        self._height, self._width = shape
+        self._transition, self._edges, self._workers = transition, encode(boundary, shape), workers
+        self._lines, self._layers = words_for(self._width), transition.layers
+        self._square = 1 << (self._lines - 1).bit_length()
+        self._row_lines = self._layers * (self._lines + 2)
+        self._board_lines = -(-self._height // BANDS) * self._row_lines
+        lines = self._board_lines + GENERATION_COST
+        self.longest = max(min(LONG_PASS, CALL_LINES // lines), SHORT_LINES // lines, MAX_DEPTH)
+        self.plan = functools.lru_cache(maxsize=16)(self._plan)
+        self.guard = StallGuard()  # for threaded rounds, which are all short
+
+    def cost(self, generations: int) -> float:
+        return self._cut(generations).cost
+
+    def seams(self, generations: int) -> list[tuple[int, int]]:
+        """The first cell of each band, and of each piece's own rows."""
+        frames = [Frame(*fields) for fields in self.plan(generations).frames.tolist()]
+        return [
+            (frame.top + row, 0)
+            for frame in frames
+            for row in sorted({frame.own_start, *range(0, frame.height, frame.rows)})
+            if frame.own_start <= row < frame.own_stop
+        ]
+
+    def _cut(self, generations: int) -> _Cut:
+        """The cheapest way, on all the workers or on a half of them, a quarter, and so on."""
+        most = min(self._workers, self._height, max(self._board_lines * generations // WORKER_LINES, 1))
+        return min(self._cut_for(generations, most >> halvings) for halvings in range(most.bit_length()))
+
+    def _cut_for(self, generations: int, workers: int) -> _Cut:
+        turns = -(-self._board_lines // (workers * FRAME_LINES))
+        pieces = min(turns * workers, self._height)
+        own_rows, row_cost = self._height / pieces / BANDS, self._layers * (self._lines + ROW_COST)
+        round_cost = own_rows * self._layers * self._lines * COPY_COST + (workers > 1) * THREADS_COST
+        # A deeper round has more halo rows to step, and fewer rounds to pay for.
+        halo_cost = 2 * row_cost / BANDS
+        depth = MAX_DEPTH if pieces == 1 else min(math.isqrt(int(round_cost / halo_cost)) + 1, MAX_DEPTH)
+        rounds = -(-generations // depth)
+        rows = math.ceil(own_rows + (pieces > 1) * 2 * generations / rounds / BANDS)
+        weaving = rows * self._layers * (ROW_WEAVE_COST + WEAVE_COST * self._square)
+        cost = weaving + rounds * round_cost + generations * ((rows + 1) * row_cost + GENERATION_COST)
+        return _Cut(turns * cost, workers, pieces, rounds)
+
+    def _plan(self, generations: int) -> FoldedPass:
+        _, workers, pieces, rounds = self._cut(generations)
+        depth, routine = -(-generations // rounds), stencil(self._transition, "stack")
+        cuts = [self._height * piece // pieces for piece in range(pieces + 1)]
+        halo = depth if pieces > 1 else 0
+        frames = [self._frame(start, stop, halo, routine) for start, stop in itertools.pairwise(cuts)]
+        scratch = max(scratch_words(frame, depth) for frame in frames)
+        return FoldedPass(workers, np.array(frames), rounds, scratch, routine)
+
+    def _frame(self, start: int, stop: int, halo: int, routine: Routine) -> Frame:
+        """Beyond a halo any cells will do, so each piece is given the board's edges all round."""
+        top, bottom = start - halo, stop + halo
+        if self._edges[ROW_MODE] != WRAP:
+            top, bottom = max(top, 0), min(bottom, self._height)
+        cache_rows = int(data_caches()[0] * CACHE_SHARE) // (self._row_lines * LINE_BYTES)
+        height, row_words = bottom - top, self._row_lines * LINE_WORDS
+        rows = -(-height // BANDS)
+
+        def row_place(row: int) -> tuple[int, int]:
+            shown = _fold(row, height, int(self._edges[ROW_MODE]))
+            return (shown % rows * row_words + shown // rows, -1) if shown >= 0 else (0, 0)
+
+        def column_place(column: int) -> tuple[int, int, int]:
+            shown = _fold(column, self._width, int(self._edges[COLUMN_MODE]))
+            return (shown % self._lines * LINE_WORDS, shown // self._lines, 1) if shown >= 0 else (0, 0, 0)
+
+        last_row, _ = row_place(height - 1)
+        last_column, last_bit, _ = column_place(self._width - 1)
+        return Frame(
+            *row_place(-1),
+            *row_place(height),
+            *column_place(-1),
+            *column_place(self._width),
+            last_row=last_row,
+            last_column=last_column,
+            last_bit=last_bit,
+            top=top,
+            height=height,
+            own_start=start - top,
+            own_stop=stop - top,
+            rows=rows,
+            block_rows=max((cache_rows - 2) // UNROLL, 1) * UNROLL,
+            lines=self._lines,
+            square=self._square,
+            layers=self._layers,
+            layer_words=(self._lines + 2) * LINE_WORDS,
+            row_words=row_words,
+            board_height=self._height,
+            width=self._width,
+            stencil=routine.address,
+        )
