@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 STRIDE = 1920
 # Shorter runs could not skip anything.
 LEAST_GENERATIONS = 3 * STRIDE
-# A block is this many cells, and this wide at most.
-BLOCK_CELLS, BLOCK_WIDTH = 1 << 19, 2048
+# A block is this many cells, and this wide at most, on a board of few blocks.
+BLOCK_CELLS, BLOCK_WIDTH, FEW_BLOCKS = 1 << 17, 1024, 1024
 # Stepping gets this long for each bit that is remembered, so remembering takes under 3% of the time.
 SECONDS_PER_BIT = 6e-9
 # Of a board with more bits than this, or under max_memory, only each block's 512-bit hash is kept.
@@ -51,20 +51,16 @@ class RepeatFinder(Hook):
         self._period = 0
 
     def before(self, run: Run, limit: int) -> int:
-        return limit if self._period else min(limit, self._next_look - run.generation)
+        if self._period:
+            return limit
+        if room := self._next_look - run.engine.generation:
+            return limit if limit < room else room
+        self._look(run)
+        return self.before(run, limit)
 
     def after(self, run: Run, seen: Observations) -> None:
-        if self._period:
-            return
         if population in seen and self._blocks and run.generation - self._marked <= MOST_COUNTS:
             self._counts.append(seen[population])
-        if run.generation < self._next_look:
-            return
-        self._next_look, since = run.generation + STRIDE, run.generation - self._marked
-        if self._blocks and self._matches(run.cells()):
-            self._period, self._blocks = since, []
-        elif 2 * since >= self._marked - self._first and time.perf_counter() >= self._not_before:
-            self._mark(run)
 
     def skip(self, run: Run, limit: int, observables: tuple[Observable, ...]) -> Observations | None:
         """Skip whole periods within `limit`, if there are any, and return what would have been seen."""
@@ -81,11 +77,20 @@ class RepeatFinder(Hook):
         run.skip(len(counts))
         return {population: counts}
 
+    def _look(self, run: Run) -> None:
+        self._next_look, since = run.generation + STRIDE, run.generation - self._marked
+        if self._blocks and self._matches(run.cells()):
+            self._period, self._blocks = since, []
+        elif 2 * since >= self._marked - self._first and time.perf_counter() >= self._not_before:
+            self._mark(run)
+
     def _mark(self, run: Run) -> None:
         cells, self._blocks, self._counts = run.cells(), [], []
         whole = cells.extent()
-        width = min(whole.width, BLOCK_WIDTH)
-        height = BLOCK_CELLS // max(width, 64)
+        # A block grows with a large board, which would otherwise have very many.
+        scale = 1 + math.isqrt(whole.height * whole.width // (BLOCK_CELLS * FEW_BLOCKS))
+        width = min(whole.width, scale * BLOCK_WIDTH)
+        height = scale**2 * BLOCK_CELLS // max(width, 64)
         for top in range(0, whole.height, height):
             for left in range(0, whole.width, width):
                 box = Box(top, left, min(top + height, whole.height), min(left + width, whole.width))

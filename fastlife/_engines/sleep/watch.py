@@ -32,7 +32,7 @@ CELL_SECONDS = 2e-11
 # A sample is batches of so many strips of tiles. On a chaotic board it ends after the first.
 BATCHES, STRIP_TILES = (1, 2, 5), 4
 # Samples take at most this share of the time, and the seconds between them grow with the run.
-SAMPLING_SHARE = 0.015
+SAMPLING_SHARE = 0.008
 SAMPLE_SECONDS, SAMPLE_GROWTH, LONGEST_INTERVAL = 0.05, 1 / 16, 1.0
 # A narrower board is all border. A border's tables must be small beside the memory that any run may take.
 LEAST_SIDE, MOST_BORDER_BYTES = 2 * TILE, 200_000_000
@@ -48,16 +48,13 @@ class Watch:
     def __init__(self) -> None:
         self._first_generation = 0  # at which the board may go to sleep
         self._wakeful = LEAST_WAKEFUL // 2
-        self._depth = self._elapsed = 0  # of the last pass if that is known, and of the engine after it
+        self._sampled = 0, 0  # the passes and the generation at the last sample
         self._passes, self._seconds, self._next_sample = 0, 0.0, 0.0
 
     def record(self, engine: Engine, seconds: float) -> None:
         """A pass has taken this long. The first may have compiled, and is not counted."""
         self._seconds += seconds if self._passes else 0.0
-        self._depth = (
-            min(engine.elapsed - self._elapsed, engine.depth) if engine.elapsed > self._elapsed else 0
-        )
-        self._passes, self._elapsed = self._passes + 1, engine.elapsed
+        self._passes += 1
         if engine.sleeps:
             self._first_generation = engine.generation + self._wakeful
 
@@ -77,10 +74,11 @@ class Watch:
         startup = startup_seconds(sleeper, problem)
         if seconds + pace * outlook.engine.depth < (startup / 4 if ahead > 2 * startup else 4 * startup):
             return False
+        passes, generations = self._passes - self._sampled[0], problem.generation - self._sampled[1]
+        depth = min(generations // passes or 1, outlook.engine.depth) if passes else outlook.engine.depth
+        self._sampled = self._passes, problem.generation
         start, cells, pick = time.thread_time(), outlook.engine.cells(), Random(self._passes)
-        quiet = is_quiet(
-            cells, problem.transition, QUIET_SHARE * _dense_cost(self._depth or outlook.engine.depth), pick
-        )
+        quiet = is_quiet(cells, problem.transition, QUIET_SHARE * _dense_cost(depth), pick)
         interval = min(SAMPLE_SECONDS + SAMPLE_GROWTH * seconds, LONGEST_INTERVAL)
         self._next_sample = seconds + max(interval, (time.thread_time() - start) / SAMPLING_SHARE)
         if quiet:
