@@ -31,6 +31,8 @@ Integers = NDArray[np.int64]
 
 # Counting inside the kernel slows every generation. From this interval on, it is quicker to stop and count.
 STOP_AND_COUNT = 64
+# Weaving a board costs about what it saves in this many generations.
+WEAVE_FROM = 256
 
 
 def sampling(generations: Any, every: Any) -> tuple[int, int]:
@@ -120,6 +122,8 @@ class Series:
 
     def _in_bands(self, bands: Bands, out: Integers) -> None:
         tally, meter = Tally.of(self._measure, self._every), self._boards.meter
+        if self._generations >= WEAVE_FROM:
+            bands.weave()
         counts = bands.new_counters(self._generations) if tally.per_cell else bands.new_counts(self._length)
         while True:
             before = bands.elapsed

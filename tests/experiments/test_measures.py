@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 
 import fastlife as fl
 from fastlife._engines.bands import bands
+from fastlife._experiments import series
 from fastlife._run import progress
 from tests.strategies import random_board
 
@@ -18,6 +19,9 @@ CASES = {
     "a rule each": ((3, 9, 9), {"rule": ["Life", "B2/S", "B3/S2-i34q"]}),
     "a noisy stack": ((5, 9, 70), {"noise": NOISE, "first_generation": 11}),
     "bands": ((301, 600), {"boundary": "wrap"}),
+    "bands that are rings": ((140, 1536), {"boundary": ("dead", "wrap")}),
+    "bands of full lines": ((140, 1024), {"boundary": "reflect"}),
+    "bands of five lines": ((70, 2101), {}),
     "bands with edges and many states": ((301, 577), {"boundary": "mirror", "rule": "B2/S/C4"}),
     "noisy bands": ((2, 301, 440), {"noise": NOISE, "first_generation": 11}),
     "a twisted surface": ((301, 600), {"boundary": "K600*,301"}),
@@ -30,6 +34,7 @@ CASES = {
 def case(request, monkeypatch):
     """Boards, options, and a function that gives the reference's frames."""
     monkeypatch.setattr(bands, "FRAME_LINES", 1)
+    monkeypatch.setattr(series, "WEAVE_FROM", 9)
     shape, options = CASES[request.param]
     boards = random_board(shape, 4 if options.get("rule") == "B2/S/C4" else 2)
     return boards, options, lambda some, last: fl.history(some, last, **options | {"backend": "reference"})

@@ -20,14 +20,15 @@ import numpy as np
 from fastlife._base import memory
 from fastlife._cells import Bitmap, Box, Cells, words_for
 from fastlife._engines import stack
+from fastlife._engines.bands.weaving import weave
 from fastlife._engines.engine import Options, Problem
 from fastlife._engines.stack.draws import draw_table
 from fastlife._engines.stack.engine import NO_COUNTS
-from fastlife._engines.stack.layout import ELAPSED, START, STOP, TOP, Integers, Words, new_parts
+from fastlife._engines.stack.layout import ELAPSED, START, STOP, TOP, Integers, Words, is_ring, new_parts
 from fastlife._engines.stack.measures import Tally, new_counters, read_counters, tally_table
 from fastlife._jit.stalls import StallGuard
-from fastlife._kernels.stencil import stencil
-from fastlife._kernels.vectors import LINE_CELLS
+from fastlife._kernels.stencil import Woven, stencil
+from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 
 # A frame of this many lines is 128 KB, so a few of them stay in the second-level cache.
 FRAME_LINES = 1 << 11
@@ -46,6 +47,7 @@ class Bands:
 
     def __init__(self, problem: Problem, cells: Cells, options: Options, lead: int | None = None) -> None:
         height, width = self.shape = cells.extent().shape
+        self._problem, self._is_woven = problem, False
         self.layers = problem.transition.layers
         lines = -(-width // LINE_CELLS) * self.layers
         count = 1 if problem.boundary.twisted else _band_count(height, lines, options.workers)
@@ -60,7 +62,7 @@ class Bands:
         self._layout = layout = stack.make_layout((rows, width), self.layers, problem.boundary, 1)
         self._frames = memory.zeros((*shape[:2], self.layers * layout.layer_words), np.uint64)
         words = self._frames.reshape(*shape, -1)[..., layout.origin : layout.origin + rows * layout.row_words]
-        self._rows = words.reshape(*shape, rows, -1)[..., : words_for(width)]
+        self._rows = words.reshape(*shape, rows, -1)[..., : layout.lines * LINE_WORDS]
 
         cuts = np.array([height * band // count for band in range(count + 1)])
         self._tops = cuts[:-1] - self.halo if wraps else np.clip(cuts[:-1] - self.halo, 0, height - rows)
@@ -85,6 +87,18 @@ class Bands:
     def elapsed(self) -> int:
         """The kernel itself records this, so Ctrl-C cannot come between the cells and their generation."""
         return int(self._parts[0, ELAPSED])
+
+    def weave(self) -> None:
+        """Before the first generation, make the steps quicker. The cells can then only be measured."""
+        layout, width, boundary = self._layout, self.shape[1], self._problem.boundary
+        if layout.lines == 1 or self.layers > 1 or self._problem.noise:
+            return
+        weave(self.workers, self._frames, layout.table, np.empty((self.workers, layout.row_words), np.uint64))
+        self._layout = stack.make_layout((layout.height, width), self.layers, boundary, 1, woven=True)
+        self._stencil = stencil(
+            self._problem.transition, Woven(layout.lines, layout.row_words, is_ring(width, boundary))
+        )
+        self._is_woven = True
 
     def reach(self, limit: int) -> int:
         """How far the next `advance` goes."""
@@ -119,7 +133,7 @@ class Bands:
     def read_counters(self, counters: Integers, out: Integers) -> None:
         numbers = np.empty((self.workers, 64), np.int64)
         frames = self._layout.table, self._parts, self._tops
-        read_counters(self.workers, counters, *frames, self.elapsed, numbers, out[np.newaxis])
+        read_counters(self.workers, counters, *frames, self._is_woven, self.elapsed, numbers, out[np.newaxis])
 
     def read(self, box: Box) -> Bitmap:
         window = Bitmap.empty(box.shape, self.layers)
@@ -142,7 +156,11 @@ class Bands:
         for band in range(bisect.bisect(self.cuts, top) - 1, bisect.bisect_left(self.cuts, bottom)):
             start, stop = max(top, self.cuts[band]), min(bottom, self.cuts[band + 1])
             rows = slice(start - self._tops[band], stop - self._tops[band])
-            yield start, stop, self._rows[band, 2 * run + self.elapsed % 2, :, rows]
+            yield (
+                start,
+                stop,
+                self._rows[band, 2 * run + self.elapsed % 2, :, rows, : words_for(self.shape[1])],
+            )
 
     def _find_halos(self, shown: Integers) -> tuple[tuple[Integers, ...], tuple[Integers, ...]]:
         """The frames and rows of all halo rows, and those of the rows that they copy."""

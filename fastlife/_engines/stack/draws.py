@@ -47,20 +47,28 @@ def draw_table(noise: Noise | None, rows: Integers) -> Words:
 @functools.cache
 def _address() -> int:
     words = types.CPointer(types.uint64)
-    return kernel_address(_perturb, words, words, types.CPointer(types.int64), words, 0, 0, 0)
+    return kernel_address(_perturb, words, words, types.CPointer(types.int64), words, 0, 0, 0, 0, 0)
 
 
 @callee
 @plain_loops
 def _perturb(
-    old: Pointer, new: Pointer, table: Pointer, draws: Pointer, board: int, generation: int, top: int
+    old: Pointer,
+    new: Pointer,
+    table: Pointer,
+    draws: Pointer,
+    board: int,
+    generation: int,
+    top: int,
+    first: int,
+    stop: int,
 ) -> None:
-    """Amend `new`, which is what the rule makes of `old`. Its first row is number `top` in the table."""
+    """Amend rows [first, stop) of `new`, which the rule has made of `old`. Row 0 is `top` in the table."""
     frame, update = make_frame(table), offset(draws, _UPDATE)
     birth, death = offset(draws, _BIRTH), offset(draws, _DEATH)
     key = _draw(_draw(_draw(draws[_SEED], 2), generation), board)
     lanes = lane_numbers() * splat(_GAMMA << np.uint64(6))
-    for row in range(frame.height):
+    for row in range(first, stop):
         row_key, start = _draw(key, draws[_ROWS + top + row]), frame.origin + row * frame.row_words
         for word in range(0, frame.lines * LINE_WORDS, LINE_WORDS):
             states = lanes + splat(row_key + np.uint64(64 * word) * _GAMMA)

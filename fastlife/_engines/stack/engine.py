@@ -123,7 +123,7 @@ class StackEngine:
             np.arange(len(counters)) * layout.slots * layout.height,
             np.empty((workers, 64), np.int64),
         )
-        read_counters(workers, counters, layout.table, self._parts, tops, generations, numbers, out)
+        read_counters(workers, counters, layout.table, self._parts, tops, False, generations, numbers, out)
 
     def find_repeats(
         self, generations: int, delays: Integers | int = NEVER, deadlines: Integers | int = NEVER

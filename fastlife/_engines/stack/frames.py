@@ -53,10 +53,18 @@ def set_rule_bits(rule_bits: Pointer, rules: Pointer, count: int, frame: Frame) 
 
 @inline
 def step_frame(source: Pointer, target: Pointer, frame: Frame, stencil: int, rule_bits: Pointer) -> None:
-    for layer in range(frame.layers):
+    step_rows(source, target, 0, frame.height, frame, stencil, rule_bits)
+
+
+@inline
+def step_rows(
+    source: Pointer, target: Pointer, start: int, stop: int, frame: Frame, stencil: int, rule_bits: Pointer
+) -> None:
+    """A generation begins at row 0, which sets the ghosts for all of it."""
+    for layer in range(0 if start else frame.layers):
         _set_ghosts(offset(source, layer * frame.layer_words), frame)
-    for top in range(0, frame.height, BAND_ROWS):
-        first, rows = frame.origin + top * frame.row_words, min(BAND_ROWS, frame.height - top)
+    for top in range(start, stop, BAND_ROWS):
+        first, rows = frame.origin + top * frame.row_words, min(BAND_ROWS, stop - top)
         above, band = offset(source, first - frame.row_words), offset(target, first)
         call(stencil, above, band, frame.row_words, frame.layer_words, rows, frame.lines, rule_bits, 0)
 

@@ -9,6 +9,8 @@ Boards too few or too large for that get a frame each, with column c in bit c of
     | spare line | the row's cells |  unused  || spare line | ...
                 ^ ghost             ^ ghost
 
+If such a row is woven, column c is instead bit c // lines of line c % lines, as in `dense.weaving`.
+
 Either way there is a ghost row above and below, and a frame has one such block for each layer.
 """
 
@@ -56,7 +58,7 @@ class Layout(NamedTuple):
 
 
 @functools.lru_cache(maxsize=16)
-def make_layout(shape: Shape, layers: int, boundary: Boundary, slots: int) -> Layout:
+def make_layout(shape: Shape, layers: int, boundary: Boundary, slots: int, woven: bool = False) -> Layout:
     height, width = shape
     lines = -(-width * slots // LINE_CELLS)
     # An odd number of lines, so that a column spreads over all the sets of the cache.
@@ -64,23 +66,33 @@ def make_layout(shape: Shape, layers: int, boundary: Boundary, slots: int) -> La
     layer_words = (height + 2) * row_words + 8 * LINE_WORDS  # counting reads eight lines at a time
     origin = row_words + LINE_WORDS
 
-    ring = np.concatenate(
-        [
-            np.stack(np.meshgrid(rows, columns), axis=-1).reshape(-1, 2)
-            for rows, columns in (((-1, height), np.arange(-1, width + 1)), (np.arange(height), (-1, width)))
-        ]
-    )
+    def bits(columns: Integers) -> Integers:
+        inside = (columns >= 0) & (columns < lines * LINE_CELLS)
+        return np.where(woven & inside, columns % lines * LINE_CELLS + columns // lines, columns * slots)
+
+    sides = np.arange(0 if woven and is_ring(width, boundary) else height), (-1, width)
+    ends = (-1, height), np.arange(-1, width + 1)
+    ring = np.concatenate([np.stack(np.meshgrid(*each), axis=-1).reshape(-1, 2) for each in (ends, sides)])
     shown = ring.copy()
     _locate_all(encode(boundary, shape), shown)
-    targets, sources = (64 * origin + places @ (64 * row_words, slots) for places in (ring, shown))
+    targets, sources = (
+        64 * (origin + places[:, 0] * row_words) + bits(places[:, 1]) for places in (ring, shown)
+    )
     dead = shown[:, 0] < 0
     if slots > 1:
         ghosts = np.stack([targets[~dead], sources[~dead]], axis=1) // 64  # dead ghosts are never written
     else:
         ghosts = _word_moves(targets, np.where(dead, targets % 64, sources))  # word 0 stays empty
-    own = np.packbits(np.arange(lines * LINE_CELLS) < width * slots, bitorder="little").view(np.int64)
+    columns = np.arange(lines * LINE_CELLS)
+    columns = columns.reshape(-1, lines).T.ravel() if woven else columns
+    own = np.packbits(columns < width * slots, bitorder="little").view(np.int64)
     fields = slots, height, lines, layers, row_words, layer_words, origin
     return Layout(*fields, np.concatenate([fields, [len(ghosts)], own, ghosts.ravel()]))
+
+
+def is_ring(width: int, boundary: Boundary) -> bool:
+    """Whether a woven stencil can join the ends of the rows itself, so that they need no ghosts."""
+    return boundary.columns == "wrap" and not boundary.twisted and width % LINE_CELLS == 0
 
 
 def _word_moves(targets: Integers, sources: Integers) -> Integers:

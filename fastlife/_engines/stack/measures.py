@@ -74,12 +74,20 @@ def tally_table(tallies: Sequence[Tally]) -> Integers:
 @functools.cache
 def _address(function: Any) -> int:
     words, numbers = types.CPointer(types.uint64), types.CPointer(types.int64)
-    return kernel_address(function, words, words, words, numbers, numbers, words, numbers, numbers, 0, 0)
+    return kernel_address(function, words, words, words, numbers, 0, 0, words, numbers, numbers, 0, 0)
+
+
+def _counter_words(layout: Any) -> int:
+    """In a block of counters, which has no ghosts. An odd number of lines spreads blocks over the cache."""
+    return int(layout.height * layout.lines | 1) * LINE_WORDS
+
+
+_counter_words_inline = inline(_counter_words)
 
 
 def new_counters(frames: int, layout: Layout, generations: int) -> Integers:
-    """For each frame, a layer of sums and one of pending marks for each digit of `generations`."""
-    shape = frames, 2 * max(generations, 1).bit_length() * layout.layer_words
+    """For each frame, a block of sums and one of pending marks for each digit of `generations`."""
+    shape = frames, 2 * max(generations, 1).bit_length() * _counter_words(layout)
     memory.require(8 * shape[0] * shape[1], "the counters of a heat map")
     return memory.zeros(shape, np.int64)
 
@@ -91,7 +99,8 @@ def _add_over_boards(
     other: Pointer,
     spare: Pointer,
     table: Pointer,
-    part: Pointer,
+    start: int,
+    stop: int,
     scratch: Pointer,
     out: Pointer,
     places: Pointer,
@@ -107,7 +116,7 @@ def _add_over_boards(
     stride, total = frame.row_words, splat(NONE)
     for column in range(0, frame.lines * LINE_WORDS, LINE_WORDS):
         own, ones, twos = load(frame.own, column), splat(NONE), splat(NONE)
-        word, end = frame.origin + column + part[START] * stride, frame.origin + part[STOP] * stride
+        word, end = frame.origin + column + start * stride, frame.origin + stop * stride
         fours = splat(NONE)
         while word + 3 * stride < end:  # Adders take four rows at a time, since counting bits is dear.
             pair = _marks(cells, other, mask, word), _marks(cells, other, mask, word + stride)
@@ -132,7 +141,8 @@ def _add_over_time(
     other: Pointer,
     spare: Pointer,
     table: Pointer,
-    part: Pointer,
+    start: int,
+    stop: int,
     scratch: Pointer,
     out: Pointer,
     places: Pointer,
@@ -142,11 +152,11 @@ def _add_over_time(
     """Add the marks to the frame's counters in `out`, which hold `sample` generations so far."""
     frame = make_frame(table)
     cells, other, mask = _one_layer(cells, other, spare, frame, False)
-    size, full = frame.layer_words, trailing_zeros(np.uint64(sample + 1))
-    for row in range(part[START], part[STOP]):
+    size, full = _counter_words_inline(frame), trailing_zeros(np.uint64(sample + 1))
+    for row in range(start, stop):
         for line in range(frame.lines):
-            word = frame.origin + row * frame.row_words + line * LINE_WORDS
-            carry = _marks(cells, other, mask, word)
+            carry = _marks(cells, other, mask, frame.origin + row * frame.row_words + line * LINE_WORDS)
+            word = (row * frame.lines + line) * LINE_WORDS
             for _ in range(full):
                 total, carry = add_three(load(out, word), load(out, word + size), carry)
                 store(out, word, total)
@@ -187,6 +197,7 @@ def read_counters(
     table: Integers,
     parts: Integers,
     tops: Integers,
+    woven: bool,
     generations: int,
     numbers: Integers,
     out: Integers,
@@ -196,24 +207,28 @@ def read_counters(
     `numbers` has 64 places for each worker.
     """
     frame, (boards, height, width) = make_frame(table), out.shape
-    sums, digits = pointer(numbers[worker]), counters.shape[1] // (2 * frame.layer_words)
+    size = _counter_words_inline(frame)
+    sums, digits = pointer(numbers[worker]), counters.shape[1] // (2 * size)
     for index in range(worker, len(counters), workers):
         for row in range(parts[index, START], parts[index, STOP]):
             target = offset(pointer(out), (tops[index] + row) * width)
             for word in range(frame.lines * LINE_WORDS):
-                if frame.slots == 1:
+                if woven:
+                    first, stride = 64 * (word % LINE_WORDS) * frame.lines + word // LINE_WORDS, frame.lines
+                    count = -((first - width) // stride)
+                elif frame.slots == 1:
                     first, stride, count = 64 * word, 1, width - 64 * word
                 else:
                     slot, stride = 64 * (word % LINE_WORDS), height * width
                     first, count = slot * stride + word // LINE_WORDS, boards - index * frame.slots - slot
                 if count <= 0:
                     continue
-                source = offset(pointer(counters[index]), frame.origin + row * frame.row_words + word)
+                source = offset(pointer(counters[index]), row * frame.lines * LINE_WORDS + word)
                 for bit in range(64):
                     sums[bit] = 0
                 for digit in range(digits):
-                    total = source[2 * digit * frame.layer_words]
-                    pending = source[(2 * digit + 1) * frame.layer_words] * (generations >> digit & 1)
+                    total = source[2 * digit * size]
+                    pending = source[(2 * digit + 1) * size] * (generations >> digit & 1)
                     for bit in range(64):
                         sums[bit] += (total >> bit & 1) + (pending >> bit & 1) << digit
                 for bit in range(min(count, 64)):

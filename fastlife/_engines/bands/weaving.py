@@ -1,0 +1,32 @@
+"""Deals a row's columns out to its lines in turn, so that the stencil shifts only the first and the last."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastlife._engines.stack.frames import NONE, ONE, make_frame
+from fastlife._engines.stack.layout import Integers, Words
+from fastlife._jit import plain_loops
+from fastlife._kernels.calls import parallel
+from fastlife._kernels.pointers import offset, pointer
+from fastlife._kernels.vectors import LINE_WORDS
+
+
+@parallel
+@plain_loops
+def weave(worker: int, workers: int, frames: Words, table: Integers, scratch: Words) -> None:
+    """Weave the even buffers of frames of one layer. `scratch` has a row for each worker."""
+    frame, plain = make_frame(table), pointer(scratch[worker])
+    for index in range(worker, len(frames), workers):
+        for buffer in range(0, frames.shape[1], 2):
+            first = offset(pointer(frames[index, buffer]), frame.origin)
+            for row in range(frame.height):
+                words = offset(first, row * frame.row_words)
+                for word in range(frame.lines * LINE_WORDS):
+                    plain[word] = words[word]
+                for word in range(frame.lines * LINE_WORDS):
+                    column, woven = 64 * (word % LINE_WORDS) * frame.lines + word // LINE_WORDS, NONE
+                    for bit in range(64):
+                        woven |= (plain[column >> 6] >> np.uint64(column & 63) & ONE) << np.uint64(bit)
+                        column += frame.lines
+                    words[word] = woven
