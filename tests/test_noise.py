@@ -3,6 +3,7 @@
 import hashlib
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -181,6 +182,15 @@ def test_checkpoints_and_pickles_keep_it_in_version_2(tmp_path):
     assert pickle.loads(pickle.dumps(NOISE)) == NOISE
 
 
+def test_stored_grids_go_on_with_their_draws():
+    """The fixtures are never written again."""
+    path = Path(__file__).parent / "formats/fixtures/version-2-noise.npz"
+    expected = by_reference(fl.soup((30, 40), seed=1), 8, boundary="wrap", noise=NOISE)
+    for grid in fl.load(path), pickle.loads(path.with_suffix(".pickle").read_bytes()):
+        assert (grid.generation, grid.noise) == (3, NOISE)
+        assert_array_equal(grid.step(5), expected)
+
+
 def test_other_formats_warn(tmp_path):
     grid = fl.pattern("glider", shape=(9, 9), noise=NOISE)
     for extension in ".rle", ".rle.gz", ".mc", ".cells", ".npy":
@@ -215,6 +225,8 @@ BOARD = np.eye(5)
         (lambda: fl.Grid(BOARD, rule="R2,C2,S5-9,B7-8,NN", noise=NOISE), "radius 1"),
         (lambda: fl.step(BOARD, backend="uint8", noise=NOISE), "uint8 back end cannot run noise"),
         (lambda: fl.settle(fl.Grid(BOARD, noise=NOISE), 9), "under noise"),
+        (lambda: fl.census(fl.Grid(BOARD, noise=NOISE)), "under noise"),
+        (lambda: fl.apgcode(fl.Grid(BOARD, noise=NOISE)), "under noise"),
         (lambda: fl.settle([fl.Grid(BOARD, noise=NOISE)] * 2, 9), "under noise"),
         (lambda: fl.step([fl.Grid(BOARD, noise=NOISE), fl.Grid(BOARD)]), "pass noise="),
         (

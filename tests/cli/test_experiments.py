@@ -30,6 +30,7 @@ def test_noise_is_reported_and_kept(cli):
     assert (noise.update, noise.birth, noise.death) == (0.9, 0, 0.01)
     assert fl.load("a.npz") == soup(noise=noise).step(9)
     assert f"--update 0.9 --birth 0.0 --death 0.01 --noise-seed {noise.seed}" in cli("info a.npz").out
+    assert "under noise" in cli.refusal("census a.npz")
     assert cli.json("run a.npz -g 5")["population"] == soup(noise=noise).step(14).population
     assert cli.json("run a.npz -g 0 --death 0")["noise"] == record["noise"] | {"death": 0}
 

@@ -23,6 +23,7 @@ from fastlife._experiments.objects.survey import survey
 from fastlife._experiments.series import count_populations
 from fastlife._rules import BoundaryArgument, RuleArgument
 from fastlife._rules.boundary import PLANE
+from fastlife._rules.noise import require_none
 from fastlife._run.progress import progress_bar
 from fastlife._run.run import Run
 
@@ -101,6 +102,7 @@ def apgcode(grid: ArrayLike | Grid) -> str:
 
 def take_census(run: Run, limit: int, report: Callable[[int], object] = int) -> Counter[str]:
     """The objects that `run` becomes. It is used up."""
+    require_none(run.noise, "a census")
     classifier = classifier_for(run.rule)
     counts = _on_board(run, classifier, limit) if run.shape else _on_plane(run, classifier, limit, report)
     if counts is None:
@@ -109,6 +111,7 @@ def take_census(run: Run, limit: int, report: Callable[[int], object] = int) -> 
 
 
 def code_if_periodic(snapshot: Snapshot, longest_period: int) -> str | None:
+    require_none(snapshot.noise, "naming an object")
     classifier = classifier_for(snapshot.rule)
     places = _in_one_piece(snapshot)
     tiles = Tiles.from_coordinates(*places.T)
