@@ -19,15 +19,16 @@ from numba import types
 
 from fastlife._base import memory
 from fastlife._engines.stack.counting import add_three, count_slots
-from fastlife._engines.stack.frames import ALL, NONE, Frame, make_frame
+from fastlife._engines.stack.frames import ALL, NONE, ONE, Frame, make_frame
 from fastlife._engines.stack.layout import START, STOP, Integers, Layout
 from fastlife._jit import callee, inline, plain_loops
 from fastlife._kernels.calls import kernel_address, parallel
-from fastlife._kernels.pointers import Pointer, address_of, offset, pointer
+from fastlife._kernels.pointers import Pointer, address_of, offset, pointer, prefetch
 from fastlife._kernels.vectors import (
     LINE_WORDS,
     Line,
     bit_counts,
+    lane_numbers,
     lane_sum,
     load,
     splat,
@@ -36,6 +37,8 @@ from fastlife._kernels.vectors import (
 )
 
 ZERO, PREVIOUS, PARTNER = range(3)
+# The counters of high digits have left the cache since their last use, so they are fetched this far ahead.
+_AHEAD_WORDS = 32 * LINE_WORDS
 
 
 class Measure(NamedTuple):
@@ -158,9 +161,12 @@ def _add_over_time(
             carry = _marks(cells, other, mask, frame.origin + row * frame.row_words + line * LINE_WORDS)
             word = (row * frame.lines + line) * LINE_WORDS
             for _ in range(full):
+                prefetch(out, word + _AHEAD_WORDS)
+                prefetch(out, word + size + _AHEAD_WORDS)
                 total, carry = add_three(load(out, word), load(out, word + size), carry)
                 store(out, word, total)
                 word += 2 * size
+            prefetch(out, word + size + _AHEAD_WORDS)
             store(out, word + size, carry)
 
 
@@ -190,6 +196,7 @@ def _marks(cells: Pointer, other: Pointer, mask: Line, word: int) -> Line:
 
 
 @parallel
+@plain_loops
 def read_counters(
     worker: int,
     workers: int,
@@ -224,12 +231,18 @@ def read_counters(
                 if count <= 0:
                     continue
                 source = offset(pointer(counters[index]), row * frame.lines * LINE_WORDS + word)
-                for bit in range(64):
-                    sums[bit] = 0
-                for digit in range(digits):
-                    total = source[2 * digit * size]
-                    pending = source[(2 * digit + 1) * size] * (generations >> digit & 1)
-                    for bit in range(64):
-                        sums[bit] += (total >> bit & 1) + (pending >> bit & 1) << digit
+                _write_counts(source, size, digits, generations, sums)
                 for bit in range(min(count, 64)):
                     target[first + bit * stride] = sums[bit]
+
+
+@inline
+def _write_counts(word: Pointer, size: int, digits: int, generations: int, out: Pointer) -> None:
+    """Turn a word of every block of counters into the 64 numbers that they hold."""
+    for bit in range(0, 64, LINE_WORDS):
+        shifts, numbers = lane_numbers() + splat(np.uint64(bit)), splat(NONE)
+        for digit in range(digits - 1, -1, -1):
+            numbers += numbers + (splat(word[2 * digit * size]) >> shifts & splat(ONE))
+            if generations >> digit & 1:
+                numbers += splat(word[(2 * digit + 1) * size]) >> shifts & splat(ONE)
+        store(out, bit, numbers)
