@@ -37,8 +37,10 @@ nav:
       - boundaries.md
       - plane.md
       - hashlife.md
+      - quiet-boards.md
       - formats.md
       - experiments.md
+      - noise.md
       - census.md
       - pictures.md
       - mpi.md
