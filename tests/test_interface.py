@@ -12,7 +12,7 @@ from fastlife.mpi import DistributedGrid
 LIST = Path(__file__).parent / "fixtures" / "interface.txt"
 
 
-def interface():
+def public_things():
     things = {name: getattr(fl, name) for name in fl.__all__}
     things |= {"reference.step": fl.reference.step, "mpi.DistributedGrid": DistributedGrid}
     for name, owner in list(things.items()):
@@ -20,7 +20,11 @@ def interface():
             things |= {
                 f"{name}.{member}": getattr(owner, member) for member in dir(owner) if member[0] != "_"
             }
-    return [name + parameters(thing) for name, thing in sorted(things.items())]
+    return things
+
+
+def interface():
+    return [name + parameters(thing) for name, thing in sorted(public_things().items())]
 
 
 def parameters(thing):
@@ -32,6 +36,11 @@ def parameters(thing):
 
 def test_the_interface_is_the_one_on_the_list():
     assert interface() == LIST.read_text().splitlines()
+
+
+def test_all_that_can_be_called_has_an_example():
+    calls = {name: thing for name, thing in public_things().items() if parameters(thing)}
+    assert [name for name, thing in calls.items() if ">>> " not in thing.__doc__] == []
 
 
 if __name__ == "__main__":

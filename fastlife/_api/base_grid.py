@@ -71,5 +71,14 @@ class BaseGrid:
         self._run.metadata = metadata
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the grid atomically, as .npz (exact), .rle, .rle.gz, .mc, .mc.gz, .cells, .lif or .npy."""
+        """Write the grid atomically, as .npz (exact), .rle, .rle.gz, .mc, .mc.gz, .cells, .lif or .npy.
+
+        Examples
+        --------
+        >>> import tempfile, fastlife as fl
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fl.pattern("acorn").step(100).save(f"{folder}/run.npz")
+        ...     fl.load(f"{folder}/run.npz").generation
+        100
+        """
         self._run.export(lambda snapshot: _formats.save(snapshot, path))

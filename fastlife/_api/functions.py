@@ -14,7 +14,7 @@ from fastlife._api import sources
 from fastlife._api.arrays import as_output, require_bounded, step_array, step_directly, write_out
 from fastlife._api.grid import Grid
 from fastlife._api.stacks import as_ensemble, holds_grids, step_stack
-from fastlife._base.arguments import as_board, as_count
+from fastlife._base.arguments import SupportsDLPack, as_board, as_count
 from fastlife._cells import soups
 from fastlife._engines import Options
 from fastlife._engines.choice import steps_directly
@@ -23,14 +23,14 @@ from fastlife._run.run import Run
 
 
 def step(
-    board: ArrayLike | Grid | Sequence[Grid],
+    board: ArrayLike | SupportsDLPack | Grid | Sequence[Grid],
     generations: ArrayLike = 1,
     *,
     rule: RuleArgument | Sequence[Rule | str] = None,
     boundary: BoundaryArgument = None,
     noise: Noise | None = None,
     first_generation: int | None = None,
-    out: Any = None,
+    out: NDArray[Any] | SupportsDLPack | None = None,
     backend: str = "auto",
     threads: int | None = None,
     verify: bool = False,
@@ -92,7 +92,7 @@ def step(
                 step_directly(board, result, count, transition, edges, threads)
             else:
                 step_array(board, result, count, chosen, edges, backend, threads, verify)
-            return result if out is None else out
+            return result if out is None else out  # type: ignore[return-value]
     options = Options.checked(backend, threads)
     if is_plain and isinstance(board, Grid):
         with board._derived(rule, boundary, options, noise, first_generation) as (snapshot, options):
@@ -103,7 +103,7 @@ def step(
     else:
         ensemble = as_ensemble(board, rule, boundary, options, noise, first_generation, can_grow=False)
         result = step_stack(ensemble, count, out, verify, progress)
-    return result if out is None else out
+    return result if out is None else out  # type: ignore[return-value]
 
 
 def soup(

@@ -188,17 +188,34 @@ class Grid(BaseGrid):
             job, and samples of a large one. `verified` says how much. Raises VerificationError.
         progress : bool
             Show a progress bar on stderr if the run takes more than a second.
+
+        Examples
+        --------
+        >>> Grid.from_coordinates({(0, 0), (0, 1), (0, 2)}).step(3, verify=True).bbox
+        (-1, 1, 2, 2)
         """
         self._run.step(as_count(generations, "generations"), verify=verify, progress=progress)
         return self
 
     def coordinates(self) -> NDArray[np.int64]:
-        """The [row, column] of each cell whose state is not 0, as (N, 2) int64 in reading order."""
+        """The [row, column] of each cell whose state is not 0, as (N, 2) int64 in reading order.
+
+        Examples
+        --------
+        >>> Grid([[0, 1], [1, 0]]).coordinates().tolist()
+        [[0, 1], [1, 0]]
+        """
         with self._run.lock:
             return self._run.cells().coordinates()
 
     def to_numpy(self) -> NDArray[np.uint8]:
-        """A uint8 copy of the board. On the plane, of the bounding box."""
+        """A uint8 copy of the board. On the plane, of the bounding box.
+
+        Examples
+        --------
+        >>> Grid([[0, 1, 1, 0]], boundary="expand").to_numpy()
+        array([[1, 1]], dtype=uint8)
+        """
         with self._run.lock:
             return indexing.read_whole(self._run.cells())
 
@@ -206,16 +223,34 @@ class Grid(BaseGrid):
         """`to_numpy` as ``np.packbits(..., axis=-1, bitorder="little")`` would pack it.
 
         Under a rule with more than two states, a first axis holds each bit of the state.
+
+        Examples
+        --------
+        >>> Grid([[1, 0, 1]]).to_packed()
+        array([[5]], dtype=uint8)
         """
         with self._run.lock:
             return indexing.read_packed(self._run.cells())
 
     def copy(self) -> Self:
-        """An independent grid with the same cells, generation and settings."""
+        """An independent grid with the same cells, generation and settings.
+
+        Examples
+        --------
+        >>> grid = Grid([[1]])
+        >>> grid.copy().step().population, grid.population
+        (0, 1)
+        """
         return self._of(self._run.copy())
 
     def to_rle(self) -> str:
-        """The grid as the text of an RLE file."""
+        """The grid as the text of an RLE file.
+
+        Examples
+        --------
+        >>> Grid([[1, 1, 1]], boundary="expand").to_rle().splitlines()[-2:]
+        ['x = 3, y = 1, rule = B3/S23', '3o!']
+        """
         return self._run.export(_formats.to_rle)
 
     def to_image(
@@ -253,6 +288,11 @@ class Grid(BaseGrid):
 
         It has a frame `every` so many generations, and plays inline in Jupyter. Without a `window`
         the view holds the whole run. `size` and `shade` are those of `to_image`.
+
+        Examples
+        --------
+        >>> Grid.random((32, 32), seed=1).animate(20, every=2)
+        <Animation of B3/S23, generations 0 to 20>
         """
         changes = changes_for(shade, self._run.options)
         return _pictures.animate(self._run.replay, generations, path, every, fps, window, size, changes)

@@ -35,10 +35,11 @@ class DistributedGrid(BaseGrid):
 
     Examples
     --------
-    In a script started by ``mpiexec -n 4 python script.py``::
+    Put these in a script, and start it with ``mpiexec -n 4 python script.py``.
 
-        grid = DistributedGrid.random((4096, 4096), seed=1, boundary="wrap")
-        grid.step(1000).save("end.npz")
+    >>> grid = DistributedGrid.random((256, 256), seed=1, boundary="wrap")
+    >>> grid.step(100).generation
+    100
     """
 
     _run: SlabRun
@@ -65,6 +66,11 @@ class DistributedGrid(BaseGrid):
 
         `threads` and `max_memory` are for each rank, and default to its share of its host.
         `comm` defaults to all ranks. A `noise` must have the same seed on all of them.
+
+        Examples
+        --------
+        >>> DistributedGrid.random((100, 200), density=1).population
+        20000
         """
         team = team_of(comm)
         seed = team.agreed(lambda: seed, "the seed")
@@ -94,6 +100,12 @@ class DistributedGrid(BaseGrid):
         """Like `fastlife.load`, from a file that every rank can see.
 
         Of a checkpoint, each rank reads only its own rows. The other arguments are those of `random`.
+
+        Examples
+        --------
+        >>> DistributedGrid.random((100, 200), seed=1).step(10).save("job.npz")
+        >>> DistributedGrid.load("job.npz").generation
+        10
         """
 
         def read() -> Snapshot:
@@ -110,7 +122,13 @@ class DistributedGrid(BaseGrid):
         return grid
 
     def step(self, generations: int = 1, *, verify: bool = False, progress: bool = False) -> Self:
-        """Like `Grid.step`. Ctrl-C on any rank stops all of them at one whole generation."""
+        """Like `Grid.step`. Ctrl-C on any rank stops all of them at one whole generation.
+
+        Examples
+        --------
+        >>> DistributedGrid.random((100, 200), density=1).step().population  # Only the corners survive.
+        4
+        """
         team = self._run.team
         generations, verify = team.agreed(
             lambda: (as_count(generations, "generations"), bool(verify)), "generations and verify"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fastlife._base.arguments import as_board, as_count
 from fastlife._base.errors import BoardError, RuleError
@@ -18,7 +18,7 @@ from fastlife.reference._noise import perturb
 
 
 def step(
-    board: Any,
+    board: ArrayLike,
     generations: int = 1,
     *,
     rule: str | Rule | Sequence[str | Rule] | None = None,
@@ -57,9 +57,10 @@ def step(
     """
     generations = as_count(generations, "generations")
     own_rule, own_boundary, first, noise = LIFE, DEAD, 0, as_noise(noise)
-    if isinstance(getattr(board, "rule", None), Rule):
-        own_rule, own_boundary = board.rule, parse_boundary(board.boundary)[0]
-        first, noise = board.generation, noise or board.noise
+    grid: Any = board  # The reference does not import Grid, which it checks.
+    if isinstance(getattr(grid, "rule", None), Rule):
+        own_rule, own_boundary = grid.rule, parse_boundary(grid.boundary)[0]
+        first, noise = grid.generation, noise or grid.noise
     if first_generation is not None:
         first = as_count(first_generation, "first_generation")
     noise, boards = effective(noise), as_board(board, 2)

@@ -29,3 +29,10 @@ def test_the_manuals_script_runs_and_a_later_crash_of_one_rank_ends_the_job(tmp_
     assert status != 0
     assert out.startswith(f"1000 {expected.population}")
     assert "a bug in the script" in "\n".join(errors)
+
+
+def test_the_docstrings_examples_run(tmp_path):
+    script = "import doctest, fastlife.mpi._grid as module; raise SystemExit(doctest.testmod(module).failed)"
+    status, out, errors = finish(start(2, tmp_path, "-c", script))
+    assert status == 0, (out, errors)
+    assert fl.load(tmp_path / "job.npz").generation == 10
