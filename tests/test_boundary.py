@@ -57,7 +57,7 @@ def test_golly_has_a_suffix_for_some_boards_only():
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        ("periodic", "unknown boundary 'periodic'"),
+        ("circular", "unknown boundary 'circular'"),
         ("\x1b[2J", r"unknown boundary '\x1b[2J'"),
         (3, "unknown boundary 3"),
         (("dead", 3), "unknown boundary"),

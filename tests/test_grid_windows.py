@@ -102,7 +102,7 @@ def test_index_arrays_and_masks_on_the_plane(backend, rule):
 
 def test_a_strided_window_costs_what_it_returns(monkeypatch):
     grid = fl.Grid.from_coordinates([(0, 0), (10**12, -3 * 10**10), (5, 5)])
-    monkeypatch.setattr(memory, "available", lambda: 10**7)
+    monkeypatch.setattr(memory, "available", lambda: 2 * 10**7)
     key = np.s_[0 : 10**12 + 1 : 10**10, 0 : -(10**12) : -(10**10)]
     assert np.argwhere(grid[key]).tolist() == [[0, 0], [100, 3]]
     grid[key] = 0

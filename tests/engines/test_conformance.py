@@ -13,6 +13,7 @@ from fastlife._engines.choice import ENGINES
 from fastlife._engines.engine import BOARD, PLANE, SURFACE
 from fastlife._experiments.series import count_populations
 from fastlife._rules import resolve
+from fastlife.reference._arrays import step_board, step_interior
 from tests import fakes
 from tests.strategies import random_board
 
@@ -51,14 +52,13 @@ class Pair:
         self.model, self.generation = np.pad(board, self.margin), 0
 
     def step_model(self, generations):
+        transition, edges = self.rule._transition, resolve(self.rule, self.boundary)[1]
         for _ in range(generations):
             if self.margin:
-                before, after = (self.rule._transition.background(self.generation + n) for n in (0, 1))
-                padded = np.pad(self.model, self.rule.radius) ^ np.uint8(before)
-                inner = slice(self.rule.radius, -self.rule.radius)
-                self.model = fl.reference.step(padded, rule=self.rule)[inner, inner] ^ np.uint8(after)
+                before, after = (np.uint8(transition.background(self.generation + n)) for n in (0, 1))
+                self.model = step_interior(np.pad(self.model, self.rule.radius) ^ before, transition) ^ after
             else:
-                self.model = fl.reference.step(self.model, rule=self.rule, boundary=self.boundary)
+                self.model = step_board(self.model, transition, edges)
             self.generation += 1
 
     def step(self, generations, **options):

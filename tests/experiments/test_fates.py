@@ -120,9 +120,9 @@ def test_a_pickled_fate_names_nothing_private(board):
     assert b"fastlife._" not in pickled
 
 
-def test_a_grid_on_the_plane_takes_one_rule_at_a_time():
-    with pytest.raises(fl.BoardError, match="one rule at a time"):
-        fl.settle(fl.pattern("glider"), 10, rule=["life", "B/S"])
+def test_a_grid_on_the_plane_under_several_rules():
+    fates = fl.settle(fl.pattern("glider"), 10, rule=["life", "B/S"])
+    assert (fates.period.tolist(), fates.population.tolist()) == ([4, 1], [5, 0])
 
 
 def test_a_bad_limit():
