@@ -141,14 +141,12 @@ class _ColumnEmitter:
     def walk(self, state: list[Any], unroll: int) -> list[Any]:
         """Emit a loop over `unroll` rows at a time, and return the state that it leaves."""
         builder = self._builder
-        before, test, body, after = builder.block, *(builder.append_basic_block() for _ in range(3))
-        builder.branch(test)
-        builder.position_at_end(test)
-        carried = [builder.phi(value.type) for value in state]
-        rows_left, source, target, ahead, *kept = carried
-        builder.cbranch(builder.icmp_signed(">=", rows_left, WORD(unroll)), body, after)
+        before, body, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
+        builder.cbranch(builder.icmp_signed(">=", state[0], WORD(unroll)), body, after)
 
         builder.position_at_end(body)
+        carried = [builder.phi(value.type) for value in state]
+        rows_left, source, target, ahead, *kept = carried
         above, middle = kept[: len(kept) // 2], kept[len(kept) // 2 :]
         for done in range(0, unroll, self.rows_at_once):
             rows, targets = [above, middle], []
@@ -163,12 +161,15 @@ class _ColumnEmitter:
             self._write(targets, rows)
             above, middle = rows[-2:]
         following = [builder.sub(rows_left, WORD(unroll)), source, target, ahead, *above, *middle]
-        for phi, first, then in zip(carried, state, following, strict=True):
-            phi.add_incoming(first, before)
-            phi.add_incoming(then, body)
-        builder.branch(test)
+        builder.cbranch(builder.icmp_signed(">=", following[0], WORD(unroll)), body, after)
+
         builder.position_at_end(after)
-        return carried
+        left = [builder.phi(value.type) for value in state]
+        for phis in (carried, left):
+            for phi, first, then in zip(phis, state, following, strict=True):
+                phi.add_incoming(first, before)
+                phi.add_incoming(then, body)
+        return left
 
     def read(self, address: Any) -> _Row:
         """Everything that the circuit computes from one row alone."""

@@ -88,7 +88,9 @@ class Builder:
     def add_three(self, a: Signal, b: Signal, c: Signal) -> tuple[Signal, Signal]:
         """The ones and twos of a + b + c."""
         if self.fan_in == 3:
-            return self.gate(PARITY, a, b, c), self.gate(MAJORITY, a, b, c)
+            # An instruction overwrites one of its inputs. If only the first gate reads `a`, it needs no copy.
+            ones = self.gate(PARITY, a, b, c)
+            return ones, self.logic(lambda b, c, ones: b if b == c else not ones, b, c, ones)
         odd, both = self.add_two(a, b)
         ones, carry = self.add_two(odd, c)
         return ones, self.gate(OR, both, carry)

@@ -100,6 +100,13 @@ def _next_state(builder: Builder, lives: Signal, alive: Signal, transition: Tran
     if transition.states == 2:
         return [lives]
     bits = [builder.add(Cell(0, 0, layer)) for layer in range(transition.layers)]
+    if len(bits) == 2:
+
+        def next_bit(layer: int, lives: int, low: int, high: int) -> int:
+            state = low + 2 * high
+            return (1 if lives and state < 2 else state and (state + 1) % transition.states) >> layer & 1
+
+        return [builder.logic(functools.partial(next_bit, layer), lives, *bits) for layer in range(2)]
     dying = functools.reduce(functools.partial(builder.gate, OR), bits[1:])
     last_state = transition.states - 1
     last = functools.reduce(
