@@ -41,7 +41,8 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, vector, ir.VectorType(ir.IntType(vector.bits), vector.lanes))
 
 
-_line, _bytes, _int, _word = _Vector(64, LINE_WORDS), _Vector(8, LANES), types.int64, types.uint64
+_line, _int, _word = _Vector(64, LINE_WORDS), types.int64, types.uint64
+BYTE_VECTOR = _Vector(8, LANES)
 _BYTES = ir.VectorType(BYTE, LANES)
 
 
@@ -61,10 +62,6 @@ def _splat(builder: Any, value: Any, kind: Any) -> Any:
     vector = _vector_of(kind)
     first = builder.insert_element(vector(None), builder.trunc(value, kind), INT(0))
     return shuffle(builder, first, first, [0] * vector.count)
-
-
-def _first_lanes(builder: Any, count: Any) -> Any:
-    return builder.icmp_unsigned("<", _BYTES([*range(LANES)]), _splat(builder, count, BYTE))
 
 
 # Memory
@@ -87,20 +84,6 @@ def stream(builder: Any, start: Any, index: Any, line: Any) -> None:
     """Like `store` to an aligned address, but past the cache. Other threads see it after `fence`."""
     written = builder.store(line, emit_place(builder, start, index, line.type), align=LINE_BYTES)
     written.set_metadata("nontemporal", builder.module.add_metadata([INT(1)]))
-
-
-@instruction(lambda address, count: _bytes(_int, _int))
-def load_part(builder: Any, address: Any, count: Any) -> Any:
-    """Fewer than LANES bytes, then zeros. Memory beyond them is not touched."""
-    place, mask = builder.inttoptr(address, _BYTES.as_pointer()), _first_lanes(builder, count)
-    return call_llvm(builder, "llvm.masked.load.v64i8.p0", _BYTES, place, INT(1), mask, _BYTES(None))
-
-
-@instruction(lambda address, vector, count: types.void(_int, _bytes, _int))
-def store_part(builder: Any, address: Any, vector: Any, count: Any) -> None:
-    """Write fewer than LANES bytes."""
-    place, mask = builder.inttoptr(address, _BYTES.as_pointer()), _first_lanes(builder, count)
-    call_llvm(builder, "llvm.masked.store.v64i8.p0", ir.VoidType(), vector, place, INT(1), mask)
 
 
 @instruction(lambda start, index: _word(as_start(start), _int))
@@ -132,7 +115,7 @@ def lane_numbers(builder: Any, kind: Any = WORD) -> Any:
     return _vector_of(kind)([*range(_vector_of(kind).count)])
 
 
-@instruction(lambda narrow, kind: _returning_vector(kind, _bytes))
+@instruction(lambda narrow, kind: _returning_vector(kind, BYTE_VECTOR))
 def widen(builder: Any, narrow: Any, kind: Any) -> Any:
     """Bytes, taken as signed, as lanes of `kind`."""
     return builder.sext(narrow, _vector_of(kind))

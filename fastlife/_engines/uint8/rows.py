@@ -13,19 +13,9 @@ import numpy as np
 
 from fastlife._engines.uint8 import plan as field
 from fastlife._jit import inline
+from fastlife._kernels.parts import load_part, store_part
 from fastlife._kernels.pointers import pointer_at, prefetch, size_of
-from fastlife._kernels.vectors import (
-    LANES,
-    cumulative_sum,
-    last_lane,
-    load,
-    load_part,
-    select,
-    splat,
-    store,
-    store_part,
-    widen,
-)
+from fastlife._kernels.vectors import LANES, cumulative_sum, last_lane, load, select, splat, store, widen
 
 Byte = np.uint8
 # The ring's start, which is also that of the scratch memory, its newest row and its end.
