@@ -34,8 +34,10 @@ from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 FRAME_LINES = 1 << 11
 # However wide the board, a band has this many rows, so that the halos stay a small share.
 FEWEST_ROWS = 64
-# Own rows for each row of a halo. A deeper halo wastes steps, and a shallower one needs more calls.
+# A band has at least this many rows for each row of its halos.
 ROWS_PER_HALO_ROW = 16
+# Where stepping a line costs 1: a call with its copying of halos, and stepping a line under noise.
+CALL_COST, NOISE_COST = 12_000, 16
 # A board of fewer lines is not worth a second thread.
 THREADED_LINES = 1 << 9
 # Lines that a worker steps in one call: about 0.1 s under noise, so that Ctrl-C is prompt.
@@ -52,7 +54,8 @@ class Bands:
         lines = -(-width // LINE_CELLS) * self.layers
         count = 1 if problem.boundary.twisted else _band_count(height, lines, options.workers)
         rows = -(-height // count)
-        self.halo = 0 if count == 1 else max(1, rows // ROWS_PER_HALO_ROW)
+        row_cost = -(-count // options.workers) * lines * (NOISE_COST if problem.noise else 1)
+        self.halo = 0 if count == 1 else _halo_rows(rows, row_cost)
         wraps = problem.boundary.rows == "wrap"
         rows = rows + 2 * self.halo if wraps else min(rows + 2 * self.halo, height)
         shape = count, 2 if lead is None else 4, self.layers
@@ -175,3 +178,8 @@ def _band_count(height: int, lines: int, workers: int) -> int:
     if height * lines >= THREADED_LINES:
         count = -(-count // workers) * workers
     return max(1, min(count, height // ROWS_PER_HALO_ROW))
+
+
+def _halo_rows(rows: int, row_cost: int) -> int:
+    """A deeper halo wastes steps, at `row_cost` for a row in each of a worker's bands, but saves calls."""
+    return max(1, min(math.isqrt(CALL_COST // (2 * row_cost)), rows // ROWS_PER_HALO_ROW))

@@ -21,13 +21,16 @@ from fastlife._kernels.vectors import LINE_WORDS, Line, any_set, lane_numbers, l
 from fastlife._rules.noise import DIGITS, Noise
 
 # A table of draws holds the address of `_perturb`, the seed, three thresholds, and the numbers of the rows.
-# A threshold is how many digits matter, whether it is 2^32, and its digits. A digit fills a word.
-_LENGTH, _CERTAIN, _FIRST_DIGIT = range(3)
+# A threshold is how many digits matter, how many zeros lead, whether it is 2^32, and its digits.
+# A digit fills a word.
+_LENGTH, _ZEROS, _CERTAIN, _FIRST_DIGIT = range(4)
 _SEED, _UPDATE, _BIRTH, _DEATH, _ROWS = 1, *(2 + n * (_FIRST_DIGIT + DIGITS) for n in range(4))
 NO_DRAWS = np.zeros(1, np.uint64)
 
 # Digits between two tests of whether any cell is undecided. The last test is often mispredicted.
 _GROUP = 4
+# Leading zeros that are compared with no test. Seven lines in eight are decided by then.
+_MOST_ZEROS = 12
 _GAMMA, _FIRST_FACTOR, _SECOND_FACTOR = (
     np.uint64(value) for value in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 )
@@ -40,7 +43,8 @@ def draw_table(noise: Noise | None, rows: Integers) -> Words:
     fields = [_address(), noise.seed]
     for threshold in noise._thresholds:
         digits = f"{threshold:0{DIGITS + 1}b}"
-        fields += [len(digits[1:].rstrip("0")), *(int(ALL) * int(digit) for digit in digits)]
+        zeros = min(DIGITS - len(digits[1:].lstrip("0")), _MOST_ZEROS) // _GROUP * _GROUP
+        fields += [len(digits[1:].rstrip("0")), zeros, *(int(ALL) * int(digit) for digit in digits)]
     return np.concatenate([np.array(fields, np.uint64), noise._place.rows(rows).astype(np.uint64)])
 
 
@@ -83,8 +87,13 @@ def _perturb(
 def _below(cells: Line, alive: Line, if_dead: Pointer, if_alive: Pointer, states: Line) -> Line:
     """Those of `cells` whose numbers, which follow the generator's `states`, are below their thresholds."""
     below = cells & _digit(alive, if_dead, if_alive, _CERTAIN)
-    tied = cells ^ below
-    for first in range(0, np.int64(max(if_dead[_LENGTH], if_alive[_LENGTH])), _GROUP):
+    tied, length = cells ^ below, np.int64(max(if_dead[_LENGTH], if_alive[_LENGTH]))
+    zeros = np.int64(min(if_dead[_ZEROS], if_alive[_ZEROS])) if length else 0
+    # Rare events spend most of their time here, where any digit 1 puts a cell out.
+    for _ in range(zeros):
+        states += splat(_GAMMA)
+        tied ^= tied & _mix_lanes(states)
+    for first in range(zeros, length, _GROUP):
         if not any_set(tied):
             break
         for digit in range(_GROUP):
