@@ -18,35 +18,22 @@ meanwhile. In a stack with a rule for each board, it points at a line for each o
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from llvmlite import ir
 
 from fastlife._jit.internals import cgutils
-from fastlife._kernels.native import WORD, Routine, Target, emit_prefetch, new_function, routine
+from fastlife._kernels.native import BYTE, WORD, Routine, Target, emit_prefetch, new_function, routine
 from fastlife._kernels.vector_logic import VectorLogic
-from fastlife._kernels.vectors import LINE_WORDS
+from fastlife._kernels.vectors import LINE_BYTES, LINE_WORDS
+from fastlife._kernels.woven import Woven, emit_joins
 from fastlife._rules import Transition
 from fastlife._rules.circuits import Cell, Circuit, Gate, any_rule_circuit, pair_circuit, rule_circuit
 from fastlife._rules.circuits.circuit import Builder
 
-
-class Woven(NamedTuple):
-    """Rows of so many `lines` as `dense.weaving` makes them, with their layers `layer_words` apart.
-
-    The first and last lines neighbour each other, one bit apart. The bit that is shifted in comes
-    from the word just outside the row or, in a `ring`, from the row's far end. The stencil ignores
-    the distances that it is passed, since as constants they need no registers.
-    """
-
-    lines: int
-    layer_words: int
-    ring: bool
-
-
 Layout = Literal["board", "stack"] | Woven
 """On a board a cell's neighbours are the next bits. In a stack, each bit of a line belongs to a
-different board, and the neighbours are the next lines."""
+different board, and the neighbours are the next lines. So they are in woven rows."""
 
 # Unrolling lets kept rows change registers without moves. Large circuits gain nothing from it.
 UNROLL, _UNROLL_MOST_GATES = 4, 40
@@ -75,8 +62,7 @@ def emit_stencil(target: Target, transition: Transition | None, layout: Layout) 
     emitter = _ColumnEmitter(builder, logic, circuit, layers, row_words, layer_words)
     emitter.ahead_row_words = extra_row_words if layout == "board" else None
 
-    def step_column(column: Any, west: _Side, east: _Side) -> None:
-        emitter.sides = {-1: west, 0: _Side(0), 1: east}
+    def step_column(column: Any) -> None:
         emitter.rule_bits = builder.gep(extra, [builder.and_(column, WORD(LINE_WORDS - 1))])
         top = builder.gep(source, [column])
         middle = builder.gep(top, [row_words])
@@ -86,41 +72,32 @@ def emit_stencil(target: Target, transition: Transition | None, layout: Layout) 
             state = emitter.walk(state, UNROLL)
         emitter.walk(state, 1)
 
-    def step_columns(start: Any, stop: Any, west: _Side, east: _Side) -> None:
-        with cgutils.for_range_slice(builder, start, stop, WORD(logic.lanes)) as (column, _):
-            step_column(column, west, east)
+    def step_lines(first: int, stop: Any, west: int | None, east: int | None) -> None:
+        emitter.distances = {-1: west, 0: 0, 1: east}
+        words = WORD(first * LINE_WORDS), builder.mul(stop, WORD(LINE_WORDS)), WORD(logic.lanes)
+        with cgutils.for_range_slice(builder, *words) as (column, _):
+            step_column(column)
 
-    west, east = _Side(-LINE_WORDS), _Side(LINE_WORDS)
     if isinstance(layout, Woven):
-        last, lanes = (layout.lines - 1) * LINE_WORDS, logic.lanes
-        outside = last + LINE_WORDS - lanes if layout.ring else -lanes
-        for column in range(0, LINE_WORDS, lanes):
-            step_column(WORD(column), _Side(last, last - lanes if column else outside), east)
-        if last > LINE_WORDS:
-            step_columns(WORD(LINE_WORDS), WORD(last), west, east)
-        for column in range(LINE_WORDS - lanes, -1, -lanes):
-            beyond = -outside if column == LINE_WORDS - lanes else lanes - last
-            step_column(WORD(last + column), west, _Side(-last, beyond))
+        emit_joins(builder, layout, source, builder.mul(builder.add(rows, WORD(2)), WORD(layers)))
+        last = layout.lines - 1
+        # The ends come last, so that their loads need not wait for the joins.
+        if last > 1:
+            step_lines(1, WORD(last), LINE_BYTES, -LINE_BYTES)
+        step_lines(0, WORD(1), LINE_BYTES, last * LINE_BYTES + 1)
+        step_lines(last, WORD(last + 1), -last * LINE_BYTES - 1, -LINE_BYTES)
+    elif layout == "stack":
+        step_lines(0, lines, -LINE_BYTES, LINE_BYTES)
     else:
-        if layout == "board":
-            west, east = _Side(0, -1), _Side(0, 1)
-        step_columns(WORD(0), builder.mul(lines, WORD(LINE_WORDS)), west, east)
+        step_lines(0, lines, None, None)
     builder.ret(WORD(0))
     return builder.module
-
-
-class _Side(NamedTuple):
-    """Where a vector's neighbours to one side are, in words from it."""
-
-    cells: int
-    # If set, `cells` is shifted by a bit, which comes from here: the next vector or, for ±1, the next word.
-    beyond: int | None = None
 
 
 class _ColumnEmitter:
     """Emits the loads, gates and stores of a column of vectors."""
 
-    sides: dict[int, _Side]
+    distances: dict[int, int | None]  # bytes to the cells in each column, or None if they are the next bits
     rule_bits: Any
     ahead_row_words: Any
 
@@ -183,7 +160,7 @@ class _ColumnEmitter:
             signal: rows[min(row + 1, len(rows) - 1)][index] for signal, (row, index) in self._places.items()
         }
         outputs = self._logic.evaluate(
-            self._circuit, lambda bit: self._load(self.rule_bits, bit.number * LINE_WORDS), known
+            self._circuit, lambda bit: self._load(self.rule_bits, bit.number * LINE_BYTES), known
         )
         for row, target in enumerate(targets):
             for layer in range(self._layers):
@@ -191,19 +168,17 @@ class _ColumnEmitter:
 
     def _cells(self, address: Any, column: int) -> Any:
         """The cells one `column` (-1, 0 or 1) away from those at `address`."""
-        logic, side = self._logic, self.sides[column]
-        cells = self._load(address, side.cells)
-        if side.beyond is None:
-            return cells
-        moved = self._load(address, side.beyond)
+        distance = self.distances[column]
+        if distance is not None:
+            return self._load(address, distance)
+        cells, next_words = self._load(address, 0), self._load(address, 8 * column)
         if column < 0:
-            moved = moved if side.beyond == -1 else logic.lanes_from(moved, cells, logic.lanes - 1)
-            return logic.funnel(cells, moved, 1)
-        moved = moved if side.beyond == 1 else logic.lanes_from(cells, moved, 1)
-        return logic.funnel(moved, cells, 63)
+            return self._logic.funnel(cells, next_words, 1)
+        return self._logic.funnel(next_words, cells, 63)
 
-    def _load(self, address: Any, words: int) -> Any:
-        return self._logic.load(self._builder.gep(address, [WORD(words)]))
+    def _load(self, address: Any, distance: int) -> Any:
+        first_byte = self._builder.bitcast(address, BYTE.as_pointer())
+        return self._logic.load(self._builder.gep(first_byte, [WORD(distance)]))
 
     def _layer(self, address: Any, layer: int) -> Any:
         return self._builder.gep(address, [self._builder.mul(self._layer_words, ir.Constant(WORD, layer))])

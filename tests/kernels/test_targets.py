@@ -13,7 +13,8 @@ from fastlife._engines.dense.weaving import emit_weaver
 from fastlife._engines.hashlife.base_case import emit_base_case
 from fastlife._engines.plane.packed import emit_tile_loop
 from fastlife._kernels.native import Target, host, vector_bytes
-from fastlife._kernels.stencil import Woven, emit_stencil
+from fastlife._kernels.stencil import emit_stencil
+from fastlife._kernels.woven import Woven
 from fastlife._rules import LIFE
 
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"

@@ -27,8 +27,9 @@ from fastlife._engines.stack.engine import NO_COUNTS
 from fastlife._engines.stack.layout import ELAPSED, START, STOP, TOP, Integers, Words, is_ring, new_parts
 from fastlife._engines.stack.measures import Tally, new_counters, read_counters, tally_table
 from fastlife._jit.stalls import StallGuard
-from fastlife._kernels.stencil import Woven, stencil
+from fastlife._kernels.stencil import stencil
 from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
+from fastlife._kernels.woven import Woven
 
 # A frame of this many lines is 128 KB, so a few of them stay in the second-level cache.
 FRAME_LINES = 1 << 11

@@ -1,4 +1,4 @@
-"""Deals a row's columns out to its lines in turn, so that the stencil shifts only the first and the last."""
+"""Weaves rows of any number of lines, as `_kernels/woven.py` lays them out. Done once, so a bit at a time."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from fastlife._jit import plain_loops
 from fastlife._kernels.calls import parallel
 from fastlife._kernels.pointers import offset, pointer
 from fastlife._kernels.vectors import LINE_WORDS
+from fastlife._kernels.woven import woven_column
 
 
 @parallel
@@ -25,8 +26,8 @@ def weave(worker: int, workers: int, frames: Words, table: Integers, scratch: Wo
                 for word in range(frame.lines * LINE_WORDS):
                     plain[word] = words[word]
                 for word in range(frame.lines * LINE_WORDS):
-                    column, woven = 64 * (word % LINE_WORDS) * frame.lines + word // LINE_WORDS, NONE
+                    woven = NONE
                     for bit in range(64):
+                        column = woven_column(word, bit, frame.lines)
                         woven |= (plain[column >> 6] >> np.uint64(column & 63) & ONE) << np.uint64(bit)
-                        column += frame.lines
                     words[word] = woven

@@ -11,6 +11,7 @@ from fastlife._kernels.calls import kernel_address
 from fastlife._kernels.edges import COLUMN_MODE, HEIGHT, ROW_MODE, WIDTH, WRAP, fold, locate
 from fastlife._kernels.pointers import Pointer, offset
 from fastlife._kernels.vectors import LINE_WORDS, load, rotate, splat, store
+from fastlife._kernels.woven import BEFORE_START
 
 _NONE, _ONE = np.uint64(0), np.uint64(1)
 
@@ -31,14 +32,15 @@ def set_ghosts(rows: Pointer, start: int, stop: int, strip: Strip, edges: Edges)
         return
     # One loop sets both sides. For a side with a halo it sets the unused word beyond that.
     width, mode = edges[WIDTH], edges[COLUMN_MODE]
+    west_bit = np.uint64(64 + BEFORE_START if strip.woven else 63)
     west, west_shift, west_mask = _ghost_source(
-        -1 if strip.left_halo else fold(-1, width, mode), np.uint64(63), strip
+        -1 if strip.left_halo else fold(-1, width, mode), west_bit, strip
     )
     word, bit = (strip.lines * LINE_WORDS, _NONE) if strip.right_halo else place_of(width, strip)
     east, east_shift, east_mask = _ghost_source(
         -1 if strip.right_halo else fold(width, width, mode), bit, strip
     )
-    kept = (_ONE << bit) - _ONE
+    kept = ~(_ONE << bit)
     for _ in range((stop - start) * strip.layers):
         rows[-1] = rotate(rows[west], west_shift) & west_mask
         rows[word] = rows[word] & kept | rotate(rows[east], east_shift) & east_mask

@@ -20,6 +20,7 @@ from fastlife._jit import inline
 from fastlife._kernels.edges import WIDTH
 from fastlife._kernels.pointers import Pointer, address_of, offset
 from fastlife._kernels.vectors import LINE_BYTES, LINE_CELLS, LINE_WORDS, load, store, stream
+from fastlife._kernels.woven import AFTER_END, woven_bit
 
 MAX_DEPTH = 64
 _ALL = ~np.uint64(0)
@@ -56,10 +57,12 @@ STRIP_SIZE = len(Strip._fields)
 @inline
 def place_of(column: int, strip: Strip) -> tuple[int, np.uint64]:
     """The word and bit of a scratch row that hold a column of the board, or the one just past it."""
-    cell = column - 64 * (strip.first - strip.left_halo)
-    position = cell >> strip.woven
-    line = cell - (position << strip.woven) if cell < LINE_CELLS * strip.lines else (1 << strip.woven) - 1
-    return LINE_WORDS * line + (position >> 6), np.uint64(position & 63)
+    bit = column - 64 * (strip.first - strip.left_halo)
+    if strip.woven and bit < LINE_CELLS * strip.lines:
+        bit = woven_bit(bit >> strip.woven, bit & strip.lines - 1, strip.lines)
+    elif strip.woven:
+        bit += AFTER_END
+    return bit >> 6, np.uint64(bit & 63)
 
 
 @inline

@@ -17,8 +17,9 @@ from fastlife._engines.dense.weaving import WOVEN_LINES, weaver
 from fastlife._jit.stalls import StallGuard
 from fastlife._kernels.caches import data_caches
 from fastlife._kernels.native import Routine
-from fastlife._kernels.stencil import UNROLL, Woven, stencil
+from fastlife._kernels.stencil import UNROLL, stencil
 from fastlife._kernels.vectors import LINE_BYTES, LINE_CELLS, LINE_WORDS
+from fastlife._kernels.woven import Woven
 from fastlife._rules import Transition
 from fastlife._rules.boundary import Boundary
 

@@ -1,17 +1,15 @@
-"""Weaves a row of 2, 4 or 8 lines so that a cell's neighbours are in the lines beside its own.
+"""Weaves a row of 2, 4 or 8 lines, as `_kernels/woven.py` lays it out, and back.
 
-    plain, 4 lines:   | 0 1 2 3 ... | 512 513 ... | 1024 ...   | 1536 ...   |
-    woven:            | 0 4 8 ...   | 1 5 9 ...   | 2 6 10 ... | 3 7 11 ... |
-
-A plain row is shifted twice for every vector, and read across cache lines. A woven one is shifted
-only at its two ends, which makes a generation a third faster. Weaving costs about as much as
-three generations in all, so deep passes use it and shallow ones do not.
+A plain row is shifted twice for every vector, and a woven one never, which makes a generation a third
+faster. Weaving costs about as much as two generations in all, so only deep passes use it.
 
 The routines work in place, and are called as `call(address, first_row, row_words, rows)`.
 """
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -34,57 +32,47 @@ def weaver(lines: int, undo: bool) -> Routine:
 def emit_weaver(target: Target, count: int, undo: bool) -> Any:
     """The LLVM module of `weaver`.
 
-    Write a cell's column in binary. Weaving rotates that number, so that its lowest digits choose the
-    line. Dealing out the bytes does this for all but the three digits within a byte. Each of those
-    is then exchanged with a digit of the line's number.
+    Write a cell's column in binary. Weaving moves its three highest digits into the byte, and its lowest
+    into the line's number. Each digit within the byte is exchanged for the highest that is left, which is
+    one of the line's. A digit that the line has no room for is then traded for the highest of the byte's.
     """
     builder, (first, row_words, rows) = new_function(target, WORD.as_pointer(), WORD, WORD)
     digits = count.bit_length() - 1
-    exchanges = [(bit, 1 << (bit - 3) % digits) for bit in (2, 1, 0)]
-    # After the exchanges the line's number has the right digits, but with 4 lines in the wrong order.
-    order = (0, 2, 1, 3) if count == 4 else range(count)
+    stages: list[Callable[[list[Any]], None]] = []
+    for bit in (2, 1, 0):
+        apart = 1 << (bit - 3) % digits
+        stages.append(functools.partial(_exchange, builder, bit, apart))
+        if bit >= digits:
+            stages.append(functools.partial(_interleave, builder, undo, apart))
+    # The line's number then has the right digits, but with 4 lines in the wrong order.
+    woven_order = (3, 1, 2, 0) if count == 4 else range(count)[::-1]
 
     with cgutils.for_range(builder, rows) as loop:
         row = builder.bitcast(builder.gep(first, [builder.mul(loop.index, row_words)]), _WORDS.as_pointer())
-        places = [builder.gep(row, [WORD(line)]) for line in range(count)]
-        lines = [builder.load(place, align=LINE_BYTES) for place in places]
-        if undo:
-            lines = [lines[line] for line in order]
-            for bit, apart in reversed(exchanges):
-                _exchange(builder, lines, bit, apart)
-            lines = [_deal_bytes(builder, line, LINE_BYTES // count) for line in _transpose(builder, lines)]
-        else:
-            lines = _transpose(builder, [_deal_bytes(builder, line, count) for line in lines])
-            for bit, apart in exchanges:
-                _exchange(builder, lines, bit, apart)
-            lines = [lines[line] for line in order]
-        for place, line in zip(places, lines, strict=True):
+        plain = [builder.gep(row, [WORD(line)]) for line in range(count)]
+        woven = [plain[line] for line in woven_order]
+        lines = [builder.load(place, align=LINE_BYTES) for place in (woven if undo else plain)]
+        for stage in reversed(stages) if undo else stages:
+            stage(lines)
+        for place, line in zip(plain if undo else woven, lines, strict=True):
             builder.store(line, place, align=LINE_BYTES)
     builder.ret(WORD(0))
     return builder.module
 
 
-def _deal_bytes(builder: Any, line: Any, piles: int) -> Any:
-    """Deal a line's bytes into `piles`, and lay those end to end."""
-    line = builder.bitcast(line, _BYTES)
-    order = [byte for pile in range(piles) for byte in range(pile, LINE_BYTES, piles)]
-    return builder.bitcast(shuffle(builder, line, line, order), _WORDS)
+def _interleave(builder: Any, undo: bool, apart: int, lines: list[Any]) -> None:
+    """Take bytes in turn from each line and the one `apart` further on."""
+    if undo:
+        order = [*range(0, 2 * LINE_BYTES, 2), *range(1, 2 * LINE_BYTES, 2)]
+    else:
+        order = [start + byte for byte in range(LINE_BYTES) for start in (0, LINE_BYTES)]
+    for low in (line for line in range(len(lines)) if not line & apart):
+        pair = [builder.bitcast(lines[line], _BYTES) for line in (low, low + apart)]
+        lines[low] = builder.bitcast(shuffle(builder, *pair, order[:LINE_BYTES]), _WORDS)
+        lines[low + apart] = builder.bitcast(shuffle(builder, *pair, order[LINE_BYTES:]), _WORDS)
 
 
-def _transpose(builder: Any, lines: list[Any]) -> list[Any]:
-    """Cut each of n lines into n parts, and make part j of line i into part i of line j."""
-    lines, count = list(lines), len(lines)
-    for apart in (1 << digit for digit in range(count.bit_length() - 1)):
-        words = apart * LINE_WORDS // count
-        lower = [word + (LINE_WORDS - words) * bool(word & words) for word in range(LINE_WORDS)]
-        for low in (line for line in range(count) if not line & apart):
-            pair = lines[low], lines[low + apart]
-            lines[low] = shuffle(builder, *pair, lower)
-            lines[low + apart] = shuffle(builder, *pair, [word + words for word in lower])
-    return lines
-
-
-def _exchange(builder: Any, lines: list[Any], bit: int, apart: int) -> None:
+def _exchange(builder: Any, bit: int, apart: int, lines: list[Any]) -> None:
     """Swap the cells whose place has `bit` set with those that do not, in the line `apart` further on."""
     mask, shift = (ir.Constant(_WORDS, [value] * LINE_WORDS) for value in (_LOWER_HALVES[bit], 1 << bit))
     for low in (line for line in range(len(lines)) if not line & apart):

@@ -9,7 +9,7 @@ Boards too few or too large for that get a frame each, with column c in bit c of
     | spare line | the row's cells |  unused  || spare line | ...
                 ^ ghost             ^ ghost
 
-If such a row is woven, column c is instead bit c // lines of line c % lines, as in `dense.weaving`.
+Such a row may also be woven, as `_kernels/woven.py` describes.
 
 Either way there is a ghost row above and below, and a frame has one such block for each layer.
 """
@@ -17,6 +17,7 @@ Either way there is a ghost row above and below, and a frame has one such block 
 from __future__ import annotations
 
 import functools
+import inspect
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,12 +26,15 @@ from numpy.typing import NDArray
 from fastlife._jit import lean_kernel
 from fastlife._kernels.edges import encode, locate
 from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
+from fastlife._kernels.woven import AFTER_END, BEFORE_START, woven_bit
 from fastlife._rules.boundary import Boundary, Shape
 
 SLOTS = LINE_CELLS
 
 Words = NDArray[np.uint64]
 Integers = NDArray[np.int64]
+
+_woven_bit = inspect.unwrap(woven_bit)  # as plain Python, for arrays
 
 # The record of a frame's part in a job. Under noise it draws as that BOARD of a stack, from GENERATION on
 # (its partner from the next field on), and for the rows from TOP on in the table of draws. Rows
@@ -67,8 +71,10 @@ def make_layout(shape: Shape, layers: int, boundary: Boundary, slots: int, woven
     origin = row_words + LINE_WORDS
 
     def bits(columns: Integers) -> Integers:
-        inside = (columns >= 0) & (columns < lines * LINE_CELLS)
-        return np.where(woven & inside, columns % lines * LINE_CELLS + columns // lines, columns * slots)
+        if not woven:
+            return columns * slots
+        end, inside = lines * LINE_CELLS, _woven_bit(*np.divmod(columns, lines), lines)
+        return np.select([columns < 0, columns == end], [BEFORE_START, end + AFTER_END], inside)
 
     sides = np.arange(0 if woven and is_ring(width, boundary) else height), (-1, width)
     ends = (-1, height), np.arange(-1, width + 1)
@@ -84,7 +90,7 @@ def make_layout(shape: Shape, layers: int, boundary: Boundary, slots: int, woven
     else:
         ghosts = _word_moves(targets, np.where(dead, targets % 64, sources))  # word 0 stays empty
     columns = np.arange(lines * LINE_CELLS)
-    columns = columns.reshape(-1, lines).T.ravel() if woven else columns
+    columns = np.argsort(bits(columns)) if woven else columns
     own = np.packbits(columns < width * slots, bitorder="little").view(np.int64)
     fields = slots, height, lines, layers, row_words, layer_words, origin
     return Layout(*fields, np.concatenate([fields, [len(ghosts)], own, ghosts.ravel()]))

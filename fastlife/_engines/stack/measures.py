@@ -35,6 +35,7 @@ from fastlife._kernels.vectors import (
     store,
     trailing_zeros,
 )
+from fastlife._kernels.woven import woven_column
 
 ZERO, PREVIOUS, PARTNER = range(3)
 # The counters of high digits have left the cache since their last use, so they are fetched this far ahead.
@@ -220,11 +221,8 @@ def read_counters(
         for row in range(parts[index, START], parts[index, STOP]):
             target = offset(pointer(out), (tops[index] + row) * width)
             for word in range(frame.lines * LINE_WORDS):
-                if woven:
-                    first, stride = 64 * (word % LINE_WORDS) * frame.lines + word // LINE_WORDS, frame.lines
-                    count = -((first - width) // stride)
-                elif frame.slots == 1:
-                    first, stride, count = 64 * word, 1, width - 64 * word
+                if frame.slots == 1:
+                    first, stride, count = 64 * word, 1, 64 if woven else width - 64 * word
                 else:
                     slot, stride = 64 * (word % LINE_WORDS), height * width
                     first, count = slot * stride + word // LINE_WORDS, boards - index * frame.slots - slot
@@ -233,7 +231,9 @@ def read_counters(
                 source = offset(pointer(counters[index]), row * frame.lines * LINE_WORDS + word)
                 _write_counts(source, size, digits, generations, sums)
                 for bit in range(min(count, 64)):
-                    target[first + bit * stride] = sums[bit]
+                    place = woven_column(word, bit, frame.lines) if woven else first + bit * stride
+                    if place < width or not woven:
+                        target[place] = sums[bit]
 
 
 @inline
