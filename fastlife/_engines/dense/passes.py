@@ -134,7 +134,8 @@ def _run_strip(
         if block + strip.block_rows >= origin + buffer_rows:
             moved = block - depth - 1 - origin
             copy_words(offset(even, moved * stride), even, (depth + 1) * stride)
-            copy_words(offset(odd, moved * stride), odd, (depth + 1) * stride)
+            if depth > 1:  # or else no generation is stepped from the odd buffer
+                copy_words(offset(odd, moved * stride), odd, (depth + 1) * stride)
             origin += moved
         old, new = offset(even, -origin * stride), offset(odd, -origin * stride)
 
