@@ -36,12 +36,11 @@ def fold(index: int, size: int, mode: int) -> int:
         return -1
     if mode == WRAP:
         return index % size
-    if mode == REFLECT:
+    if mode == REFLECT or size == 1:
         index %= 2 * size
-        return min(index, 2 * size - 1 - index)
-    period = max(2 * size - 2, 1)
-    index %= period
-    return min(index, period - index)
+        return index if index < size else 2 * size - 1 - index
+    index %= 2 * size - 2
+    return index if index < size else 2 * size - 2 - index
 
 
 @inline

@@ -147,8 +147,9 @@ class _TilePlane(Engine):
     def _tidy(self, room: int) -> None:
         """Move to a new pool, leaving behind the tiles that are empty and asleep."""
         old, count = self._pool, self._pool.state[TILES]
-        used = np.empty(count, np.uint8)
-        find_used(old, used)
+        used = np.zeros(count, np.uint8)
+        if count > 1:  # so that a short run never waits for this kernel
+            find_used(old, used)
         tiles = in_reading_order(old, np.flatnonzero(used))
         capacity = 2 * len(tiles) + room + SPARE_TILES
         # A pool that has room does not grow, so a pattern that fits max_memory goes on fitting.

@@ -82,7 +82,9 @@ def run_steps(
             pointer(pool.queues[parity]),
             pointer(pool.changes),
         )
-        sharers = min(workers, length // least) if crowded and length >= 2 * least else 1
+        sharers = 1
+        if crowded and length >= 2 * least:
+            sharers = workers if length >= workers * least else length // least
         flags[1][NO_TILE] = 1  # so that it is never queued
         share(team, sharers, _visit, (loops[parity], buffers, flags, lists, length, queued, growth, step))
         flags[1][NO_TILE] = 0

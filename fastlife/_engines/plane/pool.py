@@ -68,10 +68,10 @@ def _slot(keys: NDArray[np.int64], table: NDArray[np.int32], row: int, column: i
         0xD6E8FEB86659FD93
     )
     mask = len(table) - 1
-    slot = np.int64(mixed >> np.uint64(32)) & mask
+    slot: int = np.int64(mixed >> np.uint64(32)) & mask  # type: ignore[assignment]
     while table[slot] != NO_TILE and (keys[table[slot], 0] != row or keys[table[slot], 1] != column):
         slot = slot + 1 & mask
-    return int(slot)
+    return slot
 
 
 @inline
@@ -79,11 +79,12 @@ def tile_at(pool: Pool, row: int, column: int) -> int:
     """The tile with this key, made and linked if there was none. The caller ensures there is room."""
     keys, table, links = pool.keys, pool.table, pool.links
     slot = _slot(keys, table, row, column)
-    if table[slot] != NO_TILE:
-        return int(table[slot])
-    tile: int = pool.state[TILES]
+    tile: int = table[slot]
+    if tile != NO_TILE:
+        return tile
+    tile = pool.state[TILES]
     pool.state[TILES] += 1
-    pool.state[AT_LIMIT] |= max(abs(row), abs(column)) > LAST_KEY
+    pool.state[AT_LIMIT] |= abs(row) > LAST_KEY or abs(column) > LAST_KEY
     table[slot], keys[tile, 0], keys[tile, 1] = tile, row, column
     for parity in range(2):
         for link in range(4):
@@ -113,7 +114,8 @@ def _enqueue(pool: Pool, parity: int, tile: int) -> None:
 def room_needed(state: NDArray[np.int64]) -> int:
     """A capacity that the next step cannot overflow. It makes tiles only at the ends of loose links."""
     # Links come in opposite pairs, so half of the loose ones point each way.
-    needed: int = state[TILES] + 1 + min(3 * state[QUEUED + (state[ELAPSED] & 1)], state[LOOSE_LINKS] // 2)
+    visited, loose = 3 * state[QUEUED + (state[ELAPSED] & 1)], state[LOOSE_LINKS] // 2
+    needed: int = state[TILES] + 1 + (visited if visited < loose else loose)
     return needed
 
 
@@ -164,7 +166,7 @@ def _copy_tile(source: NDArray[np.uint32], target: NDArray[np.uint32]) -> None:
 @inline
 def _wake_for_edit(pool: Pool, row: int, column: int) -> int:
     """The tile with this key. There must be room for it and for its readers."""
-    parity, tile = pool.state[ELAPSED] & 1, NO_TILE
+    parity = pool.state[ELAPSED] & 1
     for link in (DIAGONAL, DOWN, ACROSS, ITSELF):
         down, across = _towards(1 - parity, link)
         tile = tile_at(pool, row + down, column + across)

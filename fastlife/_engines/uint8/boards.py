@@ -15,7 +15,7 @@ from fastlife._engines.uint8 import plan as field
 from fastlife._engines.uint8.life_like import step_life_like_window, step_narrow_window
 from fastlife._engines.uint8.plan import make_plan
 from fastlife._engines.uint8.window import Window, step_window
-from fastlife._jit import inline, kernel
+from fastlife._jit import inline, lean_kernel, plain_loops
 from fastlife._kernels.calls import call, coordinator, kernel_address, share
 from fastlife._kernels.edges import HEIGHT, WIDTH, encode
 from fastlife._kernels.pointers import Pointer, address_of
@@ -48,15 +48,17 @@ def _call_stepper(
     call(stepper, np.uint8, old, new, stride, window, address_of(plan), edges, address_of(scratch))
 
 
-@kernel
-def step_board(stepper: int, source: Cells, target: Cells, plan: Numbers, edges: Numbers) -> None:
+@lean_kernel
+@plain_loops
+def step_board(
+    stepper: int, source: Cells, target: Cells, plan: Numbers, edges: Numbers, scratch: Cells
+) -> None:
     """One generation on this thread, between distinct C-contiguous arrays.
 
     They hold any number of boards of the shape in `edges`, one below another.
     """
     height, width = edges[HEIGHT], edges[WIDTH]
-    old, new, scratch = address_of(source), address_of(target), np.empty(plan[field.SCRATCH_BYTES], np.uint8)
-    whole = 0, 0, height, width
+    old, new, whole = address_of(source), address_of(target), (0, 0, height, width)
     for start in range(0, source.size, height * width):
         _call_stepper(stepper, old + start, new + start, width, whole, plan, address_of(edges), scratch)
 

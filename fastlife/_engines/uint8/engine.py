@@ -103,12 +103,12 @@ def step_once(source: Bytes, target: Bytes, transition: Transition, boundary: Bo
     Nothing is checked. `source` may be read-only. Under a two-state rule any nonzero byte is alive.
     """
     job = _job(transition, boundary, source.shape[-2:], workers)
+    scratch = np.empty(job.scratch_shape, np.uint8)
     if job.windows.size == 4:
         if source.ndim > 2:
             source, target = source.reshape(-1, source.shape[-1]), target.reshape(-1, source.shape[-1])
-        counts.step_board(job.stepper, source, target, job.plan, job.edges)
+        counts.step_board(job.stepper, source, target, job.plan, job.edges, scratch)
         return
-    scratch = np.empty(job.scratch_shape, np.uint8)
     for index in np.ndindex(source.shape[:-2]):
         job.run((source[index].ctypes.data, target[index].ctypes.data), np.zeros(1, np.int64), 1, scratch)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastlife._engines.uint8.rows import Byte, first_ranges, load_states, outcomes, store_states
 from fastlife._engines.uint8.window import Window
-from fastlife._jit import callee, inline
+from fastlife._jit import callee, inline, plain_loops
 from fastlife._kernels.edges import COLUMN_MODE, HEIGHT, ROW_MODE, WIDTH, fold
 from fastlife._kernels.pointers import pointer_at, prefetch
 from fastlife._kernels.vectors import LANES, lane_numbers, neighbours, select, splat
@@ -27,7 +27,7 @@ ThreeRows = tuple[BoardRow, BoardRow, BoardRow]  # above, middle and below
 @inline
 def _board_row(source: int, edges: Any, row: int) -> BoardRow:
     shown = fold(row, edges[HEIGHT], edges[ROW_MODE])
-    return source + max(shown, 0) * edges[WIDTH], int(shown >= 0)
+    return (source + shown * edges[WIDTH], 1) if shown >= 0 else (source, 0)
 
 
 @inline
@@ -69,6 +69,7 @@ def _step_vector(
 
 
 @callee
+@plain_loops
 def step_life_like_window(
     kind: Any, source: int, target: int, stride: int, window: Window, plan_at: int, edges_at: int, memory: int
 ) -> None:
@@ -109,11 +110,13 @@ def _row_sums(address: int, most: Any, left: int, width: int, west: int, east: i
 @inline
 def _cell(address: int, column: int, most: Any) -> Any:
     """A cell's state in every lane. Column -1 is dead."""
-    cell = splat(pointer_at(Byte, address)[max(column, 0)], Byte) & splat(~(column >> 63), Byte)
+    is_inside = ~(column >> 63)  # a mask, since a branch in every row is slower
+    cell = splat(pointer_at(Byte, address)[column & is_inside], Byte) & splat(is_inside, Byte)
     return select(cell < most, cell, most)
 
 
 @callee
+@plain_loops
 def step_narrow_window(
     kind: Any, source: int, target: int, stride: int, window: Window, plan_at: int, edges_at: int, memory: int
 ) -> None:
@@ -121,7 +124,7 @@ def step_narrow_window(
     plan, edges = pointer_at(np.int64, plan_at), pointer_at(np.int64, edges_at)
     top, first_column, bottom, end_column = window
     for left in range(first_column, end_column, LANES):
-        right = min(left + LANES, end_column)
+        right = left + LANES if left + LANES < end_column else end_column
         west = fold(left - 1, edges[WIDTH], edges[COLUMN_MODE])
         east = fold(right, edges[WIDTH], edges[COLUMN_MODE])
         first, zero, one = first_ranges(kind, plan), splat(0, Byte), splat(1, Byte)
