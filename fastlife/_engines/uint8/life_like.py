@@ -128,16 +128,13 @@ def step_narrow_window(
         west = fold(left - 1, edges[WIDTH], edges[COLUMN_MODE])
         east = fold(right, edges[WIDTH], edges[COLUMN_MODE])
         first, zero, one = first_ranges(kind, plan), splat(0, Byte), splat(1, Byte)
-        columns = left, right - left, west, east
-        start, end = _board_row(source, edges, top - 1), _board_row(source, edges, bottom)
-        address, width = source + top * edges[WIDTH], edges[WIDTH]
-        above = _row_sums(start[0], splat(start[1], Byte), *columns)[1]
-        states, middle = _row_sums(address, one, *columns)
-        last = _row_sums(end[0], splat(end[1], Byte), *columns)
-        for y in range(top, bottom):
-            address += width
-            later_states, below = _row_sums(address, one, *columns) if y + 1 < bottom else last
-            born, survives = outcomes(Byte, plan, first, above + middle + below - states)
-            lives = select(select(states == zero, born, survives), one, zero)
-            store_states(target + y * stride + left, right - left, lives)
+        states = above = middle = zero
+        # Row y is read, and then the row above it is written.
+        for y in range(top - 1, bottom + 1):
+            address, most = _board_row(source, edges, y)
+            later_states, below = _row_sums(address, splat(most, Byte), left, right - left, west, east)
+            if y > top:
+                born, survives = outcomes(Byte, plan, first, above + middle + below - states)
+                lives = select(select(states == zero, born, survives), one, zero)
+                store_states(target + (y - 1) * stride + left, right - left, lives)
             states, above, middle = later_states, middle, below
