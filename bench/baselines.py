@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 from numba import njit, prange
 from numpy.typing import NDArray
-from scipy import ndimage
 
 Cells = NDArray[np.uint8]
 Words = NDArray[np.uint64]
@@ -23,6 +22,8 @@ def numpy_step(board: Cells) -> Cells:
 
 
 def scipy_step(board: Cells) -> Cells:
+    from scipy import ndimage  # here, since a cold start of the others must not wait for it
+
     sums = ndimage.correlate(board, _WEIGHTS, mode="wrap")
     return np.asarray((sums >= 5) & (sums <= 7)).view(np.uint8)
 

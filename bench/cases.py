@@ -29,10 +29,11 @@ from bench.contenders import (
     tiled,
     two_arrays,
 )
+from fastlife._kernels.native import host, vector_bytes
 
 
 class Case(NamedTuple):
-    """`target` is for our cell updates a second over the rival's, on an idle machine with AVX-512."""
+    """`target` is for our cell updates a second over the rival's, on an idle machine."""
 
     ours: InProcess
     rival: Contender
@@ -57,6 +58,10 @@ STACK_AREA = Workload((8192, 8192), 1024, 2_888_216)
 STILL, SEEDED = Workload(LARGE, 0, 134_224_759), Workload(LARGE, 0, 134_211_035)
 # A plain read or copy sets the pace, and half of that still counts as memory speed.
 NEAR_MEMORY = 0.5
+
+
+def _by_width(with_avx512: float, without: float) -> float:
+    return with_avx512 if vector_bytes(host()) == 64 else without
 
 
 def _dense(workload: Workload, target: float | None = None) -> Case:
@@ -90,21 +95,21 @@ GROUPS = {
         "acorn": _plane("acorn", 5206, 633, None),
     },
     "core": {
-        "torus-4096": _dense(MEDIUM, 3.5),
-        "torus-16384": _dense(LARGE_256, 4.2),
-        "dead": _variant(23_229_495, 2.0, boundary="dead"),
-        "reflect": _variant(23_223_334, 2.0, boundary="reflect"),
-        "day-and-night": _variant(134_185_140, 1.2, "B3678/S34678"),
-        "uint8-in-and-out": Case(two_arrays(BYTES), numba_bytes(BYTES), 0.9),
+        "torus-4096": _dense(MEDIUM, _by_width(4.0, 3.2)),
+        "torus-16384": _dense(LARGE_256, _by_width(4.5, 2.4)),
+        "dead": _variant(23_229_495, _by_width(4.2, 2.2), boundary="dead"),
+        "reflect": _variant(23_223_334, _by_width(4.2, 2.2), boundary="reflect"),
+        "day-and-night": _variant(134_185_140, _by_width(3.5, 1.5), "B3678/S34678"),
+        "uint8-in-and-out": Case(two_arrays(BYTES), numba_bytes(BYTES), 1.0),
     },
     "tuned": {
-        "torus-1024": _dense(CACHED, 4.0),
+        "torus-1024": _dense(CACHED, _by_width(4.5, 3.0)),
         "single-steps": Case(single_steps(LARGE_64), numba_packed(LARGE_64), 1.0),
         "small-calls": Case(new_arrays(TINY), numpy_rolls(TINY), 4.0),
     },
     "plane": {
-        "lidka": _plane("lidka", 29_055, 1625, 3.0),
-        "soup-4096": _plane((4096, 4096), 10_000, 505_101, 8.0),
+        "lidka": _plane("lidka", 29_055, 1625, _by_width(4.5, 3.0)),
+        "soup-4096": _plane((4096, 4096), 10_000, 505_101, _by_width(9.0, 7.0)),
     },
     "quiet": {
         "torus-4096": Case(sleeping(Workload((4096, 4096), 100_000, 481_248)), numba_packed(MEDIUM), 25.0),
@@ -119,12 +124,12 @@ GROUPS = {
         "soup-1024": _long((1024, 1024), 2**30, 33_854, 25.0),
     },
     "rules": {
-        "von-neumann": _variant(139_406_786, 2.0, "B13/S012V"),
-        "star-wars": _variant(23_942_031, 0.8, "345/2/4"),
-        "tlife": _variant(14_911_115, 0.4, "B3/S2-i34q"),
-        "bosco": Case(one_call(BOSCO), larger_than_life(BOSCO), 10.0),
+        "von-neumann": _variant(139_406_786, _by_width(4.5, 2.2), "B13/S012V"),
+        "star-wars": _variant(23_942_031, _by_width(1.7, 0.7), "345/2/4"),
+        "tlife": _variant(14_911_115, _by_width(1.2, 0.45), "B3/S2-i34q"),
+        "bosco": Case(one_call(BOSCO), larger_than_life(BOSCO), _by_width(16.0, 9.0)),
     },
-    "stacks": {"boards-of-32": Case(stacked(STACK), numba_packed(STACK_AREA), 1.2)},
+    "stacks": {"boards-of-32": Case(stacked(STACK), numba_packed(STACK_AREA), _by_width(2.0, 1.5))},
     "cliffs": {
         "odd-1024": _cliff((1023, 1025), 1024, 45_460, CACHED),
         "odd-4096": _cliff((4093, 4099), 1024, 729_943, MEDIUM),

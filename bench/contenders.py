@@ -26,7 +26,7 @@ GOLLY_PATTERNS = Path(shutil.which("bgolly") or ".").parent.parent / "share/goll
 
 
 @functools.lru_cache(maxsize=2)
-def soup(shape: tuple[int, int]) -> Cells:
+def soup(shape: tuple[int, ...]) -> Cells:
     """NumPy's soup and not fastlife's, so that any other program can start from the same cells."""
     return np.random.default_rng(1).integers(0, 2, shape, dtype=np.uint8)
 
@@ -229,6 +229,7 @@ def tiled(workload: Workload) -> Trial:
     assert not isinstance(workload.start, str)
     height, width = workload.start
     grid = fl.Grid.random(workload.start, density=0, boundary="wrap")
+    grid._run.may_skip = False
     tile = Bitmap.from_states(soup((TILE_SIDE, TILE_SIDE)))
     for top in range(0, height, TILE_SIDE):
         for left in range(0, width, TILE_SIDE):

@@ -27,7 +27,11 @@ def stepped(board, rule, boundary, strip=None):
     plan = counts.make_plan(Rule(rule)._transition, strip or board.shape[1])
     memory = np.full(board.size + 128, GUARD, np.uint8)
     target = memory[64:-64].reshape(board.shape)
-    counts.step_board(counts.stepper_address(plan, edges), board, target, plan, encode(edges, board.shape))
+    stepper, scratch = (
+        counts.stepper_address(plan, edges),
+        np.empty((1, plan[counts.SCRATCH_BYTES]), np.uint8),
+    )
+    counts.step_board(stepper, board, target, plan, encode(edges, board.shape), scratch)
     assert (memory[:64] == GUARD).all()
     assert (memory[-64:] == GUARD).all()
     return target
