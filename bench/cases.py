@@ -75,7 +75,7 @@ def _variant(population: int, target: float, rule: str = "B3/S23", boundary: str
 
 def _plane(start: str | tuple[int, int], generations: int, population: int, target: float | None) -> Case:
     workload = Workload(start, generations, population, boundary="expand")
-    return Case(one_call(workload), quicklife(workload), target)
+    return Case(sleeping(workload), quicklife(workload), target)
 
 
 def _long(start: str | tuple[int, int], generations: int, population: int, target: float) -> Case:

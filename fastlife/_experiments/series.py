@@ -72,8 +72,10 @@ class Series:
         )
         out = np.zeros(shape, np.int64)
         with metered(boards.count * (self._lag + self._generations), progress) as boards.meter:
+            # A run steps one board faster than a stack does, and skips what is quiet or repeats.
+            is_lone = boards.count == 1 and self._measure == POPULATION
             for indices, engine in boards.parts() if self._length else ():
-                if engine and not self._others.originals:
+                if engine and not self._others.originals and not is_lone:
                     for batch in engine.batches(len(indices)):
                         self._in_stack(engine, indices[batch], out)
                     continue

@@ -31,10 +31,10 @@ DEEP = 6
 BLOCKS_PER_LAP = 8
 # Loading, weaving and storing a row costs about as much as stepping it this many times.
 TRANSFER_COST = 6
-# For a row of a strip, in lines stepped: shifting one line both ways, and setting the ghost cells.
-SHIFT_COST, GHOST_COST = 0.5, 1
-# A call from Python costs about as much as stepping this many lines.
-CALL_COST = 4000
+# In lines stepped: shifting a plain line both ways, joining a woven row's ends, and setting a row's ghosts.
+SHIFT_COST, JOIN_COST, GHOST_COST = 0.5, 0.5, 1
+# A call from Python costs about as much as stepping this many lines, and so does starting several threads.
+CALL_COST, THREADS_COST = 4000, 2500
 # Lines that a worker steps in one call: about 0.1 s under the slowest rules, so that Ctrl-C is prompt.
 CALL_LINES = 1 << 23
 # Fewer lines than this are stepped before a second thread has started.
@@ -83,12 +83,13 @@ class Tiling:
         passes = -(-generations // self.depth)
         depth, row_cost = -(-generations // passes), 0.0
         for cut in self._cuts(depth):
-            shifted = 1 if depth >= DEEP else cut.lines
-            row_cost += cut.lines + SHIFT_COST * shifted + GHOST_COST * (not self._is_ring(cut, depth))
+            row_cost += cut.lines + GHOST_COST * (not self._is_ring(cut, depth))
+            row_cost += JOIN_COST if depth >= DEEP and cut.lines > 1 else SHIFT_COST * cut.lines
         work = self._height * row_cost * self._transition.layers * (depth + TRANSFER_COST)
         workers = max(1, min(self._workers, int(work) // WORKER_LINES))
         halo_share = depth * workers / self._height if workers > 1 else 0
-        return passes * (work / workers * (1 + halo_share) + CALL_COST) - CALL_COST
+        start_cost = CALL_COST + THREADS_COST * (workers > 1)
+        return passes * (work / workers * (1 + halo_share) + start_cost) - CALL_COST
 
     def seams(self) -> list[tuple[int, int]]:
         """The first cell of each run of a full pass."""
@@ -119,8 +120,8 @@ class Tiling:
 
     def _share_out(self, strips: list[Strip], count: int) -> list[list[tuple[Strip, int, int]]]:
         """Lay the strips end to end, and cut them into `count` shares of equal cost."""
-        # Vector instructions for a row: eight a line, and four for each line that is shifted.
-        costs = [8 * strip.lines + 4 * (1 if strip.woven else strip.lines) for strip in strips]
+        # Instructions for a row: eight a line, four for each line that is shifted, and two for the joins.
+        costs = [8 * strip.lines + (2 if strip.woven else 4 * strip.lines) for strip in strips]
         total, done = self._height * sum(costs), 0
         shares: list[list[tuple[Strip, int, int]]] = [[] for _ in range(count)]
         for strip, cost in zip(strips, costs, strict=True):

@@ -67,9 +67,9 @@ def _interleave(builder: Any, undo: bool, apart: int, lines: list[Any]) -> None:
     else:
         order = [start + byte for byte in range(LINE_BYTES) for start in (0, LINE_BYTES)]
     for low in (line for line in range(len(lines)) if not line & apart):
-        pair = [builder.bitcast(lines[line], _BYTES) for line in (low, low + apart)]
-        lines[low] = builder.bitcast(shuffle(builder, *pair, order[:LINE_BYTES]), _WORDS)
-        lines[low + apart] = builder.bitcast(shuffle(builder, *pair, order[LINE_BYTES:]), _WORDS)
+        a, b = builder.bitcast(lines[low], _BYTES), builder.bitcast(lines[low + apart], _BYTES)
+        lines[low] = builder.bitcast(shuffle(builder, a, b, order[:LINE_BYTES]), _WORDS)
+        lines[low + apart] = builder.bitcast(shuffle(builder, a, b, order[LINE_BYTES:]), _WORDS)
 
 
 def _exchange(builder: Any, bit: int, apart: int, lines: list[Any]) -> None:

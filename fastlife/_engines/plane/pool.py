@@ -79,10 +79,10 @@ def tile_at(pool: Pool, row: int, column: int) -> int:
     """The tile with this key, made and linked if there was none. The caller ensures there is room."""
     keys, table, links = pool.keys, pool.table, pool.links
     slot = _slot(keys, table, row, column)
-    tile: int = table[slot]
-    if tile != NO_TILE:
-        return tile
-    tile = pool.state[TILES]
+    found: int = table[slot]
+    if found != NO_TILE:
+        return found
+    tile: int = pool.state[TILES]
     pool.state[TILES] += 1
     pool.state[AT_LIMIT] |= abs(row) > LAST_KEY or abs(column) > LAST_KEY
     table[slot], keys[tile, 0], keys[tile, 1] = tile, row, column

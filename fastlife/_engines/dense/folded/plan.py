@@ -13,7 +13,7 @@ import numpy as np
 from fastlife._cells import words_for
 from fastlife._engines.dense.folded.frames import BANDS, MOST_WORDS, Frame
 from fastlife._engines.dense.folded.steps import Integers, scratch_words
-from fastlife._engines.dense.tiling import CACHE_SHARE, CALL_LINES, SHORT_LINES, WORKER_LINES
+from fastlife._engines.dense.tiling import CACHE_SHARE, CALL_LINES, SHORT_LINES, THREADS_COST, WORKER_LINES
 from fastlife._jit.stalls import StallGuard
 from fastlife._kernels.caches import data_caches
 from fastlife._kernels.edges import COLUMN_MODE, ROW_MODE, WRAP, encode, fold
@@ -35,9 +35,9 @@ LONG_PASS = 1024
 # Costs, in the time that it takes to step one line once.
 COPY_COST = 4  # for a line, to a frame and back
 WEAVE_COST, ROW_WEAVE_COST = 10, 150  # there and back, for each line of a row's squares and for the row
+LINE_COST = 1.1  # since a frame comes from the second-level cache
 ROW_COST = 1.5  # for a row's ghosts
 GENERATION_COST = 15
-THREADS_COST = 1000  # to start and end a round on several threads
 
 _fold = inspect.unwrap(fold)  # as plain Python
 
@@ -103,7 +103,10 @@ class Folding:
     def _cut_for(self, generations: int, workers: int) -> _Cut:
         turns = -(-self._board_lines // (workers * FRAME_LINES))
         pieces = min(turns * workers, self._height)
-        own_rows, row_cost = self._height / pieces / BANDS, self._layers * (self._lines + ROW_COST)
+        own_rows, row_cost = (
+            self._height / pieces / BANDS,
+            self._layers * (LINE_COST * self._lines + ROW_COST),
+        )
         round_cost = own_rows * self._layers * self._lines * COPY_COST + (workers > 1) * THREADS_COST
         # A deeper round has more halo rows to step, and fewer rounds to pay for.
         halo_cost = 2 * row_cost / BANDS
