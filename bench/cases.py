@@ -14,6 +14,7 @@ from bench.contenders import (
     Contender,
     InProcess,
     Workload,
+    after_hashlife,
     golly_hashlife,
     larger_than_life,
     load_and_step,
@@ -50,6 +51,7 @@ LARGE_256 = Workload(LARGE, 256, 18_279_838)
 HUGE = Workload((8 * TILE_SIDE, 8 * TILE_SIDE), 128, 8 * 8 * 23_247_092)
 BYTES = Workload((4096, 4096), 50, 2_015_894)
 TINY = Workload((32, 32), 5000, 38)
+GUN = Workload("gosper-gun", 100_000, 16_713, boundary="expand")
 BOSCO = Workload((2048, 2048), 128, 198_390, "R5,C0,M1,S34..58,B34..45,NM")
 # This rule stays chaotic, so every board costs all its generations.
 STACK = Workload((65536 * 32, 32), 1024, 28_642_179, "B34/S34")
@@ -116,7 +118,7 @@ GROUPS = {
         "torus-16384": Case(sleeping(Workload(LARGE, 30_000, 7_704_509)), numba_packed(LARGE_64), 7.0),
     },
     "hashlife": {
-        "gosper-gun": _plane("gosper-gun", 100_000, 16_713, 100.0),
+        "gosper-gun": Case(after_hashlife(GUN), quicklife(GUN), 100.0),
         "turing-machine": _long("Life/Signal-Circuitry/Turing-Machine-3-state.rle", 2**20, 36_550, 3.0),
         "metapixel-galaxy": _long("HashLife/metapixel-galaxy.mc.gz", 2**20, 6_835_194, 3.0),
         "demonoid": _long("HashLife/demonoid-c512-hashlife-friendly.mc.gz", 2**18, 106_762, 2.0),

@@ -184,6 +184,13 @@ def sleeping(workload: Workload) -> Trial:
     return Trial(lambda: grid.step(workload.generations), count_grid)
 
 
+@named("fastlife, with HashLife compiled")
+def after_hashlife(workload: Workload) -> Trial:
+    """A short run never waits for HashLife to compile, so this sees that it has."""
+    fl.pattern("glider", backend="hashlife").step(1024)
+    return sleeping(workload).trial()
+
+
 @named("fastlife, from a file")
 def load_and_step(workload: Workload) -> Trial:
     with tempfile.TemporaryDirectory() as folder:
