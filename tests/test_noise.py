@@ -95,6 +95,16 @@ def test_draws_are_independent_across_neighbours_generations_boards_and_seeds(ch
         assert abs(np.corrcoef(ours.ravel(), other.ravel())[0, 1]) < 4.5 / ours.size**0.5
 
 
+@pytest.mark.parametrize(
+    ("birth", "death"), [(0.03, 0), (1e-3, 3e-3), (1e-4, 1e-4), (0, 2e-5), (1, 1e-4), (1e-4, 0.5)]
+)
+def test_rare_events_follow_the_reference(birth, death):
+    board, noise = fl.soup((300, 1100), seed=1), fl.Noise(birth=birth, death=death, seed=3)
+    after = fl.step(board, 2, rule=IDENTITY, noise=noise)
+    assert_array_equal(after, by_reference(board, 2, rule=IDENTITY, noise=noise))
+    assert (after != board).any()
+
+
 chances = st.sampled_from([0.0, 1.0, 0.5, 1e-3]) | st.floats(0, 1)
 edges = st.sampled_from(["dead", "wrap", "reflect", "mirror"])
 

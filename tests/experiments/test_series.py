@@ -54,6 +54,13 @@ def test_a_grid_is_read_from_its_own_generation_and_left_unchanged(shape, every)
     assert (grid, grid.generation) == (before, 3)
 
 
+def test_a_lone_array_is_not_stepped_once_it_repeats(monkeypatch):
+    monkeypatch.delattr(stack_engine.StackEngine, "count")
+    board = fl.pattern("pentadecathlon", shape=(24, 24)).to_numpy()
+    period = brute_force.frames(board, 14).sum(axis=(1, 2))
+    np.testing.assert_array_equal(fl.populations(board, 10**6), np.resize(period, 10**6 + 1))
+
+
 def test_the_acorns_peak():
     counts = fl.populations(fl.pattern("acorn"), 5206)
     assert (counts[0], counts.max(), counts.argmax(), counts[-1]) == (7, 1057, 4408, 633)

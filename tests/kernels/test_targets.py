@@ -51,12 +51,23 @@ def test_generated_loops_use_the_widest_vectors(target, width, instruction):
     assert target.object_code(emit_weaver(target, 8, False))
 
 
-CHECK = """
-import sys
-import fastlife as fl
-from fastlife._kernels.native import host, vector_bytes
+# Routines for AVX-512, but with gates that any processor has. LLVM splits their vectors.
+PRETEND_WIDE = """
+from fastlife._kernels import vector_logic
 
-assert vector_bytes(host()) == int(sys.argv[1])
+def gate(self, table, inputs, plain=vector_logic.VectorLogic.gate):
+    if len(inputs) < 3:
+        return plain(self, table, inputs)
+    if_set, if_clear = plain(self, table >> 4, inputs[1:]), plain(self, table & 15, inputs[1:])
+    halves = plain(self, 0b1000, [inputs[0], if_set]), plain(self, 0b0010, [inputs[0], if_clear])
+    return plain(self, 0b1110, halves)
+
+vector_logic.vector_bytes, vector_logic.VectorLogic.gate = lambda target: 64, gate
+"""
+
+CHECK = """
+import fastlife as fl
+
 boards = (70, "mirror"), (1024, "wrap"), (2000, "reflect"), (4096, "wrap"), (9001, "dead"), (50, "expand")
 for rule in ("B3/S23", "345/2/4"):
     for width, boundary in boards:
@@ -77,7 +88,14 @@ def test_narrower_vectors_give_the_same_cells(cpu, width):
     if width > vector_bytes(host()):
         pytest.skip("this processor cannot run that code")
     settings = {**os.environ, "NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": "", "NUMBA_NUM_THREADS": "1"}
-    done = subprocess.run(
-        [sys.executable, "-c", CHECK, str(width)], env=settings, capture_output=True, text=True
-    )
+    check(f"from fastlife._kernels.native import *; assert vector_bytes(host()) == {width}", settings)
+
+
+@pytest.mark.slow
+def test_the_widest_vectors_give_the_same_cells_on_any_processor(tmp_path):
+    check(PRETEND_WIDE, {**os.environ, "FASTLIFE_CACHE_DIR": str(tmp_path)})
+
+
+def check(first, settings):
+    done = subprocess.run([sys.executable, "-c", first + CHECK], env=settings, capture_output=True, text=True)
     assert done.stdout == "agreed\n", done.stderr
