@@ -18,8 +18,8 @@ from fastlife._base import memory
 from fastlife._base.errors import LimitError
 from fastlife._cells import nodes, tree_blocks
 from fastlife._cells.bitmap import Bitmap, lowest_bit
-from fastlife._cells.box import TILE, Box
-from fastlife._cells.cells import Indices, PlaneCells, Recode, highest_state
+from fastlife._cells.box import TILE, Box, enclosing
+from fastlife._cells.cells import Cells, Indices, PlaneCells, Recode, highest_state
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, QUADRANTS, TILE_LEVEL, Leaves, Nodes
 from fastlife._cells.tiles import Tiles, check_within_plane, unique_keys
 
@@ -76,6 +76,9 @@ class Tree(PlaneCells):
         """The same tree with only its own nodes."""
         return self if self._is_compact else self._compacted
 
+    def frozen(self) -> Tree:
+        return self.compact()
+
     def moved(self, down: int, across: int) -> Tree:
         corner = self.corner[0] + down, self.corner[1] + across
         if box := self.bbox():
@@ -108,6 +111,25 @@ class Tree(PlaneCells):
             branches.insert(0, children.reshape(-1, 4))
         rows = nodes.tile_bits(self.leaves[fours])[..., down % LEAF :][..., :LEAF]
         return Tree(*nodes.merge_equal((rows >> across % LEAF).astype(np.uint16), branches, 0), corner)
+
+    def differing(self, other: Cells) -> Cells:
+        if not (self.is_vast or other.is_vast):
+            return super().differing(other)
+        box = enclosing([self.bbox(), other.bbox()]) or self.square
+        corner, level = (box.top, box.left), max((max(box.shape) - 1).bit_length(), TILE_LEVEL)
+        ours = self.framed(corner, level)
+        theirs = other.tree().with_layers(self.layers).tree().framed(corner, level)
+        # On the way down, each node of the result is known by the two that it compares.
+        pairs = np.array([[ours.root, theirs.root]], np.int32)
+        branches: list[Nodes] = []
+        for first, second in zip(reversed(ours.branches), reversed(theirs.branches), strict=True):
+            below = np.stack([first[pairs[:, 0]], second[pairs[:, 1]]], axis=-1)
+            pairs, children = nodes.distinct(below.reshape(-1, 2))
+            branches.insert(0, children.reshape(-1, 4))
+        flips = ours.leaves[pairs[:, 0]] ^ theirs.leaves[pairs[:, 1]]
+        return Tree(
+            *nodes.merge_equal(np.bitwise_or.reduce(flips, axis=1, keepdims=True), branches, 0), corner
+        )
 
     def nodes_under(self, box: Box) -> Iterator[tuple[Nodes, tuple[slice, slice]]]:
         """From below the root to the leaves: the children of the level before, and those that `box` meets."""

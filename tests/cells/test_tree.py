@@ -1,6 +1,7 @@
 """A tree gives the answers that tiles give, and goes on giving them where tiles could not."""
 
 from random import Random
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -57,6 +58,18 @@ def test_equality_does_not_depend_on_where_the_nodes_lie(plane):
     assert (tree == tree.with_layers(1).with_layers(2)) == (tiles.highest_state() < 2)
 
 
+@few
+@given(planes(), planes(), near)
+def test_vast_trees_differ_where_their_tiles_would(plane, other, down):
+    (tiles, tree), (other_tiles, other_tree) = plane, other
+    with mock.patch.object(Tree, "is_vast", True):
+        found = tree.differing(other_tree), tree.differing(tree.moved(down, 0)), tree.differing(other_tiles)
+    expected = other_tiles, tiles.moved(down, 0), other_tiles
+    for ours, theirs in zip(found, expected, strict=True):
+        assert ours.is_tree
+        assert_array_equal(ours.coordinates(), tiles.differing(theirs).coordinates())
+
+
 def test_a_vast_tree_is_never_expanded():
     tree, side = lattice(60), 2**60
     assert tree.is_vast
@@ -66,6 +79,7 @@ def test_a_vast_tree_is_never_expanded():
     shifted = tree.framed((-100, -33), 61)
     assert shifted == tree != tree.moved(16, 0) != Tiles.empty()
     assert Tiles.empty() != tree
+    assert tree.differing(tree.moved(16, 0)).population() == 2 * 2**56
     assert list(shifted.identity()) == list(tree.identity())
     for row, column in tree.landmarks(Random(1), 3):
         assert tree.read(Box(0, 0, 32, 32).moved(row, column)).population() == 4

@@ -162,3 +162,13 @@ def test_progress_shows_on_a_run_too_long_for_a_float(capsys, monkeypatch):
     monkeypatch.setattr("fastlife._run.progress._DELAY_SECONDS", 0)
     fl.pattern("pulsar", backend="hashlife").step(10**400, progress=True)
     assert "%" in capsys.readouterr().err
+
+
+def test_a_vast_gun_has_activity_and_no_census():
+    gun = fl.pattern("gosper-gun").step(30 * 2**40)
+    # Each glider changes four cells in every generation.
+    early = fl.activity(fl.pattern("gosper-gun").step(300), 3)
+    assert fl.activity(gun, 3).tolist() == (early + 4 * (2**40 - 10)).tolist()
+    assert gun.to_image(size=50, shade="activity").tobytes() != gun.to_image(size=50).tobytes()
+    with pytest.raises(fl.LimitError, match=r"\.mc"):
+        fl.census(gun)
