@@ -90,19 +90,24 @@ def _below(cells: Line, alive: Line, if_dead: Pointer, if_alive: Pointer, states
     tied, length = cells ^ below, np.int64(max(if_dead[_LENGTH], if_alive[_LENGTH]))
     zeros = np.int64(min(if_dead[_ZEROS], if_alive[_ZEROS])) if length else 0
     # Rare events spend most of their time here, where any digit 1 puts a cell out.
-    for _ in range(zeros):
-        states += splat(_GAMMA)
-        tied ^= tied & _mix_lanes(states)
+    for _ in range(0, zeros, 2):
+        states, drawn, drawn_next = _draw_two(states)
+        tied ^= tied & (drawn | drawn_next)
     for first in range(zeros, length, _GROUP):
         if not any_set(tied):
             break
-        for digit in range(_GROUP):
-            states += splat(_GAMMA)
-            wanted = _digit(alive, if_dead, if_alive, _FIRST_DIGIT + first + digit)
-            differs = tied & (_mix_lanes(states) ^ wanted)
-            below |= differs & wanted
-            tied ^= differs
+        for digit in range(_FIRST_DIGIT + first, _FIRST_DIGIT + first + _GROUP, 2):
+            states, drawn, drawn_next = _draw_two(states)
+            below, tied = _compare(drawn, _digit(alive, if_dead, if_alive, digit), below, tied)
+            below, tied = _compare(drawn_next, _digit(alive, if_dead, if_alive, digit + 1), below, tied)
     return below
+
+
+@inline
+def _compare(drawn: Line, wanted: Line, below: Line, tied: Line) -> tuple[Line, Line]:
+    """The cells that are below their thresholds, and those still tied, after one more digit."""
+    differs = tied & (drawn ^ wanted)
+    return below | differs & wanted, tied ^ differs
 
 
 @inline
@@ -119,7 +124,12 @@ def _draw(key: np.uint64, index: int) -> np.uint64:
 
 
 @inline
-def _mix_lanes(z: Line) -> Line:
-    z = (z ^ z >> splat(30)) * splat(_FIRST_FACTOR)
-    z = (z ^ z >> splat(27)) * splat(_SECOND_FACTOR)
-    return z ^ z >> splat(31)
+def _draw_two(states: Line) -> tuple[Line, Line, Line]:
+    """The states after two `_draw`s in each lane, and both results. Side by side, their waits overlap."""
+    a = states + splat(_GAMMA)
+    b = states = a + splat(_GAMMA)
+    a, b = a ^ a >> splat(30), b ^ b >> splat(30)
+    a, b = a * splat(_FIRST_FACTOR), b * splat(_FIRST_FACTOR)
+    a, b = a ^ a >> splat(27), b ^ b >> splat(27)
+    a, b = a * splat(_SECOND_FACTOR), b * splat(_SECOND_FACTOR)
+    return states, a ^ a >> splat(31), b ^ b >> splat(31)
