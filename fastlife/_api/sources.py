@@ -16,6 +16,7 @@ from fastlife._base.arguments import as_board, as_count, as_shape, quote
 from fastlife._base.errors import BoardError
 from fastlife._cells import TILE, Box, Cells, PlaneCells, Snapshot, Soup, Tiles, Window
 from fastlife._cells.adapters import ArrayBoard, PackedBoard, Recoded
+from fastlife._cells.cells import as_one_layer
 from fastlife._cells.tiles import check_within_plane, tiles_under
 from fastlife._rules import Rule, resolve
 from fastlife._rules.boundary import DEAD, PLANE, Boundary
@@ -120,7 +121,7 @@ def with_noise(snapshot: Snapshot, noise: Any, first_generation: Any = None) -> 
 
 def _recoded_plane(cells: PlaneCells, rule: Rule) -> PlaneCells:
     if rule.states == 2:
-        return cells.recoded(lambda bits: np.bitwise_or.reduce(bits, axis=1, keepdims=True))
+        return cells.recoded(as_one_layer)
     if (state := cells.highest_state()) >= rule.states:
         raise BoardError(f"a cell is in state {state}, but the rule's states are 0 to {rule.states - 1}")
     return cells.with_layers(rule._transition.layers)

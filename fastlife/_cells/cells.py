@@ -231,6 +231,11 @@ class PlaneCells(Cells):
         return np.array_equal(ours.keys, theirs.keys) and np.array_equal(ours.bits, theirs.bits)
 
 
+def as_one_layer(bits: NDArray[Any]) -> NDArray[Any]:
+    """The Recode that makes every state but 0 alive."""
+    return np.asarray(np.bitwise_or.reduce(bits, axis=1, keepdims=True))
+
+
 def highest_state(layers: NDArray[Any]) -> int:
     """The largest state in words of any shape whose first axis is the layer."""
     state, candidates = 0, np.bitwise_or.reduce(layers, axis=0)

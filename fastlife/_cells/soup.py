@@ -25,10 +25,10 @@ from fastlife._base.errors import BoardError
 from fastlife._cells.bitmap import Bitmap, Words, words_for
 from fastlife._cells.box import Box, bands
 from fastlife._cells.cells import Cells
-from fastlife._jit import inline, kernel
+from fastlife._cells.splitmix import draw, mix
+from fastlife._jit import kernel
 
 DIGITS = 32
-GAMMA = np.uint64(0x9E3779B97F4A7C15)
 NO_CELLS = np.uint64(0)
 
 
@@ -114,19 +114,6 @@ def _recipes(seeds: Any, densities: Any, tops: Any) -> Words:
     return np.stack([each.astype(np.uint64).ravel() for each in np.broadcast_arrays(*columns)], axis=1)
 
 
-@inline
-def _mix(z: np.uint64) -> np.uint64:
-    """The output function of SplitMix64 (Steele, Lea and Flood, with Stafford's constants)."""
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))
-
-
-@inline
-def _draw(key: np.uint64, index: int) -> np.uint64:
-    return _mix(key + np.uint64(index + 1) * GAMMA)
-
-
 @kernel
 def _fill(out: Words, recipes: Words, first_word: int) -> None:
     """Fill out[i] by recipes[i], with the words from `first_word` of each row."""
@@ -136,9 +123,9 @@ def _fill(out: Words, recipes: Words, first_word: int) -> None:
     for board in range(out.shape[0]):
         seed, threshold, top = recipes[board, 0], np.int64(recipes[board, 1]), np.int64(recipes[board, 2])
         certain = ~NO_CELLS if threshold >> DIGITS else NO_CELLS
-        row_seed, column_seed = _draw(seed, 0), _draw(seed, 1)
+        row_seed, column_seed = draw(seed, 0), draw(seed, 1)
         for word in range(count):
-            column_keys[word] = _draw(column_seed, first_word + word)
+            column_keys[word] = draw(column_seed, first_word + word)
         for row in range(out.shape[1]):
             alive = out[board, row]
             for word in range(count):
@@ -148,10 +135,10 @@ def _fill(out: Words, recipes: Words, first_word: int) -> None:
                 if threshold & ((1 << (DIGITS - digit)) - 1) == 0:
                     break
                 wanted = ~NO_CELLS if (threshold >> (DIGITS - 1 - digit)) & 1 else NO_CELLS
-                row_key = _draw(row_seed, int(DIGITS * (top + row) + digit))
+                row_key = draw(row_seed, int(DIGITS * (top + row) + digit))
                 any_tied = NO_CELLS
                 for word in range(count):
-                    differs = tied[word] & (_mix(row_key + column_keys[word]) ^ wanted)
+                    differs = tied[word] & (mix(row_key + column_keys[word]) ^ wanted)
                     alive[word] |= differs & wanted
                     tied[word] ^= differs
                     any_tied |= tied[word]

@@ -17,7 +17,7 @@ from fastlife._base import memory
 from fastlife._base.errors import LimitError
 from fastlife._cells.bitmap import Bitmap, lowest_bit
 from fastlife._cells.box import BAND_BYTES, LIMIT, TILE, Box, bands
-from fastlife._cells.cells import Cells, Indices, PlaneCells, Recode, WordBatch
+from fastlife._cells.cells import Cells, Indices, PlaneCells, Recode, WordBatch, as_one_layer
 
 Bits = NDArray[np.uint32]
 
@@ -97,7 +97,7 @@ class Tiles(PlaneCells):
         bits = _zeroed_tiles(len(keys), self.layers)
         bits[tile[: len(self.keys)]] = self.bits
         bits[tile[len(self.keys) :], : theirs.layers] ^= theirs.bits
-        return Tiles(keys, bits).recoded(lambda bits: np.bitwise_or.reduce(bits, axis=1, keepdims=True))
+        return Tiles(keys, bits).recoded(as_one_layer)
 
     def recoded(self, recode: Recode) -> Tiles:
         bits = recode(self.bits)

@@ -19,7 +19,7 @@ from fastlife._base.errors import LimitError
 from fastlife._cells import nodes, tree_blocks
 from fastlife._cells.bitmap import Bitmap, lowest_bit
 from fastlife._cells.box import TILE, Box, enclosing
-from fastlife._cells.cells import Cells, Indices, PlaneCells, Recode, highest_state
+from fastlife._cells.cells import Cells, Indices, PlaneCells, Recode, as_one_layer, highest_state
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, QUADRANTS, TILE_LEVEL, Leaves, Nodes
 from fastlife._cells.tiles import Tiles, check_within_plane, unique_keys
 
@@ -127,9 +127,7 @@ class Tree(PlaneCells):
             pairs, children = nodes.distinct(below.reshape(-1, 2))
             branches.insert(0, children.reshape(-1, 4))
         flips = ours.leaves[pairs[:, 0]] ^ theirs.leaves[pairs[:, 1]]
-        return Tree(
-            *nodes.merge_equal(np.bitwise_or.reduce(flips, axis=1, keepdims=True), branches, 0), corner
-        )
+        return Tree(*nodes.merge_equal(as_one_layer(flips), branches, 0), corner)
 
     def nodes_under(self, box: Box) -> Iterator[tuple[Nodes, tuple[slice, slice]]]:
         """From below the root to the leaves: the children of the level before, and those that `box` meets."""

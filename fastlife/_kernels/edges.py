@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._jit import inline
+from fastlife._jit import inline, lean_kernel, plain_loops
 from fastlife._rules.boundary import Boundary
 
 DEAD, WRAP, REFLECT, MIRROR = 0, 1, 2, 3
@@ -74,3 +74,17 @@ def locate(edges: NDArray[np.int64], row: int, column: int) -> tuple[int, int]:
     if row < 0 or column < 0:
         return -1, -1
     return row, column
+
+
+def shown_at(places: NDArray[np.int64], boundary: Boundary, shape: tuple[int, int]) -> NDArray[np.int64]:
+    """What `locate` gives for each of (N, 2) places."""
+    shown = places.copy()
+    _locate_each(encode(boundary, shape), shown)
+    return shown
+
+
+@lean_kernel
+@plain_loops
+def _locate_each(edges: NDArray[np.int64], places: NDArray[np.int64]) -> None:
+    for index in range(len(places)):
+        places[index, 0], places[index, 1] = locate(edges, places[index, 0], places[index, 1])

@@ -12,14 +12,15 @@ from typing import Any
 
 from llvmlite import ir
 
+from fastlife._cells.nodes import LEAF
 from fastlife._kernels.native import WORD, Routine, Target, new_function, routine, shuffle
 from fastlife._kernels.vector_logic import VectorLogic
 from fastlife._rules import Transition
 from fastlife._rules.background import against_background
 from fastlife._rules.circuits import Cell, rule_circuit
 
-_LEAF, _SIDE = 16, 32
-_LEAF_ROWS, _HALF = ir.VectorType(ir.IntType(16), _LEAF), ir.VectorType(ir.IntType(32), _LEAF)
+_SIDE = 2 * LEAF
+_LEAF_ROWS, _HALF = ir.VectorType(ir.IntType(16), LEAF), ir.VectorType(ir.IntType(32), LEAF)
 
 # For each layer, the vectors of rows from top to bottom.
 _Square = list[list[Any]]
@@ -72,12 +73,12 @@ def _flat(left: Any, square: _Square) -> list[Any]:
 
 
 def _place(builder: Any, leaf: Any, layer: int) -> Any:
-    return builder.inttoptr(builder.add(leaf, WORD(2 * _LEAF * layer)), _LEAF_ROWS.as_pointer())
+    return builder.inttoptr(builder.add(leaf, WORD(2 * LEAF * layer)), _LEAF_ROWS.as_pointer())
 
 
 def _load(builder: Any, logic: VectorLogic, leaves: list[Any], layer: int) -> list[Any]:
     nw, ne, sw, se = (builder.load(_place(builder, leaf, layer), align=1) for leaf in leaves)
-    side_by_side = [row + east for row in range(_LEAF) for east in (0, _LEAF)]
+    side_by_side = [row + east for row in range(LEAF) for east in (0, LEAF)]
     north, south = (
         builder.bitcast(shuffle(builder, *pair, side_by_side), _HALF) for pair in ((nw, ne), (sw, se))
     )
@@ -107,5 +108,5 @@ def _centre(builder: Any, vectors: list[Any]) -> Any:
     while len(vectors) > 2:
         order = range(2 * vectors[0].type.count)
         vectors = [shuffle(builder, vectors[at], vectors[at + 1], order) for at in range(0, len(vectors), 2)]
-    rows = shuffle(builder, vectors[0], vectors[1], range(_LEAF // 2, _SIDE - _LEAF // 2))
-    return builder.trunc(builder.lshr(rows, _HALF([_LEAF // 2] * _LEAF)), _LEAF_ROWS)
+    rows = shuffle(builder, vectors[0], vectors[1], range(LEAF // 2, _SIDE - LEAF // 2))
+    return builder.trunc(builder.lshr(rows, _HALF([LEAF // 2] * LEAF)), _LEAF_ROWS)

@@ -20,11 +20,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._cells.nodes import LEAF_LEVEL
 from fastlife._jit import inline, lean_kernel, plain_loops
 from fastlife._kernels.calls import call
 from fastlife._kernels.pointers import Pointer, address_of, offset, pointer, pointer_at, prefetch
 
-ROW_BYTES, LEAF_LEVEL, BASE_LEVEL, BASE_STEP = 32, 4, 5, 8
+ROW_BYTES, BASE_LEVEL, BASE_STEP = 32, 5, 8
 # A byte records the level of each node, and stops at this.
 HIGH_LEVEL = 255
 # The steps that a node can be asked for. The first two are also their results' places in a row.

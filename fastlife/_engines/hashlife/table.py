@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._cells import Tree
-from fastlife._cells.nodes import LEAF, Nodes
+from fastlife._cells.nodes import LEAF, LEAF_LEVEL, Nodes
 from fastlife._engines.engine import NoRoomError
 from fastlife._engines.hashlife import kernels
-from fastlife._engines.hashlife.kernels import FULL, LEAF_LEVEL, NODES_AT_ONCE, PARTIAL, ROW_BYTES, UNKNOWN
+from fastlife._engines.hashlife.kernels import FULL, NODES_AT_ONCE, PARTIAL, ROW_BYTES, UNKNOWN
 
 # A hash has 31 bits, and there are at least two slots to a row.
 FEWEST_ROWS, FIRST_ROWS, MOST_ROWS = 1 << 9, 1 << 14, 1 << 30

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from fastlife._cells import TILE
 from fastlife._cells.cells import Indices
 from fastlife._engines.sleep.layout import MARGIN, Bits, own_cells, tile_grid
-from fastlife._jit import lean_kernel, plain_loops
-from fastlife._kernels.edges import encode, locate
+from fastlife._kernels.edges import shown_at
 from fastlife._rules.boundary import Boundary
 
 # What the tables, and the work of making them, take for each cell of the board's perimeter.
@@ -39,8 +38,7 @@ def find_border(shape: tuple[int, int], boundary: Boundary) -> Border:
     masks = np.full((2, len(tiles) + 1, TILE), ~np.uint32(0))
 
     ghosts = _ring(*shape)
-    shown = ghosts.copy()
-    _locate_each(encode(boundary, shape), shown)
+    shown = shown_at(ghosts, boundary, shape)
     pairs = np.stack([shown, ghosts], axis=1)[shown[:, 0] >= 0]
     starts, copies = np.empty((2, len(tiles) + 2), np.int64), np.empty((2, len(pairs), 2), np.int64)
     for parity in (0, 1):
@@ -57,10 +55,3 @@ def _ring(height: int, width: int) -> Indices:
     along, down = np.arange(-1, width + 1), np.arange(height)
     sides = (-1, along), (height, along), (down, -1), (down, width)
     return np.concatenate([np.stack(np.broadcast_arrays(*side), axis=1) for side in sides])
-
-
-@lean_kernel
-@plain_loops
-def _locate_each(edges: Indices, places: Indices) -> None:
-    for index in range(len(places)):
-        places[index, 0], places[index, 1] = locate(edges, places[index, 0], places[index, 1])

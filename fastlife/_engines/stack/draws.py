@@ -12,6 +12,7 @@ import functools
 import numpy as np
 from numba import types
 
+from fastlife._cells.splitmix import FIRST_FACTOR, GAMMA, SECOND_FACTOR, draw
 from fastlife._engines.stack.frames import ALL, make_frame
 from fastlife._engines.stack.layout import Integers, Words
 from fastlife._jit import callee, inline, plain_loops
@@ -31,9 +32,6 @@ NO_DRAWS = np.zeros(1, np.uint64)
 _GROUP = 4
 # Leading zeros that are compared with no test. Seven lines in eight are decided by then.
 _MOST_ZEROS = 12
-_GAMMA, _FIRST_FACTOR, _SECOND_FACTOR = (
-    np.uint64(value) for value in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
-)
 
 
 def draw_table(noise: Noise | None, rows: Integers) -> Words:
@@ -70,16 +68,16 @@ def _perturb(
     """Amend rows [first, stop) of `new`, which the rule has made of `old`. Row 0 is `top` in the table."""
     frame, update = make_frame(table), offset(draws, _UPDATE)
     birth, death = offset(draws, _BIRTH), offset(draws, _DEATH)
-    key = _draw(_draw(_draw(draws[_SEED], 2), generation), board)
-    lanes = lane_numbers() * splat(_GAMMA << np.uint64(6))
+    key = draw(draw(draw(draws[_SEED], 2), generation), board)
+    lanes = lane_numbers() * splat(GAMMA << np.uint64(6))
     for row in range(first, stop):
-        row_key, start = _draw(key, draws[_ROWS + top + row]), frame.origin + row * frame.row_words
+        row_key, start = draw(key, draws[_ROWS + top + row]), frame.origin + row * frame.row_words
         for word in range(0, frame.lines * LINE_WORDS, LINE_WORDS):
-            states = lanes + splat(row_key + np.uint64(64 * word) * _GAMMA)
+            states = lanes + splat(row_key + np.uint64(64 * word) * GAMMA)
             before, own = load(old, start + word), load(frame.own, word)
             changing = (before ^ load(new, start + word)) & own
             cells = before ^ _below(changing, before, update, update, states)
-            states += splat(np.uint64(DIGITS) * _GAMMA)
+            states += splat(np.uint64(DIGITS) * GAMMA)
             store(new, start + word, cells ^ _below(own, cells, birth, death, states))
 
 
@@ -116,20 +114,12 @@ def _digit(alive: Line, if_dead: Pointer, if_alive: Pointer, index: int) -> Line
 
 
 @inline
-def _draw(key: np.uint64, index: int) -> np.uint64:
-    z = key + np.uint64(index) * _GAMMA + _GAMMA
-    z = (z ^ z >> np.uint64(30)) * _FIRST_FACTOR
-    z = (z ^ z >> np.uint64(27)) * _SECOND_FACTOR
-    return z ^ z >> np.uint64(31)
-
-
-@inline
 def _draw_two(states: Line) -> tuple[Line, Line, Line]:
-    """The states after two `_draw`s in each lane, and both results. Side by side, their waits overlap."""
-    a = states + splat(_GAMMA)
-    b = states = a + splat(_GAMMA)
+    """The states after two draws in each lane, and both results. Side by side, their waits overlap."""
+    a = states + splat(GAMMA)
+    b = states = a + splat(GAMMA)
     a, b = a ^ a >> splat(30), b ^ b >> splat(30)
-    a, b = a * splat(_FIRST_FACTOR), b * splat(_FIRST_FACTOR)
+    a, b = a * splat(FIRST_FACTOR), b * splat(FIRST_FACTOR)
     a, b = a ^ a >> splat(27), b ^ b >> splat(27)
-    a, b = a * splat(_SECOND_FACTOR), b * splat(_SECOND_FACTOR)
+    a, b = a * splat(SECOND_FACTOR), b * splat(SECOND_FACTOR)
     return states, a ^ a >> splat(31), b ^ b >> splat(31)

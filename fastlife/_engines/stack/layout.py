@@ -23,8 +23,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._jit import lean_kernel
-from fastlife._kernels.edges import encode, locate
+from fastlife._kernels.edges import shown_at
 from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 from fastlife._kernels.woven import AFTER_END, BEFORE_START, woven_bit
 from fastlife._rules.boundary import Boundary, Shape
@@ -79,8 +78,7 @@ def make_layout(shape: Shape, layers: int, boundary: Boundary, slots: int, woven
     sides = np.arange(0 if woven and is_ring(width, boundary) else height), (-1, width)
     ends = (-1, height), np.arange(-1, width + 1)
     ring = np.concatenate([np.stack(np.meshgrid(*each), axis=-1).reshape(-1, 2) for each in (ends, sides)])
-    shown = ring.copy()
-    _locate_all(encode(boundary, shape), shown)
+    shown = shown_at(ring, boundary, shape)
     targets, sources = (
         64 * (origin + places[:, 0] * row_words) + bits(places[:, 1]) for places in (ring, shown)
     )
@@ -108,9 +106,3 @@ def _word_moves(targets: Integers, sources: Integers) -> Integers:
     masks = np.zeros(len(moves), np.int64)
     np.bitwise_or.at(masks, owner.ravel(), 1 << targets % 64)
     return np.column_stack([moves, masks])
-
-
-@lean_kernel
-def _locate_all(edges: Integers, places: Integers) -> None:
-    for index in range(len(places)):
-        places[index, 0], places[index, 1] = locate(edges, places[index, 0], places[index, 1])

@@ -17,8 +17,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlife._base.errors import RuleError
+from fastlife._cells.bitmap import lowest_bit
 from fastlife._experiments.objects.codes import Cell, code_of
-from fastlife._experiments.objects.integers import IntegerRule, from_places, lowest, places_of, shifted
+from fastlife._experiments.objects.integers import IntegerRule, from_places, places_of, shifted
 from fastlife._rules import Rule, Transition
 from fastlife.reference._arrays import step_interior
 
@@ -108,9 +109,10 @@ class Classifier:
             current = self._rule.step(current, stride)
             if not 0 < current.bit_length() <= (height + SPREAD) * stride:
                 return None
-            row, column = divmod(lowest(current), stride)
+            lowest = lowest_bit(current)
+            row, column = divmod(lowest, stride)
             top, left = top + row - 1, left + column - stride // 2
-            current = shifted(current, start - lowest(current))
+            current = shifted(current, start - lowest)
             history.append((current, top, left))
             if current == first:
                 return _decoded(history, stride)

@@ -52,9 +52,5 @@ def places_of(cells: int) -> Iterator[int]:
         yield place
 
 
-def lowest(cells: int) -> int:
-    return (cells & -cells).bit_length() - 1
-
-
 def shifted(cells: int, places: int) -> int:
     return cells << places if places >= 0 else cells >> -places
