@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlife import _formats
-from fastlife._api import sources
 from fastlife._api.arrays import as_output, require_bounded, step_array, step_directly, write_out
 from fastlife._api.grid import Grid
 from fastlife._api.stacks import as_ensemble, holds_grids, step_stack
@@ -159,9 +158,7 @@ def load(
     """
     snapshot = _formats.load(path, rule=rule, boundary=boundary, shape=shape, invert=invert)
     with _formats.blaming(path):
-        return Grid._of(
-            Run(sources.with_noise(snapshot, noise), Options.checked(backend, threads, max_memory))
-        )
+        return Grid._start(snapshot, noise, backend, threads, max_memory)
 
 
 def loads(
@@ -184,7 +181,7 @@ def loads(
     (1, 1, 4, 4)
     """
     snapshot = _formats.loads(text, rule=rule, boundary=boundary, shape=shape, invert=invert)
-    return Grid._of(Run(sources.with_noise(snapshot, noise), Options.checked(backend, threads, max_memory)))
+    return Grid._start(snapshot, noise, backend, threads, max_memory)
 
 
 def pattern(
@@ -206,4 +203,4 @@ def pattern(
     116
     """
     snapshot = _formats.pattern(name, rule=rule, boundary=boundary, shape=shape)
-    return Grid._of(Run(sources.with_noise(snapshot, noise), Options.checked(backend, threads, max_memory)))
+    return Grid._start(snapshot, noise, backend, threads, max_memory)

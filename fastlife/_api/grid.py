@@ -130,9 +130,7 @@ class Grid(BaseGrid):
         array([[1, 1, 0]], dtype=uint8)
         """
         snapshot = sources.from_packed(bits, width, rule, boundary)
-        return cls._of(
-            Run(sources.with_noise(snapshot, noise), Options.checked(backend, threads, max_memory))
-        )
+        return cls._start(snapshot, noise, backend, threads, max_memory)
 
     @classmethod
     def from_coordinates(
@@ -157,6 +155,11 @@ class Grid(BaseGrid):
         (-1, 0, 2, 1)
         """
         snapshot = sources.from_coordinates(cells, shape, rule, boundary)
+        return cls._start(snapshot, noise, backend, threads, max_memory)
+
+    @classmethod
+    def _start(cls, snapshot: Snapshot, noise: Any, backend: str, threads: Any, max_memory: Any) -> Self:
+        """A grid of these cells, under the user's unchecked arguments."""
         return cls._of(
             Run(sources.with_noise(snapshot, noise), Options.checked(backend, threads, max_memory))
         )

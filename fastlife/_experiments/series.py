@@ -7,6 +7,7 @@ that kernel cannot run, or samples are far apart, an ordinary run stops to be me
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -72,10 +73,8 @@ class Series:
         )
         out = np.zeros(shape, np.int64)
         with metered(boards.count * (self._lag + self._generations), progress) as boards.meter:
-            # A run steps one board faster than a stack does, and skips what is quiet or repeats.
-            is_lone = boards.count == 1 and self._measure == POPULATION
-            for indices, engine in boards.parts() if self._length else ():
-                if engine and not self._others.originals and not is_lone:
+            for indices, engine in self._parts() if self._length else ():
+                if engine:
                     for batch in engine.batches(len(indices)):
                         self._in_stack(engine, indices[batch], out)
                     continue
@@ -84,6 +83,14 @@ class Series:
         if per_cell:
             return out.reshape(*boards.leading, *boards.shape)
         return np.moveaxis(out.reshape(self._length, *boards.leading), 0, -1)
+
+    def _parts(self) -> Iterable[tuple[Integers, StackEngine | None]]:
+        """Those of the boards, unless all must be measured one by one."""
+        boards = self._boards
+        # A run steps one board faster than a stack does, and skips what is quiet or repeats.
+        if self._others.originals or (boards.count == 1 and self._measure == POPULATION):
+            return [(np.arange(boards.count), None)]
+        return boards.parts()
 
     def _in_stack(self, engine: StackEngine, batch: Integers, out: Integers) -> None:
         boards, measure = self._boards, self._measure

@@ -1,4 +1,4 @@
-"""One progress bar for a job of many runs or boards."""
+"""One progress bar for a run, or for a job of many runs or boards."""
 
 from __future__ import annotations
 

@@ -6,12 +6,6 @@ import contextlib
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
-
-from fastlife._run.hooks import Hook, Observations
-
-if TYPE_CHECKING:
-    from fastlife._run.run import Run
 
 # A run that ends sooner than this shows nothing.
 _DELAY_SECONDS = 1.0
@@ -38,13 +32,3 @@ def progress_bar(total: int, shown: bool, unit: str = "gen") -> Iterator[Callabl
         total=total // scale, unit=unit, unit_scale=True, delay=_DELAY_SECONDS, leave=False, miniters=0
     ) as bar:
         yield lambda done: bar.update(done // scale - bar.n)
-
-
-class Progress(Hook):
-    """Reports the generations since `first`."""
-
-    def __init__(self, report: Callable[[int], object], first: int) -> None:
-        self._report, self._first = report, first
-
-    def after(self, run: Run, seen: Observations) -> None:
-        self._report(run.generation - self._first)

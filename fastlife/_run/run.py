@@ -20,7 +20,8 @@ from fastlife._engines.engine import NoRoomError
 from fastlife._engines.sleep.watch import Watch
 from fastlife._run.forks import new_lock
 from fastlife._run.hooks import Hook, Observations
-from fastlife._run.progress import Progress, progress_bar
+from fastlife._run.meter import Meter
+from fastlife._run.progress import progress_bar
 from fastlife._run.repeats import LEAST_GENERATIONS, RepeatFinder
 from fastlife._run.verification import Verifier
 
@@ -111,7 +112,7 @@ class Run:
                 hooks = *hooks, self.verifier(generations)
             if progress:
                 with progress_bar(generations, True) as report:
-                    self._loop(generations, (Progress(report, self.generation), *hooks))
+                    self._loop(generations, (Meter(report, generations), *hooks))
             else:
                 self._loop(generations, hooks)
         return self
