@@ -7,7 +7,6 @@
 
 from fastlife import reference
 from fastlife._api.functions import load, loads, pattern, soup, step
-from fastlife._api.grid import Grid
 from fastlife._api.inplace.stepping import step_inplace
 from fastlife._api.user_kernel import kernel
 from fastlife._base.errors import (
@@ -33,6 +32,7 @@ from fastlife._experiments import (
     sweep,
 )
 from fastlife._formats import pattern_names
+from fastlife._grid.grid import Grid
 from fastlife._rules import Noise, Rule
 from fastlife._version import __version__
 

@@ -6,8 +6,9 @@ from unittest import mock
 import numpy as np
 
 from fastlife._cells import ArrayBoard, Box
-from fastlife._engines import Options, Problem, choice
-from fastlife._engines.engine import BOARD, PLANE
+from fastlife._engines import Options, Problem
+from fastlife._engines.base.engine import BOARD, PLANE
+from fastlife._planning import planner as choice
 
 # The back ends that run both on a board and on the plane.
 BACKENDS = [

@@ -8,8 +8,9 @@ import base64
 import numpy as np
 from hypothesis import strategies as st
 
-from fastlife._rules import Rule, hensel
-from fastlife._rules.neighborhoods import SHAPES, count_limits, shape_weights
+from fastlife._rules import Rule
+from fastlife._rules.model.neighborhoods import SHAPES, count_limits, shape_weights
+from fastlife._rules.notations import hensel
 
 EDGE_MODES = ("dead", "wrap", "reflect", "mirror")
 

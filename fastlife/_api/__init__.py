@@ -1,1 +1,1 @@
-"""The public functions and the Grid: they check arguments, and drive a run."""
+"""The public functions that step arrays and make grids."""

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlife import _formats
-from fastlife._api.arrays import as_output, require_bounded, step_array, step_directly, write_out
-from fastlife._api.grid import Grid
-from fastlife._api.stacks import as_ensemble, holds_grids, step_stack
+from fastlife._arrays.direct import as_output, require_bounded, step_array, step_directly, write_out
+from fastlife._arrays.grids import as_ensemble, holds_grids
+from fastlife._arrays.stepping import step_stack
 from fastlife._base.arguments import SupportsDLPack, as_board, as_count
 from fastlife._cells import soups
 from fastlife._engines import Options
-from fastlife._engines.choice import steps_directly
+from fastlife._grid.grid import Grid
+from fastlife._planning.planner import steps_directly
 from fastlife._rules import BoundaryArgument, Noise, Rule, RuleArgument, resolve
 from fastlife._run.run import Run
 

@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 from fastlife._base.errors import BoardError
 from fastlife._engines import Problem
 from fastlife._engines import uint8 as counts
-from fastlife._engines.choice import capable
 from fastlife._engines.uint8.boards import choose_stepper
 from fastlife._jit import DISABLED, inline
 from fastlife._kernels.edges import HEIGHT, WIDTH, encode
 from fastlife._kernels.pointers import address_of, keep_alive, pointer_at
+from fastlife._planning.planner import capable
 from fastlife._rules import BoundaryArgument, RuleArgument, Transition, resolve
-from fastlife._rules.boundary import Boundary, Shape
+from fastlife._rules.model.boundary import Boundary, Shape
 from fastlife.reference._arrays import step_board
 
 Step = Callable[[NDArray[np.uint8], NDArray[np.uint8]], None]

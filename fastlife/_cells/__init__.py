@@ -4,8 +4,8 @@ from fastlife._cells.adapters import ArrayBoard, Window
 from fastlife._cells.bitmap import Bitmap, words_for
 from fastlife._cells.box import LIMIT, TILE, Box, bands, enclosing
 from fastlife._cells.cells import Cells, PlaneCells
+from fastlife._cells.random.soup import Soup, soups
 from fastlife._cells.snapshot import Snapshot
-from fastlife._cells.soup import Soup, soups
 from fastlife._cells.tiles import Tiles
 from fastlife._cells.tree import Tree
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fastlife._cells.cells import Cells
     from fastlife._rules import Noise, Rule
-    from fastlife._rules.boundary import Boundary
+    from fastlife._rules.model.boundary import Boundary
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,4 @@
-"""The `fastlife` command.
-
-Each command is a module of this package with `add_arguments(parser)` and `run(args) -> int`.
-"""
+"""The `fastlife` command."""
 
 from __future__ import annotations
 
@@ -54,7 +51,7 @@ def _dispatch(words: list[str]) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if words[:1] == [name]:
-            module = importlib.import_module(f"{__name__}.{name}")
+            module = importlib.import_module(f"{__name__}.commands.{name}")
             module.add_arguments(command)
             command.set_defaults(command=module.run)
     try:

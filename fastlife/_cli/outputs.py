@@ -6,11 +6,11 @@ import argparse
 import os
 
 from fastlife import _formats, _pictures
-from fastlife._api.shading import SHADES, changes_for
 from fastlife._base.errors import UsageError
 from fastlife._cells import Box, Snapshot
 from fastlife._cli import values
 from fastlife._cli.source import is_file, read_options
+from fastlife._grid.shading import SHADES, changes_for
 from fastlife._pictures.view import as_size, as_window, view_of
 from fastlife._run.run import Run
 

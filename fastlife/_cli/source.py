@@ -9,12 +9,12 @@ import os
 import sys
 
 from fastlife import _formats
-from fastlife._api import sources
 from fastlife._base.errors import UsageError
 from fastlife._cells import Snapshot, Soup
 from fastlife._cli import values
 from fastlife._engines import Options
-from fastlife._engines.choice import BACKENDS
+from fastlife._grid import sources
+from fastlife._planning.planner import BACKENDS
 from fastlife._rules import Noise, resolve
 
 SOUP, STDIN = "soup", "-"

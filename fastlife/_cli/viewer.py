@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 
-from fastlife._api.grid import Grid
-from fastlife._api.shading import changes_for
 from fastlife._cells import LIMIT, Box, Cells
+from fastlife._grid.grid import Grid
+from fastlife._grid.shading import changes_for
 from fastlife._pictures import glyphs
 from fastlife._pictures.display import title
 from fastlife._pictures.view import whole

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife._api.grid import Grid
-from fastlife._api.stacks import Ensemble, place
+from fastlife._arrays.ensemble import Ensemble, place
 from fastlife._base import memory
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import Box, enclosing
 from fastlife._experiments.inputs import Rules, as_boards
 from fastlife._experiments.series import sampling
+from fastlife._grid.grid import Grid
 from fastlife._rules import BoundaryArgument, Noise
 from fastlife._run.meter import metered
 from fastlife._run.run import Run

@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from fastlife._api.grid import Grid
-from fastlife._api.indexing import read_whole
-from fastlife._api.stacks import Ensemble, RuleArray, as_ensemble, holds_grids
+from fastlife._arrays.ensemble import Ensemble
+from fastlife._arrays.grids import as_ensemble, holds_grids
+from fastlife._arrays.rules import RuleArray
 from fastlife._base.arguments import as_board
 from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot
 from fastlife._engines import Options, Problem
-from fastlife._engines.choice import steps_as_stack
+from fastlife._grid.grid import Grid
+from fastlife._grid.indexing import read_whole
+from fastlife._planning.planner import steps_as_stack
 from fastlife._rules import Rule, RuleArgument
-from fastlife._rules.noise import require_none
+from fastlife._rules.model.noise import require_none
 from fastlife._run.run import Run
 
 Rules = RuleArgument | Sequence[Rule | str]

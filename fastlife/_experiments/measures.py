@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife._api.grid import Grid
 from fastlife._base.arguments import as_count, quote
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._engines.stack.measures import CHANGES, DISTANCE, POPULATION, PREVIOUS, ZERO, Measure
-from fastlife._experiments.findings import FARTHEST
+from fastlife._experiments.fates.findings import FARTHEST
 from fastlife._experiments.inputs import Rules, as_boards, as_pairs
 from fastlife._experiments.series import Series, sampling
+from fastlife._grid.grid import Grid
 from fastlife._rules import BoundaryArgument, Noise
 
 _HEATS = {"changes": Measure(PREVIOUS, per_cell=True), "alive": Measure(ZERO, per_cell=True)}

@@ -13,17 +13,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._api.stacks import Ensemble, place
+from fastlife._arrays.ensemble import Ensemble, place
 from fastlife._base import memory
 from fastlife._base.arguments import as_count, quote
 from fastlife._base.errors import LimitError
 from fastlife._engines import Problem, population
-from fastlife._engines.bands.bands import Bands
-from fastlife._engines.choice import steps_in_frames
-from fastlife._engines.engine import as_series_value, changes
+from fastlife._engines.base.engine import as_series_value, changes
+from fastlife._engines.stack.bands.bands import Bands
 from fastlife._engines.stack.engine import StackEngine
 from fastlife._engines.stack.measures import PARTNER, POPULATION, PREVIOUS, Measure, Tally
-from fastlife._experiments.findings import FARTHEST
+from fastlife._experiments.fates.findings import FARTHEST
+from fastlife._planning.planner import steps_in_frames
 from fastlife._run.hooks import Hook, Observations
 from fastlife._run.meter import metered
 from fastlife._run.run import Run

@@ -8,11 +8,12 @@ import re
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import LimitError, PatternError
-from fastlife._formats import apgcode, coordinates, life, plaintext, rle, tables
-from fastlife._formats.contents import Contents, malformed
-from fastlife._formats.notes import add_note
-from fastlife._formats.symbols import are_few, symbols_in
-from fastlife._formats.text import HEAD_LENGTH, Text, filled_lines, is_prose
+from fastlife._formats.arrays import coordinates, tables
+from fastlife._formats.common.contents import Contents, malformed
+from fastlife._formats.common.notes import add_note
+from fastlife._formats.common.symbols import are_few, symbols_in
+from fastlife._formats.common.text import HEAD_LENGTH, Text, filled_lines, is_prose
+from fastlife._formats.patterns import apgcode, life, plaintext, rle
 
 _SIGNATURES = (
     ("MCell", re.compile("#MCell", re.IGNORECASE)),

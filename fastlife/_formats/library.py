@@ -9,8 +9,8 @@ from typing import Any
 from fastlife._base.arguments import quote
 from fastlife._base.errors import PatternError
 from fastlife._cells import Snapshot
-from fastlife._formats import apgcode
 from fastlife._formats.loading import as_request, load_text
+from fastlife._formats.patterns import apgcode
 
 # name: (what it is, its cells as RLE)
 PATTERNS = {

@@ -15,25 +15,14 @@ from fastlife._base.arguments import as_shape, printable, quote
 from fastlife._base.atomic import PathLike
 from fastlife._base.errors import LimitError, PatternError, RuleError, warn
 from fastlife._cells import Snapshot
-from fastlife._formats import (
-    apgcode,
-    archives,
-    checkpoint,
-    coordinates,
-    images,
-    life,
-    macrocell,
-    mcell,
-    npy,
-    plaintext,
-    rle,
-    tables,
-)
-from fastlife._formats.contents import Contents, Request, located
+from fastlife._formats.arrays import checkpoint, coordinates, images, npy, tables
+from fastlife._formats.common import archives
+from fastlife._formats.common.contents import Contents, Request, located
+from fastlife._formats.common.placement import place
+from fastlife._formats.common.streams import as_text, in_memory, peek
+from fastlife._formats.common.text import Text
 from fastlife._formats.detect import detect
-from fastlife._formats.placement import place
-from fastlife._formats.streams import as_text, in_memory, peek
-from fastlife._formats.text import Text
+from fastlife._formats.patterns import apgcode, life, macrocell, mcell, plaintext, rle
 from fastlife._rules import Rule, resolve
 
 _TEXT_READERS: dict[str, Callable[[Text, Contents], None]] = {

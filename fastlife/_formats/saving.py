@@ -12,11 +12,12 @@ from fastlife._base.arguments import printable, quote
 from fastlife._base.atomic import PathLike, atomic_write, check_path
 from fastlife._base.errors import PatternError, warn
 from fastlife._cells import Snapshot
-from fastlife._formats import checkpoint, life, macrocell, npy, plaintext, rle
-from fastlife._formats.contents import located
+from fastlife._formats.arrays import checkpoint, npy
+from fastlife._formats.common.contents import located
+from fastlife._formats.patterns import life, macrocell, plaintext, rle
 from fastlife._rules import LIFE, Rule
-from fastlife._rules.boundary import DEAD, PLANE, Boundary
-from fastlife._rules.noise import effective
+from fastlife._rules.model.boundary import DEAD, PLANE, Boundary
+from fastlife._rules.model.noise import effective
 
 # On a soup, gzip's usual level takes six times as long, for a file a fifth smaller.
 GZIP_LEVEL = 1

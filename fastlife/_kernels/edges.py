@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._jit import inline, lean_kernel, plain_loops
-from fastlife._rules.boundary import Boundary
+from fastlife._rules.model.boundary import Boundary
 
 DEAD, WRAP, REFLECT, MIRROR = 0, 1, 2, 3
 _MODES = {"dead": DEAD, "wrap": WRAP, "reflect": REFLECT, "mirror": MIRROR}

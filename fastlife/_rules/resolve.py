@@ -7,7 +7,7 @@ from typing import Any
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, RuleError
-from fastlife._rules.boundary import DEAD, Boundary, Shape, parse_boundary
+from fastlife._rules.model.boundary import DEAD, Boundary, Shape, parse_boundary
 from fastlife._rules.rule import LIFE, Rule
 
 RuleArgument = Rule | str | None

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import RuleError
-from fastlife._rules import keywords, maps, notation
-from fastlife._rules.boundary import Suffix
-from fastlife._rules.neighborhoods import NAMED_SHAPES, shape_letter
-from fastlife._rules.transition import Transition, expand
+from fastlife._rules.model.boundary import Suffix
+from fastlife._rules.model.neighborhoods import NAMED_SHAPES, shape_letter
+from fastlife._rules.model.transition import Transition, expand
+from fastlife._rules.notations import keywords, maps, notation
 
 
 class Rule:

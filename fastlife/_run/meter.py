@@ -6,8 +6,8 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from fastlife._base.progress import progress_bar
 from fastlife._run.hooks import Hook, Observations
-from fastlife._run.progress import progress_bar
 
 if TYPE_CHECKING:
     from fastlife._run.run import Run

@@ -11,17 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base.errors import LimitError
+from fastlife._base.forks import new_lock
+from fastlife._base.progress import progress_bar
 from fastlife._cells import Cells, Snapshot
 from fastlife._cells.cells import Indices
 from fastlife._engines import Engine, Observable, Options, Outlook, Problem
-from fastlife._engines.choice import choose
-from fastlife._engines.contest import Contest
-from fastlife._engines.engine import NoRoomError
-from fastlife._engines.sleep.watch import Watch
-from fastlife._run.forks import new_lock
+from fastlife._engines.base.engine import NoRoomError
+from fastlife._planning.contest import Contest
+from fastlife._planning.planner import choose
+from fastlife._planning.watch import Watch
 from fastlife._run.hooks import Hook, Observations
 from fastlife._run.meter import Meter
-from fastlife._run.progress import progress_bar
 from fastlife._run.repeats import LEAST_GENERATIONS, RepeatFinder
 from fastlife._run.verification import Verifier
 

@@ -9,14 +9,14 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Self
 
 from fastlife import _formats
-from fastlife._api import sources
-from fastlife._api.base_grid import BaseGrid
 from fastlife._base.arguments import as_count, as_seed
 from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot, Soup
 from fastlife._engines import Options
+from fastlife._grid import sources
+from fastlife._grid.base_grid import BaseGrid
+from fastlife._jobs.signals import stop_on
 from fastlife._rules import Noise, resolve
-from fastlife._run.signals import stop_on
 from fastlife.mpi._run import Ranks, SlabRun, require_slabs
 from fastlife.mpi._team import Team, team_of
 

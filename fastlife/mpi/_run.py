@@ -10,10 +10,10 @@ from typing import TypeVar
 from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot
 from fastlife._engines import Engine, Observable, Options, Outlook
-from fastlife._engines.choice import choose
-from fastlife._rules.boundary import Boundary
+from fastlife._jobs.hosts import Host
+from fastlife._planning.planner import choose
+from fastlife._rules.model.boundary import Boundary
 from fastlife._run.hooks import Hook, Observations
-from fastlife._run.hosts import Host
 from fastlife._run.run import Run
 from fastlife.mpi._slabs import SlabEngine
 from fastlife.mpi._streaming import on_leader

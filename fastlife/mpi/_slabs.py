@@ -11,7 +11,7 @@ from fastlife._base import memory
 from fastlife._base.errors import FastlifeError, LimitError, VerificationError
 from fastlife._cells import Bitmap, Box, Cells, Snapshot, enclosing
 from fastlife._engines import Engine, Options, Problem
-from fastlife._rules.noise import Place
+from fastlife._rules.model.noise import Place
 from fastlife._run.hooks import Hook
 from fastlife._run.run import Run
 from fastlife.mpi._layout import Layout

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlife._rules import Transition
-from fastlife._rules.boundary import Boundary, Join
-from fastlife._rules.transition import Ranges
+from fastlife._rules.model.boundary import Boundary, Join
+from fastlife._rules.model.transition import Ranges
 from fastlife.reference._life import ALIVE, DEAD, check_surface
 
 States = NDArray[np.uint8]

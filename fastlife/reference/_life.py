@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from fastlife._base.errors import RuleError
 from fastlife._rules import Transition
-from fastlife._rules.boundary import Boundary, Join
-from fastlife._rules.transition import contains
+from fastlife._rules.model.boundary import Boundary, Join
+from fastlife._rules.model.transition import contains
 
 DEAD, ALIVE = 0, 1
 

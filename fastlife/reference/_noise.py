@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._rules.noise import DIGITS, Noise
+from fastlife._rules.model.noise import DIGITS, Noise
 
 States = NDArray[np.uint8]
 Words = NDArray[np.uint64]

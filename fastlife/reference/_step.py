@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from fastlife._base.arguments import as_board, as_count
 from fastlife._base.errors import BoardError, RuleError
 from fastlife._rules import LIFE, Rule, Transition, resolve
-from fastlife._rules.boundary import DEAD, Boundary, parse_boundary
-from fastlife._rules.noise import Noise, Place, as_noise, effective, require_fit
+from fastlife._rules.model.boundary import DEAD, Boundary, parse_boundary
+from fastlife._rules.model.noise import Noise, Place, as_noise, effective, require_fit
 from fastlife.reference._life import ALIVE, check_surface, next_generation
 from fastlife.reference._noise import perturb
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import fastlife as fl
-from fastlife._cli import bench
+from fastlife._cli.commands import bench
 from fastlife._experiments.benchmark import load, timing
 from fastlife._jit import thread_count
 from tests import fakes

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import fastlife as fl
-from fastlife._run.signals import ENDING_SIGNALS
+from fastlife._jobs.signals import ENDING_SIGNALS
 from tests import fakes
 
 SOUP = "run soup --size 48x40 --boundary wrap"

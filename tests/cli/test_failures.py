@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import fastlife as fl
-from fastlife._run.locks import exclusive
+from fastlife._jobs.locks import exclusive
 from tests import fakes
 from tests.processes import ROOT
 

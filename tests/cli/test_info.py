@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import fastlife as fl
-from fastlife._experiments.verdicts import velocity
+from fastlife._experiments.fates.verdicts import velocity
 
 
 @pytest.mark.parametrize(

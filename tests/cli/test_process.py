@@ -62,7 +62,7 @@ def test_sigterm_leaves_a_right_checkpoint(tmp_path):
 
 
 def test_progress_is_shown_only_on_a_terminal(cli, monkeypatch):
-    monkeypatch.setattr("fastlife._run.progress._DELAY_SECONDS", 0)
+    monkeypatch.setattr("fastlife._base.progress._DELAY_SECONDS", 0)
     assert cli("run glider --size 9x9 -g 4").errors == []
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "gen/s" in "".join(cli("run glider --size 9x9 -g 4").errors)

@@ -9,7 +9,7 @@ from numba.core import event
 from PIL import Image
 
 import fastlife as fl
-from fastlife._run import stopwatch
+from fastlife._jobs import stopwatch
 from tests import fakes
 
 

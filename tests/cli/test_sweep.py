@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import fastlife as fl
-from fastlife._experiments.sweeps import Sweep
+from fastlife._experiments.fates.sweeps import Sweep
 
 SWEEP = "sweep -r life -r b36s23 --size 12x8 --density 0.2,0.5 --count 3 -g 60 --seed 4"
 

@@ -9,9 +9,9 @@ from numpy.testing import assert_array_equal
 
 import fastlife as fl
 from fastlife._engines import Problem
-from fastlife._engines.choice import ENGINES
-from fastlife._engines.engine import BOARD, PLANE, SURFACE
+from fastlife._engines.base.engine import BOARD, PLANE, SURFACE
 from fastlife._experiments.series import count_populations
+from fastlife._planning.planner import ENGINES
 from fastlife._rules import resolve
 from fastlife.reference._arrays import step_board, step_interior
 from tests import fakes

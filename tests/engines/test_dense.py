@@ -11,8 +11,9 @@ from fastlife import Grid, Rule
 from fastlife._base import memory
 from fastlife._cells import Bitmap, Box
 from fastlife._engines import population
-from fastlife._engines.dense import layouts, tiling
+from fastlife._engines.dense import layouts
 from fastlife._engines.dense.engine import DenseEngine
+from fastlife._engines.dense.strips import tiling
 from fastlife._rules import resolve
 from fastlife.reference._arrays import step_board
 from tests import fakes

@@ -159,7 +159,7 @@ def test_verification_catches_a_wrong_result_that_no_pass_uses(level, monkeypatc
 
 
 def test_progress_shows_on_a_run_too_long_for_a_float(capsys, monkeypatch):
-    monkeypatch.setattr("fastlife._run.progress._DELAY_SECONDS", 0)
+    monkeypatch.setattr("fastlife._base.progress._DELAY_SECONDS", 0)
     fl.pattern("pulsar", backend="hashlife").step(10**400, progress=True)
     assert "%" in capsys.readouterr().err
 

@@ -14,9 +14,10 @@ import fastlife as fl
 from fastlife._cells import Box, Tiles, Window
 from fastlife._engines import population
 from fastlife._engines.dense.engine import DenseEngine
-from fastlife._engines.plane import calls
-from fastlife._engines.sleep import steps, watch
+from fastlife._engines.sleep import steps
 from fastlife._engines.sleep.engine import SleepingEngine
+from fastlife._engines.tiles import calls
+from fastlife._planning import watch
 from fastlife._run import repeats
 from tests import fakes
 from tests.strategies import random_board

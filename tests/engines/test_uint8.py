@@ -8,7 +8,7 @@ from fastlife._cells import Bitmap, Box
 from fastlife._engines.uint8 import engine as uint8
 from fastlife._engines.uint8.engine import Uint8Engine, step_once
 from fastlife._rules import Rule
-from fastlife._rules.boundary import DEAD, WRAP, parse_boundary
+from fastlife._rules.model.boundary import DEAD, WRAP, parse_boundary
 from fastlife.reference._arrays import step_board
 from tests import fakes, strategies
 from tests.strategies import random_board

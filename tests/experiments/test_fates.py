@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import fastlife as fl
 from fastlife._engines.stack import engine as stack_engine
-from fastlife._experiments import fates, stack_cycles
-from fastlife._rules import rule_bits
+from fastlife._experiments.fates import settle as fates
+from fastlife._experiments.fates import stack_cycles
+from fastlife._rules.model import rule_bits
 from tests import strategies
 from tests.experiments import brute_force
 from tests.experiments.brute_force import one_of

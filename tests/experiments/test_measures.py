@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastlife as fl
-from fastlife._engines.bands import bands
+from fastlife._base import progress
+from fastlife._engines.stack.bands import bands
 from fastlife._experiments import series
-from fastlife._run import progress
 from tests.strategies import random_board
 
 NOISE = fl.Noise(0.8, 0.01, 0.03, seed=7)

@@ -3,8 +3,8 @@ import pandas
 import pytest
 
 import fastlife as fl
-from fastlife._experiments import sweeps
-from fastlife._experiments.sweeps import Sweep
+from fastlife._experiments.fates import sweeps
+from fastlife._experiments.fates.sweeps import Sweep
 from tests.experiments import brute_force
 
 SETTINGS = {"shape": (6, 7), "densities": [0.2, 0.5], "count": 8, "generations": 41, "seed": 1}

@@ -6,7 +6,7 @@ from fastlife._base.errors import FastlifeWarning
 from fastlife._cells import Bitmap, Box, Snapshot, Tiles
 from fastlife._formats import save
 from fastlife._rules import resolve
-from fastlife._rules.boundary import PLANE
+from fastlife._rules.model.boundary import PLANE
 
 GLIDER = [[0, 1, 0], [0, 0, 1], [1, 1, 1]]
 GLIDER_RLE = "x = 3, y = 3, rule = B3/S23\nbo$2bo$3o!\n"

@@ -9,7 +9,8 @@ import pytest
 from PIL import Image
 
 from fastlife._base.errors import PatternError
-from fastlife._formats import loads, npy, tables
+from fastlife._formats import loads
+from fastlife._formats.arrays import npy, tables
 from tests.formats.helpers import array
 from tests.strategies import random_board
 

@@ -12,7 +12,7 @@ from fastlife._base.errors import FastlifeError, PatternError
 from fastlife._cells import Box, Snapshot, Soup
 from fastlife._formats import load, loads, save
 from fastlife._rules import Rule
-from fastlife._rules.boundary import DEAD
+from fastlife._rules.model.boundary import DEAD
 from fastlife._version import __version__
 from tests.formats.helpers import GLIDER, array, corner, everything, save_quietly, snapshot_of
 

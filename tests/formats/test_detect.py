@@ -12,7 +12,8 @@ import zipfile
 import pytest
 
 from fastlife._base.errors import BoardError, FastlifeWarning, LimitError, PatternError, RuleError
-from fastlife._formats import load, load_with_format, loads, text
+from fastlife._formats import load, load_with_format, loads
+from fastlife._formats.common import text
 from fastlife._rules import LIFE
 from tests.formats.helpers import GLIDER, GLIDER_RLE, array
 

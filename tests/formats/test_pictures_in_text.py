@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastlife as fl
-from fastlife._formats import run_decoder
+from fastlife._formats.common import run_decoder
 from tests import strategies
 from tests.formats.helpers import GLIDER, GLIDER_RLE
 from tests.formats.test_array_formats import BOARD, SAME_BOARD, image
@@ -96,7 +96,7 @@ def test_a_magnified_image_gives_a_warning(tmp_path, size):
 def test_rows_keep_their_places_across_gaps_and_chunks(gaps, chunk):
     picture = "\n\n!\nO\n" + "".join("\n" * gap + "! a remark\n.O\n" for gap in gaps)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("fastlife._formats.text.CHUNK_LENGTH", chunk)
+        patch.setattr("fastlife._formats.common.text.CHUNK_LENGTH", chunk)
         rows = fl.loads(picture).coordinates()[:, 0].tolist()
         with pytest.raises(fl.PatternError, match=f"line {len(picture.splitlines()) + 1}: "):
             fl.loads(picture + "?%")

@@ -6,9 +6,10 @@ import pytest
 
 from fastlife._base.errors import FastlifeWarning, LimitError, PatternError, RuleError
 from fastlife._cells import Snapshot, Soup, Tiles, bands
-from fastlife._formats import builder, interpreted, load, loads, run_decoder, run_encoder, save, text, to_rle
+from fastlife._formats import load, loads, save, to_rle
+from fastlife._formats.common import builder, interpreted, run_decoder, run_encoder, text
 from fastlife._rules import LIFE, Rule
-from fastlife._rules.boundary import DEAD, PLANE
+from fastlife._rules.model.boundary import DEAD, PLANE
 from tests.formats.helpers import GLIDER, GLIDER_RLE, array, cells_of, everything, snapshot_of
 from tests.strategies import random_board
 

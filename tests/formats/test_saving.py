@@ -173,7 +173,7 @@ def test_a_full_disk_leaves_the_previous_file(tmp_path, extension):
 KILLED_WHILE_SAVING = """
 import os, signal, sys
 from fastlife._cells import Cells
-from fastlife._rules.boundary import DEAD
+from fastlife._rules.model.boundary import DEAD
 from fastlife._cells import Bitmap, Snapshot
 from fastlife._formats import save
 from fastlife._rules import LIFE

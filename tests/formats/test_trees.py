@@ -13,8 +13,8 @@ import pytest
 import fastlife as fl
 from fastlife._cli.viewer import Viewer
 from fastlife._formats import load
+from fastlife._jobs.checkpoints import Checkpoint
 from fastlife._pictures.glyphs import alphabet
-from fastlife._run.checkpoints import Checkpoint
 from tests import golly
 from tests.formats.helpers import cells_of, everything, save_quietly, snapshot_of
 from tests.strategies import random_board

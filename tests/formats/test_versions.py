@@ -11,7 +11,7 @@ import pytest
 
 import fastlife as fl
 from fastlife._cli import main
-from fastlife._rules import maps
+from fastlife._rules.notations import maps
 from tests import golly
 from tests.strategies import random_board
 

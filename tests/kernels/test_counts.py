@@ -11,8 +11,8 @@ from fastlife._jit import lean_kernel
 from fastlife._kernels.edges import encode
 from fastlife._kernels.pointers import pointer
 from fastlife._rules import Rule
-from fastlife._rules.boundary import parse_boundary
-from fastlife._rules.neighborhoods import SHAPES, shape_weights
+from fastlife._rules.model.boundary import parse_boundary
+from fastlife._rules.model.neighborhoods import SHAPES, shape_weights
 from fastlife.reference._arrays import step_board, step_interior
 from tests import strategies
 from tests.strategies import EDGE_MODES, random_board

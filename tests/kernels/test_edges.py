@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from fastlife._jit import kernel
 from fastlife._kernels.edges import HEIGHT, WIDTH, encode, locate
-from fastlife._rules.boundary import parse_boundary
+from fastlife._rules.model.boundary import parse_boundary
 from fastlife.reference._life import state_at
 from tests import strategies
 

@@ -9,7 +9,7 @@ import sys
 import llvmlite.binding as llvm
 import pytest
 
-from fastlife._engines.dense.weaving import emit_weaver
+from fastlife._engines.dense.strips.weaving import emit_weaver
 from fastlife._engines.hashlife.base_case import emit_base_case
 from fastlife._engines.plane.packed import emit_tile_loop
 from fastlife._kernels.native import Target, host, vector_bytes

@@ -15,7 +15,7 @@ import pytest
 
 import fastlife as fl
 from fastlife._cells import Bitmap, Soup
-from fastlife._formats.checkpoint import SavedBoard
+from fastlife._formats.arrays.checkpoint import SavedBoard
 from fastlife.mpi import DistributedGrid
 from fastlife.mpi._team import team_of
 from fastlife.reference._arrays import step_board

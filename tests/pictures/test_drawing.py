@@ -9,7 +9,7 @@ import fastlife as fl
 from fastlife import _pictures
 from fastlife._cells import LIMIT, Box, Snapshot, Tiles, Window
 from fastlife._rules import LIFE
-from fastlife._rules.boundary import DEAD, PLANE
+from fastlife._rules.model.boundary import DEAD, PLANE
 
 GLIDER = np.array([[0, 1, 0], [0, 0, 1], [1, 1, 1]])
 

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastlife import reference
-from fastlife._rules import Rule, hensel
+from fastlife._rules import Rule
+from fastlife._rules.notations import hensel
 from fastlife.reference._sets import step_cells
 from tests import golly, strategies
 

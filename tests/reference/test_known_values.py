@@ -5,7 +5,7 @@ import pytest
 
 from fastlife import reference
 from fastlife._rules import LIFE
-from fastlife._rules.boundary import DEAD, WRAP
+from fastlife._rules.model.boundary import DEAD, WRAP
 from fastlife.reference._arrays import step_board
 from fastlife.reference._sets import step_cells
 from tests.golly import cells_of

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from fastlife._base.errors import RuleError
 from fastlife._rules import Rule
-from fastlife._rules.names import NAMES
+from fastlife._rules.notations.names import NAMES
 from tests import strategies
 
 LIFE_MAP = "MAPARYXfhZofugWaH7oaIDogBZofuhogOiAaIDogIAAgAAWaH7oaIDogGiA6ICAAIAAaIDogIAAgACAAIAAAAAAAA"

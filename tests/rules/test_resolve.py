@@ -2,7 +2,7 @@ import pytest
 
 from fastlife._base.errors import BoardError, RuleError
 from fastlife._rules import Rule, resolve
-from fastlife._rules.boundary import PLANE, WRAP, parse_boundary
+from fastlife._rules.model.boundary import PLANE, WRAP, parse_boundary
 
 SPHERE = parse_boundary("S4")[0]
 TORUS_FILE = {"rule": Rule("Seeds:T5,4"), "boundary": PLANE}

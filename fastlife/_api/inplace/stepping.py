@@ -14,12 +14,12 @@ from fastlife._api.inplace.marks import BIRTH, DEATH, mark, resolve_marks, shown
 from fastlife._base.arguments import SupportsDLPack, as_board, as_count, as_writable, quote
 from fastlife._base.errors import BoardError, RuleError
 from fastlife._engines import Problem
-from fastlife._engines.choice import capable
 from fastlife._jit import DISABLED
 from fastlife._kernels.edges import encode
+from fastlife._planning.planner import capable
 from fastlife._rules import BoundaryArgument, RuleArgument, Transition, resolve
-from fastlife._rules.boundary import Boundary
-from fastlife._rules.neighborhoods import count_limits
+from fastlife._rules.model.boundary import Boundary
+from fastlife._rules.model.neighborhoods import count_limits
 
 Rows = Sequence[MutableSequence[Any]]
 

@@ -12,12 +12,7 @@ from fastlife._base import memory
 from fastlife._cells import Cells, words_for
 from fastlife._cells.cells import Indices
 from fastlife._cells.points import set_cells
-from fastlife._engines.dense import run_pass
-from fastlife._engines.dense.cells import DenseCells
-from fastlife._engines.dense.folded.plan import Folding
-from fastlife._engines.dense.folded.steps import counter_address, run_rounds
-from fastlife._engines.dense.layouts import layouts_for
-from fastlife._engines.engine import (
+from fastlife._engines.base.engine import (
     BOARD,
     SURFACE,
     Engine,
@@ -27,6 +22,11 @@ from fastlife._engines.engine import (
     Problem,
     population,
 )
+from fastlife._engines.dense import run_pass
+from fastlife._engines.dense.cells import DenseCells
+from fastlife._engines.dense.folded.plan import Folding
+from fastlife._engines.dense.folded.steps import counter_address, run_rounds
+from fastlife._engines.dense.layouts import layouts_for
 from fastlife._kernels.edges import encode
 
 # One generation of an array is quickest in bytes. More repay packing, unless they come to fewer cell

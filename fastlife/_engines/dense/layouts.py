@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 
 from fastlife._engines.dense.folded.plan import Folding, can_fold
-from fastlife._engines.dense.tiling import Tiling
+from fastlife._engines.dense.strips.tiling import Tiling
 from fastlife._rules import Transition
-from fastlife._rules.boundary import Boundary
+from fastlife._rules.model.boundary import Boundary
 
 
 class Layouts:

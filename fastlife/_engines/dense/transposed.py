@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 
 from fastlife._cells import Bitmap, Box, Cells, Tiles, Window, words_for
 from fastlife._cells.cells import Indices
-from fastlife._engines.dense.cuts import is_narrow
-from fastlife._engines.dense.engine import DenseEngine, require_buffers
-from fastlife._engines.engine import (
+from fastlife._engines.base.engine import (
     BOARD,
     Engine,
     Observable,
@@ -21,7 +19,9 @@ from fastlife._engines.engine import (
     Problem,
     population,
 )
-from fastlife._rules.boundary import Boundary
+from fastlife._engines.dense.engine import DenseEngine, require_buffers
+from fastlife._engines.dense.strips.cuts import is_narrow
+from fastlife._rules.model.boundary import Boundary
 
 
 class TransposedEngine(Engine):

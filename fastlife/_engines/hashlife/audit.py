@@ -15,7 +15,7 @@ import numpy as np
 from fastlife._base.errors import VerificationError
 from fastlife._cells import Tree, nodes
 from fastlife._cells.nodes import LEAF, Nodes
-from fastlife._engines.engine import Engine
+from fastlife._engines.base.engine import Engine
 from fastlife._engines.hashlife.jump import Jump, Plan
 from fastlife._engines.hashlife.kernels import BASE_LEVEL, FULL, PARTIAL, TAG, UNKNOWN
 from fastlife._engines.hashlife.table import Table

@@ -16,8 +16,8 @@ from fastlife._cells.nodes import LEAF
 from fastlife._kernels.native import WORD, Routine, Target, new_function, routine, shuffle
 from fastlife._kernels.vector_logic import VectorLogic
 from fastlife._rules import Transition
-from fastlife._rules.background import against_background
 from fastlife._rules.circuits import Cell, rule_circuit
+from fastlife._rules.model.background import against_background
 
 _SIDE = 2 * LEAF
 _LEAF_ROWS, _HALF = ir.VectorType(ir.IntType(16), LEAF), ir.VectorType(ir.IntType(32), LEAF)

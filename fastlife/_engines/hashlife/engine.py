@@ -13,12 +13,12 @@ from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, Box, Cells, Tree
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, in_fours
 from fastlife._cells.tree import leaves_in
-from fastlife._engines.contest import starts_better
-from fastlife._engines.engine import PLANE, Engine, NoRoomError, Options, Outlook, Problem
+from fastlife._engines.base.engine import PLANE, Engine, NoRoomError, Options, Outlook, Problem
 from fastlife._engines.hashlife.audit import Audit
 from fastlife._engines.hashlife.jump import Jump, Plan
 from fastlife._engines.hashlife.table import Table
 from fastlife._engines.plane.engine import PackedPlane
+from fastlife._planning.contest import starts_better
 
 # A pass is a quarter of the time spent so far, within these seconds. A longer jump spans several passes.
 SHORTEST_PASS, LONGEST_PASS = 0.001, 0.1

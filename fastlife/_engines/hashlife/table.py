@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._cells import Tree
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, Nodes
-from fastlife._engines.engine import NoRoomError
+from fastlife._engines.base.engine import NoRoomError
 from fastlife._engines.hashlife import kernels
 from fastlife._engines.hashlife.kernels import FULL, NODES_AT_ONCE, PARTIAL, ROW_BYTES, UNKNOWN
 

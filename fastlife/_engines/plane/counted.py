@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fastlife._cells import TILE
 from fastlife._engines.plane.pool import ELAPSED, QUEUED, Pool, finish_step
-from fastlife._engines.plane.visits import ACROSS, DIAGONAL, DOWN, ITSELF
+from fastlife._engines.tiles.visits import ACROSS, DIAGONAL, DOWN, ITSELF
 from fastlife._engines.uint8 import step_block
 from fastlife._jit import inline
 from fastlife._kernels.calls import coordinator, share

@@ -12,7 +12,7 @@ from fastlife._base.errors import LimitError
 from fastlife._cells import TILE, Box, Cells, Tiles
 from fastlife._cells.cells import Indices
 from fastlife._cells.tiles import check_within_plane, unique_keys
-from fastlife._engines.engine import (
+from fastlife._engines.base.engine import (
     PLANE,
     Engine,
     Observable,
@@ -21,7 +21,6 @@ from fastlife._engines.engine import (
     population,
 )
 from fastlife._engines.plane import counted, packed
-from fastlife._engines.plane.calls import VERIFIED_STEPS, TileCalls, populations_from
 from fastlife._engines.plane.cells import PoolCells, in_reading_order
 from fastlife._engines.plane.pool import (
     AT_LIMIT,
@@ -37,9 +36,10 @@ from fastlife._engines.plane.pool import (
     set_points,
     set_tiles,
 )
+from fastlife._engines.tiles.calls import VERIFIED_STEPS, TileCalls, populations_from
 from fastlife._engines.uint8 import plan_block
 from fastlife._jit import launch_seconds
-from fastlife._rules.background import against_background
+from fastlife._rules.model.background import against_background
 
 # Room beyond twice the live tiles, so that a small pattern is not tidied every few generations.
 SPARE_TILES = 1024

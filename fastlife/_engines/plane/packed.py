@@ -23,7 +23,7 @@ from fastlife._engines.plane.pool import (
     queue_in_order,
     room_needed,
 )
-from fastlife._engines.plane.visits import ACROSS, AHEAD, DIAGONAL, DOWN, Visits
+from fastlife._engines.tiles.visits import ACROSS, AHEAD, DIAGONAL, DOWN, Visits
 from fastlife._jit import inline, plain_loops
 from fastlife._jit.internals import cgutils
 from fastlife._kernels.calls import call, coordinator, share

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, TILE
-from fastlife._engines.plane.visits import ACROSS, AHEAD, DIAGONAL, DOWN, ITSELF
+from fastlife._engines.tiles.visits import ACROSS, AHEAD, DIAGONAL, DOWN, ITSELF
 from fastlife._jit import inline, lean_kernel, plain_loops
 from fastlife._kernels.pointers import pointer
 from fastlife._kernels.vectors import LINE_BYTES, any_set, load, pack_bytes, splat, store, trailing_zeros

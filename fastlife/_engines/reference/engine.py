@@ -8,7 +8,7 @@ import numpy as np
 
 from fastlife._base import memory
 from fastlife._cells import TILE, Bitmap, Cells, Tiles
-from fastlife._engines.engine import (
+from fastlife._engines.base.engine import (
     BOARD,
     PLANE,
     SURFACE,
@@ -16,7 +16,7 @@ from fastlife._engines.engine import (
     Options,
     Problem,
 )
-from fastlife._rules.transition import MAX_RADIUS
+from fastlife._rules.model.transition import MAX_RADIUS
 from fastlife.reference._arrays import step_board
 from fastlife.reference._noise import perturb
 from fastlife.reference._sets import step_cells

@@ -11,7 +11,7 @@ from fastlife._cells import TILE
 from fastlife._cells.cells import Indices
 from fastlife._engines.sleep.layout import MARGIN, Bits, own_cells, tile_grid
 from fastlife._kernels.edges import shown_at
-from fastlife._rules.boundary import Boundary
+from fastlife._rules.model.boundary import Boundary
 
 # What the tables, and the work of making them, take for each cell of the board's perimeter.
 BYTES_PER_EDGE_CELL = 200

@@ -16,8 +16,16 @@ from fastlife._base.errors import VerificationError
 from fastlife._cells import TILE, Cells
 from fastlife._cells.cells import Indices
 from fastlife._cells.points import set_cells
-from fastlife._engines.engine import BOARD, SURFACE, Engine, Observable, Options, Outlook, Problem, population
-from fastlife._engines.plane.calls import VERIFIED_STEPS, TileCalls, populations_from
+from fastlife._engines.base.engine import (
+    BOARD,
+    SURFACE,
+    Engine,
+    Observable,
+    Options,
+    Outlook,
+    Problem,
+    population,
+)
 from fastlife._engines.sleep.border import find_border
 from fastlife._engines.sleep.layout import MARGIN, Bits, TiledCells, tile_grid
 from fastlife._engines.sleep.steps import (
@@ -33,7 +41,8 @@ from fastlife._engines.sleep.steps import (
     run_steps,
     tile_loop,
 )
-from fastlife._engines.sleep.watch import Load
+from fastlife._engines.tiles.calls import VERIFIED_STEPS, TileCalls, populations_from
+from fastlife._planning.watch import Load
 
 # Awake tiles that are offered to a verifier, and sleeping ones that an audit visits at a time.
 _SEAMS, _AUDITED_TILES = 64, 1 << 14

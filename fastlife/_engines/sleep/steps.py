@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from fastlife._cells import TILE
 from fastlife._cells.bitmap import lowest_bit
-from fastlife._engines.plane.visits import AHEAD, ITSELF, Visits
 from fastlife._engines.sleep.border import Border
+from fastlife._engines.tiles.visits import AHEAD, ITSELF, Visits
 from fastlife._jit import inline, plain_loops
 from fastlife._jit.internals import cgutils
 from fastlife._kernels.calls import call, coordinator, share

@@ -12,14 +12,14 @@ import functools
 import numpy as np
 from numba import types
 
-from fastlife._cells.splitmix import FIRST_FACTOR, GAMMA, SECOND_FACTOR, draw
+from fastlife._cells.random.splitmix import FIRST_FACTOR, GAMMA, SECOND_FACTOR, draw
 from fastlife._engines.stack.frames import ALL, make_frame
 from fastlife._engines.stack.layout import Integers, Words
 from fastlife._jit import callee, inline, plain_loops
 from fastlife._kernels.calls import kernel_address
 from fastlife._kernels.pointers import Pointer, offset
 from fastlife._kernels.vectors import LINE_WORDS, Line, any_set, lane_numbers, load, splat, store
-from fastlife._rules.noise import DIGITS, Noise
+from fastlife._rules.model.noise import DIGITS, Noise
 
 # A table of draws holds the address of `_perturb`, the seed, three thresholds, and the numbers of the rows.
 # A threshold is how many digits matter, how many zeros lead, whether it is 2^32, and its digits.

@@ -18,8 +18,8 @@ from fastlife._engines.stack.measures import Measure, Tally, new_counters, read_
 from fastlife._kernels.stencil import stencil
 from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 from fastlife._rules import Transition
-from fastlife._rules.boundary import Boundary, Shape
-from fastlife._rules.noise import Noise
+from fastlife._rules.model.boundary import Boundary, Shape
+from fastlife._rules.model.noise import Noise
 
 Integers = NDArray[np.int64]
 States = NDArray[np.uint8]

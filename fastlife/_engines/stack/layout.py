@@ -26,7 +26,7 @@ from numpy.typing import NDArray
 from fastlife._kernels.edges import shown_at
 from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 from fastlife._kernels.woven import AFTER_END, BEFORE_START, woven_bit
-from fastlife._rules.boundary import Boundary, Shape
+from fastlife._rules.model.boundary import Boundary, Shape
 
 SLOTS = LINE_CELLS
 

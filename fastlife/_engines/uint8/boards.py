@@ -21,7 +21,7 @@ from fastlife._kernels.edges import HEIGHT, WIDTH, encode
 from fastlife._kernels.pointers import Pointer, address_of
 from fastlife._kernels.vectors import LANES
 from fastlife._rules import Transition
-from fastlife._rules.boundary import DEAD, Boundary
+from fastlife._rules.model.boundary import DEAD, Boundary
 
 Cells = NDArray[np.uint8]
 Numbers = NDArray[np.int64]

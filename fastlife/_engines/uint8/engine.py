@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._cells import ArrayBoard, Cells
 from fastlife._engines import uint8 as counts
-from fastlife._engines.engine import (
+from fastlife._engines.base.engine import (
     BOARD,
     SURFACE,
     Engine,
@@ -22,8 +22,8 @@ from fastlife._engines.engine import (
 )
 from fastlife._kernels.edges import encode
 from fastlife._rules import Transition
-from fastlife._rules.boundary import Boundary, Shape
-from fastlife._rules.transition import MAX_RADIUS
+from fastlife._rules.model.boundary import Boundary, Shape
+from fastlife._rules.model.transition import MAX_RADIUS
 
 Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int64]

@@ -21,9 +21,10 @@ from numpy.typing import NDArray
 
 from fastlife._engines.uint8.taps import ACROSS, BATCH_TAPS, DOWN_LEFT, DOWN_RIGHT, SPREAD, Taps, find_taps
 from fastlife._kernels.vectors import LANES
-from fastlife._rules import Transition, rule_bits
-from fastlife._rules.neighborhoods import count_limits
-from fastlife._rules.transition import Ranges
+from fastlife._rules import Transition
+from fastlife._rules.model import rule_bits
+from fastlife._rules.model.neighborhoods import count_limits
+from fastlife._rules.model.transition import Ranges
 
 (
     RADIUS,

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from numba.core import event
 
-from fastlife._api.sources import from_soup
 from fastlife._base.errors import LimitError
 from fastlife._cells import Soup
 from fastlife._engines import Options
 from fastlife._engines.sleep.engine import SleepingEngine
 from fastlife._experiments.benchmark.load import ProcessorTime
+from fastlife._grid.sources import from_soup
 from fastlife._run.run import Run
 
 # Part of the results' format: figures for another job could not be compared with earlier ones.

@@ -5,10 +5,10 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
+from fastlife._engines.arena.labelling import REACH
 from fastlife._experiments.objects.classifier import Classifier, Objects
 from fastlife._experiments.objects.codes import EDGE, Cell
-from fastlife._experiments.objects.labelling import REACH
-from fastlife._rules.boundary import Boundary, Join, Shape
+from fastlife._rules.model.boundary import Boundary, Join, Shape
 
 AT_EDGE = Objects((EDGE,), 1, (0, 0))
 

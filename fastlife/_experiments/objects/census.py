@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife._api import sources
-from fastlife._api.grid import Grid
 from fastlife._base.arguments import as_count
 from fastlife._base.errors import BoardError, LimitError
+from fastlife._base.progress import progress_bar
 from fastlife._cells import Snapshot, Tiles
 from fastlife._engines import Options
-from fastlife._experiments.findings import ACROSS, DOWN, PERIOD, TRANSIENT
-from fastlife._experiments.grid_cycles import find_cycle
+from fastlife._experiments.fates.findings import ACROSS, DOWN, PERIOD, TRANSIENT
+from fastlife._experiments.fates.grid_cycles import find_cycle
 from fastlife._experiments.objects.classifier import LONGEST_SIDE, Classifier, classifier_for
 from fastlife._experiments.objects.codes import GROWING, Cell, code_of, is_spelt_out
 from fastlife._experiments.objects.survey import survey
 from fastlife._experiments.series import count_populations
+from fastlife._grid import sources
+from fastlife._grid.grid import Grid
 from fastlife._rules import BoundaryArgument, RuleArgument
-from fastlife._rules.boundary import PLANE
-from fastlife._rules.noise import require_none
-from fastlife._run.progress import progress_bar
+from fastlife._rules.model.boundary import PLANE
+from fastlife._rules.model.noise import require_none
 from fastlife._run.run import Run
 
 # The longest period of an object that is looked for.

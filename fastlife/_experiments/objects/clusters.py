@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._engines.arena.labelling import FIRST, HASH, REACH, RIGHT, TOP, Numbers, describe, label
 from fastlife._experiments.objects.classifier import Classifier, Objects
 from fastlife._experiments.objects.codes import Cell
-from fastlife._experiments.objects.labelling import FIRST, HASH, REACH, RIGHT, TOP, Numbers, describe, label
 
 # An island is not run alone for longer than this.
 ISLAND_PERIOD = 32

@@ -10,7 +10,7 @@ import itertools
 import re
 from collections.abc import Collection, Iterable
 
-from fastlife._formats.apgcode import STRIP_HEIGHT
+from fastlife._formats.patterns.apgcode import STRIP_HEIGHT
 from fastlife._rules import LIFE, Transition
 
 Cell = tuple[int, int]

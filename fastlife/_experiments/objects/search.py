@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._api import sources
 from fastlife._base.arguments import as_count, quote
 from fastlife._base.errors import BoardError, LimitError
+from fastlife._base.progress import progress_bar
 from fastlife._engines import Options
-from fastlife._experiments.objects import settling
+from fastlife._engines.arena import settling
 from fastlife._experiments.objects.census import LONGEST_PERIOD, OLD_AGE, take_census
 from fastlife._experiments.objects.classifier import classifier_for
 from fastlife._experiments.objects.clusters import Clusters
 from fastlife._experiments.objects.codes import UNCLASSIFIED, common_name
+from fastlife._grid import sources
 from fastlife._jit import DISABLED
 from fastlife._rules import RuleArgument, resolve
-from fastlife._rules.boundary import PLANE
-from fastlife._run.progress import progress_bar
+from fastlife._rules.model.boundary import PLANE
 from fastlife._run.run import Run
 
 # Batches double while they take less than this, so that progress shows and Ctrl-C is prompt.

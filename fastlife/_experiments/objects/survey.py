@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._cells import Cells, Tiles
+from fastlife._engines.arena.labelling import REACH
 from fastlife._experiments.objects.borders import Border
 from fastlife._experiments.objects.classifier import Classifier, Objects
 from fastlife._experiments.objects.clusters import Clusters
 from fastlife._experiments.objects.codes import EDGE, UNCLASSIFIED
-from fastlife._experiments.objects.labelling import REACH
 from fastlife._run.run import Run
 
 # The first watch is long enough for the commonest objects, and short enough to leave short trails.

@@ -6,7 +6,6 @@ import functools
 import random
 from collections.abc import Callable, Sequence
 
-from fastlife._rules import LIFE, Transition
 from fastlife._rules.circuits.circuit import (
     AND,
     AND_NOT,
@@ -21,6 +20,8 @@ from fastlife._rules.circuits.circuit import (
 )
 from fastlife._rules.circuits.pairs import life_pair
 from fastlife._rules.circuits.synthesis import NEIGHBOURHOODS, Synthesiser
+from fastlife._rules.model.transition import Transition
+from fastlife._rules.rule import LIFE
 
 RULE_BITS = 18
 """Bit n is birth on n neighbours, and bit 9 + n is survival on n."""

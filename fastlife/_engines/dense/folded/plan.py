@@ -13,7 +13,13 @@ import numpy as np
 from fastlife._cells import words_for
 from fastlife._engines.dense.folded.frames import BANDS, MOST_WORDS, Frame
 from fastlife._engines.dense.folded.steps import Integers, scratch_words
-from fastlife._engines.dense.tiling import CACHE_SHARE, CALL_LINES, SHORT_LINES, THREADS_COST, WORKER_LINES
+from fastlife._engines.dense.strips.tiling import (
+    CACHE_SHARE,
+    CALL_LINES,
+    SHORT_LINES,
+    THREADS_COST,
+    WORKER_LINES,
+)
 from fastlife._jit.stalls import StallGuard
 from fastlife._kernels.caches import data_caches
 from fastlife._kernels.edges import COLUMN_MODE, ROW_MODE, WRAP, encode, fold
@@ -21,7 +27,7 @@ from fastlife._kernels.native import Routine
 from fastlife._kernels.stencil import UNROLL, stencil
 from fastlife._kernels.vectors import LINE_BYTES, LINE_WORDS
 from fastlife._rules import Transition
-from fastlife._rules.boundary import Boundary
+from fastlife._rules.model.boundary import Boundary
 
 # A frame of 600 kB leaves room to creep in a second-level cache of 1 MB.
 FRAME_LINES = 9600

@@ -1,0 +1,83 @@
+"""One rule or an array of them, as integers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, KeysView, ValuesView
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._base.arguments import quote
+from fastlife._base.errors import RuleError
+from fastlife._engines import Problem
+from fastlife._rules import LIFE, Rule, resolve
+from fastlife._rules.model import rule_bits
+from fastlife._rules.model.boundary import DEAD, Boundary, Shape
+from fastlife._rules.model.rule_bits import LIFE_LIKE_RULES
+
+# Compiling a rule takes tens of milliseconds, which is not worth while for more Life-like rules than this.
+FEW_RULES = 8
+
+
+class RuleArray:
+    """A user's `rule` and `boundary` for boards of one shape. `edges` applies if neither names any.
+
+    A Life-like rule's code is its rule bits. Any other's is LIFE_LIKE_RULES plus its place in `others`.
+    """
+
+    codes: NDArray[np.int64]
+    others: list[Rule]
+    boundary: Boundary
+    has_many_life_like: bool
+
+    def __init__(self, rule: Any, boundary: Any, shape: Shape | None, edges: Boundary = DEAD) -> None:
+        given = _as_objects(rule)
+        others: dict[Rule, int] = {}
+        codes, boundaries, any_plain = [], set(), False
+        for item in given.flat:
+            code = _plain_rule_bits(item)
+            any_plain |= code is not None
+            if code is None:
+                bare, own_edges, _ = resolve(item, boundary, boundary=edges, shape=shape)
+                boundaries.add(own_edges)
+                code = rule_bits.from_transition(bare._transition)
+                if code is None:
+                    code = others.setdefault(bare, LIFE_LIKE_RULES + len(others))
+            codes.append(code)
+        if any_plain or not codes:
+            boundaries.add(resolve(None, boundary, boundary=edges, shape=shape)[1])
+        if len(boundaries) > 1:
+            names = " and ".join(sorted(quote(each.public) for each in boundaries)[:2])
+            raise RuleError(f"the boards of a stack share their edges, but the rules' suffixes give {names}")
+        self.codes = np.array(codes, np.int64).reshape(given.shape)
+        self.others, self.boundary = list(others), boundaries.pop()
+        self.has_many_life_like = len({code for code in codes if code < LIFE_LIKE_RULES}) > FEW_RULES
+
+    def rule(self, code: int) -> Rule:
+        return (
+            Rule(rule_bits.to_text(code)) if code < LIFE_LIKE_RULES else self.others[code - LIFE_LIKE_RULES]
+        )
+
+    def problems(self, shape: Shape) -> list[Problem]:
+        """One for each rule, except that Life stands for all those that are Life-like."""
+        return [Problem(rule._transition, self.boundary, shape) for rule in (LIFE, *self.others)]
+
+    def text(self, code: int) -> str:
+        """`str(self.rule(code))`, but quick."""
+        return rule_bits.to_text(code) if code < LIFE_LIKE_RULES else str(self.rule(code))
+
+
+def _as_objects(rule: Any) -> NDArray[np.object_]:
+    try:
+        return np.array(list(rule) if isinstance(rule, Iterator | KeysView | ValuesView) else rule, object)
+    except ValueError:
+        raise RuleError("the nested lists of rules are ragged") from None
+
+
+def _plain_rule_bits(rule: Any) -> int | None:
+    if isinstance(rule, str):
+        return rule_bits.from_text(rule)
+    if isinstance(rule, Rule) and rule._suffix is None:
+        return rule_bits.from_transition(rule._transition)
+    return None

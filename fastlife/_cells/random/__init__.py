@@ -1,0 +1,1 @@
+"""Random boards, and the generator that they are drawn from."""

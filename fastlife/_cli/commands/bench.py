@@ -1,0 +1,201 @@
+"""`fastlife bench`."""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import json
+import math
+import sys
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from fastlife._base.arguments import quote
+from fastlife._base.atomic import atomic_write, check_path
+from fastlife._base.progress import progress_bar
+from fastlife._cli import values
+from fastlife._cli.compiling import compile_notice
+from fastlife._cli.messages import say
+from fastlife._cli.report import Line, print_json, print_lines, scaled
+from fastlife._experiments.benchmark.earlier import FORMAT, FORMAT_VERSION, Earlier, read_earlier
+from fastlife._experiments.benchmark.machine import (
+    describe_machine,
+    describe_threads,
+    describe_versions,
+    machine_record,
+    versions,
+)
+from fastlife._experiments.benchmark.timing import JOB, MOST_SLEEP_CELLS, ROUNDS, Case, measure, measure_sleep
+from fastlife._jit import thread_count
+from fastlife._planning.watch import can_sleep
+
+# Packed, these fill about the first-level cache, the second, the third, and then main memory.
+_SIDES = (256, 1024, 4096, 16384)
+_BACKENDS = ("packed", "uint8")
+_SECONDS, _MOST_SECONDS = 40, 86_400
+
+Record = dict[str, Any]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Repeat --size, --backend or --threads to measure every combination."
+    add = parser.add_argument
+    squares = f"default: squares of {', '.join(map(str, _SIDES))}"
+    add("--size", type=values.shape, action="append", metavar="WxH", help=squares)
+    add("--backend", choices=_BACKENDS, action="append", help="default: both")
+    add("--threads", type=values.positive, action="append", metavar="N", help="default: one, and all")
+    add("--seconds", type=_seconds, default=_SECONDS, metavar="S", help=f"to time for (default: {_SECONDS})")
+    add("--compare", metavar="FILE", help="show the results beside earlier ones, from -o or --json")
+    add("-o", "--output", metavar="FILE", help="also save the results as JSON")
+    add("--json", action="store_true", help="print one JSON object")
+
+
+@compile_notice()
+def run(args: argparse.Namespace) -> int:
+    earlier = None if args.compare is None else read_earlier(args.compare)
+    if args.output is not None:
+        check_path(args.output)
+    cases = _cases(args)
+    results = []
+    with progress_bar(len(cases), sys.stderr.isatty(), "case") as report:
+        for case in cases:
+            results.append(measure(case, args.seconds / len(cases)) | _beside(earlier, case))
+            report(len(results))
+    sleeping = _measure_sleep(cases, results)
+    if busy := [row for row in [*results, sleeping] if row and row.get("busy")]:
+        say(_busy_warning(busy))
+    record = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "date": datetime.now(UTC).isoformat(timespec="seconds"),
+        "machine": machine_record(),
+        "versions": versions(),
+        "job": JOB,
+        "results": results,
+        "sleeping": sleeping,
+        "earlier": earlier and {"machine": earlier.machine, "versions": earlier.versions},
+    }
+    try:
+        if args.json:
+            print_json(record)
+        else:
+            _print_report(record)
+    finally:  # Neither a closed pipe nor a full disk should cost both copies.
+        if args.output is not None:
+            with atomic_write(args.output) as file:
+                file.write(json.dumps(record, indent=1).encode() + b"\n")
+    return 0
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= _MOST_SECONDS:
+        raise argparse.ArgumentTypeError(f"{quote(text)} is not a number above 0 and up to {_MOST_SECONDS}")
+    return seconds
+
+
+def _cases(args: argparse.Namespace) -> list[Case]:
+    most = thread_count(None)
+    wanted = args.threads or [1, most]
+    if max(wanted) > most:
+        say(f"warning: Numba has {describe_threads(most)} here, so no case uses more")
+    shapes = args.size or [(side, side) for side in _SIDES]
+    choices = itertools.product(shapes, args.backend or _BACKENDS, map(thread_count, wanted))
+    return list(dict.fromkeys(itertools.starmap(Case, choices)))
+
+
+def _measure_sleep(cases: list[Case], results: list[Record]) -> Record | None:
+    """Of the packed cases that can sleep and are not too long, that with the most cells and threads."""
+    fitting = [
+        case
+        for case, row in zip(cases, results, strict=True)
+        if case.backend == "packed"
+        and not row["skipped"]
+        and can_sleep(case.shape)
+        and math.prod(case.shape) <= MOST_SLEEP_CELLS
+    ]
+    return (
+        measure_sleep(max(fitting, key=lambda case: (math.prod(case.shape), case.threads)))
+        if fitting
+        else None
+    )
+
+
+def _busy_warning(rows: list[Record]) -> str:
+    seconds, ours, others = (
+        math.fsum(row[name] for row in rows)
+        for name in ("seconds", "processor_seconds", "other_processor_seconds")
+    )
+    return (
+        f"warning: the machine was busy, so the rates marked * may be far too low: meanwhile fastlife had "
+        f"{ours / seconds:.1f} processors on average, and other work had {others / seconds:.1f}"
+    )
+
+
+def _rate(row: Record) -> str:
+    return scaled(row["updates_per_second"]) + "*" * bool(row["busy"])
+
+
+def _beside(earlier: Earlier | None, case: Case) -> Record:
+    if earlier and (match := earlier.match(case, thread_count(None))):
+        return {"earlier": {"threads": match.threads, "updates_per_second": earlier.rates[match]}}
+    return {"earlier": None}
+
+
+def _print_report(record: Record) -> None:
+    print_lines(_heading(record))
+    header = ["size", "backend", "threads", "updates/s", "spread", "checked", "compile"]
+    table = [header + ["earlier", "ratio"] * bool(record["earlier"]), *map(_cells, record["results"])]
+    widths = [max(map(len, column)) for column in itertools.zip_longest(*table, fillvalue="")]
+    print()
+    for cells in table:
+        print("  ".join(map(str.rjust, cells, widths)))
+    if notes := list(_notes(record)):
+        print()
+        print_lines(notes)
+
+
+def _heading(record: Record) -> Iterator[Line]:
+    yield "processor", describe_machine(record["machine"])
+    yield "system", record["machine"]["system"]
+    yield "versions", describe_versions(record["versions"])
+    yield "job", f"Life on a torus; every cell is computed, and a rate is the median of {ROUNDS} rounds"
+    if earlier := record["earlier"]:
+        yield "earlier", describe_machine(earlier["machine"])
+        yield "", describe_versions(earlier["versions"])
+
+
+def _cells(row: Record) -> list[str]:
+    cells = ["{1}x{0}".format(*row["shape"]), row["backend"], str(row["threads"])]
+    if row["skipped"]:
+        return [*cells, "skipped"]
+    rate = row["updates_per_second"]
+    cells += _rate(row), f"{row['spread']:.0%}", scaled(row["verified"]), f"{row['compile_seconds']:.2f} s"
+    if earlier := row["earlier"]:
+        threads = (
+            "" if earlier["threads"] == row["threads"] else f" on {describe_threads(earlier['threads'])}"
+        )
+        cells += (
+            scaled(earlier["updates_per_second"]) + threads,
+            f"{rate / earlier['updates_per_second']:.2f}x",
+        )
+    return cells
+
+
+def _notes(record: Record) -> Iterator[Line]:
+    if row := record["sleeping"]:
+        case = (
+            "{1}x{0}".format(*row["shape"])
+            + f" to generation {row['generations']:,} on {describe_threads(row['threads'])}"
+        )
+        yield "sleeping", f"{_rate(row)} updates/s, with skipped cells counted: {case}"
+    if any(row and row.get("busy") for row in [*record["results"], record["sleeping"]]):
+        yield "*", "the machine was busy"
+    for reason in dict.fromkeys(row["skipped"] for row in record["results"] if row["skipped"]):
+        yield "skipped", reason
+    if record["earlier"] and not any(row["earlier"] for row in record["results"]):
+        yield "earlier", "has none of these cases"

@@ -1,0 +1,242 @@
+"""`fastlife run`."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import math
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from fastlife._base.errors import UsageError
+from fastlife._cli import outputs, values
+from fastlife._cli.compiling import compile_notice
+from fastlife._cli.messages import BAD_INPUT, SIGNALLED, describe, say
+from fastlife._cli.report import Line, grid_lines, print_json, print_lines, scaled
+from fastlife._cli.source import (
+    SOUP,
+    STDIN,
+    add_noise_arguments,
+    add_source_arguments,
+    blaming_source,
+    is_file,
+    read_noisy_source,
+    read_options,
+)
+from fastlife._engines import Problem
+from fastlife._experiments.fates.verdicts import describe_fate, fate_record
+from fastlife._jobs import checkpoints
+from fastlife._jobs.checkpoints import Checkpoint
+from fastlife._jobs.hosts import Host
+from fastlife._jobs.locks import exclusive
+from fastlife._jobs.runs import Job, finish
+from fastlife._planning.planner import capable
+from fastlife._rules import resolve
+from fastlife._rules.model.noise import to_record
+from fastlife._run.run import Run
+from fastlife._version import __version__
+from fastlife.mpi._run import Ranks, require_slabs
+from fastlife.mpi._team import team_of
+
+# Ample for the classic methuselahs, and a gun, which never settles, gets there in seconds.
+_STABLE_WITHIN = 100_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source_arguments(parser)
+    add_noise_arguments(parser)
+    group = parser.add_argument_group("the run")
+    length = group.add_mutually_exclusive_group()
+    length.add_argument(
+        "-g", "--generations", type=values.count, metavar="N", help="step N past the source's own generation"
+    )
+    length.add_argument("--to", type=values.count, metavar="N", help="step to generation N")
+    group.add_argument(
+        "--until-stable",
+        action="store_true",
+        help=f"stop where the pattern settles; -g or --to is then a limit (default: -g {_STABLE_WITHIN})",
+    )
+    group.add_argument("--verify", action="store_true", help="check the kernel against the reference")
+    group.add_argument(
+        "--checkpoint",
+        metavar="FILE.npz",
+        help="save here at the end, however it comes; the same command then resumes",
+    )
+    group.add_argument("--every", type=values.positive, metavar="N", help="also save every N generations")
+    group.add_argument("--mpi", action="store_true", help="share the board among the ranks of mpiexec")
+    group.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    outputs.add_output_arguments(parser)
+
+
+@compile_notice()
+def run(args: argparse.Namespace) -> int:
+    _check_options(args)
+    host = Ranks(team_of(None)) if args.mpi else Host()
+    with contextlib.ExitStack() as locks:
+        return _run_job(host, args, locks)
+
+
+def _run_job(host: Host, args: argparse.Namespace, locks: contextlib.ExitStack) -> int:
+    run, job, fate, failures = _prepare(host, args, locks)
+    start = run.generation
+    ending = finish(job, run, host, verify=args.verify, progress=sys.stderr.isatty())
+    finished = run.generation == job.last
+    if finished and args.output:
+        failures |= run.export(lambda snapshot: outputs.write_result(snapshot, args))
+    if errors := [*ending.failures, *failures.values()]:
+        if isinstance(errors[0], BrokenPipeError) and not args.output:
+            raise errors[0]
+        for error in errors:
+            say(f"error: {describe(error)}")
+        copies = [path for path in outputs.named(args, ".npz") if finished and path not in failures]
+        _keep_cells(run, args.checkpoint, ending.saved, copies)
+    elif ending.signal:
+        advice = _how_to_resume(args, job.last) if job.checkpoint else ""
+        say(f"stopped by {signal.Signals(ending.signal).name} at generation {run.generation}{advice}")
+        return SIGNALLED + ending.signal
+    if finished:
+        record = _record(run, job, host, start, ending.seconds, fate)
+        if args.json:
+            print_json(record)
+        else:
+            print_lines(_lines(record, args.verify))
+    return BAD_INPUT if errors else 0
+
+
+def _keep_cells(run: Run, checkpoint: str | None, saved: bool, copies: list[str]) -> None:
+    """After a failed write, make sure that a checkpoint holds the cells, and name it."""
+    copies = [checkpoint] if checkpoint and saved else [path for path in copies if path != checkpoint]
+    if path := copies[0] if copies else run.export(checkpoints.rescue):
+        say(f"generation {run.generation} is kept in {path}, which fastlife run takes as a source")
+    else:
+        say("the cells are lost, as no checkpoint could be written here or in the temporary folder")
+
+
+def _record(run: Run, job: Job, host: Host, start: int, seconds: float, fate: object) -> dict[str, Any]:
+    stepped = run.generation - start
+    return {
+        "generation": run.generation,
+        "population": run.cells().population(),
+        "rule": str(run.rule),
+        "boundary": run.boundary.public,
+        "shape": run.shape,
+        "bbox": run.cells().bbox(),
+        "seed": run.metadata.get("seed"),
+        "density": run.metadata.get("density"),
+        **to_record(run.noise),
+        "backend": run.backend,
+        "ranks": host.ranks,
+        "resumed_from": start if job.resumed else None,
+        "stepped": stepped,
+        "seconds": seconds,
+        "updates_per_second": math.prod(run.shape) * stepped / seconds if run.shape and seconds else None,
+        "includes_skipped": bool(host.highest(run.has_skipped)),
+        "verified": run.verified,
+        "fate": fate,
+        "version": __version__,
+    }
+
+
+def _check_options(args: argparse.Namespace) -> None:
+    if args.generations is None and args.to is None and not args.until_stable:
+        raise UsageError("say how far to run, with -g N, --to N or --until-stable")
+    if args.every and args.checkpoint is None:
+        raise UsageError("--every goes only with --checkpoint; for the frames of a GIF, use --stride")
+    if args.series_every and args.series is None:
+        raise UsageError("--series-every goes only with --series")
+    if args.mpi:
+        unshared = {
+            "--until-stable": args.until_stable,
+            "a GIF": outputs.named(args, outputs.GIF),
+            "--shade activity": args.shade == "activity",
+            "a source on stdin": args.source == STDIN,
+        }
+        for feature, wanted in unshared.items():
+            if wanted:
+                raise UsageError(f"{feature} does not work with --mpi")
+        if args.source == SOUP:  # before a soup for the plane is made whole
+            require_slabs(resolve(args.rule, args.boundary)[1])
+
+
+def _prepare(
+    host: Host, args: argparse.Namespace, locks: contextlib.ExitStack
+) -> tuple[Run, Job, dict[str, Any] | None, outputs.Failures]:
+    """Make every check, and then the run where the job stands, and any animation."""
+    if args.checkpoint is not None:
+        host.once(lambda: locks.enter_context(exclusive(args.checkpoint)))
+    if args.source == SOUP and args.seed is None:
+        args.seed = host.once(lambda: checkpoints.seed_for_soup(args.checkpoint))
+    is_noisy = any(chance is not None for chance in (args.update, args.birth, args.death))
+    noise_seed = host.once(lambda: checkpoints.seed_for_noise(args.checkpoint)) if is_noisy else None
+    source = host.everywhere(lambda: read_noisy_source(args, noise_seed))
+    source.metadata.pop(checkpoints.JOB, None)
+    first = source.generation
+    last = args.to
+    if last is None:
+        last = first + (_STABLE_WITHIN if args.generations is None else args.generations)
+    if last < first:
+        raise UsageError(f"--to {last} is in the past: the source is at generation {first}")
+    host.once(lambda: outputs.check_outputs(source, args))
+    host.once(lambda: [locks.enter_context(exclusive(path)) for path in outputs.series_paths(args).values()])
+    options, checkpoint, fate = read_options(args), None, None
+    with blaming_source(args):
+        capable(Problem.of(source), options.backend)
+    if args.checkpoint is not None:
+        checkpoint = host.once(lambda: Checkpoint.of_job(source, args.checkpoint, _is_source(args)))
+    if args.until_stable:
+        fate = fate_record(source, options, last - first)
+        last = last if fate["lifespan"] is None else first + fate["lifespan"]
+    current = host.everywhere(lambda: checkpoint.resume(source, last)) if checkpoint else source
+    failures = {}
+    if outputs.named(args, outputs.GIF):
+        failures = outputs.write_animations(Run(source, options), last - first, args)
+    job = Job(
+        first,
+        last,
+        checkpoint,
+        args.every,
+        args.populations,
+        bool(args.output),
+        args.series,
+        args.series_every or 1,
+    )
+    return host.start(current, options), job, fate, failures
+
+
+def _is_source(args: argparse.Namespace) -> bool:
+    """Whether the run goes on from its own checkpoint."""
+    return (
+        is_file(args.source)
+        and os.path.exists(args.checkpoint)
+        and os.path.samefile(args.source, args.checkpoint)
+    )
+
+
+def _how_to_resume(args: argparse.Namespace, last: int) -> str:
+    if args.to is None and _is_source(args):  # -g would count from where this run stopped.
+        return f"; to finish, run {args.checkpoint} with --to {last}"
+    return f"; the same command resumes from {args.checkpoint}"
+
+
+def _lines(record: dict[str, Any], verify: bool) -> Iterator[Line]:
+    yield from grid_lines(record)
+    yield "fate", record["fate"] and describe_fate(record["fate"])
+    yield "backend", record["backend"]
+    yield "ranks", record["ranks"]
+    if record["resumed_from"] is not None:
+        yield "resumed", f"from generation {record['resumed_from']}"
+    stepped, seconds, rate = record["stepped"], record["seconds"], record["updates_per_second"]
+    if seconds:
+        speed = f"{scaled(rate)} cell updates/s" if rate else f"{scaled(stepped / seconds)} generations/s"
+        if record["includes_skipped"]:
+            speed += ", counting cells that were skipped as they did not change or only repeated"
+        # A rank cannot tell its own stepping from waiting for another's checks.
+        work = "stepping and checking" if verify and record["ranks"] else "stepping"
+        yield "speed", f"{speed} ({seconds:.3g} s of {work})"
+    if verify:
+        total = math.prod(record["shape"] or [0]) * stepped
+        share = f" ({100 * min(1, record['verified'] / total):.3g}% of the run)" if total else ""
+        yield "verified", f"{record['verified']:,} cell updates agree with the reference{share}"

@@ -1,0 +1,181 @@
+"""`fastlife watch`: run a Viewer on the terminal, and always hand the terminal back as it was."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+
+from blessed import Terminal
+
+from fastlife._base.arguments import printable
+from fastlife._base.errors import UsageError
+from fastlife._cli.outputs import add_shade_argument
+from fastlife._cli.report import noise_text
+from fastlife._cli.source import (
+    add_noise_arguments,
+    add_source_arguments,
+    blaming_source,
+    read_noisy_source,
+    read_options,
+)
+from fastlife._cli.viewer import KEYS, Viewer
+from fastlife._grid.grid import Grid
+from fastlife._pictures import glyphs
+from fastlife._run.run import Run
+
+FRAME_SECONDS = 1 / 30
+# After a longer wait, such as for the compiler, the run goes on from where it was and does not leap ahead.
+LONGEST_FRAME_SECONDS = 0.25
+# Only changed lines are sent, so every so often all are, to mend whatever else wrote on the screen.
+REPAINT_SECONDS = 1.0
+# By name, since Windows lacks some.
+ENDING_SIGNALS, SUSPEND_SIGNAL = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"), "SIGTSTP"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source_arguments(parser)
+    add_noise_arguments(parser)
+    add_shade_argument(parser)
+    parser.add_argument("--paused", action="store_true", help="start paused")
+    parser.epilog = "Keys: " + KEYS.replace("  ", ", ")
+
+
+def run(args: argparse.Namespace) -> int:
+    if not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":
+        raise UsageError("watch needs a terminal; for a film of the run, use fastlife run -o FILE.gif")
+    source = read_noisy_source(args)
+    with blaming_source(args):
+        grid = Grid._of(Run(source, read_options(args)))
+    terminal, letters = _open_terminal()
+    viewer = Viewer(grid, letters, args.paused, args.shade)
+    finished = False
+    while not finished:  # Comes round again after Ctrl-Z and fg.
+        # The order matters: a signal takes effect only once the terminal is restored.
+        with (
+            _HeldSignals() as signals,
+            terminal.cbreak(),
+            terminal.fullscreen(),
+            terminal.hidden_cursor(),
+            signals.interrupting(),
+        ):
+            finished = _play(viewer, terminal, signals)
+    seed = f", seed {printable(str(grid.metadata['seed']))}" if "seed" in grid.metadata else ""
+    noise = f", {noise_text(vars(grid.noise))}" if grid.noise else ""
+    print(f"generation {grid.generation:,}, population {grid.population:,}{seed}{noise}")
+    return 0
+
+
+def _open_terminal() -> tuple[Terminal, glyphs.Alphabet]:
+    if not os.isatty(0):  # The pattern may have come down a pipe.
+        try:
+            with open("CON" if os.name == "nt" else "/dev/tty", "rb") as keyboard:
+                os.dup2(keyboard.fileno(), 0)
+        except OSError:
+            raise UsageError("watch needs a terminal to read keys from") from None
+    # Under NO_COLOR blessed would not move the cursor either.
+    no_colour = os.environ.pop("NO_COLOR", "")
+    terminal = Terminal()
+    unicode = sys.stdout.encoding.lower().startswith("utf")
+    return terminal, glyphs.alphabet(unicode, colour=not no_colour and terminal.number_of_colors > 0)
+
+
+def _play(viewer: Viewer, terminal: Terminal, signals: _HeldSignals) -> bool:
+    """Show frames until the user quits, which returns True, or a signal comes."""
+    size, changed, budget = (0, 0), True, FRAME_SECONDS
+    lines: list[str] = []
+    shown: list[str] = []
+    last_frame = last_repaint = time.monotonic()
+    while not signals.received:
+        now = time.monotonic()
+        changed |= viewer.advance(min(now - last_frame, LONGEST_FRAME_SECONDS), budget)
+        last_frame = now
+        # A terminal that was never given a size reports none.
+        if size != (new_size := (terminal.height or 24, terminal.width or 80)):
+            size, shown, changed = new_size, [], True
+        if now - last_repaint > REPAINT_SECONDS:
+            shown, last_repaint = [], now
+        if changed:
+            began = time.monotonic()
+            lines, changed = _lines(viewer, terminal, *size), False
+            # A grid that is slow to draw still gets half of the time for stepping.
+            budget = max(FRAME_SECONDS, time.monotonic() - began)
+        _paint(terminal, lines, shown)
+        shown = lines
+        for key in _keys(terminal, until=now + FRAME_SECONDS):
+            if key in ("q", "Q", "KEY_ESCAPE"):
+                return True
+            viewer.press(key)
+            changed = True
+    return False
+
+
+def _lines(viewer: Viewer, terminal: Terminal, height: int, width: int) -> list[str]:
+    picture, status = viewer.render(height, width)
+    encodable = (line.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding) for line in status)
+    # A character in the screen's last corner makes some terminals scroll.
+    return picture + [terminal.truncate(line, width - 1) + terminal.clear_eol for line in encodable]
+
+
+def _paint(terminal: Terminal, lines: list[str], shown: list[str]) -> None:
+    fresh = (
+        terminal.move_yx(row, 0) + line for row, line in enumerate(lines) if [line] != shown[row : row + 1]
+    )
+    print("".join(fresh), end="", flush=True)
+
+
+def _keys(terminal: Terminal, until: float) -> Iterator[str]:
+    """Wait for a key until the given time, then take those typed meanwhile too, so that none pile up."""
+    try:
+        key = terminal.inkey(timeout=max(0.0, until - time.monotonic()))
+        while key:
+            yield key.name if key.is_sequence and key.name else str(key)
+            key = terminal.inkey(timeout=0)
+    except EOFError:
+        yield "q"
+
+
+class _Signalled(BaseException):
+    """Breaks off a long step or a compilation."""
+
+
+class _HeldSignals:
+    """Notes the signals that would end or suspend the process, and delivers them on leaving."""
+
+    def __init__(self) -> None:
+        self.received: list[signal.Signals] = []
+        self._interrupt = False
+
+    def __enter__(self) -> _HeldSignals:
+        numbers = [
+            getattr(signal, name) for name in (*ENDING_SIGNALS, SUSPEND_SIGNAL) if hasattr(signal, name)
+        ]
+        heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+        self._previous = {number: signal.signal(number, self._note) for number in heeded}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+        for number in dict.fromkeys(self.received):
+            signal.raise_signal(number)
+
+    @contextlib.contextmanager
+    def interrupting(self) -> Iterator[None]:
+        """A block that the first ending signal leaves at once."""
+        with contextlib.suppress(_Signalled):
+            try:
+                self._interrupt = True
+                yield
+            finally:
+                self._interrupt = False
+
+    def _note(self, number: int, _: object) -> None:
+        self.received.append(signal.Signals(number))
+        if self._interrupt and self.received[-1].name in ENDING_SIGNALS:
+            self._interrupt = False
+            raise _Signalled

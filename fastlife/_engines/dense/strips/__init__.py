@@ -1,0 +1,1 @@
+"""Steps a board in vertical strips, many generations in one pass over memory."""

@@ -1,0 +1,61 @@
+"""Where a board is cut into vertical strips."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fastlife._cells import words_for
+from fastlife._engines.dense.strips.weaving import WOVEN_LINES
+from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
+
+# Rows that fill less of their lines than this are worth trading for long columns.
+_WELL_FILLED = 0.8
+
+
+class Cut(NamedTuple):
+    """The first fields of a Strip."""
+
+    first: int
+    stop: int
+    left_halo: int
+    right_halo: int
+    lines: int
+
+
+def woven_cuts(words: int, wraps: bool) -> list[Cut]:
+    """Strips of 1, 2, 4 or 8 lines. For 5 lines, say, strips of 4 and 1 are quicker than one of 8."""
+    if wraps and 2 * LINE_WORDS < words <= 3 * LINE_WORDS:
+        # On rows this short, halos cost less than setting ghost cells every generation.
+        return _cuts(words, wraps, lambda needed: min(needed, 2), 1)
+    return _cuts(words, wraps, lambda needed: needed if needed < 3 else 4 if needed < 7 else WOVEN_LINES, 1)
+
+
+def plain_cuts(words: int, wraps: bool, most_lines: int) -> list[Cut]:
+    """Strips that own whole lines, which can be stored without first being read."""
+    return _cuts(words, wraps, lambda needed: min(needed, most_lines), LINE_WORDS)
+
+
+def _cuts(words: int, wraps: bool, lines_for: Callable[[int], int], unit: int) -> list[Cut]:
+    """From left to right, until one strip holds the rest. A strip that is alone needs no halos."""
+    cuts, first = [], 0
+    while first < words:
+        stop, left, right = words, int(first > 0), int(first > 0 and wraps)
+        needed = -(-(left + stop - first + right) // LINE_WORDS)
+        lines = lines_for(needed)
+        if lines < needed:
+            left, right = left or int(wraps), 1
+            # A halo must be a full word, so it cannot be the board's last.
+            stop = min(first + lines * LINE_WORDS - left - right, words - 2) // unit * unit
+        cuts.append(Cut(first, stop, left, right, lines))
+        first = stop
+    return cuts
+
+
+def is_narrow(shape: tuple[int, int]) -> bool:
+    """Whether a board's rows are too short to weave or leave lines empty, and its columns are not."""
+    height, width = shape
+    lines = -(-words_for(width) // LINE_WORDS)
+    woven_cells = LINE_CELLS << (lines - 1).bit_length()
+    wasteful = lines == 1 or (lines < WOVEN_LINES and width < _WELL_FILLED * woven_cells)
+    return wasteful and height >= 2 * LINE_CELLS * lines**2

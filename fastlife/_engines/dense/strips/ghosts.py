@@ -1,0 +1,82 @@
+"""Sets the ring of cells just beyond the board's edges, in rows [start, stop) of a scratch buffer."""
+
+from __future__ import annotations
+
+import numpy as np
+from numba import types
+
+from fastlife._engines.dense.strips.strips import STRIP_SIZE, Edges, Strip, place_of
+from fastlife._jit import callee, inline, plain_loops
+from fastlife._kernels.calls import kernel_address
+from fastlife._kernels.edges import COLUMN_MODE, HEIGHT, ROW_MODE, WIDTH, WRAP, fold, locate
+from fastlife._kernels.pointers import Pointer, offset
+from fastlife._kernels.vectors import LINE_WORDS, load, rotate, splat, store
+from fastlife._kernels.woven import BEFORE_START
+
+_NONE, _ONE = np.uint64(0), np.uint64(1)
+
+
+@inline
+def set_ghosts(rows: Pointer, start: int, stop: int, strip: Strip, edges: Edges) -> None:
+    """Plain edges show cells that are in the buffer too, so this works at any generation."""
+    if edges[ROW_MODE] != WRAP:
+        for row in (start, stop - 1):
+            if not 0 <= row < edges[HEIGHT]:
+                shown = fold(row, edges[HEIGHT], edges[ROW_MODE])
+                ghost = offset(rows, (row - start) * strip.row_words)
+                source = offset(rows, (shown - start) * strip.row_words)
+                for word in range(0, strip.row_words - LINE_WORDS, LINE_WORDS):
+                    store(ghost, word, load(source, word) if shown >= 0 else splat(_NONE))
+
+    if strip.ring or (strip.left_halo and strip.right_halo):
+        return
+    # One loop sets both sides. For a side with a halo it sets the unused word beyond that.
+    width, mode = edges[WIDTH], edges[COLUMN_MODE]
+    west_bit = np.uint64(64 + BEFORE_START if strip.woven else 63)
+    west, west_shift, west_mask = _ghost_source(
+        -1 if strip.left_halo else fold(-1, width, mode), west_bit, strip
+    )
+    word, bit = (strip.lines * LINE_WORDS, _NONE) if strip.right_halo else place_of(width, strip)
+    east, east_shift, east_mask = _ghost_source(
+        -1 if strip.right_halo else fold(width, width, mode), bit, strip
+    )
+    kept = ~(_ONE << bit)
+    for _ in range((stop - start) * strip.layers):
+        rows[-1] = rotate(rows[west], west_shift) & west_mask
+        rows[word] = rows[word] & kept | rotate(rows[east], east_shift) & east_mask
+        rows = offset(rows, strip.layer_words)
+
+
+@inline
+def _ghost_source(shown: int, bit: np.uint64, strip: Strip) -> tuple[int, np.uint64, np.uint64]:
+    """The word, rotation and mask that bring column `shown`, or for -1 a dead cell, to `bit`."""
+    if shown < 0:
+        return 0, _NONE, _NONE
+    word, source_bit = place_of(shown, strip)
+    return word, bit - source_bit, _ONE << bit
+
+
+def twisted_ghosts_address() -> int:
+    """Few boards are twisted, so only those wait for this to be compiled."""
+    words, numbers = types.CPointer(types.uint64), types.CPointer(types.int64)
+    return kernel_address(_set_twisted_ghosts, words, 0, 0, Strip(*[0] * STRIP_SIZE), numbers, words)
+
+
+@callee
+@plain_loops
+def _set_twisted_ghosts(
+    rows: Pointer, start: int, stop: int, strip: Strip, edges: Edges, board: Pointer
+) -> None:
+    """A twisted surface shows distant cells, which only `board` has, so its passes are one deep."""
+    origin = 64 * (strip.first - strip.left_halo)
+    first, last = 64 * strip.first - 1, min(64 * strip.stop, edges[WIDTH])
+    for row in range(start, stop):
+        for column in range(first, last + 1, last - first if 0 <= row < edges[HEIGHT] else 1):
+            shown_row, shown = locate(edges, row, column)
+            source = offset(board, shown_row * strip.board_row_words + (shown >> 6))
+            target = offset(rows, (row - start) * strip.row_words + (column - origin >> 6))
+            bit = np.uint64(column & 63)
+            for layer in range(strip.layers):
+                cell = source[layer * strip.board_layer_words] >> np.uint64(shown & 63) & _ONE
+                at = layer * strip.layer_words
+                target[at] = target[at] & ~(_ONE << bit) | cell << bit

@@ -1,0 +1,225 @@
+"""One pass over memory, which advances a board by up to 64 generations.
+
+A worker takes a run of rows of one strip and moves down it a block at a time. It steps each block
+through all the generations between two buffers, and a block is small enough to stay in the
+first-level cache. A row needs the one below it, so each generation of a block lies one row higher
+than the one before:
+
+    generation 0      | block 0 | block 1 | block 2 |
+    generation 1     | block 0 | block 1 | block 2 |
+    generation 2    | block 0 | block 1 | block 2 |          rows ->
+
+The rows above a block are still in the buffers from the block before, so nothing is computed twice
+within a run. Where a run meets another, it starts with one extra row for each generation to come.
+At an edge it has a ghost row instead. A run that goes all round a torus needs neither: generation g
+takes rows [g, height + g), and the two rows that it needs after those are its own first two.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._engines.dense.strips.ghosts import set_ghosts
+from fastlife._engines.dense.strips.strips import (
+    STRIP_SIZE,
+    Edges,
+    Strip,
+    copy_words,
+    load_row,
+    mark_own_cells,
+    store_row,
+)
+from fastlife._jit import inline, plain_loops
+from fastlife._kernels.calls import call, parallel
+from fastlife._kernels.edges import HEIGHT, ROW_MODE, TWISTED, WRAP, fold
+from fastlife._kernels.pointers import Pointer, fence, offset, pointer, prefetch, read_record
+from fastlife._kernels.populations import count_cells
+from fastlife._kernels.vectors import LINE_WORDS
+
+Words = NDArray[np.uint64]
+Integers = NDArray[np.int64]
+
+RUN_SIZE = STRIP_SIZE + 3
+
+# A load waits for an earlier store whose address is the same within 4 KiB, so the second buffer
+# starts a little more than a whole number of pages after the first.
+_PAGE_WORDS, _SKEW_WORDS = 512, 32
+
+
+def scratch_words(buffer_rows: int, depth: int, strip: Strip) -> int:
+    """The scratch that a run needs: a mask row, two buffers, and two first rows for each generation."""
+    return strip.layer_words + 2 * ((buffer_rows + depth) * strip.row_words + _PAGE_WORDS + _SKEW_WORDS)
+
+
+class _Run(NamedTuple):
+    """Rows [top, bottom) of a strip, and the memory that they pass through."""
+
+    source: Pointer
+    target: Pointer
+    depth: int
+    top: int
+    bottom: int
+    lowest: int  # the rows that exist are [lowest, highest), which on a torus go beyond the board
+    highest: int
+    goes_round: bool
+    mask: Pointer  # a scratch row of the strip's own cells
+    first_rows: Pointer  # two for each generation, if the run goes round
+
+
+@parallel
+@plain_loops
+def run_pass(
+    worker: int,
+    workers: int,
+    source: Words,
+    target: Words,
+    edges: Integers,
+    runs: Integers,
+    depth: int,
+    scratch: Words,
+    counts: Integers,
+) -> None:
+    """Write to `target` what parts of `source` become after `depth` generations.
+
+    `runs[worker]` lists that worker's parts, each as a Strip, its top row, its bottom row + 1, and
+    how many rows a buffer holds. If `counts` has columns, each worker adds to its row the
+    population of its parts after each generation.
+    """
+    wraps = edges[ROW_MODE] == WRAP and not edges[TWISTED]
+    mask = pointer(scratch[worker])
+    for index in range(runs.shape[1]):
+        fields = pointer(runs[worker, index])
+        strip = read_record(Strip, fields)
+        top, bottom, buffer_rows = fields[STRIP_SIZE], fields[STRIP_SIZE + 1], fields[STRIP_SIZE + 2]
+        goes_round = wraps and bottom - top == edges[HEIGHT]
+        if goes_round:
+            top, bottom = depth, depth + edges[HEIGHT]
+        lowest, highest = (top - depth, bottom + depth) if wraps else (0, edges[HEIGHT])
+        even = offset(mask, strip.layer_words)
+        odd = offset(even, (buffer_rows * strip.row_words | _PAGE_WORDS - 1) + 1 + _SKEW_WORDS)
+        first_rows = offset(odd, buffer_rows * strip.row_words)
+        run = _Run(
+            pointer(source),
+            pointer(target),
+            depth,
+            top,
+            bottom,
+            lowest,
+            highest,
+            goes_round,
+            mask,
+            first_rows,
+        )
+        if top < bottom:
+            _run_strip(run, even, odd, buffer_rows, strip, pointer(edges), counts[worker])
+    fence()
+
+
+@inline
+def _run_strip(
+    run: _Run, even: Pointer, odd: Pointer, buffer_rows: int, strip: Strip, edges: Edges, counts: Integers
+) -> None:
+    """Load, step and store each block in turn."""
+    depth, height, stride = run.depth, edges[HEIGHT], strip.row_words
+    mark_own_cells(run.mask, strip, edges)
+    _rearrange(strip.weave, run.mask, 1, strip)
+    first_block = max(run.top - depth, run.lowest)
+    loaded_stop = min(run.bottom + depth, height + 2 if run.goes_round else run.highest)
+    origin = first_block - depth - 1  # the row at the top of the buffers
+
+    for block in range(first_block, run.bottom + depth, strip.block_rows):
+        if block + strip.block_rows >= origin + buffer_rows:
+            moved = block - depth - 1 - origin
+            copy_words(offset(even, moved * stride), even, (depth + 1) * stride)
+            if depth > 1:  # or else no generation is stepped from the odd buffer
+                copy_words(offset(odd, moved * stride), odd, (depth + 1) * stride)
+            origin += moved
+        old, new = offset(even, -origin * stride), offset(odd, -origin * stride)
+
+        stop = min(block + strip.block_rows, loaded_stop)
+        for row in range(block, stop):
+            load_row(run.source, fold(row, height, WRAP), offset(old, row * stride), strip, edges)
+        _rearrange(strip.weave, offset(old, block * stride), (stop - block) * strip.layers, strip)
+
+        last, start, stop = _step_block(run, block, old, new, strip, edges, counts)
+
+        _rearrange(strip.unweave, offset(last, start * stride), (stop - start) * strip.layers, strip)
+        for row in range(start, stop):
+            store_row(offset(last, row * stride), run.target, fold(row, height, WRAP), strip, edges)
+
+
+@inline
+def _step_block(
+    run: _Run, block: int, old: Pointer, new: Pointer, strip: Strip, edges: Edges, counts: Integers
+) -> tuple[Pointer, int, int]:
+    """Take a block through all generations. Return the buffer that it ends in, and its rows there."""
+    depth, height, next_block = run.depth, edges[HEIGHT], block + strip.block_rows
+    start = stop = block
+    for generation in range(1, depth + 1):
+        start = max(block - generation, run.top - depth + generation, run.lowest)
+        stop = min(next_block - generation, run.bottom + depth - generation, run.highest)
+        own_start, own_stop = max(start, run.top), min(stop, run.bottom)
+        if run.goes_round:
+            stop = min(stop, height + generation)
+            own_start, own_stop = start, stop
+        if start < stop:
+            _step_rows(old, new, start, stop, strip, edges, run.source, next_block)
+        old, new = new, old
+        if run.goes_round and generation < depth:
+            kept = offset(run.first_rows, 2 * generation * strip.row_words)
+            _repeat_first_rows(old, generation, block - generation, kept, strip, height)
+        if len(counts):
+            own = offset(old, own_start * strip.row_words)
+            counts[generation - 1] += count_cells(own, own_stop - own_start, run.mask, strip)
+        if strip.woven:
+            # A few rows a generation, so that memory works while the core does.
+            for row in range(block + generation - 1, next_block, depth):
+                _prefetch_row(run.source, row + strip.block_rows, strip)
+                if not strip.streams:
+                    _prefetch_row(run.target, row - depth, strip)
+    return old, start, stop
+
+
+@inline
+def _step_rows(
+    old: Pointer, new: Pointer, start: int, stop: int, strip: Strip, edges: Edges, board: Pointer, ahead: int
+) -> None:
+    """Step rows [start, stop) once. A plain stencil fetches the board from row `ahead` meanwhile."""
+    above, first = offset(old, (start - 1) * strip.row_words), offset(new, start * strip.row_words)
+    if edges[TWISTED]:
+        call(strip.twisted_ghosts, above, start - 1, stop + 1, strip, edges, board)
+    else:
+        set_ghosts(above, start - 1, stop + 1, strip, edges)
+    fetched = offset(board, ahead * strip.board_row_words + strip.first), strip.board_row_words
+    call(strip.stencil, above, first, strip.row_words, strip.layer_words, stop - start, strip.lines, *fetched)
+
+
+@inline
+def _repeat_first_rows(
+    rows: Pointer, first: int, block: int, kept: Pointer, strip: Strip, height: int
+) -> None:
+    """As `block` reaches them, keep the two rows from `first` on, and repeat them after the last row."""
+    for index in range(2):
+        row, copy = first + index, offset(kept, min(index, height - 1) * strip.row_words)
+        if index < height and 0 <= row - block < strip.block_rows:
+            copy_words(offset(rows, row * strip.row_words), copy, strip.row_words - LINE_WORDS)
+        if 0 <= row + height - block < strip.block_rows:
+            copy_words(copy, offset(rows, (row + height) * strip.row_words), strip.row_words - LINE_WORDS)
+
+
+@inline
+def _rearrange(weaver: int, first: Pointer, layer_rows: int, strip: Strip) -> None:
+    if strip.woven:
+        call(weaver, first, strip.layer_words, layer_rows)
+
+
+@inline
+def _prefetch_row(board: Pointer, row: int, strip: Strip) -> None:
+    """The row may be off the board, since a prefetch cannot fault."""
+    for layer in range(strip.layers):
+        words = offset(board, layer * strip.board_layer_words + row * strip.board_row_words)
+        for word in range(strip.first - 1, strip.stop + LINE_WORDS, LINE_WORDS):
+            prefetch(words, word)

@@ -1,0 +1,1 @@
+"""One large board as a stack of overlapping bands, for noise and for measures that compare cells."""

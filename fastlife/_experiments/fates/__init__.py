@@ -1,0 +1,1 @@
+"""What becomes of a board: when it starts to repeat, and with what period."""

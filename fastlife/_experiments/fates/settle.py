@@ -1,0 +1,174 @@
+"""What becomes of a board."""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastlife._arrays.ensemble import Ensemble
+from fastlife._base import memory
+from fastlife._base.arguments import as_count
+from fastlife._experiments.fates.findings import (
+    ACROSS,
+    DOWN,
+    FINAL,
+    LIFESPAN,
+    PERIOD,
+    POPULATION,
+    TRANSIENT,
+    unsettled,
+)
+from fastlife._experiments.fates.grid_cycles import find_cycle
+from fastlife._experiments.fates.soup_fates import find_cycle_near, guess_lifespans
+from fastlife._experiments.fates.stack_cycles import find_cycles
+from fastlife._experiments.inputs import Rules, as_input
+from fastlife._grid.grid import Grid
+from fastlife._grid.pickles import PublicName
+from fastlife._rules import BoundaryArgument
+from fastlife._run.meter import metered
+from fastlife._run.run import Run
+
+# Cells that are settled together. The longer the list, the fuller the frames of its last few boards; the
+# search keeps about eight copies, at a byte a cell.
+POOL_CELLS = 1 << 23
+
+
+@dataclass(frozen=True)
+class Fate:
+    """What `settle` found: Python scalars for one board, and arrays of the leading shape for a stack.
+
+    Generations count from the board as it was given.
+
+    Attributes
+    ----------
+    settled : bool
+        Whether ``transient + period <= max_generations``.
+    transient : int
+        The first generation that lies on the cycle, or -1 if not settled.
+    period : int
+        The least period, or -1 if not settled. An empty board and a still life have period 1.
+    displacement : (int, int)
+        The rows and columns that a spaceship on the plane moves in a period, and otherwise (0, 0).
+        For a stack, an array of shape (..., 2).
+    lifespan : int
+        The first generation that holds only still lifes, oscillators and escaping ships, or -1 if
+        none was found by `max_generations`. It equals `transient` if the board settled.
+    population : int
+        At generation `lifespan` or, if there is none, at `max_generations`.
+
+    Examples
+    --------
+    >>> settle([[0, 1, 0], [0, 0, 1], [1, 1, 1]], 10, boundary="expand")
+    Fate(settled=True, transient=0, period=4, displacement=(1, 1), lifespan=0, population=5)
+    """
+
+    settled: bool | NDArray[np.bool_]
+    transient: int | NDArray[np.int64]
+    period: int | NDArray[np.int64]
+    displacement: tuple[int, int] | NDArray[np.int64]
+    lifespan: int | NDArray[np.int64]
+    population: int | NDArray[np.int64]
+
+    def to_records(self) -> NDArray[np.void]:
+        """A structured array with a row for each board, which ``pandas.DataFrame`` reads directly.
+
+        The displacement is in two columns, `down` and `across`.
+
+        Examples
+        --------
+        >>> settle([np.eye(3), np.ones((3, 3))], 100).to_records()[["transient", "period"]].tolist()
+        [(2, 1), (2, 1)]
+        """
+        down, across = np.reshape(self.displacement, (-1, 2)).T
+        columns = {name: np.ravel(value) for name, value in vars(self).items() if name != "displacement"}
+        columns.update(down=down, across=across)
+        return np.asarray(
+            np.rec.fromarrays(columns.values(), [(name, each.dtype) for name, each in columns.items()])
+        )
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Fate):
+            return NotImplemented
+        return all(np.array_equal(value, getattr(other, name)) for name, value in vars(self).items())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.call, (PublicName("Fate"), *vars(self).values())
+
+
+def settle(
+    board: ArrayLike | Grid,
+    max_generations: int,
+    *,
+    rule: Rules = None,
+    boundary: BoundaryArgument = None,
+    backend: str = "auto",
+    threads: int | None = None,
+    progress: bool = False,
+) -> Fate:
+    """Find exactly when each board starts to repeat, and with what period.
+
+    Memory does not grow with the run, and a board costs no more time once it has settled. To be sure
+    that a board does not settle in time, it may be run for twice `max_generations`.
+
+    Parameters
+    ----------
+    board : array_like or Grid
+        A board, a stack (..., H, W) or a grid. It is left unchanged.
+    max_generations : int
+    rule, boundary, backend, threads, progress
+        As in `step`. The boundary may also be "expand".
+
+    Returns
+    -------
+    Fate
+
+    Examples
+    --------
+    >>> settle([np.eye(3), np.ones((3, 3))], 100).transient
+    array([2, 2])
+    >>> r_pentomino = [[0, 1, 1], [1, 1, 0], [0, 1, 0]]
+    >>> fate = settle(r_pentomino, 2000, boundary="expand")
+    >>> fate.settled, fate.lifespan, fate.population
+    (False, 1103, 116)
+    """
+    limit = as_count(max_generations, "max_generations")
+    given = as_input(board, rule, boundary, backend, threads)
+    with metered(2 * limit * (1 if isinstance(given, Run) else given.count), progress) as given.meter:
+        return fate_of(given, limit)
+
+
+def fate_of(given: Run | Ensemble, limit: int) -> Fate:
+    if isinstance(given, Run):
+        findings = find_cycle(given, limit)
+    else:
+        findings = find_all(given, limit).reshape(*given.leading, FINAL + 1)
+    fields = [findings[..., field].copy() for field in (TRANSIENT, PERIOD, LIFESPAN, POPULATION)]
+    shift = findings[..., [DOWN, ACROSS]]
+    if findings.ndim == 1:
+        transient, period, lifespan, population = map(int, fields)
+        return Fate(period > 0, transient, period, tuple(shift.tolist()), lifespan, population)
+    return Fate(fields[1] > 0, fields[0], fields[1], shift, fields[2], fields[3])
+
+
+def find_all(ensemble: Ensemble, limit: int) -> NDArray[np.int64]:
+    """The findings for each board."""
+    memory.require(128 * ensemble.count, f"the fates of {ensemble.count:,} boards")
+    findings = unsettled(ensemble.count)
+    pool = pool_size(ensemble.shape)
+    for indices, engine in ensemble.parts():
+        if engine is None:
+            for index, guess in zip(indices, guess_lifespans(ensemble, indices).tolist(), strict=True):
+                findings[index] = find_cycle_near(ensemble.run(index), limit, guess)
+            continue
+        for some in np.array_split(indices, -(-len(indices) // pool)):
+            findings[some] = find_cycles(engine, ensemble.cells(some), ensemble.codes[some], limit)
+    return findings
+
+
+def pool_size(shape: tuple[int, int]) -> int:
+    """How many boards to settle together. A tiny board's records outweigh its cells."""
+    return max(1, POOL_CELLS // max(shape[0] * shape[1], 64))

@@ -1,0 +1,75 @@
+"""A pattern's fate in the words that Life's literature uses."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from fastlife._cells import Snapshot
+from fastlife._engines import Options
+from fastlife._experiments.fates.settle import fate_of
+from fastlife._experiments.inputs import input_from
+from fastlife._rules.model.noise import effective
+
+# The search for a fate goes further only while it stays within about a second: so many cell updates
+# on a board, and live cells times generations on the plane.
+SEARCHES = (4, 16, 64, 256, 1024, 4096, 16384)
+_BOARD_WORK, _PLANE_WORK = 1 << 32, 1 << 25
+
+
+def fate_record(source: Snapshot, options: Options, generations: int) -> dict[str, Any]:
+    """What becomes of `source` within `generations`. Counts are from its own generation."""
+    fate = vars(fate_of(input_from(source, options), generations))
+    record: dict[str, Any] = dict.fromkeys(("kind", "transient", "period", "displacement", "velocity"))
+    lifespan = fate["lifespan"] if fate["lifespan"] >= 0 else None
+    record.update(lifespan=lifespan, population=fate["population"], searched=generations)
+    if fate["settled"]:
+        period, (down, across) = fate["period"], fate["displacement"]
+        record.update(transient=fate["transient"], period=period, displacement=[down, across])
+        if down or across:
+            record.update(kind="spaceship", velocity=velocity(down, across, period))
+        else:
+            record.update(
+                kind="oscillator" if period > 1 else "still life" if fate["population"] else "empty"
+            )
+    return record
+
+
+def quick_fate_record(source: Snapshot, options: Options, population: int) -> dict[str, Any] | None:
+    """Like `fate_record`, as far as a moment allows. None if even the shortest search would take longer."""
+    shape, record = source.cells.shape, None
+    for generations in () if effective(source.noise) else SEARCHES:
+        size, budget = (math.prod(shape), _BOARD_WORK) if shape else (population, _PLANE_WORK)
+        if size * generations * source.rule.radius**2 > budget:
+            break
+        record = fate_record(source, options, generations)
+        if record["kind"] or record["lifespan"] is not None:
+            break
+        population = record["population"]
+    return record
+
+
+def velocity(down: int, across: int, period: int) -> str:
+    """Such as "c/4 diagonal", "2c/5 orthogonal" or "(2,1)c/6 oblique", in lowest terms."""
+    common = math.gcd(down, across, period)
+    minor, major = sorted((abs(down) // common, abs(across) // common))
+    speed = "c" if period == common else f"c/{period // common}"
+    if 0 < minor < major:
+        return f"({major},{minor}){speed} oblique"
+    return f"{major if major > 1 else ''}{speed} {'diagonal' if minor else 'orthogonal'}"
+
+
+def describe_fate(record: Mapping[str, Any]) -> str:
+    kind, lifespan = record["kind"] or "stable but for escaping spaceships", record["lifespan"]
+    if lifespan is None:
+        return f"no repeat within {_generations(record['searched'])}"
+    if kind in ("oscillator", "spaceship"):
+        kind += f", period {record['period']}"
+    if record["velocity"]:
+        kind += f", {record['velocity']}"
+    return f"{kind}, after {_generations(lifespan)}" if lifespan else str(kind)
+
+
+def _generations(count: int) -> str:
+    return f"{count} generation{'s' * (count != 1)}"

@@ -1,0 +1,1 @@
+"""Formats that hold a whole board: arrays, images, tables and checkpoints."""

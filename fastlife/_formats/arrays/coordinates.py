@@ -1,0 +1,61 @@
+"""Tables that list the live cells, under a header such as `x,y` or `row,col`."""
+
+from __future__ import annotations
+
+import re
+from decimal import Decimal
+
+from fastlife._base.arguments import quote
+from fastlife._cells import Tiles
+from fastlife._formats.arrays import tables
+from fastlife._formats.common.builder import BATCH_WORDS, TileBuilder
+from fastlife._formats.common.contents import NO_CELLS_WARNING, Contents, malformed
+from fastlife._formats.common.text import Text
+
+_ACROSS, _DOWN = "x|col(?:umn)?", "y|row"
+# np.savetxt makes a comment of the header, and pandas starts it with the empty name of its index.
+HEADER = re.compile(
+    r"(?:# )?(?P<index>[,;])?[\"'(]?"
+    rf"(?:(?P<across_first>{_ACROSS})\W+(?:{_DOWN})|(?:{_DOWN})\W+(?:{_ACROSS}))"
+    r"(?:[\"'),; ]*$|[\"']?[,;\t] ?[\"']?(?P<other>\w+)(?:[\"',;\t]|$))",
+    re.IGNORECASE,
+)
+_INTEGER = re.compile(r"[+-]?[0-9]{1,40}(?:\.[0-9]{0,40})?(?:e[+-]?[0-9]{1,2})?", re.IGNORECASE)
+_FIELD = re.compile(r"[^\s,;|\"'()]+")
+
+
+def read(text: Text, contents: Contents) -> None:
+    lines = text.lines()
+    number, header = next((number, found) for number, line in lines if (found := HEADER.match(line.strip())))
+    if header["other"]:  # It may say which of the cells are alive.
+        cause = (
+            f"these seem to be coordinates, with a column {quote(header['other'])} that has no meaning here"
+        )
+        raise malformed(number, f"{cause}; keep only the two coordinates of each live cell")
+    builder = TileBuilder()
+    rows: list[int] = []
+    columns: list[int] = []
+    firsts, seconds = (columns, rows) if header["across_first"] else (rows, columns)
+    for number, line in lines:
+        fields = _FIELD.findall(line)
+        if not fields or tables.COMMENT.match(line):
+            continue
+        pair = [_integer(field) for field in fields[bool(header["index"]) :]]
+        if len(pair) != 2 or pair[0] is None or pair[1] is None:
+            raise malformed(number, f"{quote(line)} is not a pair of whole numbers, as the header promises")
+        firsts.append(pair[0])
+        seconds.append(pair[1])
+        if len(rows) == BATCH_WORDS:
+            builder.add(Tiles.from_coordinates(rows, columns))
+            del rows[:], columns[:]
+    builder.add(Tiles.from_coordinates(rows, columns))
+    contents.cells, contents.positioned = builder.finish(), True
+    if contents.cells.bbox() is None:
+        contents.warnings.append(NO_CELLS_WARNING)
+
+
+def _integer(field: str) -> int | None:
+    """A Decimal keeps every digit of a far coordinate, where a float would round it."""
+    if _INTEGER.fullmatch(field) and (value := Decimal(field)) == int(value):
+        return int(value)
+    return None

@@ -1,0 +1,118 @@
+"""Black-and-white PNG and PBM images, one pixel to a cell, in which dark is alive."""
+
+from __future__ import annotations
+
+import io
+import struct
+import zlib
+from typing import TYPE_CHECKING, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._base import memory
+from fastlife._base.arguments import printable
+from fastlife._base.errors import FastlifeError, PatternError
+from fastlife._cells import Bitmap, bands
+from fastlife._formats.common.contents import Contents
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+# Deflate shrinks data at most 1,032 times, and a pixel takes at least one bit.
+MAX_PIXELS_PER_BYTE = 8 * 1032
+# With more than two shades, each must be this close to black or to white, out of 255.
+TOLERANCE = 48
+# Under nearly every rule, a board with a larger share of live cells than this dies at once.
+CROWDED = 0.9
+# Stripes at least two pixels thick that add up to more than this are no accident. A block has 4.
+MAGNIFIED = 16
+
+
+def read(file: BinaryIO, contents: Contents) -> None:
+    # The plugins are used directly: Image.open refuses large boards, and they are checked here instead.
+    from PIL.PngImagePlugin import PngImageFile
+    from PIL.PpmImagePlugin import PpmImageFile
+
+    is_png = file.read(1) == b"\x89"
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    try:
+        image = PngImageFile(file) if is_png else PpmImageFile(file)
+        if image.width * image.height > size * (MAX_PIXELS_PER_BYTE if is_png else 8):
+            raise EOFError("it is too short for the size in its header")
+        if getattr(image, "n_frames", 1) > 1:
+            raise PatternError("the image is an animation; save one frame of it")
+        memory.require(image.width * image.height * (1 if image.mode in ("1", "L", "P") else 4), "the image")
+        if is_png:
+            image.verify()  # Loading skips the checksums of the pixels.
+            file.seek(0)
+            image = PngImageFile(file)
+        image.load()
+        contents.cells = bitmap = _threshold(image, (contents.states - 1).bit_length())
+    except (OSError, SyntaxError, EOFError, ValueError, IndexError, struct.error, zlib.error) as error:
+        if isinstance(error, FastlifeError):
+            raise
+        raise PatternError(f"the image is damaged: {printable(str(error))}") from None
+    if bitmap.population() > CROWDED * image.width * image.height and not contents.request.invert:
+        contents.warnings.append(
+            "nearly every cell came out alive, being dark; if light means alive, pass invert=True or --invert"
+        )
+    if scale := _magnification(bitmap):
+        contents.warnings.append(
+            f"the picture seems to be magnified about {scale} times, but each pixel was read as one cell; "
+            "shrink it first, or keep patterns as .rle"
+        )
+
+
+def _magnification(bitmap: Bitmap) -> int | None:
+    """The thickness of the thinnest stripe of equal rows or equal columns, if that looks like a cell's."""
+    words, width = bitmap.words[0], bitmap.shape[1]
+    new_rows = (words[1:] != words[:-1]).any(axis=1)
+    stripes = _stripes(new_rows, words.any(axis=1))
+    if stripes.min(initial=2) < 2:
+        return None
+    new_columns, used_columns = np.zeros(width - 1, bool), np.zeros(width, bool)
+    for band in bands(bitmap.shape, nbytes=1 << 18):
+        cells = bitmap.read(band).to_states()
+        new_columns |= (cells[:, 1:] != cells[:, :-1]).any(axis=0)
+        used_columns |= cells.any(axis=0)
+    stripes = np.concatenate([stripes, _stripes(new_columns, used_columns)])
+    scale = int(stripes.min()) if len(stripes) else 0
+    return scale if scale > 1 and scale * len(stripes) > MAGNIFIED else None
+
+
+def _stripes(changes: NDArray[np.bool_], used: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """How thick each stripe with live cells is. Empty ones may be thin lines drawn between the cells."""
+    edges = np.flatnonzero(np.concatenate([[True], changes, [True]]))
+    return np.diff(edges)[used[edges[:-1]]]
+
+
+def _threshold(image: Image, layers: int) -> Bitmap:
+    bitmap = Bitmap.empty((image.height, image.width), layers)
+    seen = np.zeros(256, bool)
+    for band in bands(bitmap.shape, nbytes=1 << 18):
+        shades = _shades(image.crop((0, band.top, image.width, band.bottom)))
+        seen[shades] = True
+        bitmap.write(band.top, 0, Bitmap.from_states(shades < 128))
+    used = np.flatnonzero(seen)
+    has_both = used[0] < 128 <= used[-1]
+    is_crisp = not seen[TOLERANCE + 1 : 255 - TOLERANCE].any()
+    if not ((has_both and (is_crisp or len(used) == 2)) or (len(used) == 1 and is_crisp)):
+        raise PatternError(
+            f"the image is not black and white: it has {len(used)} shade(s), from {used[0]} to {used[-1]} "
+            "out of 255; threshold it first"
+        )
+    return bitmap
+
+
+def _shades(image: Image) -> NDArray[np.uint8]:
+    """From 0 for black to 255 for white, as the image would look on white paper."""
+    if image.mode.startswith("I"):
+        deep = np.asarray(image)
+        return np.where(deep == image.info.get("transparency", -1), 255, deep >> 8).astype(np.uint8)
+    if not image.has_transparency_data:
+        return np.asarray(image.convert("L"))
+    shade, opacity = np.moveaxis(np.asarray(image.convert("RGBA").convert("LA"), np.uint16), -1, 0)
+    on_white: NDArray[np.uint8] = (255 - (255 - shade) * opacity // 255).astype(np.uint8)
+    return on_white

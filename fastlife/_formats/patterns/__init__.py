@@ -1,0 +1,1 @@
+"""The pattern formats of Life programs."""

@@ -1,0 +1,191 @@
+"""Golly's macrocell format: a quadtree with one node on each line, in which equal squares are one node.
+
+Nodes are numbered from 1, and 0 is empty space. The last is the root. If its level is k, its top-left cell
+is in row 1 - 2^(k-1) and column -2^(k-1).
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlife._base import memory
+from fastlife._base.arguments import quote
+from fastlife._base.errors import LimitError, PatternError
+from fastlife._cells import Snapshot, Tree, nodes
+from fastlife._cells.nodes import LEAF, LEAF_LEVEL, TILE_LEVEL
+from fastlife._formats.common.contents import (
+    NO_CELLS_WARNING,
+    Contents,
+    at_line,
+    malformed,
+    read_generation,
+    write_generation,
+)
+from fastlife._formats.common.notes import add_note
+from fastlife._formats.common.placement import stored_cells
+from fastlife._formats.common.text import Text
+from fastlife._formats.patterns import rle
+from fastlife._version import __version__
+
+# The smallest node of a two-state file is 8 x 8, and a root of the highest level covers the whole plane.
+PICTURE_LEVEL, MAX_LEVEL = 3, 64
+
+_PICTURE = re.compile(r"(?:[.*]{0,8}\$){0,7}[.*]{0,8}\$?")
+_BRANCH = re.compile(r"[0-9]{1,18}(?:[ \t]+[0-9]{1,18}){4}")
+_BINARY = str.maketrans(".*", "01")
+_ROW_TEXTS = [f"{row:08b}"[::-1].rstrip("0").translate(str.maketrans("01", ".*")) for row in range(256)]
+_NOTE_KEYS = {"#N ": "name", "#O ": "author"}
+_LINES_AT_ONCE = 1 << 16
+
+
+class _Nodes:
+    """Each node of the file has a level and a value, which is 0 if the node is empty.
+
+    Up to the level of a leaf, the value has bit 256 * layer + 16 * row + column set for each cell.
+    Above it, the value is the node's place in its level of the Tree.
+    """
+
+    def __init__(self) -> None:
+        self.levels, self.values = [0], [0]
+        self.orphans: set[int] = set()  # nodes that no later node refers to
+        self._leaves = {0: 0}  # the place of each value
+        self._branches = [[[0, 0, 0, 0]] for _ in range(TILE_LEVEL, MAX_LEVEL + 1)]
+
+    def add_picture(self, line: str) -> None:
+        rows = line.translate(_BINARY).split("$")
+        self._add(PICTURE_LEVEL, sum(int(row[::-1], 2) << LEAF * at for at, row in enumerate(rows) if row))
+
+    def add_branch(self, level: int, children: list[int], states: int) -> None:
+        if level > MAX_LEVEL:
+            raise LimitError(f"a node has side 2^{level}, and the limit is 2^{MAX_LEVEL}")
+        if level == 1:
+            if max(children) >= states:
+                raise PatternError(f"a cell is in state {max(children)}, but the rule has {states} states")
+            parts = [sum((state >> layer & 1) << LEAF**2 * layer for layer in range(8)) for state in children]
+        elif level == 0 or max(children) >= len(self.levels):
+            raise PatternError("a node refers to one that is not defined before it")
+        else:
+            parts = [self.values[child] for child in children if not child or self.levels[child] == level - 1]
+            if len(parts) < 4:
+                raise PatternError(f"a node of level {level} has a child that is not of level {level - 1}")
+            self.orphans.difference_update(children)
+        self._add(level, self._joined(level, parts))
+
+    def tree(self) -> Tree:
+        level, root = self.levels[-1], self.values[-1]
+        half = 1 << max(level - 1, 0)
+        if level < TILE_LEVEL:
+            level, root = TILE_LEVEL, self._joined(TILE_LEVEL, [root, 0, 0, 0])
+        layers = max(1, -(-max(self._leaves).bit_length() // LEAF**2))
+        data = b"".join(value.to_bytes(2 * LEAF * layers, "little") for value in self._leaves)
+        leaves = np.frombuffer(data, np.uint16).reshape(-1, layers, LEAF)
+        branches = [np.array(rows, np.int32) for rows in self._branches[: level - LEAF_LEVEL]]
+        return Tree(leaves, branches, root, (0, 0)).moved(1 - half, -half)
+
+    def _joined(self, level: int, parts: list[int]) -> int:
+        if level <= LEAF_LEVEL:
+            half = 1 << level - 1
+            return parts[0] | parts[1] << half | (parts[2] | parts[3] << half) << LEAF * half
+        if not any(parts):
+            return 0
+        if level == TILE_LEVEL:
+            parts = [self._leaves.setdefault(part, len(self._leaves)) for part in parts]
+        rows = self._branches[level - TILE_LEVEL]
+        rows.append(parts)
+        return len(rows) - 1
+
+    def _add(self, level: int, value: int) -> None:
+        self.orphans.add(len(self.levels))
+        self.levels.append(level)
+        self.values.append(value)
+        if len(self.levels) % _LINES_AT_ONCE == 0:
+            memory.require(len(self.levels) << 8, "the rest of the quadtree")
+
+
+def read(text: Text, contents: Contents) -> None:
+    found = _Nodes()
+    for number, line in text.lines():
+        line = line.lstrip()
+        if line.startswith("#R"):
+            contents.read_rule(line[2:], number)
+        elif line and not line.startswith("[M2]"):
+            try:
+                _read_line(line, found, contents)
+            except (LimitError, PatternError):
+                with at_line(number):  # Entering it for every line would take a third of the time.
+                    raise
+    if found.orphans - {len(found.levels) - 1}:
+        raise malformed(number, "the file was cut short: its last node is not the root of all the others")
+    if len(found.levels) == 1:
+        contents.warnings.append(NO_CELLS_WARNING)
+    rle.apply_record(contents)
+    contents.cells, contents.positioned = found.tree(), True
+
+
+def _read_line(line: str, found: _Nodes, contents: Contents) -> None:
+    if _BRANCH.fullmatch(line):
+        level, *children = map(int, line.split())
+        found.add_branch(level, children, contents.states)
+    elif _PICTURE.fullmatch(line):
+        found.add_picture(line)
+    elif line.startswith("#G"):
+        contents.generation = read_generation(line[2:].strip())
+    elif line.startswith("#FRAME"):
+        raise PatternError("timelines, which hold many frames, are not supported")
+    elif line.startswith("#"):
+        add_note(contents.metadata, _NOTE_KEYS.get(line[:3], "comments"), re.sub("^#(O |[CDN]? ?)", "", line))
+    else:
+        raise PatternError(f"{quote(line)} is neither an 8 x 8 leaf nor a node 'level nw ne sw se'")
+
+
+def write(snapshot: Snapshot, file: BinaryIO) -> None:
+    rule, comments = rle.rule_and_comments(snapshot)
+    stored, origin = stored_cells(snapshot, snapshot.generation)
+    lines = [f"[M2] (fastlife {__version__})", f"#R {rule}"]
+    if snapshot.generation:
+        lines.append(f"#G {write_generation(snapshot.generation)}")
+    file.write("\n".join([*lines, *comments, ""]).encode())
+    for piece in _node_lines(_as_golly_frames_it(stored.tree().moved(*origin)), snapshot.rule.states):
+        file.write(piece.encode())
+
+
+def _as_golly_frames_it(tree: Tree) -> Tree:
+    top, left, bottom, right = tree.extent()
+    level = max(TILE_LEVEL, (max(1 - top, -left, bottom - 1, right) - 1).bit_length() + 1)
+    half = 1 << level - 1
+    return tree.framed((1 - half, -half), level)
+
+
+def _node_lines(tree: Tree, states: int) -> Iterator[str]:
+    """The lines for all the nodes, from the smallest up."""
+    if not tree.root:
+        yield "$\n4 1 1 1 1\n" if states == 2 else "1 0 0 0 0\n2 1 1 1 1\n3 2 2 2 2\n"
+        return
+    lowest = PICTURE_LEVEL if states == 2 else 1
+    memory.require(4 * LEAF * tree.leaves.size, "writing the quadtree")
+    squares, branches = nodes.states_of(tree.leaves), list(tree.branches)
+    for level in range(LEAF_LEVEL, lowest, -1):
+        half = 1 << level - 1
+        quarters = squares.reshape(-1, 2, half, 2, half).swapaxes(2, 3).reshape(-1, half, half)
+        squares, children = nodes.distinct(quarters)
+        branches.insert(0, children.reshape(-1, 4))
+    if states == 2:
+        pictures = np.packbits(squares[1:], axis=2, bitorder="little")[..., 0].tolist()
+        yield "".join("$".join(_ROW_TEXTS[row] for row in rows).rstrip("$") + "$\n" for rows in pictures)
+    else:
+        yield from _branch_lines(1, squares[1:].reshape(-1, 4))
+    before, count = 0, len(squares) - 1  # lines before the level below, and in it
+    for level, children in enumerate(branches, lowest + 1):
+        yield from _branch_lines(level, np.where(children[1:], children[1:] + np.int64(before), 0))
+        before, count = before + count, len(children) - 1
+
+
+def _branch_lines(level: int, children: NDArray[np.integer]) -> Iterator[str]:
+    for start in range(0, len(children), _LINES_AT_ONCE):
+        rows = children[start : start + _LINES_AT_ONCE].tolist()
+        yield "".join(f"{level} {nw} {ne} {sw} {se}\n" for nw, ne, sw, se in rows)

@@ -1,0 +1,1 @@
+"""The Grid: a run with the methods that users call."""

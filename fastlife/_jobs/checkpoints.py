@@ -1,0 +1,127 @@
+"""A saved grid that knows which job it belongs to."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import hashlib
+import os
+import secrets
+import tempfile
+from typing import NamedTuple
+
+from fastlife import _formats
+from fastlife._base.arguments import as_seed
+from fastlife._base.errors import PatternError, UsageError
+from fastlife._cells import Snapshot
+from fastlife._formats.common.builder import MAX_TILES
+from fastlife._rules.notations import maps
+
+# The key in a checkpoint's metadata for the digest of where its job started.
+JOB = "checkpoint_job"
+
+
+def seed_for_soup(path: str | None) -> int:
+    """The seed that an unseeded soup drew the first time, or a new one if it has no checkpoint."""
+    seed = _load(path).metadata.get("seed") if path and os.path.exists(path) else None
+    return as_seed(seed if type(seed) is int else None)
+
+
+def seed_for_noise(path: str | None) -> int:
+    """The same for noise."""
+    noise = _load(path).noise if path and os.path.exists(path) else None
+    return as_seed(noise.seed if noise else None)
+
+
+class Checkpoint(NamedTuple):
+    path: str
+    digest: str  # of where its job started
+    exists: bool
+
+    @classmethod
+    def of_job(cls, source: Snapshot, path: str, is_source: bool) -> Checkpoint:
+        """Refuses any other file at `path`. If it `is_source`, the job goes on from its own checkpoint."""
+        if not path.lower().endswith(".npz"):
+            raise UsageError(f"a checkpoint's name must end in .npz, and {path} does not")
+        _formats.check_path(path)
+        if not os.path.exists(path):
+            return cls(path, _digest(source), False)
+        saved = _load(path)
+        ours, theirs = (_terms(each) | {"noise": each.noise} for each in (source, saved))
+        for name in ours:
+            if ours[name] != theirs[name]:
+                raise _refusal(
+                    path, f"it is from a different job, whose {name} is {theirs[name]} and not {ours[name]}"
+                )
+        if is_source:
+            return cls(path, str(saved.metadata.get(JOB) or _digest(source)), True)
+        digest, job = _digest(source), saved.metadata.get(JOB)
+        if job != digest and job != _digest(_as_first_released(source)):
+            cause = "it is from a different job, which started from other cells or had no --checkpoint"
+            raise _refusal(path, cause)
+        return cls(path, digest, True)
+
+    def resume(self, source: Snapshot, last: int) -> Snapshot:
+        """Where the job stands, on its way from `source` to generation `last`."""
+        if not self.exists:
+            return source
+        saved = _formats.load(self.path)
+        if saved.generation > last:
+            raise UsageError(
+                f"{self.path} is at generation {saved.generation}, already past this run's end at {last}"
+            )
+        return dataclasses.replace(saved, metadata=source.metadata)
+
+    def save(self, snapshot: Snapshot) -> None:
+        metadata = {**snapshot.metadata, JOB: self.digest}
+        _formats.save(dataclasses.replace(snapshot, metadata=metadata), self.path)
+
+
+def rescue(snapshot: Snapshot) -> str | None:
+    """Save cells that would otherwise be lost, here or in the temporary folder. Returns the path, if any."""
+    for folder in ("", tempfile.gettempdir()):
+        with contextlib.suppress(OSError):
+            path = os.path.join(folder, f"fastlife-{secrets.token_hex(4)}.npz")
+            _formats.save(snapshot, path)
+            return path
+    return None
+
+
+def _load(path: str) -> Snapshot:
+    try:
+        return _formats.load(path)
+    except PatternError as error:
+        raise _refusal(path, str(error).removeprefix(f"{path}: ")) from None
+
+
+def _refusal(path: str, cause: str) -> UsageError:
+    return UsageError(f"cannot resume from {path}: {cause}; remove it, or name another checkpoint")
+
+
+def _terms(snapshot: Snapshot) -> dict[str, object]:
+    """What stays the same throughout a job."""
+    shape = snapshot.cells.shape
+    return {
+        "rule": str(snapshot.rule),
+        "boundary": snapshot.boundary.public,
+        "size": shape and f"{shape[1]}x{shape[0]}",
+        "seed": snapshot.metadata.get("seed"),
+        "density": snapshot.metadata.get("density"),
+    }
+
+
+def _as_first_released(source: Snapshot) -> Snapshot:
+    """That release expanded every tree that it could read, and made its digests from the tiles."""
+    cells = source.cells
+    was_expanded = cells.is_vast and cells.tile_count() * cells.layers <= MAX_TILES
+    return dataclasses.replace(source, cells=cells.tiles()) if was_expanded else source
+
+
+def _digest(source: Snapshot) -> str:
+    """Of the cells and not their file, which may be renamed, annotated or piped in."""
+    # The first release's spelling of the rule, so that the digests in its checkpoints still match.
+    terms = _terms(source) | {"rule": maps.to_version_1(str(source.rule))}
+    digest = hashlib.sha256(f"{list(terms.values())} {source.generation}".encode())
+    for piece in source.cells.identity():
+        digest.update(piece)
+    return digest.hexdigest()

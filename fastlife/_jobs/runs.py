@@ -1,0 +1,147 @@
+"""A run that leaves files as it goes, and can be stopped and resumed."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from fastlife._base.errors import LimitError, VerificationError
+from fastlife._engines import population
+from fastlife._jobs.activity_rows import ActivityRows, Row
+from fastlife._jobs.checkpoints import Checkpoint
+from fastlife._jobs.hosts import Host
+from fastlife._jobs.series_file import SeriesFile
+from fastlife._jobs.signals import ENDING_SIGNALS, stop_on
+from fastlife._jobs.stopwatch import Stopwatch
+from fastlife._run.hooks import Hook, Observations
+from fastlife._run.run import Run
+
+
+class Job(NamedTuple):
+    """A run from generation `first` to `last`."""
+
+    first: int
+    last: int
+    checkpoint: Checkpoint | None = None
+    every: int | None = None  # generations between checkpoints
+    populations: str | None = None  # the path of a SeriesFile
+    has_outputs: bool = False  # which are written after it, so it goes on if the series loses its reader
+    series: str | None = None  # the path of one with the activity too
+    series_every: int = 1
+
+    @property
+    def resumed(self) -> bool:
+        return self.checkpoint is not None and self.checkpoint.exists
+
+
+class Ending(NamedTuple):
+    signal: int  # that stopped the job early, or 0
+    seconds: float  # in the engine
+    failures: list[Exception]  # of the series and the checkpoint
+    saved: bool  # the checkpoint holds the run's present generation
+
+
+def finish(job: Job, run: Run, host: Host, *, verify: bool, progress: bool) -> Ending:
+    """Take `run` from where it stands to the end of its job."""
+    generations = job.last - run.generation
+    # A lone process with nothing to save may stop at once, in the middle of a pass.
+    signals = ENDING_SIGNALS if job.checkpoint or host.ranks else ()
+    with (
+        stop_on(host, *signals) as stop,
+        contextlib.closing(_Files(job, run, host)) as files,
+        Stopwatch() as stopwatch,
+    ):
+        checks = [run.verifier(generations)] if verify else []
+        try:
+            run.step(generations, stop, files, *files.hooks, *checks, stopwatch, progress=progress)
+        except Exception as error:
+            # An error leaves a whole generation, but ranks may differ in which, and a wrong cell is not kept.
+            if not (host.ranks or isinstance(error, VerificationError)):
+                files.save(run)
+                if job.checkpoint and files.saved == run.generation:
+                    error.add_note(f"generation {run.generation} is in {job.checkpoint.path}")
+            raise
+        files.save(run)
+        if run.generation == job.last:
+            files.finish(run)
+    signal = stop.signal if run.generation < job.last else 0
+    return Ending(signal, stopwatch.seconds, files.failures, files.saved == run.generation)
+
+
+class _Files(Hook):
+    """Keeps the series and the checkpoint up to date. If either cannot be written, it ends the loop."""
+
+    def __init__(self, job: Job, run: Run, host: Host) -> None:
+        self._job, self._host = job, host
+        self.saved = run.generation if job.resumed else None
+        self.failures: list[Exception] = []
+        self._cannot_save = False
+        self._open: list[SeriesFile] = []
+        self._populations: SeriesFile | None = None
+        self.hooks: list[ActivityRows] = []  # They must nest inside this one, which saves after their rows.
+        if job.populations is not None:
+            self.observables, count = (population,), run.cells().population()
+            self._populations = file = self._new_file(job.populations)
+            host.once(lambda: file.open_populations(job.first, run.generation, count, job.resumed))
+        if job.series is not None:
+            series = self._new_file(job.series)
+            host.once(lambda: series.open_activity(job.first, run.generation, job.series_every, job.resumed))
+            self.hooks.append(ActivityRows(run, job.series_every, lambda rows: self._add(series, rows)))
+
+    def before(self, run: Run, limit: int) -> int:
+        if self.failures:
+            return 0
+        every = self._job.every
+        return min(limit, every - run.generation % every) if every else limit
+
+    def after(self, run: Run, seen: Observations) -> None:
+        if self._populations:
+            counts = seen[population].tolist()
+            self._add(self._populations, enumerate(counts, run.generation + 1 - len(counts)))
+        if self._job.every and run.generation % self._job.every == 0:
+            self.save(run)
+
+    def save(self, run: Run) -> None:
+        self._sync()
+        if self._job.checkpoint and self.saved != run.generation and not self._cannot_save:
+            try:
+                run.export(self._job.checkpoint.save)
+                self.saved = run.generation
+            except OSError as error:
+                self.failures.append(error)
+                self._cannot_save = True
+
+    def finish(self, run: Run) -> None:
+        for hook in self.hooks:
+            try:
+                hook.finish(run)
+            except LimitError as error:  # The run's own result is still good.
+                self.failures.append(error)
+        self._sync()
+
+    def close(self) -> None:
+        while self._open:
+            self._open.pop().close()
+
+    def _new_file(self, path: str) -> SeriesFile:
+        self._open.append(SeriesFile(path))
+        return self._open[-1]
+
+    def _add(self, file: SeriesFile, rows: Iterable[Row]) -> None:
+        self._write(file, lambda: file.add(rows))
+
+    def _sync(self) -> None:
+        for file in self._open.copy():
+            self._write(file, file.sync)
+
+    def _write(self, file: SeriesFile, action: Callable[[], None]) -> None:
+        if file not in self._open:
+            return
+        try:
+            self._host.once(action)
+        except OSError as error:
+            self._open.remove(file)
+            file.close()
+            if not (isinstance(error, BrokenPipeError) and self._job.has_outputs):
+                self.failures.append(error)

@@ -1,0 +1,111 @@
+"""A census as CSV or JSON, and a search that goes on from such a file.
+
+A search's file names its root, rule and range of soups, so it needs nothing else to be resumed or added
+to another.
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from fastlife._base.atomic import atomic_write
+from fastlife._base.errors import UsageError
+from fastlife._experiments.objects.search import Search
+from fastlife._formats.common.streams import as_text
+
+EXTENSIONS = CSV, JSON = ".csv", ".json"
+# A killed search loses at most this much work.
+SAVE_SECONDS = 10.0
+
+Record = dict[str, Any]  # settings, and a list of "objects"
+
+
+def search_record(search: Search) -> Record:
+    table = search.table()
+    objects = [dict(zip(table.dtype.names or (), row, strict=True)) for row in table.tolist()]
+    return {
+        "root": search.root,
+        "rule": str(search.rule),
+        "first": search.first,
+        "soups": search.done,
+        "objects": objects,
+    }
+
+
+def save(record: Record, path: str) -> None:
+    with atomic_write(path) as file:
+        file.write((json.dumps(record) + "\n" if _is_json(path) else _as_csv(record)).encode())
+
+
+def resume(search: Search, path: str) -> None:
+    """Take over the results in `path`, if there are any. Another search's are refused."""
+    if not os.path.isfile(path):
+        return
+    try:
+        with open(path, "rb") as file:
+            record = json.load(file) if _is_json(path) else _from_csv(as_text(file))
+        if record is None:
+            return
+        found = record["root"], record["rule"], int(record["first"])
+        done = int(record["soups"])
+        tally = {
+            str(row["apgcode"]): (int(row["count"]), int(row["first_soup"])) for row in record["objects"]
+        }
+    except (ValueError, KeyError, TypeError, RecursionError, csv.Error):
+        raise UsageError(f"{path} is not from a search of soups; remove it, or name another file") from None
+    root = search.root if _is_json(path) else _as_plain_text(search.root)
+    if found != (root, str(search.rule), search.first) or not 0 <= done <= search.count:
+        raise UsageError(
+            f"{path} is from another search: {done} soups from {found[2]} on, with root {found[0]} under "
+            f"{found[1]}; remove it, or name another file"
+        )
+    search.tally, search.done = tally, done
+
+
+def run_search(search: Search, path: str | None, goes_on: Callable[[int], bool]) -> None:
+    """Search while `goes_on(soups done)`, and keep the results in `path` whatever ends that."""
+    next_save = time.monotonic() + SAVE_SECONDS
+    try:
+        for done in search.batches():
+            if not goes_on(done):
+                return
+            if path and time.monotonic() > next_save:
+                save(search_record(search), path)
+                next_save = time.monotonic() + SAVE_SECONDS
+    finally:
+        if path:
+            save(search_record(search), path)
+
+
+def _is_json(path: str) -> bool:
+    return path.lower().endswith(JSON)
+
+
+def _as_csv(record: Record) -> str:
+    """Every row repeats the settings."""
+    settings = {name: _as_plain_text(value) for name, value in record.items() if name != "objects"}
+    columns = ["apgcode", "name", "count", *(["first_soup"] if "root" in record else []), *settings]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(row | settings for row in record["objects"])
+    return text.getvalue()
+
+
+def _from_csv(lines: Any) -> Record | None:
+    reader = csv.DictReader(lines)
+    rows = list(reader)
+    if not rows and "first_soup" in (reader.fieldnames or ["first_soup"]):
+        return None
+    return {**(rows[0] if rows else {}), "objects": rows}
+
+
+def _as_plain_text(value: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from taking a user's text for a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@'")) else value

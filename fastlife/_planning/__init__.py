@@ -1,0 +1,1 @@
+"""Every choice of an engine."""

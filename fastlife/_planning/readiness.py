@@ -1,0 +1,41 @@
+"""How long an engine would take to get ready, so that a short run need not wait for it."""
+
+from __future__ import annotations
+
+import functools
+
+from fastlife._engines.base.engine import Engine, Problem
+from fastlife._jit import store
+from fastlife._kernels.native import host
+from fastlife._rules import Transition
+
+# To read an engine's kernels from the disk, and to generate the loop for a rule.
+LOAD_SECONDS = 0.1
+# A note in the compile cache lasts as long as this module is unchanged, and it imports every engine.
+_STAMPED_BY = "fastlife._planning.planner"
+
+_loaded: set[tuple[str, Transition]] = set()
+
+
+def startup_seconds(kind: type[Engine], problem: Problem) -> float:
+    if not kind.compile_seconds or (kind.__name__, problem.transition) in _loaded:
+        return 0.0
+    return LOAD_SECONDS if _is_compiled(kind.__name__) else kind.compile_seconds
+
+
+def note_ready(kind: type[Engine], problem: Problem) -> None:
+    """The engine has taken a pass."""
+    if startup_seconds(kind, problem):
+        if not _is_compiled(kind.__name__):
+            store.write(_STAMPED_BY, _key(kind.__name__), b"compiled")
+            _is_compiled.cache_clear()
+        _loaded.add((kind.__name__, problem.transition))
+
+
+@functools.cache
+def _is_compiled(engine: str) -> bool:
+    return any(name == engine for name, _ in _loaded) or bool(store.read(_STAMPED_BY, _key(engine)))
+
+
+def _key(engine: str) -> str:
+    return f"engine {engine} {host()}"

@@ -1,0 +1,1 @@
+"""Rules, edges and noise as plain data."""

@@ -1,0 +1,1 @@
+"""Parsers that turn the text of a rule into a Transition, and back."""

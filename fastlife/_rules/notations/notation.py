@@ -1,0 +1,67 @@
+"""Choose the notation in which to read or write a rule."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from fastlife._base.arguments import quote
+from fastlife._base.errors import BoardError, RuleError
+from fastlife._rules.model import rule_bits
+from fastlife._rules.model.boundary import Suffix, parse_suffix
+from fastlife._rules.model.transition import MAX_RADIUS, Transition
+from fastlife._rules.notations import lifelike, maps, names, ranged
+from fastlife._rules.notations.cursor import Cursor
+
+# The longest NW string has two digits for each weight; the rest is room for its counts.
+_MAX_LENGTH = 4 * (2 * MAX_RADIUS + 1) ** 2
+
+# How each notation starts, and its reader. The first match wins.
+_READERS = (
+    ("MAP", maps.read_map),
+    ("W[0-9]", maps.read_wolfram),
+    ("(g[0-9]+)?r[0-9]+b", ranged.read_catagolue),
+    ("R[0-9]", ranged.read),
+    ("[0-9]+,", ranged.read_evans),
+    (r"g[0-9]|[0-9/]|[bs]([^a-z]|[bsvh]+([^a-z]|\Z)|\Z)", lifelike.read),
+)
+
+
+@lru_cache(maxsize=32)  # few, because a rule of radius 500 holds megabytes
+def read(text: str) -> tuple[Transition, Suffix | None]:
+    if len(text) > _MAX_LENGTH:
+        raise RuleError(f"a rule string has at most {_MAX_LENGTH:,} characters, but this has {len(text):,}")
+    text = text.strip()
+    if " " in text:
+        text = re.sub(" ?([,/:]) ?", r"\1", text)
+    body, _, grid = text.partition(":")
+    try:
+        suffix = parse_suffix(grid) if grid else None
+    except BoardError as error:
+        raise RuleError(f"rule {quote(text)}: {error}") from None
+    if (plain := rule_bits.from_text(body)) is not None:
+        return rule_bits.to_transition(plain), suffix
+    if notation := names.look_up(body):
+        return read(notation)[0], suffix
+
+    if body.lower().endswith(("history", "super", "investigator")):
+        raise RuleError(
+            f"rule {quote(body)}: History, Super and Investigator rules are not supported; "
+            "name the two-state rule that it extends"
+        )
+
+    cursor = Cursor(text, len(body))
+    for start, reader in _READERS:
+        if cursor.sees(start):
+            return reader(cursor), suffix
+    guess = names.nearest(body)
+    advice = f"did you mean {guess!r}?" if guess else "give notation such as 'B3/S23'"
+    raise RuleError(
+        f"unknown rule {quote(body)}; {advice} (if it names a .rule file, those are not supported)"
+    )
+
+
+def write(transition: Transition) -> str:
+    if transition.radius > 1:
+        return ranged.write(transition)
+    return lifelike.write(transition) or maps.write(transition)
