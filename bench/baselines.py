@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 from numba import njit, prange
-from numpy.typing import NDArray
 
-Cells = NDArray[np.uint8]
-Words = NDArray[np.uint64]
+from fastlife._base.array_types import Bytes, Words
 
 # With a neighbour worth 2 and the cell itself 1, the sums that live are 5, 6 and 7.
 _WEIGHTS = np.array([[2, 2, 2], [2, 1, 2], [2, 2, 2]], np.uint8)
 
 
-def numpy_step(board: Cells) -> Cells:
+def numpy_step(board: Bytes) -> Bytes:
     across = np.roll(board, 1, axis=1) + np.roll(board, -1, axis=1)
     triples = across + board
     around = np.roll(triples, 1, axis=0) + np.roll(triples, -1, axis=0) + across
@@ -21,7 +19,7 @@ def numpy_step(board: Cells) -> Cells:
     return np.asarray(around | board == 3).view(np.uint8)
 
 
-def scipy_step(board: Cells) -> Cells:
+def scipy_step(board: Bytes) -> Bytes:
     from scipy import ndimage  # here, since a cold start of the others must not wait for it
 
     sums = ndimage.correlate(board, _WEIGHTS, mode="wrap")
@@ -29,14 +27,14 @@ def scipy_step(board: Cells) -> Cells:
 
 
 @njit(inline="always")
-def _next_byte(above: Cells, here: Cells, below: Cells, left: int, middle: int, right: int) -> bool:
+def _next_byte(above: Bytes, here: Bytes, below: Bytes, left: int, middle: int, right: int) -> bool:
     sides = above[left] + here[left] + below[left] + above[right] + here[right] + below[right]
     # Narrowing the sum lets LLVM add in byte lanes.
     return np.uint8(sides + above[middle] + below[middle] | here[middle]) == np.uint8(3)
 
 
 @njit(parallel=True)
-def bytes_step(old: Cells, new: Cells) -> None:
+def bytes_step(old: Bytes, new: Bytes) -> None:
     """A byte for each cell. The two end columns are done apart, so that the loop vectorises."""
     rows, columns = old.shape
     for unsigned in prange(rows):
@@ -48,7 +46,7 @@ def bytes_step(old: Cells, new: Cells) -> None:
         result[-1] = _next_byte(above, here, below, -2, -1, 0)
 
 
-def pack(board: Cells) -> Words:
+def pack(board: Bytes) -> Words:
     """64 cells a word, between copies of the row's last and first words. The width must fit exactly."""
     words = np.packbits(board, axis=1, bitorder="little").view(np.uint64)
     return np.hstack([words[:, -1:], words, words[:, :1]])

@@ -19,14 +19,14 @@ import numpy as np
 
 import fastlife as fl
 from bench import baselines
-from bench.baselines import Cells
+from fastlife._base.array_types import Bytes
 from fastlife._cells import Bitmap
 
 GOLLY_PATTERNS = Path(shutil.which("bgolly") or ".").parent.parent / "share/golly/Patterns"
 
 
 @functools.lru_cache(maxsize=2)
-def soup(shape: tuple[int, ...]) -> Cells:
+def soup(shape: tuple[int, ...]) -> Bytes:
     """NumPy's soup and not fastlife's, so that any other program can start from the same cells."""
     return np.random.default_rng(1).integers(0, 2, shape, dtype=np.uint8)
 
@@ -40,7 +40,7 @@ class Workload(NamedTuple):
     rule: str = "B3/S23"
     boundary: str = "wrap"
 
-    def board(self) -> Cells:
+    def board(self) -> Bytes:
         return fl.pattern(self.start).to_numpy() if isinstance(self.start, str) else soup(self.start)
 
     @property
@@ -165,7 +165,7 @@ def count_grid(grid: fl.Grid) -> int:
     return grid.population
 
 
-def count_array(board: Cells) -> int:
+def count_array(board: Bytes) -> int:
     return int(np.count_nonzero(board))
 
 
@@ -211,7 +211,7 @@ def new_arrays(workload: Workload) -> Trial:
 
 @named("fastlife, between two arrays")
 def two_arrays(workload: Workload) -> Trial:
-    def step(old: Cells, new: Cells) -> None:
+    def step(old: Bytes, new: Bytes) -> None:
         fl.step(old, boundary=workload.boundary, out=new)
 
     return _double_buffered(step, workload.board(), workload.generations, count_array)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fastlife._arrays.rules import RuleArray
 from fastlife._base import memory
 from fastlife._base.arguments import as_board, as_states
+from fastlife._base.array_types import Integers
 from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot
 from fastlife._engines import Options, Problem
@@ -25,8 +26,6 @@ from fastlife._rules.model.noise import NO_NOISE, Noise, Place, require_fit
 from fastlife._rules.model.rule_bits import LIFE_LIKE_RULES
 from fastlife._run.meter import Meter
 from fastlife._run.run import Run
-
-Integers = NDArray[np.int64]
 
 
 class Ensemble:

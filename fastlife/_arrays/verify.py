@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._arrays.ensemble import Ensemble, Integers
+from fastlife._arrays.ensemble import Ensemble
 from fastlife._base.arguments import as_states
+from fastlife._base.array_types import Integers
 from fastlife._base.errors import VerificationError
 from fastlife._engines.stack.engine import StackEngine
 from fastlife._run.verification import STACK_UPDATES

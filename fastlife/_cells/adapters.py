@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base.arguments import as_board, as_states
+from fastlife._base.array_types import Integers
 from fastlife._cells.bitmap import Bitmap
 from fastlife._cells.box import Box
-from fastlife._cells.cells import Cells, Indices
+from fastlife._cells.cells import Cells
 
 
 class ArrayBoard(Cells):
@@ -31,7 +32,7 @@ class ArrayBoard(Cells):
             target = out.view(np.bool_) if out.itemsize == 1 else out  # which saves a conversion
             np.not_equal(self.unpacked[box.slices], 0, out=target, casting="unsafe")
 
-    def read_points(self, rows: Indices, columns: Indices) -> NDArray[np.uint8]:
+    def read_points(self, rows: Integers, columns: Integers) -> NDArray[np.uint8]:
         return as_states(self.unpacked[rows, columns], 1 << self.layers)
 
     def population(self) -> int:

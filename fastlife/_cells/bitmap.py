@@ -16,10 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
+from fastlife._base.array_types import Integers, Words
 from fastlife._cells.box import CONVERSION_BYTES, Box, bands
-from fastlife._cells.cells import Cells, Indices
-
-Words = NDArray[np.uint64]
+from fastlife._cells.cells import Cells
 
 ALL_BITS = (1 << 64) - 1
 
@@ -122,7 +121,7 @@ class Bitmap(Cells):
         if after is not None:
             target[..., -1] |= after
 
-    def read_points(self, rows: Indices, columns: Indices) -> NDArray[np.uint8]:
+    def read_points(self, rows: Integers, columns: Integers) -> NDArray[np.uint8]:
         bits = self.words.view(np.uint8)[:, rows, columns >> 3] >> (columns & 7).astype(np.uint8) & 1
         states: NDArray[np.uint8] = bits[0]
         for layer in range(1, self.layers):

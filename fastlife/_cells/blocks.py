@@ -8,20 +8,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Floats, Integers
 from fastlife._cells.box import TILE, Box, bands
 
 if TYPE_CHECKING:
     from fastlife._cells.cells import Cells
     from fastlife._cells.tiles import Tiles
 
-Edges = NDArray[np.int64]
-Counts = NDArray[np.float32]
 
 # Tiles counted at a time: their rows, and the temporaries made from them, stay in the cache.
 TILE_BATCH = 4096
 
 
-def count_board(board: Cells, rows: Edges, columns: Edges) -> Counts:
+def count_board(board: Cells, rows: Integers, columns: Integers) -> Floats:
     """The cells left of an edge are those of the words before it, and the low bits of the word it cuts."""
     counts = np.zeros((len(rows) - 1, len(columns) - 1), np.float32)
     box = Box(int(rows[0]), int(columns[0]), int(rows[-1]), int(columns[-1])).intersection(board.extent())
@@ -48,13 +47,13 @@ def count_board(board: Cells, rows: Edges, columns: Edges) -> Counts:
     return counts
 
 
-def _sum_rows(values: NDArray[np.uint8], limits: Edges) -> NDArray[np.uint32]:
+def _sum_rows(values: NDArray[np.uint8], limits: Integers) -> NDArray[np.uint32]:
     """Like np.add.reduceat, which is many times slower along this axis."""
     groups = itertools.pairwise(limits.tolist())
     return np.array([values[top:bottom].sum(axis=0, dtype=np.uint32) for top, bottom in groups])
 
 
-def count_tiles(tiles: Tiles, rows: Edges, columns: Edges, counts: Counts | None = None) -> Counts:
+def count_tiles(tiles: Tiles, rows: Integers, columns: Integers, counts: Floats | None = None) -> Floats:
     """Cut each tile where blocks meet, and add up the pieces. The empty plane between costs nothing."""
     if counts is None:
         counts = np.zeros((len(rows) - 1, len(columns) - 1), np.float32)
@@ -78,7 +77,7 @@ def count_tiles(tiles: Tiles, rows: Edges, columns: Edges, counts: Counts | None
     return counts
 
 
-def _cut_tiles(starts: Edges, edges: Edges) -> tuple[Edges, Edges]:
+def _cut_tiles(starts: Integers, edges: Integers) -> tuple[Integers, Integers]:
     """Along one axis: the (N, K) blocks that N tiles touch, and the (N, K + 1) offsets where those meet.
 
     A tile that touches fewer than K blocks gets empty pieces.

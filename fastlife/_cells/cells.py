@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
+from fastlife._base.array_types import Integers
 from fastlife._cells import blocks
 from fastlife._cells.box import CONVERSION_BYTES, TILE, Box, bands, enclosing
 
@@ -27,9 +28,8 @@ if TYPE_CHECKING:
 # Reading a square of this side takes little longer than reading one cell.
 CLUSTER_SIDE = 512
 
-Indices = NDArray[np.int64]
 # Runs of 32 cells: the row of each, its first column divided by 32, and its (N, layers) bits.
-WordBatch = tuple[Indices, Indices, NDArray[np.uint32]]
+WordBatch = tuple[Integers, Integers, NDArray[np.uint32]]
 # Changes the states in (N, layers, rows) words of any size, and keeps dead cells dead.
 Recode = Callable[[NDArray[Any]], NDArray[Any]]
 
@@ -51,7 +51,7 @@ class Cells(ABC):
         for band in bands(box.shape, self.layers):
             self.read(band.moved(box.top, box.left)).to_states(out[band.top : band.bottom])
 
-    def read_points(self, rows: Indices, columns: Indices) -> NDArray[np.uint8]:
+    def read_points(self, rows: Integers, columns: Integers) -> NDArray[np.uint8]:
         """The states of the listed cells."""
         states = np.empty(len(rows), np.uint8)
         for box, chosen in clusters(rows, columns):
@@ -86,7 +86,7 @@ class Cells(ABC):
                 rows, columns = np.nonzero(np.bitwise_or.reduce(words, axis=0))
                 yield box.top + band.top + rows, columns, words[:, rows, columns].T
 
-    def coordinates(self) -> Indices:
+    def coordinates(self) -> Integers:
         """(N, 2) [row, column] of the cells whose state is not 0, in reading order."""
         count = self.population()
         memory.require(16 * count, f"a list of {count:,} coordinates")
@@ -136,7 +136,7 @@ class Cells(ABC):
         chosen = [*keys.argmin(axis=0), *keys.argmax(axis=0), *pick.choices(range(len(keys)), k=count)]
         return [(row, column) for row, column in (TILE * keys[chosen]).tolist()]
 
-    def count_blocks(self, rows: Indices, columns: Indices) -> NDArray[np.float32]:
+    def count_blocks(self, rows: Integers, columns: Integers) -> NDArray[np.float32]:
         """The population of each block between these edges, which may lie off a board."""
         return blocks.count_board(self, rows, columns)
 
@@ -210,7 +210,7 @@ class PlaneCells(Cells):
     def word_batches(self) -> Iterator[WordBatch]:
         return self.tiles().word_batches()
 
-    def count_blocks(self, rows: Indices, columns: Indices) -> NDArray[np.float32]:
+    def count_blocks(self, rows: Integers, columns: Integers) -> NDArray[np.float32]:
         return blocks.count_tiles(self.tiles(), rows, columns)
 
     def identity(self) -> Iterator[bytes]:
@@ -245,7 +245,7 @@ def highest_state(layers: NDArray[Any]) -> int:
     return state
 
 
-def clusters(rows: Indices, columns: Indices) -> Iterator[tuple[Box, NDArray[np.intp]]]:
+def clusters(rows: Integers, columns: Integers) -> Iterator[tuple[Box, NDArray[np.intp]]]:
     """Groups of listed cells that are worth reading at once: the box round each, and its rising indices."""
     squares = np.stack([rows, columns]) // CLUSTER_SIDE
     order = np.lexsort(squares[::-1])

@@ -14,18 +14,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlife._base import memory
+from fastlife._base.array_types import Bits, Integers
 from fastlife._base.errors import LimitError
 from fastlife._cells.bitmap import Bitmap, lowest_bit
 from fastlife._cells.box import BAND_BYTES, LIMIT, TILE, Box, bands
-from fastlife._cells.cells import Cells, Indices, PlaneCells, Recode, WordBatch, as_one_layer
-
-Bits = NDArray[np.uint32]
+from fastlife._cells.cells import Cells, PlaneCells, Recode, WordBatch, as_one_layer
 
 
 class Tiles(PlaneCells):
     """A sparse pattern: `keys` is int64 (N, 2) and `bits` is uint32 (N, layers, 32)."""
 
-    def __init__(self, keys: Indices, bits: Bits) -> None:
+    def __init__(self, keys: Integers, bits: Bits) -> None:
         self.keys, self.bits, self.layers = keys, bits, bits.shape[1]
 
     @classmethod
@@ -46,7 +45,7 @@ class Tiles(PlaneCells):
         return cls.from_words(rows[live], columns[live] >> 5, words[live])
 
     @classmethod
-    def from_words(cls, rows: Indices, tile_columns: Indices, words: Bits) -> Tiles:
+    def from_words(cls, rows: Integers, tile_columns: Integers, words: Bits) -> Tiles:
         """The inverse of `word_batches`, for nonzero words in any order. Words in one place are combined."""
         keys, tile = unique_keys(rows >> 5, tile_columns)
         bits = _zeroed_tiles(len(keys), words.shape[1])
@@ -143,19 +142,19 @@ class Tiles(PlaneCells):
             window.write(inside.top - box.top, inside.left - box.left, part)
         return window
 
-    def read_points(self, rows: Indices, columns: Indices) -> NDArray[np.uint8]:
+    def read_points(self, rows: Integers, columns: Integers) -> NDArray[np.uint8]:
         tiles = self.find(np.stack([rows >> 5, columns >> 5], axis=1))
         present, states = tiles >= 0, np.zeros(len(rows), np.uint8)
         bits = self.bits[tiles[present], :, rows[present] & 31] >> (columns[present, np.newaxis] & 31) & 1
         states[present] = np.packbits(bits, axis=1, bitorder="little")[:, 0]
         return states
 
-    def find(self, keys: Indices) -> Indices:
+    def find(self, keys: Integers) -> Integers:
         """Where each of `keys` is among the tiles, or -1."""
         distinct, places = unique_keys(*np.concatenate([self.keys, keys]).T)
         tiles = np.full(len(distinct), -1)
         tiles[places[: len(self.keys)]] = np.arange(len(self.keys))
-        found: Indices = tiles[places[len(self.keys) :]]
+        found: Integers = tiles[places[len(self.keys) :]]
         return found
 
     def population(self) -> int:
@@ -201,7 +200,7 @@ def check_within_plane(box: Box) -> None:
         raise LimitError("coordinates on the plane must lie within ±2^62")
 
 
-def _as_coordinates(values: ArrayLike) -> Indices:
+def _as_coordinates(values: ArrayLike) -> Integers:
     array = np.asarray(values)
     if array.size:
         check_within_plane(Box(int(array.min()), 0, int(array.max()) + 1, 0))
@@ -222,7 +221,7 @@ def _occupied(bits: Bits) -> Bits:
     return occupied
 
 
-def unique_keys(rows: Indices, columns: Indices) -> tuple[Indices, NDArray[Any]]:
+def unique_keys(rows: Integers, columns: Integers) -> tuple[Integers, NDArray[Any]]:
     """The distinct (row, column) pairs, sorted, and where each given pair went."""
     if len(rows):
         top, left = int(rows.min()), int(columns.min())

@@ -15,11 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
+from fastlife._base.array_types import Integers
 from fastlife._base.errors import LimitError
 from fastlife._cells import nodes, tree_blocks
 from fastlife._cells.bitmap import Bitmap, lowest_bit
 from fastlife._cells.box import TILE, Box, enclosing
-from fastlife._cells.cells import Cells, Indices, PlaneCells, Recode, as_one_layer, highest_state
+from fastlife._cells.cells import Cells, PlaneCells, Recode, as_one_layer, highest_state
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, QUADRANTS, TILE_LEVEL, Leaves, Nodes
 from fastlife._cells.tiles import Tiles, check_within_plane, unique_keys
 
@@ -190,11 +191,11 @@ class Tree(PlaneCells):
         down, across = (start % TILE for start in self.corner)
         return tiles.moved(down, across)
 
-    def coordinates(self) -> Indices:
+    def coordinates(self) -> Integers:
         _require(16 * self.population(), f"a list of {self.population():,} coordinates")
         return super().coordinates()
 
-    def count_blocks(self, rows: Indices, columns: Indices) -> NDArray[np.float32]:
+    def count_blocks(self, rows: Integers, columns: Integers) -> NDArray[np.float32]:
         return tree_blocks.count_tree(self.compact(), rows, columns)
 
     def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
@@ -219,12 +220,12 @@ class Tree(PlaneCells):
         yield tree.leaves.astype("<u2").tobytes()
         yield from (level.astype("<i4").tobytes() for level in tree.branches)
 
-    def start(self) -> tuple[Nodes, Indices]:
+    def start(self) -> tuple[Nodes, Integers]:
         """The root, unless it is empty, as `split` takes it."""
         place = np.array([[start % 2**64 for start in self.corner]], np.uint64).view(np.int64)
         return np.array([self.root], np.int32)[: bool(self.root)], place[: bool(self.root)]
 
-    def split(self, level: int, parents: Nodes, places: Indices) -> tuple[Nodes, Indices]:
+    def split(self, level: int, parents: Nodes, places: Integers) -> tuple[Nodes, Integers]:
         """The children that hold cells, and their corners. These wrap, and are true from level 61 down."""
         children = self.branches[level - TILE_LEVEL][parents]
         parent, quadrant = np.nonzero(children)
@@ -256,7 +257,7 @@ class Tree(PlaneCells):
 
     @functools.cached_property
     def _tile_count(self) -> int:
-        counts: Indices = np.minimum(self.branches[0].max(axis=1), 1, dtype=np.int64)
+        counts: Integers = np.minimum(self.branches[0].max(axis=1), 1, dtype=np.int64)
         return int([counts, *_totals(counts, self.branches[1:], TILE_LEVEL + 1)][-1][self.root])
 
     def _edge(self, axis: int, far: int) -> int:

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._cells.blocks import Counts, Edges, count_tiles
+from fastlife._base.array_types import Floats, Integers
+from fastlife._cells.blocks import count_tiles
 from fastlife._cells.box import TILE
 from fastlife._cells.nodes import TILE_LEVEL
 from fastlife._cells.tiles import Tiles
@@ -26,7 +27,7 @@ BATCH, MOST_SPLIT = 1 << 16, 1 << 13
 _PLACED_LEVEL = 61
 
 
-def count_tree(tree: Tree, rows: Edges, columns: Edges) -> Counts:
+def count_tree(tree: Tree, rows: Integers, columns: Integers) -> Floats:
     """`tree` must be compact."""
     counts = np.zeros((len(rows) - 1, len(columns) - 1), np.float32)
     cut = [edges for edges in (rows, columns) if len(edges) > 2] or [rows]
@@ -58,20 +59,20 @@ def count_tree(tree: Tree, rows: Edges, columns: Edges) -> Counts:
     return counts
 
 
-def _blocks(edges: Edges, starts: Edges, side: int) -> tuple[Edges, Edges]:
+def _blocks(edges: Integers, starts: Integers, side: int) -> tuple[Integers, Integers]:
     """Along one axis, the first and last block of each node. They may lie one beyond the lattice."""
     return np.searchsorted(edges, starts, "right") - 1, np.searchsorted(edges, starts + side - 1, "right") - 1
 
 
 def _share_by_area(
-    counts: Counts, rows: Edges, columns: Edges, places: Edges, side: int, populations: Counts
+    counts: Floats, rows: Integers, columns: Integers, places: Integers, side: int, populations: Floats
 ) -> None:
     pairs = itertools.product(_shares(rows, places[:, 0], side), _shares(columns, places[:, 1], side))
     for (row, height), (column, width) in pairs:
         np.add.at(counts.reshape(-1), row * counts.shape[1] + column, populations * height * width)
 
 
-def _shares(edges: Edges, starts: Edges, side: int) -> list[tuple[Edges, NDArray[np.float32]]]:
+def _shares(edges: Integers, starts: Integers, side: int) -> list[tuple[Integers, NDArray[np.float32]]]:
     """Along one axis, two blocks for each node, and the share of its side that lies in each."""
     last = len(edges) - 1
     first = np.maximum(np.searchsorted(edges, starts, "right") - 1, 0)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from fastlife._arrays.ensemble import Ensemble, place
 from fastlife._base import memory
 from fastlife._base.arguments import as_count, quote
+from fastlife._base.array_types import Integers
 from fastlife._base.errors import LimitError
 from fastlife._engines import Problem, population
 from fastlife._engines.base.engine import as_series_value, changes
@@ -27,8 +28,6 @@ from fastlife._planning.planner import steps_in_frames
 from fastlife._run.hooks import Hook, Observations
 from fastlife._run.meter import metered
 from fastlife._run.run import Run
-
-Integers = NDArray[np.int64]
 
 # Counting inside the kernel slows every generation. From this interval on, it is quicker to stop and count.
 STOP_AND_COUNT = 64

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._base.arguments import as_board, as_states
+from fastlife._base.array_types import Bytes
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import ArrayBoard, Box, Cells
 from fastlife._grid.keys import Lattice, Points, length, select
@@ -21,16 +22,15 @@ PIECE_CELLS = 1 << 22
 # Picking out a single cell costs about as much as unpacking this many.
 POINT_CELLS = 256
 
-States = NDArray[np.uint8]
 _WHOLE = int, np.integer
 
 
-def read_whole(cells: Cells) -> States:
+def read_whole(cells: Cells) -> Bytes:
     """The states in the extent, as a new array."""
     return _read_box(cells, cells.extent())
 
 
-def read_packed(cells: Cells) -> States:
+def read_packed(cells: Cells) -> Bytes:
     """The same in `np.packbits` form, with a first axis for the layers if there are several."""
     extent = cells.extent()
     shape = extent.height, -(-extent.width // 8)
@@ -40,7 +40,7 @@ def read_packed(cells: Cells) -> States:
     return packed
 
 
-def read(cells: Cells, key: Any) -> States | int:
+def read(cells: Cells, key: Any) -> Bytes | int:
     """The value of `grid[key]`."""
     chosen = select(cells, key)
     if isinstance(chosen, Points):
@@ -138,19 +138,19 @@ def _pieces(lattice: Lattice) -> Iterator[tuple[slice, Lattice]]:
         yield rows, lattice._replace(rows=lattice.rows[rows])
 
 
-def _pick(states: States, lattice: Lattice) -> States:
+def _pick(states: Bytes, lattice: Lattice) -> Bytes:
     """A view of the lattice's cells among those of its box."""
     return states[:: lattice.rows.step, :: lattice.columns.step]
 
 
-def _read_box(cells: Cells, box: Box) -> States:
+def _read_box(cells: Cells, box: Box) -> Bytes:
     states = _new_array(box.shape, box.shape)
     if states.size:
         cells.read_states(box, states)
     return states
 
 
-def _new_array(shape: tuple[int, ...], cells: tuple[int, int]) -> States:
+def _new_array(shape: tuple[int, ...], cells: tuple[int, int]) -> Bytes:
     _require(math.prod(max(side, 1) for side in shape), cells)
     return np.empty(shape, np.uint8)
 

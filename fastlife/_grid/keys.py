@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._base.arguments import as_integer, quote
+from fastlife._base.array_types import Integers
 from fastlife._base.errors import BoardError
 from fastlife._cells import Box, Cells
 from fastlife._cells.tiles import check_within_plane
-
-Indices = NDArray[np.int64]
 
 
 class CellIndexError(BoardError, IndexError):
@@ -43,8 +42,8 @@ class Lattice(NamedTuple):
 class Points(NamedTuple):
     """Cells that are listed one by one."""
 
-    rows: Indices
-    columns: Indices
+    rows: Integers
+    columns: Integers
     shape: tuple[int, ...]
 
 
@@ -123,7 +122,7 @@ def _as_array(part: Any) -> NDArray[Any]:
         raise CellIndexError(f"the indices {quote(part)} are ragged") from None
 
 
-def _on_board(part: int | slice | NDArray[Any], size: int) -> range | Indices:
+def _on_board(part: int | slice | NDArray[Any], size: int) -> range | Integers:
     if isinstance(part, slice):
         return range(size)[part]
     if isinstance(part, np.ndarray) and part.dtype == np.bool_:
@@ -140,8 +139,8 @@ def _on_board(part: int | slice | NDArray[Any], size: int) -> range | Indices:
     return indices % size if least < 0 else indices
 
 
-def _on_plane(part: int | slice | NDArray[Any], low: int, high: int) -> range | Indices:
-    indices: range | Indices
+def _on_plane(part: int | slice | NDArray[Any], low: int, high: int) -> range | Integers:
+    indices: range | Integers
     if isinstance(part, slice):
         step = part.step or 1
         start, stop = (low, high) if step > 0 else (high - 1, low - 1)
@@ -168,14 +167,14 @@ def _ends(indices: range) -> tuple[int, int]:
     return (min(indices[0], indices[-1]), max(indices[0], indices[-1]) + 1) if indices else (0, 0)
 
 
-def _listed(indices: range | Indices) -> Indices:
+def _listed(indices: range | Integers) -> Integers:
     if not isinstance(indices, range):
         return indices
     _require(length(indices))
     return np.fromiter(indices, np.int64, len(indices))
 
 
-def _broadcast(rows: Indices, columns: Indices) -> Points:
+def _broadcast(rows: Integers, columns: Integers) -> Points:
     if rows.shape != columns.shape:
         try:
             rows, columns = np.broadcast_arrays(rows, columns)

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Bytes, Floats
 from fastlife._cells import Cells, Snapshot
-from fastlife._pictures.sampling import Densities, densities_in, states_in
+from fastlife._pictures.sampling import densities_in, states_in
 from fastlife._pictures.view import View, as_size, as_window, view_of, whole
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Pixels = NDArray[np.uint8]
 # Gives cells that are alive where a snapshot is changing.
 FindChanges = Callable[[Snapshot], Cells]
 
@@ -31,7 +31,7 @@ EMBERS = (200, 40, 40), (240, 130, 40), (255, 225, 130)
 LINES_FROM = 6
 
 # Palette of shades: from white at 0 to black at 255.
-GREYS: Pixels = np.arange(255, -1, -1, dtype=np.uint8).repeat(3)
+GREYS: Bytes = np.arange(255, -1, -1, dtype=np.uint8).repeat(3)
 # A pixel with any live cell is at least this dark.
 FAINTEST = 0.2
 # A pixel is drawn as a dot if it is thinly filled, and few others within reach hold anything.
@@ -75,7 +75,7 @@ def draw(snapshot: Snapshot, view: View, find_changes: FindChanges | None = None
     return picture
 
 
-def _squares(states: Pixels, view: View) -> Pixels:
+def _squares(states: Bytes, view: View) -> Bytes:
     rows = np.arange(view.box.height + 1) * view.height // view.box.height
     columns = np.arange(view.box.width + 1) * view.width // view.box.width
     pixels = np.minimum(states, LINE - 1).repeat(np.diff(columns), axis=1).repeat(np.diff(rows), axis=0)
@@ -85,21 +85,21 @@ def _squares(states: Pixels, view: View) -> Pixels:
     return pixels
 
 
-def _palette(states: int) -> Pixels:
+def _palette(states: int) -> Bytes:
     ages = np.arange(LINE - 2) / max(1, states - 3)
     return np.vstack([WHITE, BLACK, _ramp(EMBERS, ages), LINE_GREY]).astype(np.uint8)
 
 
-def _ramp(colours: tuple[tuple[int, int, int], ...], places: NDArray[Any]) -> Pixels:
+def _ramp(colours: tuple[tuple[int, int, int], ...], places: NDArray[Any]) -> Bytes:
     """The colour at each of `places`, from 0 to 1, on a scale through `colours`."""
     channels = [np.interp(places, np.linspace(0, 1, len(colours)), each) for each in np.transpose(colours)]
     return np.transpose(channels).astype(np.uint8)
 
 
-def _shades(densities: Densities) -> Pixels:
+def _shades(densities: Floats) -> Bytes:
     """Darkness from 0 to 255. The square root spreads out the low densities at which Life settles."""
     occupied = densities > 0
-    darkness: Pixels = np.rint(255 * (FAINTEST + (1 - FAINTEST) * np.sqrt(densities))).astype(np.uint8)
+    darkness: Bytes = np.rint(255 * (FAINTEST + (1 - FAINTEST) * np.sqrt(densities))).astype(np.uint8)
     darkness *= occupied
     lonely = occupied & (densities < DOT_DENSITY) & (_sum_around(occupied, DOT_REACH) <= DOT_COMPANY)
     if lonely.any():

@@ -8,11 +8,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Floats, Integers
 from fastlife._cells import Box, Cells
 from fastlife._pictures.view import View
-
-Edges = NDArray[np.int64]
-Densities = NDArray[np.float32]
 
 
 def states_in(cells: Cells, box: Box) -> NDArray[np.uint8]:
@@ -25,7 +23,7 @@ def states_in(cells: Cells, box: Box) -> NDArray[np.uint8]:
     return states
 
 
-def densities_in(cells: Cells, view: View) -> Densities:
+def densities_in(cells: Cells, view: View) -> Floats:
     """The share of each pixel's cells whose state is not 0. No pixel may be smaller than a cell."""
     rows = _edges(view.box.top, view.box.height, view.height)
     columns = _edges(view.box.left, view.box.width, view.width)
@@ -36,6 +34,6 @@ def densities_in(cells: Cells, view: View) -> Densities:
     return counts
 
 
-def _edges(start: int, cells: int, pixels: int) -> Edges:
+def _edges(start: int, cells: int, pixels: int) -> Integers:
     # Python's integers, since the product passes 64 bits on the plane.
     return np.array([start + pixel * cells // pixels for pixel in range(pixels + 1)], np.int64)

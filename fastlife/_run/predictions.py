@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Bytes
 from fastlife._cells import LIMIT, Box, Cells
 from fastlife._engines import Engine, Problem
 from fastlife._engines.reference.engine import as_mapping
@@ -28,13 +29,11 @@ WHOLE_BOARD_UPDATES, WHOLE_PLANE_VISITS = 1 << 24, 1 << 19
 # A window's side, which spans more than a word, and how many go on seams and on random places.
 WINDOW, RANDOM_WINDOWS = 96, 8
 
-States = NDArray[np.uint8]
-
 
 class Prediction(NamedTuple):
     generation: int
     updates: int  # that it covers
-    windows: list[tuple[Box, States]]
+    windows: list[tuple[Box, Bytes]]
     plane: dict[Cell, int] | None = None  # if it is predicted whole
 
     def wrong_cell(self, cells: Cells) -> Cell | None:
@@ -55,7 +54,7 @@ def predict(engine: Engine, generations: int, pick: Random, is_late: Callable[[]
         return _predict_plane(problem, cells, generations, is_late)
     if problem.boundary.twisted:  # What lies across such an edge is known only one cell deep.
         generations = 1
-    windows: list[tuple[Box, States]] = []
+    windows: list[tuple[Box, Bytes]] = []
     covered = 0
     for box in _windows(engine, generations, pick):
         if added := _cells_outside(box, [earlier for earlier, _ in windows]):
@@ -105,7 +104,7 @@ def _windows(engine: Engine, generations: int, pick: Random) -> Iterator[Box]:
             yield box
 
 
-def _predict_window(problem: Problem, cells: Cells, box: Box, generations: int) -> States:
+def _predict_window(problem: Problem, cells: Cells, box: Box, generations: int) -> Bytes:
     transition, boundary = problem.transition, problem.boundary
     reach = box.grown(transition.radius * generations)
     if cells.shape is None:
@@ -132,14 +131,14 @@ def _predict_window(problem: Problem, cells: Cells, box: Box, generations: int) 
     return states[box.moved(-top, -left).slices]
 
 
-def _step_inwards(states: States, transition: Transition, generations: int) -> States:
+def _step_inwards(states: Bytes, transition: Transition, generations: int) -> Bytes:
     """Step a window that no edge cuts. It shrinks each time, which saves most of the work."""
     for _ in range(generations):
         states = step_interior(states, transition)
     return states
 
 
-def _inside_ring(cells: Cells, box: Box, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> States:
+def _inside_ring(cells: Cells, box: Box, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> Bytes:
     """`box` inside a ring one cell wide, whose cells are at `rows` and `columns`."""
     states = np.pad(_read(cells, box), 1)
     ring = np.pad(np.zeros(box.shape, bool), 1, constant_values=True)
@@ -148,7 +147,7 @@ def _inside_ring(cells: Cells, box: Box, rows: NDArray[np.int64], columns: NDArr
     return states
 
 
-def _read(cells: Cells, box: Box) -> States:
+def _read(cells: Cells, box: Box) -> Bytes:
     states = np.empty(box.shape, np.uint8)
     cells.read_states(box, states)
     return states

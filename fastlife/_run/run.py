@@ -10,11 +10,11 @@ from typing import Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Integers
 from fastlife._base.errors import LimitError
 from fastlife._base.forks import new_lock
 from fastlife._base.progress import progress_bar
 from fastlife._cells import Cells, Snapshot
-from fastlife._cells.cells import Indices
 from fastlife._engines import Engine, Observable, Options, Outlook, Problem
 from fastlife._engines.base.engine import NoRoomError
 from fastlife._planning.contest import Contest
@@ -81,7 +81,7 @@ class Run:
     def write(self, top: int, left: int, board: Cells) -> None:
         self.engine.write(top, left, board)
 
-    def write_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+    def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         self.engine.write_points(rows, columns, states)
 
     def write_cell(self, row: int, column: int, state: int) -> None:

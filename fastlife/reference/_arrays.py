@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastlife._base.array_types import Bytes
 from fastlife._rules import Transition
 from fastlife._rules.model.boundary import Boundary, Join
 from fastlife._rules.model.transition import Ranges
 from fastlife.reference._life import ALIVE, DEAD, check_surface
-
-States = NDArray[np.uint8]
 
 # Up to this many neighbours, adding shifted copies of the board is cheaper than Fourier transforms.
 _MOST_SHIFTS = 256
@@ -25,7 +24,7 @@ _TRANSFORM_STEP = 64
 _MOST_COMPARISONS = 64
 
 
-def step_board(states: States, transition: Transition, boundary: Boundary) -> States:
+def step_board(states: Bytes, transition: Transition, boundary: Boundary) -> Bytes:
     """One generation of a bounded board."""
     check_surface(transition, boundary)
     height, width = states.shape[-2:]
@@ -40,7 +39,7 @@ def step_board(states: States, transition: Transition, boundary: Boundary) -> St
     return step_interior(padded, transition)
 
 
-def step_interior(padded: States, transition: Transition) -> States:
+def step_interior(padded: Bytes, transition: Transition) -> Bytes:
     """One generation of the cells whose whole neighbourhood is in `padded`: 2 * radius fewer each way."""
     inside = slice(transition.radius, -transition.radius)
     states = padded[..., inside, inside]
@@ -48,7 +47,7 @@ def step_interior(padded: States, transition: Transition) -> States:
     born = (states == DEAD) & _within(counts, transition.birth)
     survives = (states == ALIVE) & _within(counts, transition.survival)
     decays = (states != DEAD) & ~survives & (states != transition.states - 1)
-    result: States = (born | survives) + decays * (states + np.uint8(1))
+    result: Bytes = (born | survives) + decays * (states + np.uint8(1))
     return result
 
 
@@ -88,7 +87,7 @@ def _folded(index: NDArray[Any], size: int, mode: str) -> NDArray[Any]:
     return np.where(copy % 2, size - 1 - offset, offset)
 
 
-def _count_neighbors(alive: States, weights: NDArray[np.int32]) -> NDArray[Any]:
+def _count_neighbors(alive: Bytes, weights: NDArray[np.int32]) -> NDArray[Any]:
     height, width = (side - len(weights) + 1 for side in alive.shape[-2:])
     if np.count_nonzero(weights) > _MOST_SHIFTS:
         # Counts stay below 2^27, so the error of float64 is far too small to change the rounding.

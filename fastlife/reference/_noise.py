@@ -7,20 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Bytes, Words
 from fastlife._rules.model.noise import DIGITS, Noise
-
-States = NDArray[np.uint8]
-Words = NDArray[np.uint64]
 
 
 def perturb(
-    before: States,
-    after: States,
+    before: Bytes,
+    after: Bytes,
     noise: Noise | None,
     generation: int,
     rows: NDArray[np.int64] | None = None,
     columns: NDArray[np.int64] | None = None,
-) -> States:
+) -> Bytes:
     """What the cells `before`, of `generation`, become if the rule alone would make them `after`.
 
     They are a whole board, or else these `rows` and `columns` of one.

@@ -197,7 +197,7 @@ def test_progress_needs_no_stderr_and_leaves_multiprocessing_and_threads_alone()
     code = """
         import multiprocessing, sys, threading
         import fastlife as fl
-        from fastlife._run import progress
+        from fastlife._base import progress
         progress._DELAY_SECONDS = 0
         grid = fl.pattern("glider", backend="reference").step(4, progress=True)
         sys.stderr = None

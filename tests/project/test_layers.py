@@ -12,7 +12,18 @@ PACKAGE = Path(fastlife.__file__).parent
 # Each may import only those after it.
 ORDER = [
     *("__main__", "_cli", "mpi", "__init__"),
-    *("_experiments", "_api", "_run", "_engines", "_formats", "_pictures"),
+    *(
+        "_jobs",
+        "_experiments",
+        "_api",
+        "_arrays",
+        "_grid",
+        "_run",
+        "_planning",
+        "_engines",
+        "_formats",
+        "_pictures",
+    ),
     *("_kernels", "_cells", "_jit"),
     "reference",  # below all stepping, packing and halo code, so that it shares none with what it checks
     *("_rules", "_base", "_version"),

@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Integers
 from fastlife._jit import inline, kernel
 from fastlife._kernels.edges import HEIGHT, WIDTH, locate
 from fastlife._kernels.pointers import address_of, pointer_at
 
 BIRTH, DEATH = 2, 3
 
-Numbers = NDArray[np.int64]
 # The address of the first cell's key, and the bytes from one row to the next and one column to the next.
 Keys = tuple[int, int, int]
 
@@ -32,7 +32,7 @@ def _was_alive(address: int) -> int:
 
 
 @inline
-def _count_near_edge(keys: Keys, edges: Numbers, taps: Numbers, y: int, x: int) -> int:
+def _count_near_edge(keys: Keys, edges: Integers, taps: Integers, y: int, x: int) -> int:
     count = 0
     for tap in range(len(taps)):
         row, column = locate(edges, y + taps[tap, 0], x + taps[tap, 1])
@@ -51,11 +51,11 @@ def _mark_cell(address: int, changes: Any, span: int, count: int) -> None:
 @kernel
 def mark(
     keys: Keys,
-    edges: Numbers,
+    edges: Integers,
     start: int,
     stop: int,
     radius: int,
-    taps: Numbers,
+    taps: Integers,
     slide: Any,
     changes: Any,
     lowest: int,
@@ -88,7 +88,7 @@ def mark(
 
 
 @kernel
-def resolve_marks(keys: Keys, edges: Numbers, one: NDArray[np.uint8], key: int, cleared: int) -> None:
+def resolve_marks(keys: Keys, edges: Integers, one: NDArray[np.uint8], key: int, cleared: int) -> None:
     """Make the cells marked `cleared` dead and the other marked cells alive.
 
     `one` is the bytes of a live cell, of which number `key` is the key.
@@ -105,6 +105,6 @@ def resolve_marks(keys: Keys, edges: Numbers, one: NDArray[np.uint8], key: int, 
 
 
 @kernel
-def shown_cell(edges: Numbers, row: int, column: int) -> tuple[int, int]:
+def shown_cell(edges: Integers, row: int, column: int) -> tuple[int, int]:
     """`locate`, for Python."""
     return locate(edges, row, column)

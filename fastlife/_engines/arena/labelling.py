@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Integers
 from fastlife._jit import inline, lean_kernel, plain_loops
 
 # Cells that are further apart than this share no neighbour.
@@ -12,12 +13,10 @@ REACH = 2
 # Columns of a cluster's record: a hash of its shape, the box round it, and the index of its first cell.
 HASH, TOP, LEFT, BOTTOM, RIGHT, FIRST = range(6)
 
-Numbers = NDArray[np.int64]
-
 
 @lean_kernel
 @plain_loops
-def label(rows: Numbers, columns: Numbers, reach: int, labels: Numbers) -> int:
+def label(rows: Integers, columns: Integers, reach: int, labels: Integers) -> int:
     """Number the clusters of cells that are in reading order, and return how many there are."""
     for cell in range(len(rows)):
         labels[cell] = cell  # Until the end, this is an earlier cell of the same cluster, or the cell itself.
@@ -41,7 +40,7 @@ def label(rows: Numbers, columns: Numbers, reach: int, labels: Numbers) -> int:
 
 
 @inline
-def _root(labels: Numbers, cell: int) -> int:
+def _root(labels: Integers, cell: int) -> int:
     while labels[cell] != cell:
         labels[cell] = labels[labels[cell]]
         cell = labels[cell]
@@ -51,7 +50,7 @@ def _root(labels: Numbers, cell: int) -> int:
 @lean_kernel
 @plain_loops
 def describe(
-    rows: Numbers, columns: Numbers, alive: NDArray[np.bool_], labels: Numbers, records: Numbers
+    rows: Integers, columns: Integers, alive: NDArray[np.bool_], labels: Integers, records: Integers
 ) -> None:
     """Fill in the zeroed record of each cluster."""
     seen = 0

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base.arguments import as_count
+from fastlife._base.array_types import Integers
 from fastlife._base.errors import LimitError
 from fastlife._cells import ArrayBoard, Cells, Snapshot
-from fastlife._cells.cells import Indices, clusters
+from fastlife._cells.cells import clusters
 from fastlife._jit import thread_count
 from fastlife._rules import Noise, Transition
 from fastlife._rules.model.boundary import Boundary, Shape
@@ -174,7 +175,7 @@ class Engine(ABC):
     def write(self, top: int, left: int, board: Cells) -> None:
         """Replace a rectangle of cells."""
 
-    def write_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+    def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         """Set the listed cells. If one is listed twice, the later state counts."""
         for box, chosen in clusters(rows, columns):
             window = self.cells().read(box).to_states()

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
+from fastlife._base.array_types import Integers
 from fastlife._cells import Cells, words_for
-from fastlife._cells.cells import Indices
 from fastlife._cells.points import set_cells
 from fastlife._engines.base.engine import (
     BOARD,
@@ -94,7 +94,7 @@ class DenseEngine(Engine):
     def write(self, top: int, left: int, board: Cells) -> None:
         self.cells().paste(top, left, board)
 
-    def write_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+    def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         set_cells(self._state[1], rows, columns, states)
 
     def write_cell(self, row: int, column: int, state: int) -> None:

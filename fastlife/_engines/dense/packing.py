@@ -5,16 +5,14 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Bytes, Words
 from fastlife._kernels.calls import parallel
 from fastlife._kernels.pointers import pointer
 from fastlife._kernels.vectors import LINE_WORDS, bit_counts, lane_sum, load, pack_bytes, splat, unpack_bytes
 
-Cells = NDArray[np.uint8]
-Words = NDArray[np.uint64]
-
 
 @parallel
-def convert(worker: int, workers: int, cells: Cells, words: Words, packs: bool) -> None:
+def convert(worker: int, workers: int, cells: Bytes, words: Words, packs: bool) -> None:
     """Fill `words` from `cells`, where nonzero is alive, or else `cells` from `words`."""
     whole, tail = divmod(cells.shape[1], 64)
     for row in range(len(cells) * worker // workers, len(cells) * (worker + 1) // workers):

@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Integers
 from fastlife._cells import Bitmap, Box, Cells, Tiles, Window, words_for
-from fastlife._cells.cells import Indices
 from fastlife._engines.base.engine import (
     BOARD,
     Engine,
@@ -72,7 +72,7 @@ class TransposedEngine(Engine):
         for box, bitmap in board.chunks():
             self._inner.write(left, top + box.top, _transpose(bitmap))
 
-    def write_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+    def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         self._inner.write_points(columns, rows, states)
 
     def write_cell(self, row: int, column: int, state: int) -> None:

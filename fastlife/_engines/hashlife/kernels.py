@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Integers
 from fastlife._cells.nodes import LEAF_LEVEL
 from fastlife._jit import inline, lean_kernel, plain_loops
 from fastlife._kernels.calls import call
@@ -42,7 +43,6 @@ LEVEL, FULL_RESULTS, PARTIAL_RESULTS = range(3)
 # The most nodes that the recursion makes between two looks at the room that is left.
 NODES_AT_ONCE = 16
 
-Words = NDArray[np.int64]
 # A branch's two pairs of children, and its hash.
 _Key = tuple[int, int, Any]
 
@@ -57,7 +57,7 @@ class _Table(NamedTuple):
 
 
 @inline
-def _table(rows: Words, levels: NDArray[np.uint8], slots: NDArray[np.uint32], sizes: Words) -> _Table:
+def _table(rows: Integers, levels: NDArray[np.uint8], slots: NDArray[np.uint32], sizes: Integers) -> _Table:
     return _Table(pointer(rows), pointer(levels), pointer(slots), len(slots) - 1, pointer(sizes), sizes[1])
 
 
@@ -203,13 +203,13 @@ def _centre(table: _Table, level: int, node: int) -> int:
 
 @lean_kernel
 def run(
-    rows: Words,
+    rows: Integers,
     levels: NDArray[np.uint8],
     slots: NDArray[np.uint32],
-    sizes: Words,
+    sizes: Integers,
     frames: NDArray[np.int32],
-    plans: Words,
-    progress: Words,
+    plans: Integers,
+    progress: Integers,
     routine: int,
     remainder: int,
     turns: int,
@@ -265,12 +265,12 @@ def run(
 @lean_kernel
 @plain_loops
 def add(
-    rows: Words,
+    rows: Integers,
     levels: NDArray[np.uint8],
     slots: NDArray[np.uint32],
-    sizes: Words,
+    sizes: Integers,
     level: int,
-    contents: Words,
+    contents: Integers,
     nodes: NDArray[np.int32],
 ) -> int:
     """Put in `nodes` the node for each row of cells or children. Return how many there was room for."""
@@ -291,7 +291,12 @@ def add(
 @lean_kernel
 @plain_loops
 def fill_slots(
-    rows: Words, levels: NDArray[np.uint8], slots: NDArray[np.uint32], sizes: Words, start: int, stop: int
+    rows: Integers,
+    levels: NDArray[np.uint8],
+    slots: NDArray[np.uint32],
+    sizes: Integers,
+    start: int,
+    stop: int,
 ) -> None:
     """Give slots to the nodes in some rows, which have none."""
     table = _table(rows, levels, slots, sizes)

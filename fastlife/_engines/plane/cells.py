@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Integers
 from fastlife._cells import Bitmap, Box, PlaneCells, Tiles
-from fastlife._cells.cells import Indices
 from fastlife._cells.tiles import tiles_under
 from fastlife._engines.plane.pool import NO_TILE, TILES, Pool, find_tiles
 
@@ -31,7 +31,7 @@ class PoolCells(PlaneCells):
         box = box.moved(-self.stagger, -self.stagger)
         return self.stored_under(box).read(box)
 
-    def read_points(self, rows: Indices, columns: Indices) -> NDArray[np.uint8]:
+    def read_points(self, rows: Integers, columns: Integers) -> NDArray[np.uint8]:
         if len(rows) * _TILES_PER_READ < self._count:
             return super().read_points(rows, columns)
         return self._stored(np.arange(self._count)).read_points(rows - self.stagger, columns - self.stagger)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Bits, Bytes
 from fastlife._cells import TILE
 from fastlife._engines.plane.pool import ELAPSED, QUEUED, Pool, finish_step
 from fastlife._engines.tiles.visits import ACROSS, DIAGONAL, DOWN, ITSELF
@@ -14,9 +15,6 @@ from fastlife._kernels.calls import coordinator, share
 from fastlife._kernels.pointers import Pointer, offset, pointer
 
 MAX_TILE_RADIUS = TILE // 2
-
-Bits = NDArray[np.uint32]
-Bytes = NDArray[np.uint8]
 
 
 # A worker's scratch memory starts with room for a tile and its widest margin, and for the stepped tile.

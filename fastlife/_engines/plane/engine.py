@@ -8,9 +8,9 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Integers
 from fastlife._base.errors import LimitError
 from fastlife._cells import TILE, Box, Cells, Tiles
-from fastlife._cells.cells import Indices
 from fastlife._cells.tiles import check_within_plane, unique_keys
 from fastlife._engines.base.engine import (
     PLANE,
@@ -88,7 +88,7 @@ class _TilePlane(Engine):
         old.bits &= ~(inside.view(np.uint32) * ((rows >= box.top) & (rows < box.bottom)))[:, np.newaxis]
         self._set(Tiles.union([old, Tiles.from_board(board, box.top, box.left)], self.layers))
 
-    def write_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+    def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         if len(rows):
             check_within_plane(
                 Box(int(rows.min()), int(columns.min()), int(rows.max()) + 1, int(columns.max()) + 1)
@@ -117,13 +117,13 @@ class _TilePlane(Engine):
         keys, bits = np.require(tiles.keys, None, ["C", "W"]), np.require(tiles.bits, None, ["C", "W"])
         set_tiles(self._pool, keys, bits)
 
-    def _set_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+    def _set_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         stagger = self._radius * self._parity
         if self._pool.state[TILES] + 4 * len(rows) >= len(self._pool.keys):
             self._make_room(unique_keys((rows - stagger) // TILE, (columns - stagger) // TILE)[0])
         set_points(self._pool, stagger, rows, columns, states)
 
-    def _make_room(self, keys: Indices) -> None:
+    def _make_room(self, keys: Integers) -> None:
         # Each tile needs its three readers, but in a crowd most of those are among `keys` already.
         neighbours = np.count_nonzero((np.diff(keys, axis=0) == (0, 1)).all(axis=1))
         room = 4 * len(keys) - 2 * int(neighbours) + 1

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Bits, Integers
 from fastlife._cells import TILE
-from fastlife._cells.cells import Indices
-from fastlife._engines.sleep.layout import MARGIN, Bits, own_cells, tile_grid
+from fastlife._engines.sleep.layout import MARGIN, own_cells, tile_grid
 from fastlife._kernels.edges import shown_at
 from fastlife._rules.model.boundary import Boundary
 
@@ -22,8 +22,8 @@ class Border(NamedTuple):
 
     numbers: NDArray[np.int32]  # (tiles,): from 1 for those of the border, and 0 for all others
     masks: Bits  # (2, border + 1, 32): the board's own cells
-    starts: Indices  # (2, border + 2): each tile's first row of `copies`
-    copies: Indices  # (2, ghosts, 2): the place of a cell, and of a ghost that shows it
+    starts: Integers  # (2, border + 2): each tile's first row of `copies`
+    copies: Integers  # (2, ghosts, 2): the place of a cell, and of a ghost that shows it
 
 
 def find_border(shape: tuple[int, int], boundary: Boundary) -> Border:
@@ -50,7 +50,7 @@ def find_border(shape: tuple[int, int], boundary: Boundary) -> Border:
     return Border(numbers, masks, starts, copies)
 
 
-def _ring(height: int, width: int) -> Indices:
+def _ring(height: int, width: int) -> Integers:
     """(N, 2) rows and columns of the places that touch a board."""
     along, down = np.arange(-1, width + 1), np.arange(height)
     sides = (-1, along), (height, along), (down, -1), (down, width)

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
+from fastlife._base.array_types import Bits, Integers
 from fastlife._base.errors import VerificationError
 from fastlife._cells import TILE, Cells
-from fastlife._cells.cells import Indices
 from fastlife._cells.points import set_cells
 from fastlife._engines.base.engine import (
     BOARD,
@@ -27,7 +27,7 @@ from fastlife._engines.base.engine import (
     population,
 )
 from fastlife._engines.sleep.border import find_border
-from fastlife._engines.sleep.layout import MARGIN, Bits, TiledCells, tile_grid
+from fastlife._engines.sleep.layout import MARGIN, TiledCells, tile_grid
 from fastlife._engines.sleep.steps import (
     ELAPSED,
     GHOSTS,
@@ -121,7 +121,7 @@ class SleepingEngine(Engine):
             self._wake_for_edit((box.top + rows) * self._grid[1] + box.left + columns)
             cells.bits[box.top + rows, box.left + columns] = bits[rows, columns]
 
-    def write_points(self, rows: Indices, columns: Indices, states: NDArray[np.uint8]) -> None:
+    def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         cells = self.cells()
         rows, columns = rows + cells.origin, columns + cells.origin
         tiles = (rows >> 5) * self._grid[1] + (columns >> 5)
@@ -211,7 +211,7 @@ class SleepingEngine(Engine):
         done = (state - before).tolist()
         self._load.record(steps, done[ELAPSED], done[VISITS], done[GHOSTS])
 
-    def _wake_for_edit(self, tiles: Indices | int) -> None:
+    def _wake_for_edit(self, tiles: Integers | int) -> None:
         """Call it first, since waking too much does no harm if the edit is then interrupted."""
         board, parity, self._populations = self._board, self._parity, None
         board.state[IDLE] = 0

@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Bits, Integers
 from fastlife._cells import TILE, Bitmap, Box, Cells, bands
 from fastlife._cells.box import BAND_BYTES
-from fastlife._cells.cells import Indices
 from fastlife._cells.tiles import tiles_under
 
 # Room for the ghost cells, and then for the tiles that read them.
 MARGIN = 2 * TILE
-
-Bits = NDArray[np.uint32]
 
 
 def tile_grid(shape: tuple[int, int]) -> tuple[int, int]:
@@ -24,7 +22,7 @@ def tile_grid(shape: tuple[int, int]) -> tuple[int, int]:
     return (shape[0] + MARGIN) // TILE + 2, (shape[1] + MARGIN) // TILE + 2
 
 
-def own_cells(shape: tuple[int, int], parity: int, rows: Indices, columns: Indices) -> Bits:
+def own_cells(shape: tuple[int, int], parity: int, rows: Integers, columns: Integers) -> Bits:
     """For the tile in each of `rows` and `columns`, the 32 words in which the board's own cells are set."""
     down, across = (
         TILE * each[:, np.newaxis] + np.arange(TILE) - MARGIN + parity for each in (rows, columns)
@@ -46,7 +44,7 @@ class TiledCells(Cells):
         cover, inside = self._cover(box)
         return self._gather(cover).read(inside)
 
-    def read_points(self, rows: Indices, columns: Indices) -> NDArray[np.uint8]:
+    def read_points(self, rows: Integers, columns: Integers) -> NDArray[np.uint8]:
         rows, columns = rows + self.origin, columns + self.origin
         bits = self.bits[rows >> 5, columns >> 5, :, rows & 31] >> (columns[:, np.newaxis] & 31) & 1
         return np.packbits(bits, axis=1, bitorder="little")[:, 0]

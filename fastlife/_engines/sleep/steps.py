@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Bytes
 from fastlife._cells import TILE
 from fastlife._cells.bitmap import lowest_bit
 from fastlife._engines.sleep.border import Border
@@ -33,17 +34,15 @@ SCRATCH_WORDS = _HEADER + GROUP * GROUP + 2 * AHEAD
 # Workers take turns along the board, in this many parts each, since activity is seldom spread evenly.
 _PARTS = 2
 
-Flags = NDArray[np.uint8]
-
 
 class Board(NamedTuple):
     """A first index of 2 is the parity that is stepped from. `groups` and `stale` end in GROUP zeros."""
 
     even: NDArray[np.uint32]  # (tile rows, tile columns, layers, 32)
     odd: NDArray[np.uint32]
-    awake: Flags  # (2, tiles)
-    groups: Flags  # (2, groups): whether any of its tiles is awake
-    stale: Flags  # for each tile of the border, whether its ghosts may be out of date
+    awake: Bytes  # (2, tiles)
+    groups: Bytes  # (2, groups): whether any of its tiles is awake
+    stale: Bytes  # for each tile of the border, whether its ghosts may be out of date
     state: NDArray[np.int64]
 
 

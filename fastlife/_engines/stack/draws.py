@@ -12,9 +12,9 @@ import functools
 import numpy as np
 from numba import types
 
+from fastlife._base.array_types import Integers, Words
 from fastlife._cells.random.splitmix import FIRST_FACTOR, GAMMA, SECOND_FACTOR, draw
 from fastlife._engines.stack.frames import ALL, make_frame
-from fastlife._engines.stack.layout import Integers, Words
 from fastlife._jit import callee, inline, plain_loops
 from fastlife._kernels.calls import kernel_address
 from fastlife._kernels.pointers import Pointer, offset

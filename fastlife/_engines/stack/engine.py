@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
+from fastlife._base.array_types import Bytes, Integers
 from fastlife._cells import Bitmap, words_for
 from fastlife._engines import stack
 from fastlife._engines.stack import NEVER, SLOTS
@@ -20,9 +21,6 @@ from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 from fastlife._rules import Transition
 from fastlife._rules.model.boundary import Boundary, Shape
 from fastlife._rules.model.noise import Noise
-
-Integers = NDArray[np.int64]
-States = NDArray[np.uint8]
 
 # A sliced frame of this many lines is 16 MB. Past CACHED_LINES, a line costs about twice as much.
 MOST_SLICED_LINES, CACHED_LINES = 1 << 18, 1 << 13
@@ -79,10 +77,10 @@ class StackEngine:
 
     def load(
         self,
-        boards: States,
+        boards: Bytes,
         rules: Integers,
         draws: Draws | None = None,
-        partners: States | None = None,
+        partners: Bytes | None = None,
         *,
         in_pairs: bool = False,
     ) -> None:
@@ -97,7 +95,7 @@ class StackEngine:
         if partners is not None:
             self._write(partners, 2)
 
-    def read(self, out: States | None = None) -> States:
+    def read(self, out: Bytes | None = None) -> Bytes:
         """The boards, in C-contiguous `out` or a new array."""
         out = np.empty((len(self._rules), *self._shape), np.uint8) if out is None else out
         if self._layout.slots > 1:
@@ -141,7 +139,7 @@ class StackEngine:
                 break
         return records[:, [stack.MET, stack.POPULATION]]
 
-    def _write(self, boards: States, buffer: int) -> None:
+    def _write(self, boards: Bytes, buffer: int) -> None:
         if self._layout.slots > 1:
             self._transpose(boards, buffer, inwards=True)
         else:
@@ -193,7 +191,7 @@ class StackEngine:
             self._storage[slots] = memory.zeros(words, np.uint64)
         return self._storage[slots][:words].reshape(count, buffers, -1)
 
-    def _transpose(self, boards: States, buffer: int, inwards: bool) -> None:
+    def _transpose(self, boards: Bytes, buffer: int, inwards: bool) -> None:
         cells = boards.reshape(len(boards), -1)
         cells.flags.writeable = False  # one type for Numba, whichever way the kernel's pointers copy
         frames, workers = self._frames.view(np.uint32), self._workers_for(LINE_WORDS)

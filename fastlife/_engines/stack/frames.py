@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlife._engines.stack.layout import Integers
+from fastlife._base.array_types import Integers
 from fastlife._jit import inline
 from fastlife._kernels.calls import call
 from fastlife._kernels.pointers import Pointer, offset, pointer

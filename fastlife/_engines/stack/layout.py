@@ -21,8 +21,8 @@ import inspect
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlife._base.array_types import Integers
 from fastlife._kernels.edges import shown_at
 from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 from fastlife._kernels.woven import AFTER_END, BEFORE_START, woven_bit
@@ -30,8 +30,6 @@ from fastlife._rules.model.boundary import Boundary, Shape
 
 SLOTS = LINE_CELLS
 
-Words = NDArray[np.uint64]
-Integers = NDArray[np.int64]
 
 _woven_bit = inspect.unwrap(woven_bit)  # as plain Python, for arrays
 

@@ -18,9 +18,10 @@ import numpy as np
 from numba import types
 
 from fastlife._base import memory
+from fastlife._base.array_types import Integers
 from fastlife._engines.stack.counting import add_three, count_slots
 from fastlife._engines.stack.frames import ALL, NONE, ONE, Frame, make_frame
-from fastlife._engines.stack.layout import START, STOP, Integers, Layout
+from fastlife._engines.stack.layout import START, STOP, Layout
 from fastlife._jit import callee, inline, plain_loops
 from fastlife._kernels.calls import kernel_address, parallel
 from fastlife._kernels.pointers import Pointer, address_of, offset, pointer, prefetch

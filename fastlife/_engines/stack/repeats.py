@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from fastlife._base.array_types import Integers, Words
 from fastlife._engines.stack.counting import count_board
 from fastlife._engines.stack.frames import (
     ALL,
@@ -22,7 +23,6 @@ from fastlife._engines.stack.frames import (
     set_rule_bits,
     step_frame,
 )
-from fastlife._engines.stack.layout import Integers, Words
 from fastlife._jit import inline
 from fastlife._kernels.calls import parallel
 from fastlife._kernels.pointers import Pointer, offset, pointer

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from fastlife._base.array_types import Integers, Words
 from fastlife._engines.stack.frames import BAND_ROWS, RULE_BIT_WORDS, make_frame, set_rule_bits, step_rows
-from fastlife._engines.stack.layout import BOARD, ELAPSED, GENERATION, START, STOP, TOP, Integers, Words
+from fastlife._engines.stack.layout import BOARD, ELAPSED, GENERATION, START, STOP, TOP
 from fastlife._engines.stack.measures import PARTNER, PREVIOUS, Tally
 from fastlife._jit import plain_loops
 from fastlife._kernels.calls import call, parallel

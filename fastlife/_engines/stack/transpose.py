@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlife._base.array_types import Bits, Bytes, Integers
 from fastlife._engines.stack.frames import Frame, make_frame
-from fastlife._engines.stack.layout import SLOTS, Integers
+from fastlife._engines.stack.layout import SLOTS
 from fastlife._jit import inline
 from fastlife._kernels.calls import parallel
 from fastlife._kernels.pointers import Pointer, offset, pointer
 from fastlife._kernels.vectors import LINE_WORDS
-
-Bytes = NDArray[np.uint8]
-Halves = NDArray[np.uint32]
 
 
 @parallel
@@ -21,10 +18,10 @@ def transpose(
     worker: int,
     workers: int,
     boards: Bytes,
-    frames: Halves,
+    frames: Bits,
     buffer: int,
     table: Integers,
-    scratch: Halves,
+    scratch: Bits,
     inwards: bool,
 ) -> None:
     """Copy (boards, cells) into `frames[:, buffer]`, seen as half words, or else out of it.

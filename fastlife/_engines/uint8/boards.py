@@ -9,8 +9,8 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlife._base.array_types import Bytes, Integers
 from fastlife._engines.uint8 import plan as field
 from fastlife._engines.uint8.life_like import step_life_like_window, step_narrow_window
 from fastlife._engines.uint8.plan import make_plan
@@ -23,11 +23,8 @@ from fastlife._kernels.vectors import LANES
 from fastlife._rules import Transition
 from fastlife._rules.model.boundary import DEAD, Boundary
 
-Cells = NDArray[np.uint8]
-Numbers = NDArray[np.int64]
 
-
-def choose_stepper(plan: Numbers, boundary: Boundary) -> tuple[Any, Any]:
+def choose_stepper(plan: Integers, boundary: Boundary) -> tuple[Any, Any]:
     """The kernel that runs `plan`, and its first argument."""
     kind = np.dtype(f"u{plan[field.COUNT_BYTES]}").type
     if boundary.twisted or not plan[field.LIFE_LIKE]:
@@ -35,14 +32,14 @@ def choose_stepper(plan: Numbers, boundary: Boundary) -> tuple[Any, Any]:
     return step_narrow_window if plan[field.STRIP] <= LANES else step_life_like_window, kind
 
 
-def stepper_address(plan: Numbers, boundary: Boundary) -> int:
+def stepper_address(plan: Integers, boundary: Boundary) -> int:
     """Where the machine code that runs `plan` is in this process. Compiles it if need be."""
     return kernel_address(*choose_stepper(plan, boundary), 0, 0, 0, (0, 0, 0, 0), 0, 0, 0)
 
 
 @inline
 def _call_stepper(
-    stepper: int, old: int, new: int, stride: int, window: Window, plan: Numbers, edges: int, scratch: Cells
+    stepper: int, old: int, new: int, stride: int, window: Window, plan: Integers, edges: int, scratch: Bytes
 ) -> None:
     # The kind of count is compiled into the stepper, and has no value at run time.
     call(stepper, np.uint8, old, new, stride, window, address_of(plan), edges, address_of(scratch))
@@ -51,7 +48,7 @@ def _call_stepper(
 @lean_kernel
 @plain_loops
 def step_board(
-    stepper: int, source: Cells, target: Cells, plan: Numbers, edges: Numbers, scratch: Cells
+    stepper: int, source: Bytes, target: Bytes, plan: Integers, edges: Integers, scratch: Bytes
 ) -> None:
     """One generation on this thread, between distinct C-contiguous arrays.
 
@@ -67,14 +64,14 @@ def step_board(
 def step_shared(
     team: int,
     workers: int,
-    windows: Numbers,
-    scratch: Cells,
+    windows: Integers,
+    scratch: Bytes,
     boards: tuple[int, int],
-    clock: Numbers,
+    clock: Integers,
     generations: int,
     stepper: int,
-    plan: Numbers,
-    edges: Numbers,
+    plan: Integers,
+    edges: Integers,
 ) -> None:
     """Step to and fro between the boards at two addresses, with a window and scratch for each worker.
 
@@ -93,16 +90,16 @@ def _step_share(
     stepper: int,
     old: int,
     new: int,
-    windows: Numbers,
-    plan: Numbers,
-    edges: Numbers,
-    scratch: Cells,
+    windows: Integers,
+    plan: Integers,
+    edges: Integers,
+    scratch: Bytes,
 ) -> None:
     window = windows[worker, 0], windows[worker, 1], windows[worker, 2], windows[worker, 3]
     _call_stepper(stepper, old, new, edges[WIDTH], window, plan, address_of(edges), scratch[worker])
 
 
-def plan_block(transition: Transition, side: int) -> tuple[Numbers, int]:
+def plan_block(transition: Transition, side: int) -> tuple[Integers, int]:
     """A plan for `step_block` with a square target, and the bytes of scratch memory for one thread.
 
     The plan is followed by the stepper's address and by edges, so it is for this process only.
@@ -113,7 +110,7 @@ def plan_block(transition: Transition, side: int) -> tuple[Numbers, int]:
 
 
 @inline
-def step_block(padded: Pointer, target: Pointer, side: int, plan: Numbers, scratch: Pointer) -> None:
+def step_block(padded: Pointer, target: Pointer, side: int, plan: Integers, scratch: Pointer) -> None:
     """Step the interior of `padded` into a square `target`, which is smaller by the radius all round.
 
     `plan` comes from `plan_block`, which also gives the size of `scratch`.

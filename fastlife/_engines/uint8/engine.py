@@ -8,9 +8,9 @@ from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastlife._base import memory
+from fastlife._base.array_types import Bytes, Integers
 from fastlife._cells import ArrayBoard, Cells
 from fastlife._engines import uint8 as counts
 from fastlife._engines.base.engine import (
@@ -24,9 +24,6 @@ from fastlife._kernels.edges import encode
 from fastlife._rules import Transition
 from fastlife._rules.model.boundary import Boundary, Shape
 from fastlife._rules.model.transition import MAX_RADIUS
-
-Bytes = NDArray[np.uint8]
-Numbers = NDArray[np.int64]
 
 # A worker's share must be worth waking a thread for: about 20 µs.
 SHARE_CYCLES = 80_000
@@ -42,13 +39,13 @@ class _Job(NamedTuple):
     """How to step boards of one shape under one rule."""
 
     stepper: int
-    plan: Numbers
-    edges: Numbers
-    windows: Numbers  # (calls in a generation, workers, 4)
+    plan: Integers
+    edges: Integers
+    windows: Integers  # (calls in a generation, workers, 4)
     cycles: int  # for one call
     scratch_shape: tuple[int, int]
 
-    def run(self, boards: tuple[int, int], clock: Numbers, generations: int, scratch: Bytes) -> None:
+    def run(self, boards: tuple[int, int], clock: Integers, generations: int, scratch: Bytes) -> None:
         """Step between the boards at two addresses, by fewer generations if that would take long."""
         workers, rule = len(scratch), (self.stepper, self.plan, self.edges)
         if len(self.windows) == 1:
@@ -87,7 +84,7 @@ def _job(transition: Transition, boundary: Boundary, shape: Shape, workers: int)
     )
 
 
-def _split(plan: Numbers, shape: Shape, down: int, across: int, factor: int) -> tuple[int, int, int]:
+def _split(plan: Integers, shape: Shape, down: int, across: int, factor: int) -> tuple[int, int, int]:
     """Cut a grid of windows finer by `factor`, the better way. Also gives the cycles for one window."""
     height, width = -(-shape[0] // down), -(-shape[1] // across)
     by_rows = counts.cycles(plan, -(-height // factor), width)

@@ -23,7 +23,6 @@ from fastlife._experiments.fates.findings import (
     unsettled,
 )
 from fastlife._experiments.fates.grid_cycles import find_cycle
-from fastlife._experiments.fates.soup_fates import find_cycle_near, guess_lifespans
 from fastlife._experiments.fates.stack_cycles import find_cycles
 from fastlife._experiments.inputs import Rules, as_input
 from fastlife._grid.grid import Grid
@@ -161,8 +160,8 @@ def find_all(ensemble: Ensemble, limit: int) -> NDArray[np.int64]:
     pool = pool_size(ensemble.shape)
     for indices, engine in ensemble.parts():
         if engine is None:
-            for index, guess in zip(indices, guess_lifespans(ensemble, indices).tolist(), strict=True):
-                findings[index] = find_cycle_near(ensemble.run(index), limit, guess)
+            for index in indices:
+                findings[index] = find_cycle(ensemble.run(index), limit)
             continue
         for some in np.array_split(indices, -(-len(indices) // pool)):
             findings[some] = find_cycles(engine, ensemble.cells(some), ensemble.codes[some], limit)

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from fastlife._base.array_types import Bytes, Integers
 from fastlife._engines.stack import NEVER, WAITING
-from fastlife._engines.stack.engine import Integers, StackEngine, States
+from fastlife._engines.stack.engine import StackEngine
 from fastlife._experiments.fates.findings import (
     FARTHEST,
     FINAL,
@@ -25,7 +26,7 @@ from fastlife._experiments.fates.findings import (
 FIRST_STAGE = 64
 
 
-def find_cycles(engine: StackEngine, boards: States, rules: Integers, limit: int) -> Integers:
+def find_cycles(engine: StackEngine, boards: Bytes, rules: Integers, limit: int) -> Integers:
     """The findings for each of `boards`, whose rule bits are `rules`."""
     findings, reach = unsettled(len(boards)), min(limit, FARTHEST)
     periods, found_at, began_at = np.zeros((3, len(boards)), np.int64)
@@ -74,12 +75,12 @@ def find_cycles(engine: StackEngine, boards: States, rules: Integers, limit: int
 
 def _chase(
     engine: StackEngine,
-    boards: States,
+    boards: Bytes,
     rules: Integers,
     generations: int,
     delays: Integers | int = NEVER,
     deadlines: Integers | int = NEVER,
-    out: States | None = None,
+    out: Bytes | None = None,
 ) -> Integers:
     """`engine.chase` for any number of boards. `out` gets those that are still waiting."""
     results = np.empty((len(boards), 2), np.int64)

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._engines.arena.labelling import FIRST, HASH, REACH, RIGHT, TOP, Numbers, describe, label
+from fastlife._base.array_types import Integers
+from fastlife._engines.arena.labelling import FIRST, HASH, REACH, RIGHT, TOP, describe, label
 from fastlife._experiments.objects.classifier import Classifier, Objects
 from fastlife._experiments.objects.codes import Cell
 
@@ -26,14 +27,16 @@ Group = dict[Cell, bool]  # its cells, and whether each is alive now
 
 class Found(NamedTuple):
     kinds: list[Objects | None]  # None for a cluster that does not repeat
-    which: Numbers  # for each island or cluster, its kind
-    boxes: Numbers  # and its top, left, bottom and right, all inclusive
+    which: Integers  # for each island or cluster, its kind
+    boxes: Integers  # and its top, left, bottom and right, all inclusive
 
 
 class Clusters:
     """Made from every cell that lives at some time, in reading order, and whether each is `alive` now."""
 
-    def __init__(self, rows: Numbers, columns: Numbers, alive: NDArray[np.bool_], reach: int = REACH) -> None:
+    def __init__(
+        self, rows: Integers, columns: Integers, alive: NDArray[np.bool_], reach: int = REACH
+    ) -> None:
         self._cells = np.ascontiguousarray(rows), np.ascontiguousarray(columns), alive
         self._labels = np.empty(len(rows), np.int64)
         records = np.zeros((label(*self._cells[:2], reach, self._labels), FIRST + 1), np.int64)
@@ -59,7 +62,7 @@ class Clusters:
             np.concatenate([islands.boxes[apart], self.boxes[whole]]),
         )
 
-    def groups(self, clusters: Numbers | list[int]) -> dict[int, Group]:
+    def groups(self, clusters: Integers | list[int]) -> dict[int, Group]:
         is_wanted = np.zeros(len(self.boxes), bool)
         is_wanted[clusters] = True
         members = np.flatnonzero(is_wanted[self._labels] if len(clusters) else ())
@@ -71,8 +74,8 @@ class Clusters:
         return groups
 
     def _kinds(
-        self, chosen: Numbers, classifier: Classifier, judge: Callable[[Group], Objects | None]
-    ) -> tuple[list[Objects | None], Numbers]:
+        self, chosen: Integers, classifier: Classifier, judge: Callable[[Group], Objects | None]
+    ) -> tuple[list[Objects | None], Integers]:
         hashes, examples, which = np.unique(self._hashes[chosen], return_index=True, return_inverse=True)
         kinds = [classifier.known.get(each) for each in hashes.tolist()]
         new = {int(chosen[examples[kind]]): kind for kind, objects in enumerate(kinds) if objects is None}

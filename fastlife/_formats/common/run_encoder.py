@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base.array_types import Integers
 from fastlife._cells.cells import WordBatch
 from fastlife._formats.common.interpreted import cheapest
 from fastlife._formats.common.run_decoder import LETTERS
 from fastlife._jit import kernel
-
-Integers = NDArray[np.int64]
 
 LINE_LENGTH = 70
 # Words encoded at a time, so that their runs stay in the cache.

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 import fastlife as fl
-from fastlife._experiments.fates import soup_fates
 from fastlife._experiments.objects import search
 from tests.cli.conftest import cli  # noqa: F401
 
@@ -72,13 +71,6 @@ def test_threads_make_no_difference_and_ranges_add_up():
     for code, first in table[["apgcode", "first_soup"]].tolist()[-4:]:
         assert code in counts(1, first=first)
         assert code not in counts(first)
-
-
-def test_settle_gives_the_same_fates_with_a_head_start(monkeypatch):
-    soups = search.standard_soups(ROOT, range(2, 14))[:, :13, :]
-    expected = [fl.settle(soups, limit, boundary="expand", backend="packed") for limit in (400, 9000)]
-    monkeypatch.setattr(soup_fates, "FEWEST_BOARDS", 1)
-    assert [fl.settle(soups, limit, boundary="expand", backend="packed") for limit in (400, 9000)] == expected
 
 
 def test_an_explosion_is_reported():

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastlife._base.array_types import Integers
 from fastlife._cells import words_for
 from fastlife._engines.dense.folded.frames import BANDS, MOST_WORDS, Frame
-from fastlife._engines.dense.folded.steps import Integers, scratch_words
+from fastlife._engines.dense.folded.steps import scratch_words
 from fastlife._engines.dense.strips.tiling import (
     CACHE_SHARE,
     CALL_LINES,

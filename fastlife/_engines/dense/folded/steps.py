@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import types
-from numpy.typing import NDArray
 
+from fastlife._base.array_types import Integers, Words
 from fastlife._engines.dense.folded.frames import (
     ALL,
     MOST_WORDS,
@@ -40,9 +40,6 @@ from fastlife._kernels.vectors import (
     splat,
     store,
 )
-
-Words = NDArray[np.uint64]
-Integers = NDArray[np.int64]
 
 _FRAME_SIZE = len(Frame._fields)
 _SQUARES_WORDS = MOST_WORDS * LINE_WORDS

@@ -19,9 +19,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from fastlife._base.array_types import Integers, Words
 from fastlife._engines.dense.strips.ghosts import set_ghosts
 from fastlife._engines.dense.strips.strips import (
     STRIP_SIZE,
@@ -38,9 +36,6 @@ from fastlife._kernels.edges import HEIGHT, ROW_MODE, TWISTED, WRAP, fold
 from fastlife._kernels.pointers import Pointer, fence, offset, pointer, prefetch, read_record
 from fastlife._kernels.populations import count_cells
 from fastlife._kernels.vectors import LINE_WORDS
-
-Words = NDArray[np.uint64]
-Integers = NDArray[np.int64]
 
 RUN_SIZE = STRIP_SIZE + 3
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastlife._base.array_types import Integers
 from fastlife._cells import words_for
 from fastlife._engines.dense.strips.cuts import Cut, plain_cuts, woven_cuts
 from fastlife._engines.dense.strips.ghosts import twisted_ghosts_address
-from fastlife._engines.dense.strips.passes import RUN_SIZE, Integers, scratch_words
+from fastlife._engines.dense.strips.passes import RUN_SIZE, scratch_words
 from fastlife._engines.dense.strips.strips import MAX_DEPTH, Strip
 from fastlife._engines.dense.strips.weaving import WOVEN_LINES, weaver
 from fastlife._jit.stalls import StallGuard

@@ -18,13 +18,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fastlife._base import memory
+from fastlife._base.array_types import Integers, Words
 from fastlife._cells import Bitmap, Box, Cells, words_for
 from fastlife._engines import stack
 from fastlife._engines.base.engine import Options, Problem
 from fastlife._engines.stack.bands.weaving import weave
 from fastlife._engines.stack.draws import draw_table
 from fastlife._engines.stack.engine import NO_COUNTS
-from fastlife._engines.stack.layout import ELAPSED, START, STOP, TOP, Integers, Words, is_ring, new_parts
+from fastlife._engines.stack.layout import ELAPSED, START, STOP, TOP, is_ring, new_parts
 from fastlife._engines.stack.measures import Tally, new_counters, read_counters, tally_table
 from fastlife._jit.stalls import StallGuard
 from fastlife._kernels.stencil import stencil

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from fastlife._base.array_types import Integers, Words
 from fastlife._engines.stack.frames import NONE, ONE, make_frame
-from fastlife._engines.stack.layout import Integers, Words
 from fastlife._jit import plain_loops
 from fastlife._kernels.calls import parallel
 from fastlife._kernels.pointers import offset, pointer
