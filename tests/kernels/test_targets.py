@@ -11,7 +11,7 @@ import pytest
 
 from fastlife._engines.dense.strips.weaving import emit_weaver
 from fastlife._engines.hashlife.base_case import emit_base_case
-from fastlife._engines.plane.packed import emit_tile_loop
+from fastlife._engines.plane.packed import emit_waking_loop
 from fastlife._kernels.native import Target, host, vector_bytes
 from fastlife._kernels.stencil import emit_stencil
 from fastlife._kernels.woven import Woven
@@ -44,7 +44,7 @@ def test_generated_loops_use_the_widest_vectors(target, width, instruction):
         emit_stencil(target, life, "board"),
         emit_stencil(target, life, Woven(8, 72, ring=True)),
         emit_stencil(target, None, "stack"),
-        emit_tile_loop(target, life, 1, True),
+        emit_waking_loop(target, life, 1, True, False),
         emit_base_case(target, life),
     ):
         assert re.search(instruction, target.assembly(module))

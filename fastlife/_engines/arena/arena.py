@@ -1,8 +1,7 @@
 """A fixed square of the plane's tiles, in which one thread settles soup after soup.
 
-The tiles are staggered and woken as on the plane, and are stepped by the same generated loop. But all of
-them exist from the start, so a tile's number says where it is, and a soup needs no set-up.
-Whatever reads or changes cells here does so at an even generation.
+The plane's generated loop steps and wakes the tiles. But all the tiles exist from the start, so a tile's
+number says where the tile is, and a soup needs no set-up. Cells are edited only at even generations.
 """
 
 from __future__ import annotations
@@ -21,22 +20,24 @@ from fastlife._kernels.vectors import any_set, load, splat, store, trailing_zero
 # Tiles on a side. It is odd, so that a column of tiles spreads over the sets of the cache.
 SIDE = 127
 TILES = SIDE * SIDE
-# A soup that comes this close to the edge, in tiles, has outgrown the arena. The corner is for trials.
-MARGIN, TRIAL_TILE = 5, SIDE + 1
+# A soup that comes within this many tiles of the edge has outgrown the arena.
+MARGIN = 5
+# A tile in the margin's corner, out of any soup's reach, where a cluster is run alone.
+TRIAL_TILE = SIDE + 1
 
 Bounds = tuple[int, int, int, int]  # top, left, bottom and right, half-open
 
 
 class Arena(NamedTuple):
-    """The first index of each is the parity of a generation, as in a Pool."""
+    """One worker's tiles. A first index of 2 is the parity of a generation, as in the plane's Pool."""
 
     bits: Pointer  # (2, TILES, 32)
     links: Pointer  # (2, TILES, 4)
     queues: Pointer  # (2, TILES)
     queued: Pointer  # (2, TILES)
     lengths: Pointer  # (2,): of the queues
-    changes: Pointer  # (TILES,)
-    loops: tuple[int, int]
+    changes: Pointer  # (TILES,): where the loop asks for missing tiles; never read, as none is missing
+    loops: tuple[int, int]  # the address of the plane's `waking_loop` for each parity
 
 
 def make_links() -> NDArray[np.int32]:
@@ -50,42 +51,38 @@ def rows_of(arena: Arena, parity: int, tile: int) -> Pointer:
 
 
 @inline
-def step_tiles(arena: Arena, parity: int, tiles: Pointer, count: int) -> None:
-    source, target = rows_of(arena, parity, 0), rows_of(arena, 1 - parity, 0)
-    call(
+def step_tiles(arena: Arena, parity: int, tiles: Pointer, count: int) -> int:
+    """Step the listed tiles, write the tiles that they wake past the next queue's end, and count those."""
+    other = 1 - parity
+    woken: int = call(
         arena.loops[parity],
-        source,
-        target,
+        rows_of(arena, parity, 0),
+        rows_of(arena, other, 0),
         offset(arena.links, 4 * parity * TILES),
+        offset(arena.queued, parity * TILES),
+        offset(arena.queued, other * TILES),
+        offset(arena.queues, other * TILES + arena.lengths[other]),
         tiles,
         arena.changes,
         count,
     )
+    return woken
 
 
 @inline
 def step(arena: Arena, parity: int) -> int:
     """Take one generation, and return how many tiles were awake."""
-    tiles, count = offset(arena.queues, parity * TILES), arena.lengths[parity]
-    step_tiles(arena, parity, tiles, count)
-    was_queued, queued = offset(arena.queued, parity * TILES), offset(arena.queued, (1 - parity) * TILES)
-    queue, length, sign = (
-        offset(arena.queues, (1 - parity) * TILES),
-        arena.lengths[1 - parity],
-        1 - 2 * parity,
-    )
-    for visit in range(count):
-        tile, change = tiles[visit], arena.changes[visit]
-        was_queued[tile] = 0
-        # Changes are too random to predict, so this writes first and then decides whether to keep it.
-        for link in range(4):
-            other = tile + sign * ((link & 1) + SIDE * (link >> 1))
-            wakes = change >> link & 1 & ~queued[other]
-            queue[length] = other
-            queued[other] |= wakes
-            length += wakes
-    arena.lengths[parity], arena.lengths[1 - parity] = 0, length
-    return count  # type: ignore[no-any-return]
+    awake: int = arena.lengths[parity]
+    arena.lengths[1 - parity] += step_tiles(arena, parity, offset(arena.queues, parity * TILES), awake)
+    arena.lengths[parity] = 0
+    return awake
+
+
+@inline
+def step_trial(arena: Arena) -> None:
+    """Take two generations of the trial tile alone. The tiles that it wakes join no queue."""
+    for parity in range(2):
+        step_tiles(arena, parity, offset(arena.links, 4 * TRIAL_TILE), 1)  # A tile's first link is itself.
 
 
 @inline

@@ -1,7 +1,7 @@
 """Takes escaping spaceships out of the arena, since following them would double the work.
 
 A small cluster on the rim is run alone. If it flies outward at several looks in a row, it is counted and
-erased. Its course is still followed on paper: if any cell or other ship comes near it, the soup is in
+erased. Its course is still computed: if any cell or other ship comes near it, the soup is in
 doubt, and is run again without erasing anything so close.
 """
 
@@ -22,7 +22,7 @@ from fastlife._engines.arena.arena import (
     grown,
     rows_of,
     side_of,
-    step_tiles,
+    step_trial,
     wake,
 )
 from fastlife._engines.arena.labelling import scramble
@@ -85,10 +85,7 @@ def trial_speed(arena: Arena) -> tuple[float, float]:
             first_shape = shape
         elif shape == first_shape:
             return (top - CLEARANCE - _INSET) / generation, (left - CLEARANCE - _INSET) / generation
-        for parity in range(2):
-            step_tiles(
-                arena, parity, offset(arena.links, 4 * TRIAL_TILE), 1
-            )  # A tile's first link is itself.
+        step_trial(arena)
     return 0.0, 0.0
 
 

@@ -1,8 +1,8 @@
 """Steps tiles with the rule's circuit, in a loop that is generated for each rule and parity.
 
-The engine's loop also wakes the readers of what changed, in one of two ways. For a few tiles, it adds each
+The loop also wakes the readers of what changed, in one of two ways. For a few tiles, it adds each
 reader to the next queue. For a crowd it only sets their flags, so that several workers can run it at once.
-The queue is then made from those, in the order of memory.
+The queue is then made from the flags, in the order of memory. The soup search's arena uses this loop too.
 """
 
 from __future__ import annotations
@@ -39,14 +39,6 @@ def waking_loop(transition: Transition, parity: int, counting: bool, crowded: bo
     The result's low 32 bits say how many it queued. If `counting`, the rest are the change in population.
     """
     return routine(emit_waking_loop, transition, parity, counting, crowded)
-
-
-def tile_loop(transition: Transition, parity: int, counting: bool) -> Routine:
-    """For callers that do the waking: `call(address, source, target, links, tiles, changes, visits)`.
-
-    Each visit's change is a byte, with a bit for each link to wake. The result is the change in population.
-    """
-    return routine(emit_tile_loop, transition, parity, counting)
 
 
 @coordinator
@@ -116,22 +108,6 @@ def _visit(
         queued[0] += result & 0xFFFFFFFF
     if growth.shape[1]:
         growth[worker, step] = result >> 32
-
-
-def emit_tile_loop(target: Target, transition: Transition, parity: int, counting: bool) -> Any:
-    """The LLVM module of `tile_loop`."""
-    builder, arguments = new_function(target, *[INT.as_pointer()] * 4, BYTE.as_pointer(), WORD)
-    source, destination, links, tiles, changes, visits = arguments
-    body = Visits(builder, target, transition, parity, counting)
-    with cgutils.for_range(builder, visits) as loop:
-        tile = body.item(tiles, loop.index)
-        inputs = [body.tile_in(source, each) for each in body.linked(links, tile)]
-        change = BYTE(0)
-        for link, bit in enumerate(body.visit(inputs, body.tile_in(destination, tile))):
-            change = builder.or_(change, builder.shl(builder.zext(bit, BYTE), BYTE(link)))
-        builder.store(change, builder.gep(changes, [loop.index]))
-    builder.ret(body.growth())
-    return builder.module
 
 
 def emit_waking_loop(
