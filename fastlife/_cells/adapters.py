@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from fastlife._base.arguments import as_board, as_states
 from fastlife._base.array_types import Integers
-from fastlife._cells.bitmap import Bitmap
 from fastlife._cells.box import Box
-from fastlife._cells.cells import Cells
+from fastlife._cells.cells import Bitmap, Cells
 
 
 class ArrayBoard(Cells):
@@ -71,18 +70,6 @@ class Recoded(Cells):
 
     def read(self, box: Box) -> Bitmap:
         return Bitmap.from_states(as_board(self._board.read(box).to_states(), self._states), self.layers)
-
-
-class Differing(Cells):
-    """Alive where two boards differ. The `other` may have fewer layers."""
-
-    def __init__(self, board: Cells, other: Cells) -> None:
-        self._board, self._other, self.shape, self.layers = board, other, board.shape, 1
-
-    def read(self, box: Box) -> Bitmap:
-        words, theirs = self._board.read(box).words, self._other.read(box).words
-        words[: len(theirs)] ^= theirs
-        return Bitmap(words if len(words) == 1 else np.bitwise_or.reduce(words, keepdims=True), box.width)
 
 
 class Inverse(Cells):

@@ -1,14 +1,15 @@
-"""The questions that all cells answer, however they are stored.
+"""The questions that all cells answer, however they are stored, and the bitmap in which they answer.
 
-A bounded board need only say how to `read` a rectangle, and a plane how to give its `tiles`. Every other
-answer has a default built on that, which a kind of cells replaces where it knows a quicker way.
+A bounded board need only say how to `read` a rectangle into a Bitmap. Every other answer has a default built
+on `read`, which a kind of cells replaces where it knows a quicker way. The plane's cells are in `tiles.py`.
+Everything here is NumPy, so it needs no compiling.
 """
 
 from __future__ import annotations
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from random import Random
 from typing import TYPE_CHECKING, Any
 
@@ -16,22 +17,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
-from fastlife._base.array_types import Integers
-from fastlife._cells import blocks
+from fastlife._base.array_types import Integers, Words
 from fastlife._cells.box import CONVERSION_BYTES, TILE, Box, bands, enclosing
+from fastlife._cells.words import copy_shifted, lowest_bit, set_bits, words_for
 
 if TYPE_CHECKING:
-    from fastlife._cells.bitmap import Bitmap
     from fastlife._cells.tiles import Tiles
     from fastlife._cells.tree import Tree
 
+# A word whose 64 cells are all set.
+ALL_BITS = (1 << 64) - 1
 # Reading a square of this side takes little longer than reading one cell.
 CLUSTER_SIDE = 512
 
 # Runs of 32 cells: the row of each, its first column divided by 32, and its (N, layers) bits.
 WordBatch = tuple[Integers, Integers, NDArray[np.uint32]]
-# Changes the states in (N, layers, rows) words of any size, and keeps dead cells dead.
-Recode = Callable[[NDArray[Any]], NDArray[Any]]
 
 
 class Cells(ABC):
@@ -74,7 +74,7 @@ class Cells(ABC):
         return sum(bitmap.population() for _, bitmap in self.chunks())
 
     def bbox(self) -> Box | None:
-        """The smallest box round those cells."""
+        """The smallest box round the cells whose state is not 0."""
         found = ((box, bitmap.bbox()) for box, bitmap in self.chunks())
         return enclosing(inner.moved(box.top, box.left) for box, inner in found if inner)
 
@@ -108,47 +108,35 @@ class Cells(ABC):
         return np.concatenate(batches)
 
     def tiles(self) -> Tiles:
-        """The cells on the plane, where a board's first cell goes to (0, 0)."""
-        from fastlife._cells.tiles import Tiles  # which is itself a kind of Cells
+        from fastlife._cells.tiles import Tiles
 
         return Tiles.from_board(self)
 
     def tree(self) -> Tree:
-        """Those cells as a quadtree."""
         from fastlife._cells.tree import Tree
 
-        return Tree.from_tiles(self.tiles())
+        return Tree.of(self)
+
+    def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
+        return self.tiles().landmarks(pick, count)
 
     def tile_count(self) -> int:
-        """About how many tiles they fill."""
-        return len(self.tiles().keys)
+        """About how many tiles the cells fill. A board counts as full."""
+        height, width = self.extent().shape
+        return -(-height // TILE) * -(-width // TILE)
 
     @property
     def is_vast(self) -> bool:
-        """Whether they are held in a tree, and should not be expanded without need."""
+        """Whether the cells are held in a tree, and should not be expanded without need."""
         return False
-
-    def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
-        """The corners of some tiles: the outermost, and `count` more at random."""
-        keys = self.tiles().keys
-        if len(keys) == 0:
-            return []
-        chosen = [*keys.argmin(axis=0), *keys.argmax(axis=0), *pick.choices(range(len(keys)), k=count)]
-        return [(row, column) for row, column in (TILE * keys[chosen]).tolist()]
-
-    def count_blocks(self, rows: Integers, columns: Integers) -> NDArray[np.float32]:
-        """The population of each block between these edges, which may lie off a board."""
-        return blocks.count_board(self, rows, columns)
 
     def frozen(self) -> Cells:
         """The cells as they are now, whatever later becomes of these."""
-        return self.read(self.extent()) if self.shape else self.tiles()
+        return self.read(self.extent())
 
     def differing(self, other: Cells) -> Cells:
         """Alive where these differ from `other`, which has the same shape. Valid while both are."""
-        from fastlife._cells.adapters import Differing
-
-        return Differing(self, other) if self.shape else self.tiles().differing(other)
+        return _Differing(self, other)
 
     def identity(self) -> Iterator[bytes]:
         """Bytes that tell these cells from others. Checkpoints store their hash, so they never change."""
@@ -173,76 +161,162 @@ class Cells(ABC):
         return f"<{type(self).__name__} of shape {self.shape}, {self.layers} layer(s)>"
 
 
-class PlaneCells(Cells):
-    """Cells of the unbounded plane. Under a B0 rule, they are those that differ from the background."""
+class Bitmap(Cells):
+    """A rectangle of cells, 64 to a word.
 
-    shape = None
+        words[layer, row]:    word 0            word 1
+        bit                   63  ...  1  0     63  ...  1  0
+        column                63  ...  1  0     127 ... 65 64      bits past the width are 0
 
-    @abstractmethod
-    def tiles(self) -> Tiles: ...
+    Layer p holds bit p of each cell's state. `words` may be a view with contiguous rows.
+    """
 
-    def moved(self, down: int, across: int) -> PlaneCells:
-        return self.tiles().moved(down, across)
+    shape: tuple[int, int]
 
-    def recoded(self, recode: Recode) -> PlaneCells:
-        """The cells in other states."""
-        return self.tiles().recoded(recode)
+    def __init__(self, words: Words, width: int) -> None:
+        self.words, self.width = words, width
+        self.shape, self.layers = (words.shape[1], width), len(words)
 
-    def with_layers(self, layers: int) -> PlaneCells:
-        """The cells with layers added, or the highest dropped."""
-        if layers == self.layers:
-            return self
-        padding = (0, 0), (0, max(0, layers - self.layers)), (0, 0)
-        return self.recoded(lambda bits: np.pad(bits[:, :layers], padding))
+    @classmethod
+    def empty(cls, shape: tuple[int, int], layers: int = 1) -> Bitmap:
+        height, width = shape
+        memory.require(layers * height * words_for(width) * 8, f"a bitmap of {height} x {width} cells")
+        return cls(np.zeros((layers, height, words_for(width)), np.uint64), width)
 
-    def highest_state(self) -> int:
-        return highest_state(self.tiles().bits.swapaxes(0, 1))
+    @classmethod
+    def from_states(cls, states: NDArray[Any], layers: int = 1) -> Bitmap:
+        """Pack a 2-D array of any real dtype and layout. With one layer, every nonzero cell is alive."""
+        bitmap = cls.empty(states.shape, layers)
+        packed = bitmap._bytes()
+        for band in bands(bitmap.shape, 1, CONVERSION_BYTES):
+            rows = slice(band.top, band.bottom)
+            part = states[rows]
+            if layers > 1:
+                part = part.astype(np.uint8, copy=False)
+            elif part.dtype.kind not in "biu" or part.itemsize > 1:
+                part = part != 0  # packbits is vectorised for bytes only
+            part = np.ascontiguousarray(part)
+            for layer in range(layers):
+                bits = part & (1 << layer) if layers > 1 else part
+                packed[layer, rows] = np.packbits(bits, axis=-1, bitorder="little")
+        return bitmap
+
+    def to_states(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Unpack into a new uint8 array, or into `out`, which may have any real dtype and layout."""
+        if out is None:
+            height, width = self.shape
+            memory.require(height * width, f"an array of {height} x {width} cells")
+            out = np.empty(self.shape, np.uint8)
+        packed = self._bytes()
+        for band in bands(self.shape, self.layers, CONVERSION_BYTES):
+            rows = slice(band.top, band.bottom)
+            # Flat, since NumPy starts each row of a 2-D array slowly.
+            part = np.ascontiguousarray(packed[:, rows])
+            bits = np.unpackbits(part.reshape(-1), bitorder="little").reshape(self.layers, band.height, -1)
+            for layer in range(1, self.layers):
+                bits[0] |= bits[layer] * np.uint8(1 << layer)
+            out[rows] = bits[0, :, : self.width]
+        return out
+
+    @classmethod
+    def from_packed(cls, bits: NDArray[np.uint8], width: int) -> Bitmap:
+        """Copy little-endian `np.packbits` rows, (rows, bytes) or (layers, rows, bytes), ignoring padding."""
+        bits = bits if bits.ndim == 3 else bits[np.newaxis]
+        bitmap = cls.empty((bits.shape[1], width), bits.shape[0])
+        bitmap._bytes()[...] = bits[..., : -(-width // 8)]
+        bitmap.clear_padding()
+        return bitmap
+
+    def to_packed(self) -> NDArray[np.uint8]:
+        """New little-endian `np.packbits` rows: (rows, bytes) for one layer, else (layers, rows, bytes)."""
+        packed = self._bytes().copy()
+        return packed[0] if self.layers == 1 else packed
 
     def read(self, box: Box) -> Bitmap:
-        return self.tiles().read(box)
+        """A copy of the cells in `box`. Those outside this bitmap are dead."""
+        window = Bitmap.empty(box.shape, self.layers)
+        inside = box.intersection(Box(0, 0, *self.shape))
+        if inside is not None:
+            rows = self.words[:, inside.top : inside.bottom]
+            copy_shifted(rows, box.left, window.words[:, inside.top - box.top : inside.bottom - box.top])
+            window.clear_padding()
+        return window
+
+    def write(self, top: int, left: int, bitmap: Bitmap) -> None:
+        """Replace a rectangle, which must lie inside this bitmap, with one of no more layers."""
+        height, width = bitmap.shape
+        if height == 0 or width == 0:
+            return
+        target = self.words[:, top : top + height, left // 64 : words_for(left + width)]
+        lead, tail = left % 64, (left + width) % 64
+        before = target[..., 0] & np.uint64((1 << lead) - 1) if lead else None
+        after = target[..., -1] & np.uint64(ALL_BITS >> tail << tail) if tail else None
+        if before is not None:
+            target[...] = 0
+            copy_shifted(bitmap.words, -lead, target[: bitmap.layers])
+            target[..., 0] |= before
+        else:
+            target[: bitmap.layers] = bitmap.words
+            target[bitmap.layers :] = 0
+        if after is not None:
+            target[..., -1] |= after
+
+    def read_points(self, rows: Integers, columns: Integers) -> NDArray[np.uint8]:
+        bits = self.words.view(np.uint8)[:, rows, columns >> 3] >> (columns & 7).astype(np.uint8) & 1
+        states: NDArray[np.uint8] = bits[0]
+        for layer in range(1, self.layers):
+            states |= bits[layer] << layer
+        return states
+
+    def paste(self, top: int, left: int, board: Cells) -> None:
+        """Like `write`, for a board of any kind."""
+        for box, bitmap in board.chunks():
+            self.write(top + box.top, left, bitmap)
+
+    def chunks(self) -> Iterator[tuple[Box, Bitmap]]:
+        for band in bands(self.shape, self.layers):
+            yield band, Bitmap(self.words[:, band.top : band.bottom], self.width)
 
     def population(self) -> int:
-        return self.tiles().population()
+        return sum(
+            int(np.bitwise_count(self._occupied(band)).sum(dtype=_counter_for(band)))
+            for band in bands(self.shape, self.layers)
+        )
 
     def bbox(self) -> Box | None:
-        return self.tiles().bbox()
+        columns = np.bitwise_or.reduce(self.words, axis=(0, 1))
+        used = np.flatnonzero(columns)
+        if used.size == 0:
+            return None
+        first, last = int(used[0]), int(used[-1])
+        rows = np.flatnonzero(np.bitwise_or.reduce(self.words[..., first : last + 1], axis=(0, 2)))
+        left = 64 * first + lowest_bit(int(columns[first]))
+        return Box(int(rows[0]), left, int(rows[-1]) + 1, 64 * last + int(columns[last]).bit_length())
 
-    def word_batches(self) -> Iterator[WordBatch]:
-        return self.tiles().word_batches()
+    def clear_padding(self) -> None:
+        """Clear the bits past the width, after `words` was filled in whole words."""
+        if self.width % 64:
+            self.words[..., -1] &= np.uint64((1 << self.width % 64) - 1)
 
-    def count_blocks(self, rows: Integers, columns: Integers) -> NDArray[np.float32]:
-        return blocks.count_tiles(self.tiles(), rows, columns)
+    def _bytes(self) -> NDArray[np.uint8]:
+        return self.words.view(np.uint8)[..., : -(-self.width // 8)]
 
-    def identity(self) -> Iterator[bytes]:
-        tiles = self.tiles()
-        yield tiles.keys.astype("<i8").tobytes()
-        yield tiles.bits.astype("<u4").tobytes()
-
-    def checksum(self) -> int:
-        places = self.coordinates()
-        return zlib.crc32((places - places[:1]).tobytes())
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, PlaneCells):
-            return NotImplemented
-        if other.is_vast:
-            return other == self
-        ours, theirs = self.tiles(), other.tiles()
-        return np.array_equal(ours.keys, theirs.keys) and np.array_equal(ours.bits, theirs.bits)
+    def _occupied(self, band: Box) -> Words:
+        words = self.words[:, band.top : band.bottom]
+        occupied: Words = words[0] if self.layers == 1 else np.bitwise_or.reduce(words, axis=0)
+        return occupied
 
 
-def as_one_layer(bits: NDArray[Any]) -> NDArray[Any]:
-    """The Recode that makes every state but 0 alive."""
-    return np.asarray(np.bitwise_or.reduce(bits, axis=1, keepdims=True))
+class _Differing(Cells):
+    """Alive where two boards differ. The `other` may have fewer layers."""
 
+    def __init__(self, board: Cells, other: Cells) -> None:
+        self._board, self._other, self.shape, self.layers = board, other, board.shape, 1
 
-def highest_state(layers: NDArray[Any]) -> int:
-    """The largest state in words of any shape whose first axis is the layer."""
-    state, candidates = 0, np.bitwise_or.reduce(layers, axis=0)
-    for layer in reversed(range(len(layers))):
-        if (having := candidates & layers[layer]).any():
-            state, candidates = state | 1 << layer, having
-    return state
+    def read(self, box: Box) -> Bitmap:
+        words, theirs = self._board.read(box).words, self._other.read(box).words
+        words[: len(theirs)] ^= theirs
+        return Bitmap(words if len(words) == 1 else np.bitwise_or.reduce(words, keepdims=True), box.width)
 
 
 def clusters(rows: Integers, columns: Integers) -> Iterator[tuple[Box, NDArray[np.intp]]]:
@@ -255,8 +329,6 @@ def clusters(rows: Integers, columns: Integers) -> Iterator[tuple[Box, NDArray[n
         yield Box(int(down.min()), int(across.min()), int(down.max()) + 1, int(across.max()) + 1), chosen
 
 
-def set_bits(words: NDArray[np.unsignedinteger[Any]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """For every set bit of a contiguous 1-D array, in order: the index of its word and its position there."""
-    bits = np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))
-    size = 8 * words.itemsize
-    return bits >> size.bit_length() - 1, bits & size - 1
+def _counter_for(band: Box) -> type[np.unsignedinteger[Any]]:
+    """Summing in 32 bits is twice as fast, and overflows only for a single enormous row."""
+    return np.uint32 if band.height * band.width < 1 << 32 else np.uint64

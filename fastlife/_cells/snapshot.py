@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from fastlife._cells.cells import Cells
-    from fastlife._rules import Noise, Rule
-    from fastlife._rules.model.boundary import Boundary
+from fastlife._cells.cells import Cells
+from fastlife._rules import Noise, Rule
+from fastlife._rules.model.boundary import Boundary
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,10 @@ bits[i, layer, row % 32]                 bit column % 32 of this word is bit `la
 from __future__ import annotations
 
 import bisect
-from collections.abc import Iterator, Sequence
+import zlib
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -16,9 +19,87 @@ from numpy.typing import ArrayLike, NDArray
 from fastlife._base import memory
 from fastlife._base.array_types import Bits, Integers
 from fastlife._base.errors import LimitError
-from fastlife._cells.bitmap import Bitmap, lowest_bit
 from fastlife._cells.box import BAND_BYTES, LIMIT, TILE, Box, bands
-from fastlife._cells.cells import Cells, PlaneCells, Recode, WordBatch, as_one_layer
+from fastlife._cells.cells import Bitmap, Cells, WordBatch
+from fastlife._cells.words import as_one_layer, highest_state, lowest_bit
+
+# Changes the states in (N, layers, rows) words of any size, and keeps dead cells dead.
+Recode = Callable[[NDArray[Any]], NDArray[Any]]
+
+
+class PlaneCells(Cells):
+    """Cells of the unbounded plane. Under a B0 rule, they are those that differ from the background.
+
+    A subclass need only give its `tiles`. Every other answer has a default built on them.
+    """
+
+    shape = None
+
+    @abstractmethod
+    def tiles(self) -> Tiles: ...
+
+    def moved(self, down: int, across: int) -> PlaneCells:
+        return self.tiles().moved(down, across)
+
+    def recoded(self, recode: Recode) -> PlaneCells:
+        """The cells in other states."""
+        return self.tiles().recoded(recode)
+
+    def with_layers(self, layers: int) -> PlaneCells:
+        """The cells with layers added, or the highest dropped."""
+        if layers == self.layers:
+            return self
+        padding = (0, 0), (0, max(0, layers - self.layers)), (0, 0)
+        return self.recoded(lambda bits: np.pad(bits[:, :layers], padding))
+
+    def highest_state(self) -> int:
+        return highest_state(self.tiles().bits.swapaxes(0, 1))
+
+    def read(self, box: Box) -> Bitmap:
+        return self.tiles().read(box)
+
+    def population(self) -> int:
+        return self.tiles().population()
+
+    def bbox(self) -> Box | None:
+        return self.tiles().bbox()
+
+    def word_batches(self) -> Iterator[WordBatch]:
+        return self.tiles().word_batches()
+
+    def tile_count(self) -> int:
+        return len(self.tiles().keys)
+
+    def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
+        """The corners of some tiles: the outermost, and `count` more at random."""
+        keys = self.tiles().keys
+        if len(keys) == 0:
+            return []
+        chosen = [*keys.argmin(axis=0), *keys.argmax(axis=0), *pick.choices(range(len(keys)), k=count)]
+        return [(row, column) for row, column in (TILE * keys[chosen]).tolist()]
+
+    def frozen(self) -> PlaneCells:
+        return self.tiles()
+
+    def differing(self, other: Cells) -> Cells:
+        return self.tiles().differing(other)
+
+    def identity(self) -> Iterator[bytes]:
+        tiles = self.tiles()
+        yield tiles.keys.astype("<i8").tobytes()
+        yield tiles.bits.astype("<u4").tobytes()
+
+    def checksum(self) -> int:
+        places = self.coordinates()
+        return zlib.crc32((places - places[:1]).tobytes())
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, PlaneCells):
+            return NotImplemented
+        if other.is_vast:
+            return other == self
+        ours, theirs = self.tiles(), other.tiles()
+        return np.array_equal(ours.keys, theirs.keys) and np.array_equal(ours.bits, theirs.bits)
 
 
 class Tiles(PlaneCells):
@@ -30,6 +111,11 @@ class Tiles(PlaneCells):
     @classmethod
     def empty(cls, layers: int = 1) -> Tiles:
         return cls(np.empty((0, 2), np.int64), _zeroed_tiles(0, layers))
+
+    @classmethod
+    def of(cls, cells: Cells) -> Tiles:
+        """Any cells as tiles. A board's first cell goes to (0, 0)."""
+        return cells.tiles() if isinstance(cells, PlaneCells) else cls.from_board(cells)
 
     @classmethod
     def from_coordinates(
@@ -91,7 +177,7 @@ class Tiles(PlaneCells):
         return self
 
     def differing(self, other: Cells) -> Tiles:
-        theirs = other.tiles()
+        theirs = Tiles.of(other)
         keys, tile = unique_keys(*np.concatenate([self.keys, theirs.keys]).T)
         bits = _zeroed_tiles(len(keys), self.layers)
         bits[tile[: len(self.keys)]] = self.bits

@@ -17,12 +17,12 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._base.array_types import Integers
 from fastlife._base.errors import LimitError
-from fastlife._cells import nodes, tree_blocks
-from fastlife._cells.bitmap import Bitmap, lowest_bit
+from fastlife._cells import nodes
 from fastlife._cells.box import TILE, Box, enclosing
-from fastlife._cells.cells import Cells, PlaneCells, Recode, as_one_layer, highest_state
+from fastlife._cells.cells import Bitmap, Cells
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, QUADRANTS, TILE_LEVEL, Leaves, Nodes
-from fastlife._cells.tiles import Tiles, check_within_plane, unique_keys
+from fastlife._cells.tiles import PlaneCells, Recode, Tiles, check_within_plane, unique_keys
+from fastlife._cells.words import as_one_layer, highest_state, lowest_bit
 
 # Past this many tiles, which take 150 MB, a tree is stored as a tree.
 VAST_TILES = 1 << 20
@@ -50,7 +50,11 @@ class Tree(PlaneCells):
         self.layers, self.level, self._is_compact = leaves.shape[1], LEAF_LEVEL + len(branches), is_compact
 
     @classmethod
-    def from_tiles(cls, tiles: Tiles) -> Tree:
+    def of(cls, cells: Cells) -> Tree:
+        """Any cells as a tree. A board's first cell goes to (0, 0)."""
+        if isinstance(cells, Tree):
+            return cells
+        tiles = Tiles.of(cells)
         quarters = nodes.tile_quarters(tiles.bits)
         used = quarters.any(axis=(2, 3))
         children = (used.cumsum(dtype=np.int32).reshape(-1, 4) * used).astype(np.int32)
@@ -69,9 +73,6 @@ class Tree(PlaneCells):
     def square(self) -> Box:
         """The place of the root, which may reach beyond the plane."""
         return Box(0, 0, 1 << self.level, 1 << self.level).moved(*self.corner)
-
-    def tree(self) -> Tree:
-        return self
 
     def compact(self) -> Tree:
         """The same tree with only its own nodes."""
@@ -119,7 +120,7 @@ class Tree(PlaneCells):
         box = enclosing([self.bbox(), other.bbox()]) or self.square
         corner, level = (box.top, box.left), max((max(box.shape) - 1).bit_length(), TILE_LEVEL)
         ours = self.framed(corner, level)
-        theirs = other.tree().with_layers(self.layers).tree().framed(corner, level)
+        theirs = Tree.of(Tree.of(other).with_layers(self.layers)).framed(corner, level)
         # On the way down, each node of the result is known by the two that it compares.
         pairs = np.array([[ours.root, theirs.root]], np.int32)
         branches: list[Nodes] = []
@@ -195,9 +196,6 @@ class Tree(PlaneCells):
         _require(16 * self.population(), f"a list of {self.population():,} coordinates")
         return super().coordinates()
 
-    def count_blocks(self, rows: Integers, columns: Integers) -> NDArray[np.float32]:
-        return tree_blocks.count_tree(self.compact(), rows, columns)
-
     def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
         places = []
         for _ in range(2 * count if self.root else 0):  # Even turns at each fork favour outlying cells.
@@ -242,7 +240,7 @@ class Tree(PlaneCells):
         if self.population() != other.population():
             return False
         # With equal populations, a match inside our square leaves the other no cell outside it.
-        ours, theirs = (cells.tree().framed(self.corner, self.level) for cells in (self, other))
+        ours, theirs = (Tree.of(cells).framed(self.corner, self.level) for cells in (self, other))
         same_branches = all(map(np.array_equal, ours.branches, theirs.branches))
         return same_branches and np.array_equal(ours.leaves, theirs.leaves)
 

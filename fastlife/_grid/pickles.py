@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastlife._base.errors import PatternError
-from fastlife._cells import TILE, Bitmap, Cells, Snapshot, Tiles
+from fastlife._cells import TILE, Bitmap, Cells, Snapshot, Tiles, Tree
 from fastlife._cells.nodes import LEAF
 from fastlife._engines import Options
 from fastlife._formats.arrays import versions
@@ -34,7 +34,7 @@ def to_state(snapshot: Snapshot, options: Options) -> dict[str, Any]:
     cells = snapshot.cells
     stored: dict[str, Any]
     if cells.is_vast:
-        corner, sizes, leaves, branches = StoredTree.of(cells.tree())
+        corner, sizes, leaves, branches = StoredTree.of(Tree.of(cells))
         stored = {
             "corner": corner,
             "sizes": sizes,
@@ -42,7 +42,7 @@ def to_state(snapshot: Snapshot, options: Options) -> dict[str, Any]:
             "branches": branches.tobytes(),
         }
     elif cells.shape is None:
-        tiles = cells.tiles()
+        tiles = Tiles.of(cells)
         stored = {"keys": tiles.keys.tobytes(), "bits": tiles.bits.tobytes()}
     else:
         stored = {"words": cells.read(cells.extent()).words.tobytes(), "shape": cells.shape}

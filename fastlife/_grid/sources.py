@@ -16,8 +16,8 @@ from fastlife._base.arguments import as_board, as_count, as_shape, quote
 from fastlife._base.errors import BoardError
 from fastlife._cells import TILE, Box, Cells, PlaneCells, Snapshot, Soup, Tiles, Window
 from fastlife._cells.adapters import ArrayBoard, PackedBoard, Recoded
-from fastlife._cells.cells import as_one_layer
 from fastlife._cells.tiles import check_within_plane, tiles_under
+from fastlife._cells.words import as_one_layer
 from fastlife._rules import Rule, resolve
 from fastlife._rules.model.boundary import DEAD, PLANE, Boundary
 from fastlife._rules.model.noise import as_noise
@@ -129,5 +129,5 @@ def _recoded_plane(cells: PlaneCells, rule: Rule) -> PlaneCells:
 
 def _placed(cells: Cells, rule: Rule, boundary: Boundary) -> Snapshot:
     if boundary.unbounded and cells.shape:
-        cells = Tiles.union([cells.tiles()], rule._transition.layers)
+        cells = Tiles.union([Tiles.of(cells)], rule._transition.layers)
     return Snapshot(cells, rule, boundary)

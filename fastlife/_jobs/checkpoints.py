@@ -13,7 +13,7 @@ from typing import NamedTuple
 from fastlife import _formats
 from fastlife._base.arguments import as_seed
 from fastlife._base.errors import PatternError, UsageError
-from fastlife._cells import Snapshot
+from fastlife._cells import Snapshot, Tiles
 from fastlife._formats.common.builder import MAX_TILES
 from fastlife._rules.notations import maps
 
@@ -114,7 +114,7 @@ def _as_first_released(source: Snapshot) -> Snapshot:
     """That release expanded every tree that it could read, and made its digests from the tiles."""
     cells = source.cells
     was_expanded = cells.is_vast and cells.tile_count() * cells.layers <= MAX_TILES
-    return dataclasses.replace(source, cells=cells.tiles()) if was_expanded else source
+    return dataclasses.replace(source, cells=Tiles.of(cells)) if was_expanded else source
 
 
 def _digest(source: Snapshot) -> str:

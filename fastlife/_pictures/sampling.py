@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fastlife._base.array_types import Floats, Integers
 from fastlife._cells import Box, Cells
+from fastlife._cells.blocks import count_blocks
 from fastlife._pictures.view import View
 
 
@@ -27,7 +28,7 @@ def densities_in(cells: Cells, view: View) -> Floats:
     """The share of each pixel's cells whose state is not 0. No pixel may be smaller than a cell."""
     rows = _edges(view.box.top, view.box.height, view.height)
     columns = _edges(view.box.left, view.box.width, view.width)
-    counts = cells.count_blocks(rows, columns)
+    counts = count_blocks(cells, rows, columns)
     # In place and one axis at a time, for a pixel's area may pass float32's range.
     counts /= np.diff(rows).view(np.uint64)[:, np.newaxis]
     counts /= np.diff(columns).view(np.uint64)

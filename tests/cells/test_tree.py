@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, Box, Tiles, Tree
+from fastlife._cells.blocks import count_blocks
 
 places = st.integers(-70, 70) | st.integers(-LIMIT + 200, LIMIT - 200)
 near = st.integers(-70, 70)
@@ -23,7 +24,7 @@ def planes(draw):
     cells = draw(st.dictionaries(st.tuples(places, places), st.integers(1, 3), max_size=12))
     tiles = Tiles.from_coordinates(*np.array([*cells], np.int64).reshape(-1, 2).T, [*cells.values()], 2)
     down, across = draw(near), draw(near)
-    return tiles, tiles.moved(down, across).tree().moved(-down, -across)
+    return tiles, Tree.of(tiles.moved(down, across)).moved(-down, -across)
 
 
 def lattice(level):
@@ -46,14 +47,14 @@ def test_a_tree_answers_as_its_tiles_do(plane, top, left):
     assert list(tree.identity()) == list(tiles.identity())
     for scale in 1, 2**55:
         edges = np.arange(-70, 80, 7) * scale
-        assert_array_equal(tree.count_blocks(edges, edges + 1), tiles.count_blocks(edges, edges + 1))
+        assert_array_equal(count_blocks(tree, edges, edges + 1), count_blocks(tiles, edges, edges + 1))
 
 
 @few
 @given(planes())
 def test_equality_does_not_depend_on_where_the_nodes_lie(plane):
     tiles, tree = plane
-    assert tree == tiles.tree() == tree == tiles == tree
+    assert tree == Tree.of(tiles) == tree == tiles == tree
     assert (tree == tree.moved(0, 1)) == (tiles.population() == 0)
     assert (tree == tree.with_layers(1).with_layers(2)) == (tiles.highest_state() < 2)
 
@@ -84,7 +85,7 @@ def test_a_vast_tree_is_never_expanded():
     for row, column in tree.landmarks(Random(1), 3):
         assert tree.read(Box(0, 0, 32, 32).moved(row, column)).population() == 4
     edges = np.arange(1, 200) * (side // 201)
-    assert_allclose(tree.count_blocks(edges, edges), (side // 201) ** 2 / 256, rtol=1e-4)
+    assert_allclose(count_blocks(tree, edges, edges), (side // 201) ** 2 / 256, rtol=1e-4)
     for expand in tree.tiles, tree.coordinates:
         with pytest.raises(LimitError, match=r"save the grid as \.mc"):
             expand()

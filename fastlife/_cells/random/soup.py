@@ -23,10 +23,10 @@ from fastlife._base import memory
 from fastlife._base.arguments import as_count, as_probability, as_seed, as_shape, quote
 from fastlife._base.array_types import Words
 from fastlife._base.errors import BoardError
-from fastlife._cells.bitmap import Bitmap, words_for
 from fastlife._cells.box import Box, bands
-from fastlife._cells.cells import Cells
+from fastlife._cells.cells import Bitmap, Cells
 from fastlife._cells.random.splitmix import draw, mix
+from fastlife._cells.words import words_for
 from fastlife._jit import kernel
 
 DIGITS = 32

@@ -100,7 +100,7 @@ class Audit:
             while twin.elapsed < generations:
                 twin.advance(min(generations // 3 + 1, generations - twin.elapsed))
                 yield True
-            self._compare(level, stored, twin.cells().tree().framed((start, start), level - 1))
+            self._compare(level, stored, Tree.of(twin.cells()).framed((start, start), level - 1))
 
     def _even_plan(self) -> Plan:
         return Plan.of(self._plan.generations, self._engine.problem.transition, 0, len(self._plan.levels) - 1)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._cells.bitmap import lowest_bit
 from fastlife._cells.nodes import Nodes
+from fastlife._cells.words import lowest_bit
 from fastlife._engines.hashlife import kernels
 from fastlife._engines.hashlife.base_case import base_case
 from fastlife._engines.hashlife.kernels import (

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fastlife._base.array_types import Bytes
 from fastlife._cells import TILE
-from fastlife._cells.bitmap import lowest_bit
+from fastlife._cells.words import lowest_bit
 from fastlife._engines.sleep.border import Border
 from fastlife._engines.tiles.visits import AHEAD, ITSELF, Visits
 from fastlife._jit import inline, plain_loops

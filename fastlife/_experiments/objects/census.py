@@ -105,7 +105,7 @@ def take_census(run: Run, limit: int, report: Callable[[int], object] = int) -> 
     require_none(run.noise, "a census")
     classifier = classifier_for(run.rule)
     if run.cells().is_vast:
-        run.cells().tiles()  # A census lists every cell in the end. If those cannot fit, say so at once.
+        Tiles.of(run.cells())  # A census lists every cell in the end. If those cannot fit, say so at once.
     counts = _on_board(run, classifier, limit) if run.shape else _on_plane(run, classifier, limit, report)
     if counts is None:
         raise LimitError(f"the pattern has not settled within {limit:,} generations")

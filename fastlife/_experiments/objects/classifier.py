@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlife._base.errors import RuleError
-from fastlife._cells.bitmap import lowest_bit
+from fastlife._cells.words import lowest_bit
 from fastlife._experiments.objects.codes import Cell, code_of
 from fastlife._experiments.objects.integers import IntegerRule, from_places, places_of, shifted
 from fastlife._rules import Rule, Transition

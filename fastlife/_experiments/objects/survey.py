@@ -76,9 +76,9 @@ def _survey(run: Run, classifier: Classifier, watch: int) -> Survey:
 
 def _ever_alive(run: Run, generations: int) -> Cells:
     if run.shape is None:
-        tiles = run.cells().tiles()
+        tiles = Tiles.of(run.cells())
         for _ in range(generations - 1):
-            tiles = Tiles.union([tiles, run.step(1).cells().tiles()])
+            tiles = Tiles.union([tiles, Tiles.of(run.step(1).cells())])
         return tiles
     bitmap = run.cells().read(run.cells().extent())
     for _ in range(generations - 1):

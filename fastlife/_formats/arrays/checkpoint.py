@@ -17,7 +17,7 @@ from fastlife._base import memory
 from fastlife._base.arguments import as_count, as_shape, quote
 from fastlife._base.errors import PatternError
 from fastlife._cells import LIMIT, TILE, Bitmap, Box, Cells, Snapshot, Tiles, Tree, bands
-from fastlife._cells.cells import highest_state
+from fastlife._cells.words import highest_state
 from fastlife._formats.arrays import npy, versions
 from fastlife._formats.arrays.trees import StoredTree
 from fastlife._formats.common import archives
@@ -53,7 +53,7 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
         "metadata": snapshot.metadata,
         **noise.to_record(snapshot.noise),
     }
-    if tree := StoredTree.of(cells.tree()) if cells.is_vast else None:
+    if tree := StoredTree.of(Tree.of(cells)) if cells.is_vast else None:
         record |= {"tree_corner": tree.corner, "tree_sizes": tree.sizes}
     with zipfile.ZipFile(file, "w") as archive:
         _write_array(archive, "record", np.array(to_json(record)))
@@ -61,7 +61,7 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
             _write_array(archive, "tree_leaves", tree.leaves)
             _write_array(archive, "tree_branches", tree.branches)
         elif shape is None:
-            tiles = Tiles.union([cells.tiles()], layers)
+            tiles = Tiles.union([Tiles.of(cells)], layers)
             _write_array(archive, "tile_keys", tiles.keys)
             _write_array(archive, "tiles", tiles.bits)
         else:

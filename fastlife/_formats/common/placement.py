@@ -10,7 +10,7 @@ import contextlib
 
 from fastlife._base import memory
 from fastlife._base.errors import BoardError, PatternError, warn
-from fastlife._cells import Box, Cells, PlaneCells, Snapshot, Window
+from fastlife._cells import Box, Cells, PlaneCells, Snapshot, Tiles, Window
 from fastlife._cells.adapters import Inverse
 from fastlife._formats.common import annotated
 from fastlife._formats.common.contents import Contents, at_line
@@ -42,7 +42,7 @@ def place(contents: Contents) -> Snapshot:
 
     if cells.shape:
         if cells.shape != shape or cells.layers != rule._transition.layers or contents.states > rule.states:
-            tiles = _for_rule(cells.tiles(), rule)
+            tiles = _for_rule(Tiles.of(cells), rule)
             cells = tiles if shape is None else _on_board(tiles, shape, _centred(cells.shape))
     else:
         assert isinstance(cells, PlaneCells)
@@ -68,7 +68,7 @@ def _inverted(contents: Contents) -> Cells:
         return Inverse(cells)
     assert contents.size
     memory.require(contents.size[0] * contents.size[1] // 4, "the inverted picture")
-    return Inverse(Window(cells, Box(0, 0, *contents.size))).tiles()
+    return Tiles.of(Inverse(Window(cells, Box(0, 0, *contents.size))))
 
 
 def warn_if_past_golly(box: Box) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastlife._base.arguments import quote
 from fastlife._cells import TILE, Snapshot, Tiles
-from fastlife._cells.cells import set_bits
+from fastlife._cells.words import set_bits
 from fastlife._formats.common.builder import BATCH_WORDS, TileBuilder
 from fastlife._formats.common.contents import Contents, at_line, malformed
 from fastlife._formats.common.notes import add_note

@@ -150,7 +150,7 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
     if snapshot.generation:
         lines.append(f"#G {write_generation(snapshot.generation)}")
     file.write("\n".join([*lines, *comments, ""]).encode())
-    for piece in _node_lines(_as_golly_frames_it(stored.tree().moved(*origin)), snapshot.rule.states):
+    for piece in _node_lines(_as_golly_frames_it(Tree.of(stored).moved(*origin)), snapshot.rule.states):
         file.write(piece.encode())
 
 

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, LimitError, PatternError, warn
-from fastlife._cells import Box, Snapshot
+from fastlife._cells import Box, Snapshot, Tiles
 from fastlife._formats.common.contents import (
     Contents,
     at_line,
@@ -206,7 +206,7 @@ def rule_and_comments(snapshot: Snapshot) -> tuple[str, list[str]]:
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
     rule, comments = rule_and_comments(snapshot)
     stored, origin = stored_cells(snapshot, snapshot.generation)
-    stored = stored if stored.shape else stored.tiles()  # which a vast pattern refuses
+    stored = stored if stored.shape else Tiles.of(stored)  # which a vast pattern refuses
     box = stored.bbox() or Box(0, 0, 0, 0)
     top, left, _, _ = placed = box.moved(*origin)
     warn_if_past_golly(placed)
