@@ -16,8 +16,8 @@ from fastlife._base.errors import FastlifeError, FastlifeWarning, LimitError, Pa
 from fastlife._formats import EXTENSIONS, atomic_write, check_writable, load, loads, save
 from fastlife._rules import Rule
 from tests import strategies
+from tests.formats.arrays.test_array_formats import SAME_BOARD
 from tests.formats.helpers import GLIDER, array, everything, save_quietly, snapshot_of
-from tests.formats.test_array_formats import SAME_BOARD
 from tests.formats.test_detect import SAMPLES
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")

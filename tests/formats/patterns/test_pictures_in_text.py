@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import fastlife as fl
 from fastlife._formats.common import run_decoder
 from tests import strategies
+from tests.formats.arrays.test_array_formats import BOARD, SAME_BOARD, image
 from tests.formats.helpers import GLIDER, GLIDER_RLE
-from tests.formats.test_array_formats import BOARD, SAME_BOARD, image
 
 
 @given(

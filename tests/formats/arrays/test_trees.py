@@ -19,7 +19,7 @@ from tests import golly
 from tests.formats.helpers import cells_of, everything, save_quietly, snapshot_of
 from tests.strategies import random_board
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 SAMPLES = Path(shutil.which("bgolly") or ".").parent.parent / "share/golly/Patterns/HashLife"
 
 
