@@ -1,4 +1,4 @@
-"""Says, once, that a long wait is for the compiler, if a person is there to read it."""
+"""The line on stderr that explains a wait for the compiler."""
 
 from __future__ import annotations
 
@@ -9,20 +9,32 @@ import time
 from collections.abc import Iterator
 
 MESSAGE = "compiling kernels for this processor; they are kept for later runs"
-# A shorter wait does not look like a hang.
+# Seconds of compiling before the library says so. A shorter wait does not look like a hang.
 PATIENCE_SECONDS = 2.0
 
 
 class Notice:
-    """Adds up the time spent compiling. The compiler's lock keeps it to one thread at a time."""
+    """Prints MESSAGE once. The compiler's lock lets only one thread compile at a time."""
 
     def __init__(self) -> None:
-        self.said = False
-        self._seconds, self._compiling = 0.0, False
+        self._said = self._compiling = self._at_once = False
+        self._seconds = 0.0
+
+    @contextlib.contextmanager
+    def at_once(self) -> Iterator[None]:
+        """Within this block, print as soon as anything is compiled, even into a log. Commands do that."""
+        self._said, self._at_once = False, True
+        try:
+            yield
+        finally:
+            self._at_once = False
 
     @contextlib.contextmanager
     def compiling(self) -> Iterator[None]:
-        if self.said or self._compiling or not _is_watched():
+        """Mark a block that compiles. A person is told when such blocks add up to PATIENCE_SECONDS."""
+        if self._at_once and not self._said:
+            self._say()
+        if self._said or self._compiling or not _is_watched():
             yield
             return
         # LLVM does not return to Python for seconds at a time, so another thread keeps the time.
@@ -38,7 +50,7 @@ class Notice:
             self._seconds += time.perf_counter() - start
 
     def _say(self) -> None:
-        self.said = True
+        self._said = True
         with contextlib.suppress(OSError, ValueError):
             print(f"fastlife: {MESSAGE}", file=sys.stderr, flush=True)
 

@@ -37,6 +37,13 @@ def test_a_person_is_told_once_of_a_long_wait(stream, patience, lines, monkeypat
     assert stream.getvalue() == f"fastlife: {notice.MESSAGE}\n" * lines
 
 
+def test_a_command_says_so_at_once_and_only_once_even_into_a_log(capsys):
+    with notice.notice.at_once():
+        assert not capsys.readouterr().err
+        assert [kernel(lambda number: number + 1)(1) for _ in range(2)] == [2, 2]
+    assert capsys.readouterr().err == f"fastlife: {notice.MESSAGE}\n"
+
+
 def test_a_missing_or_closed_stderr_is_no_error(monkeypatch):
     closed = io.StringIO()
     closed.close()

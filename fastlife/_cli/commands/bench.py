@@ -15,7 +15,6 @@ from fastlife._base.arguments import quote
 from fastlife._base.atomic import atomic_write, check_path
 from fastlife._base.progress import progress_bar
 from fastlife._cli import values
-from fastlife._cli.compiling import compile_notice
 from fastlife._cli.messages import say
 from fastlife._cli.report import Line, print_json, print_lines, scaled
 from fastlife._experiments.benchmark.earlier import FORMAT, FORMAT_VERSION, Earlier, read_earlier
@@ -28,6 +27,7 @@ from fastlife._experiments.benchmark.machine import (
 )
 from fastlife._experiments.benchmark.timing import JOB, MOST_SLEEP_CELLS, ROUNDS, Case, measure, measure_sleep
 from fastlife._jit import thread_count
+from fastlife._jit.notice import notice
 from fastlife._planning.watch import can_sleep
 
 # Packed, these fill about the first-level cache, the second, the third, and then main memory.
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object")
 
 
-@compile_notice()
+@notice.at_once()
 def run(args: argparse.Namespace) -> int:
     earlier = None if args.compare is None else read_earlier(args.compare)
     if args.output is not None:

@@ -10,13 +10,13 @@ import sys
 from fastlife._base.errors import UsageError
 from fastlife._base.progress import progress_bar
 from fastlife._cli import values
-from fastlife._cli.compiling import compile_notice
 from fastlife._cli.messages import SIGNALLED, say
 from fastlife._cli.report import print_json
 from fastlife._cli.source import add_source_arguments, read_options, read_source
 from fastlife._experiments.objects.census import take_census
 from fastlife._experiments.objects.codes import common_name
 from fastlife._experiments.objects.search import Search
+from fastlife._jit.notice import notice
 from fastlife._jobs import search_files
 from fastlife._jobs.hosts import Host
 from fastlife._jobs.locks import exclusive
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--first", type=values.count, metavar="N", help="the index of the first (default: 0)")
 
 
-@compile_notice()
+@notice.at_once()
 def run(args: argparse.Namespace) -> int:
     _check_options(args)
     with exclusive(args.output) if args.output else contextlib.nullcontext():

@@ -12,12 +12,12 @@ from fastlife._base import memory
 from fastlife._base.errors import RuleError
 from fastlife._cells import Snapshot
 from fastlife._cli import values
-from fastlife._cli.compiling import compile_notice
 from fastlife._cli.report import Line, grid_lines, print_json, print_lines
 from fastlife._cli.source import add_source_arguments, blaming_source, read_options, read_source_and_format
 from fastlife._experiments.fates.verdicts import SEARCHES, describe_fate, fate_record, quick_fate_record
 from fastlife._experiments.objects.census import LONGEST_PERIOD, code_if_periodic
 from fastlife._experiments.objects.codes import MOST_LETTERS, common_name
+from fastlife._jit.notice import notice
 from fastlife._rules.model.noise import to_record
 from fastlife._version import __version__
 
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-@compile_notice()
+@notice.at_once()
 def run(args: argparse.Namespace) -> int:
     source, kind = read_source_and_format(args)
     cells, rule = source.cells, source.rule

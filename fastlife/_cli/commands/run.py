@@ -13,7 +13,6 @@ from typing import Any
 
 from fastlife._base.errors import UsageError
 from fastlife._cli import outputs, values
-from fastlife._cli.compiling import compile_notice
 from fastlife._cli.messages import BAD_INPUT, SIGNALLED, describe, say
 from fastlife._cli.report import Line, grid_lines, print_json, print_lines, scaled
 from fastlife._cli.source import (
@@ -28,6 +27,7 @@ from fastlife._cli.source import (
 )
 from fastlife._engines import Problem
 from fastlife._experiments.fates.verdicts import describe_fate, fate_record
+from fastlife._jit.notice import notice
 from fastlife._jobs import checkpoints
 from fastlife._jobs.checkpoints import Checkpoint
 from fastlife._jobs.hosts import Host
@@ -71,7 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     outputs.add_output_arguments(parser)
 
 
-@compile_notice()
+@notice.at_once()
 def run(args: argparse.Namespace) -> int:
     _check_options(args)
     host = Ranks(team_of(None)) if args.mpi else Host()

@@ -13,13 +13,13 @@ from fastlife._base.atomic import naming
 from fastlife._base.errors import UsageError
 from fastlife._base.progress import progress_bar
 from fastlife._cli import values
-from fastlife._cli.compiling import compile_notice
 from fastlife._cli.messages import SIGNALLED, say
 from fastlife._cli.report import boundary_text
 from fastlife._cli.source import STDIN, add_engine_arguments
 from fastlife._experiments.fates.sweeps import Sweep
 from fastlife._formats.common.contents import located
 from fastlife._formats.common.streams import as_text
+from fastlife._jit.notice import notice
 from fastlife._jobs.locks import exclusive
 from fastlife._jobs.sweep_files import CSV, JSON_LINES, Table
 from fastlife._rules import Rule
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=(CSV, JSON_LINES), help="default: as the file's extension says, or csv on stdout")
 
 
-@compile_notice()
+@notice.at_once()
 def run(args: argparse.Namespace) -> int:
     kind = _kind(args)
     plan = Sweep(
