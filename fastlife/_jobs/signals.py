@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from fastlife._jobs.hosts import Host
 from fastlife._run.hooks import Hook, Observations
@@ -40,9 +40,16 @@ def stop_on(host: Host, *numbers: signal.Signals) -> Iterator[Stop]:
     A repeated signal is not taken as an order to quit: `timeout` and job schedulers send one twice.
     """
     stop = Stop(host)
+    with handling(stop.note, *numbers):
+        yield stop
+
+
+@contextlib.contextmanager
+def handling(handler: Callable[[int, object], None], *numbers: signal.Signals) -> Iterator[None]:
+    """Send these signals to `handler` until the block ends."""
     with contextlib.ExitStack() as stack:
-        # Only the main thread gets signals, and one that the parent ignores, as `&` does, stays ignored.
+        # Only the main thread gets signals. A signal that the parent ignores, as `&` does, stays ignored.
         for number in numbers if threading.current_thread() is threading.main_thread() else ():
             if signal.getsignal(number) not in (signal.SIG_IGN, None):
-                stack.callback(signal.signal, number, signal.signal(number, stop.note))
-        yield stop
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield

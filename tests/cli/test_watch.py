@@ -202,7 +202,7 @@ def test_keys_resizing_and_suspending():
         assert watcher.is_restored()
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1"])
 @pytest.mark.slow
 def test_a_signal_restores_the_terminal(name):
     with watch("glider") as watcher:

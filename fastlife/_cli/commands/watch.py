@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import os
 import signal
 import sys
@@ -25,6 +24,7 @@ from fastlife._cli.source import (
 )
 from fastlife._cli.viewer import KEYS, Viewer
 from fastlife._grid.grid import Grid
+from fastlife._jobs.signals import ENDING_SIGNALS, handling
 from fastlife._pictures import glyphs
 from fastlife._run.run import Run
 
@@ -33,8 +33,8 @@ FRAME_SECONDS = 1 / 30
 LONGEST_FRAME_SECONDS = 0.25
 # Only changed lines are sent, so every so often all are, to mend whatever else wrote on the screen.
 REPAINT_SECONDS = 1.0
-# By name, since Windows lacks some.
-ENDING_SIGNALS, SUSPEND_SIGNAL = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"), "SIGTSTP"
+# The signal of Ctrl-Z, which Windows lacks.
+SUSPENDING_SIGNALS = [signal.SIGTSTP] if sys.platform != "win32" else []
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,17 +53,8 @@ def run(args: argparse.Namespace) -> int:
         grid = Grid._of(Run(source, read_options(args)))
     terminal, letters = _open_terminal()
     viewer = Viewer(grid, letters, args.paused, args.shade)
-    finished = False
-    while not finished:  # Comes round again after Ctrl-Z and fg.
-        # The order matters: a signal takes effect only once the terminal is restored.
-        with (
-            _HeldSignals() as signals,
-            terminal.cbreak(),
-            terminal.fullscreen(),
-            terminal.hidden_cursor(),
-            signals.interrupting(),
-        ):
-            finished = _play(viewer, terminal, signals)
+    while not _play_on_full_screen(viewer, terminal):
+        pass  # The process was suspended by Ctrl-Z, and has been continued.
     seed = f", seed {printable(str(grid.metadata['seed']))}" if "seed" in grid.metadata else ""
     noise = f", {noise_text(vars(grid.noise))}" if grid.noise else ""
     print(f"generation {grid.generation:,}, population {grid.population:,}{seed}{noise}")
@@ -84,13 +75,42 @@ def _open_terminal() -> tuple[Terminal, glyphs.Alphabet]:
     return terminal, glyphs.alphabet(unicode, colour=not no_colour and terminal.number_of_colors > 0)
 
 
-def _play(viewer: Viewer, terminal: Terminal, signals: _HeldSignals) -> bool:
-    """Show frames until the user quits, which returns True, or a signal comes."""
+class _Signalled(BaseException):
+    """Breaks off a long step or a compilation."""
+
+
+def _play_on_full_screen(viewer: Viewer, terminal: Terminal) -> bool:
+    """Return whether the user quit. A signal takes effect only after the terminal has been restored."""
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:
+            raise _Signalled
+
+    try:
+        with (
+            handling(lambda number, _: received.append(number), *ENDING_SIGNALS, *SUSPENDING_SIGNALS),
+            terminal.cbreak(),
+            terminal.fullscreen(),
+            terminal.hidden_cursor(),
+            handling(interrupt, *ENDING_SIGNALS),
+        ):
+            return _play(viewer, terminal, received)
+    except _Signalled:
+        return False
+    finally:
+        for number in dict.fromkeys(received):
+            signal.raise_signal(number)
+
+
+def _play(viewer: Viewer, terminal: Terminal, received: list[int]) -> bool:
+    """Show frames until the user quits, which returns True, or a signal is added to `received`."""
     size, changed, budget = (0, 0), True, FRAME_SECONDS
     lines: list[str] = []
     shown: list[str] = []
     last_frame = last_repaint = time.monotonic()
-    while not signals.received:
+    while not received:
         now = time.monotonic()
         changed |= viewer.advance(min(now - last_frame, LONGEST_FRAME_SECONDS), budget)
         last_frame = now
@@ -137,45 +157,3 @@ def _keys(terminal: Terminal, until: float) -> Iterator[str]:
             key = terminal.inkey(timeout=0)
     except EOFError:
         yield "q"
-
-
-class _Signalled(BaseException):
-    """Breaks off a long step or a compilation."""
-
-
-class _HeldSignals:
-    """Notes the signals that would end or suspend the process, and delivers them on leaving."""
-
-    def __init__(self) -> None:
-        self.received: list[signal.Signals] = []
-        self._interrupt = False
-
-    def __enter__(self) -> _HeldSignals:
-        numbers = [
-            getattr(signal, name) for name in (*ENDING_SIGNALS, SUSPEND_SIGNAL) if hasattr(signal, name)
-        ]
-        heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
-        self._previous = {number: signal.signal(number, self._note) for number in heeded}
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for number, handler in self._previous.items():
-            signal.signal(number, handler)
-        for number in dict.fromkeys(self.received):
-            signal.raise_signal(number)
-
-    @contextlib.contextmanager
-    def interrupting(self) -> Iterator[None]:
-        """A block that the first ending signal leaves at once."""
-        with contextlib.suppress(_Signalled):
-            try:
-                self._interrupt = True
-                yield
-            finally:
-                self._interrupt = False
-
-    def _note(self, number: int, _: object) -> None:
-        self.received.append(signal.Signals(number))
-        if self._interrupt and self.received[-1].name in ENDING_SIGNALS:
-            self._interrupt = False
-            raise _Signalled
