@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import errno
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
 from fastlife._base.atomic import check_path, naming
-from fastlife._base.errors import UsageError
+from fastlife._base.errors import UsageError, warn
 
 
 @contextlib.contextmanager
@@ -30,9 +32,18 @@ def exclusive(path: str) -> Iterator[None]:
             raise UsageError(
                 f"another fastlife command is writing {path}; wait for it to end, or name another file"
             ) from None
+        except OSError as error:
+            if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
+                raise
+            _warn_of_no_locks()
     try:
         yield
     finally:
         with contextlib.suppress(OSError):  # Windows removes no open file.
             marker.unlink()
         lock.release()
+
+
+@functools.cache  # One warning serves for all the files of a command.
+def _warn_of_no_locks() -> None:
+    warn("this file system has no locks, so a second command that writes the same files will not be refused")

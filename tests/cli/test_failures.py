@@ -1,5 +1,6 @@
 """Nothing that goes wrong with a file or a stream loses a run."""
 
+import errno
 import json
 import os
 import re
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import fastlife as fl
-from fastlife._jobs.locks import exclusive
+from fastlife._jobs import locks
 from tests import fakes
 from tests.processes import ROOT
 
@@ -70,9 +71,31 @@ def test_a_checkpoint_whose_folder_has_gone_is_saved_elsewhere(cli):
     ],
 )
 def test_a_second_writer_is_refused(cli, line, name):
-    with exclusive(name):
+    with locks.exclusive(name):
         assert f"another fastlife command is writing ./{name}" in cli.refusal(f"{line} ./{name}")
     assert os.listdir() == []
+
+
+def fail_to_lock(number, monkeypatch):
+    def flock(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    locks._warn_of_no_locks.cache_clear()
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_gives_one_warning(cli, monkeypatch, number):
+    fail_to_lock(number, monkeypatch)
+    status, _, (warning,) = cli(f"{BLINKER} -g 3 --checkpoint c.npz --populations p.csv")
+    assert (status, fl.load("c.npz").generation) == (0, 3)
+    assert "warning: this file system has no locks" in warning
+    assert sorted(os.listdir()) == ["c.npz", "p.csv"]
+
+
+def test_any_other_failure_to_lock_names_the_file(cli, monkeypatch):
+    fail_to_lock(errno.EIO, monkeypatch)
+    assert f"c.npz: {os.strerror(errno.EIO)}" in cli.refusal(f"{BLINKER} -g 3 --checkpoint c.npz")
 
 
 def test_a_job_holds_its_checkpoint_while_it_runs(cli):
