@@ -68,13 +68,10 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 def describe(nbytes: int) -> str:
-    """A size for a message, such as '1.5 GB'."""
-    if nbytes < 1000:
-        return f"{nbytes} bytes"
-    for power, unit in enumerate(("kB", "MB", "GB", "TB", "PB", "EB"), start=1):
-        if nbytes < 999.5 * 1000**power:
-            return f"{nbytes / 1000**power:.3g} {unit}"
-    return "more than 1000 EB"
+    """Return a size for a message, such as '1.50GB'."""
+    from tqdm import tqdm  # It is slow to import, and most programs meet no limit.
+
+    return tqdm.format_sizeof(nbytes, "B") if nbytes < 10**21 else "more than 1000EB"
 
 
 def _cgroup_room() -> Iterator[int]:

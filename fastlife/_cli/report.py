@@ -45,11 +45,3 @@ def boundary_text(boundary: str | tuple[str, str]) -> str:
 def noise_text(noise: Mapping[str, Any]) -> str:
     """As the options take it."""
     return "--update {update} --birth {birth} --death {death} --noise-seed {seed}".format_map(noise)
-
-
-def scaled(number: float) -> str:
-    """Such as '412 G'."""
-    for power, prefix in enumerate(("", " k", " M", " G")):
-        if number < 999.5 * 1000**power:
-            return f"{number / 1000**power:.3g}{prefix}"
-    return f"{number / 1000**4:.3g} T"

@@ -207,9 +207,9 @@ def test_a_bad_argument_is_named_and_changes_nothing(arguments, error, cause, ge
 
 
 def test_a_result_that_cannot_fit_is_refused():
-    with pytest.raises(fl.LimitError, match="needs 1 EB"):
+    with pytest.raises(fl.LimitError, match=r"needs 1\.00EB"):
         fl.step(np.broadcast_to(np.uint8(1), (10**9, 10**9)))
-    with pytest.raises(fl.LimitError, match="needs 1 EB"):
+    with pytest.raises(fl.LimitError, match=r"needs 1\.00EB"):
         fl.soup((10**9, 10**9))
 
 

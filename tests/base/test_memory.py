@@ -12,7 +12,7 @@ from fastlife._cells import Box, Soup
 
 def test_max_memory_is_inclusive():
     memory.require(2000, "a board", 2000)
-    with pytest.raises(LimitError, match=r"a board needs 2\.5 kB, but max_memory is 2 kB"):
+    with pytest.raises(LimitError, match=r"a board needs 2\.50kB, but max_memory is 2\.00kB"):
         memory.require(2500, "a board", 2000)
 
 

@@ -137,14 +137,14 @@ def test_the_table_gives_the_ratio_to_the_earlier_rate(cli):
     out = cli(f"{ONE_CASE} --compare old.json -o new.json").out
     rate = json.loads(Path("new.json").read_text())["results"][0]["updates_per_second"]
     assert "Analytical Engine, 4096 threads, 128-bit vectors" in out
-    assert rows(out)[1][-3:] == ["2", "k", f"{rate / 2e3:.2f}x"]
+    assert rows(out)[1][-2:] == ["2.00k", f"{rate / 2e3:.2f}x"]
 
 
 def test_all_threads_compare_with_all_of_the_other_machines(cli):
     save_earlier()
     out = cli(f"{QUICK} --backend uint8 --compare old.json").out
-    assert "7 M on 4096 threads" in out.splitlines()[-1]
-    assert out.count("7 M on") == 1
+    assert "7.00M on 4096 threads" in out.splitlines()[-1]
+    assert out.count("7.00M on") == 1
 
 
 def test_a_comparison_with_no_case_in_common_says_so(cli):

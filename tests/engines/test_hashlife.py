@@ -93,7 +93,7 @@ def test_garbage_is_collected_within_a_jump(rule, generations, max_memory):
 
 def test_a_pattern_that_outgrows_max_memory_is_left_whole():
     grid = soup(120, "B34/S34", max_memory=60_000)
-    with pytest.raises(fl.LimitError, match="max_memory, 60 kB"):
+    with pytest.raises(fl.LimitError, match=r"max_memory, 60\.0kB"):
         grid.step(10**6)
     assert grid.generation > 0
     assert grid == soup(120, "B34/S34", "packed").step(grid.generation)

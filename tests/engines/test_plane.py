@@ -217,7 +217,7 @@ def test_tidying_at_any_moment_changes_nothing(backend, monkeypatch):
 def test_runaway_growth_ends_in_a_limit_error_at_a_whole_generation(backend):
     seeds = random_board((8, 8))
     grid = placed(seeds, rule="B12/S", backend=backend, max_memory=600_000)
-    with pytest.raises(fl.LimitError, match="max_memory is 600 kB"):
+    with pytest.raises(fl.LimitError, match="max_memory is 600kB"):
         grid.step(10**9)
     reach = grid.generation
     assert reach > 10

@@ -224,7 +224,7 @@ def test_a_bad_setting_is_named(arguments, cause):
 def test_a_grid_that_cannot_fit_is_refused_at_once(backend, boundary):
     with pytest.raises(fl.LimitError, match="of memory is available"):
         fl.Grid.random((10**9, 10**9), boundary=boundary, backend=backend)
-    with pytest.raises(fl.LimitError, match="max_memory is 1 MB"):
+    with pytest.raises(fl.LimitError, match=r"max_memory is 1\.00MB"):
         fl.Grid.random((4000, 4000), boundary=boundary, backend=backend, max_memory=10**6)
 
 

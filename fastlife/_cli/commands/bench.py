@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from tqdm import tqdm
+
 from fastlife._base.arguments import quote
 from fastlife._base.atomic import atomic_write, check_path
 from fastlife._base.progress import progress_bar
 from fastlife._cli import values
 from fastlife._cli.messages import say
-from fastlife._cli.report import Line, print_json, print_lines, scaled
+from fastlife._cli.report import Line, print_json, print_lines
 from fastlife._experiments.benchmark.earlier import FORMAT, FORMAT_VERSION, Earlier, read_earlier
 from fastlife._experiments.benchmark.machine import (
     describe_machine,
@@ -137,7 +139,7 @@ def _busy_warning(rows: list[Record]) -> str:
 
 
 def _rate(row: Record) -> str:
-    return scaled(row["updates_per_second"]) + "*" * bool(row["busy"])
+    return tqdm.format_sizeof(row["updates_per_second"]) + "*" * bool(row["busy"])
 
 
 def _beside(earlier: Earlier | None, case: Case) -> Record:
@@ -174,13 +176,14 @@ def _cells(row: Record) -> list[str]:
     if row["skipped"]:
         return [*cells, "skipped"]
     rate = row["updates_per_second"]
-    cells += _rate(row), f"{row['spread']:.0%}", scaled(row["verified"]), f"{row['compile_seconds']:.2f} s"
+    verified = tqdm.format_sizeof(row["verified"])
+    cells += _rate(row), f"{row['spread']:.0%}", verified, f"{row['compile_seconds']:.2f} s"
     if earlier := row["earlier"]:
         threads = (
             "" if earlier["threads"] == row["threads"] else f" on {describe_threads(earlier['threads'])}"
         )
         cells += (
-            scaled(earlier["updates_per_second"]) + threads,
+            tqdm.format_sizeof(earlier["updates_per_second"]) + threads,
             f"{rate / earlier['updates_per_second']:.2f}x",
         )
     return cells

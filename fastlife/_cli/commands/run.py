@@ -11,10 +11,12 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from tqdm import tqdm
+
 from fastlife._base.errors import UsageError
 from fastlife._cli import outputs, values
 from fastlife._cli.messages import BAD_INPUT, SIGNALLED, describe, say
-from fastlife._cli.report import Line, grid_lines, print_json, print_lines, scaled
+from fastlife._cli.report import Line, grid_lines, print_json, print_lines
 from fastlife._cli.source import (
     SOUP,
     STDIN,
@@ -230,7 +232,8 @@ def _lines(record: dict[str, Any], verify: bool) -> Iterator[Line]:
         yield "resumed", f"from generation {record['resumed_from']}"
     stepped, seconds, rate = record["stepped"], record["seconds"], record["updates_per_second"]
     if seconds:
-        speed = f"{scaled(rate)} cell updates/s" if rate else f"{scaled(stepped / seconds)} generations/s"
+        speed = tqdm.format_sizeof(rate or stepped / seconds)
+        speed += " cell updates/s" if rate else " generations/s"
         if record["includes_skipped"]:
             speed += ", counting cells that were skipped as they did not change or only repeated"
         # A rank cannot tell its own stepping from waiting for another's checks.
