@@ -249,10 +249,10 @@ def test_timed_rounds_skip_nothing_and_the_sleeping_rate_is_apart(cli, monkeypat
 )
 def test_a_busy_machine_is_recorded_and_warned_of(cli, monkeypatch, threads, ours, others, is_busy):
     """In each second on four processors, so much goes to fastlife and so much to other work."""
-    clocks = ((second, second * ours, second * (ours + others)) for second in itertools.count())
+    clocks = ((second, second * ours) for second in itertools.count())
     monkeypatch.setattr(load, "LEAST_SECONDS", 0.1)
     monkeypatch.setattr(load, "_clocks", lambda: next(clocks))
-    monkeypatch.setattr(load, "_processors", lambda: [0, 1, 2, 3])
+    monkeypatch.setattr(load, "_loads", lambda: [(ours + others) / 4] * 4)
     monkeypatch.setattr(timing, "ProcessorTime", lambda _: load.ProcessorTime(threads))
     status, out, errors = cli(f"{ONE_CASE} -o new.json")
     (row,) = json.loads(Path("new.json").read_text())["results"]

@@ -10,12 +10,10 @@ from fastlife._experiments.benchmark.timing import Case
 
 # The version changes only when a field goes or changes its meaning. Unknown fields are ignored.
 FORMAT, FORMAT_VERSION = "fastlife-bench", 1
-# Room for thousands of rows. A larger file is something else, and is not read to its end.
+# Bytes that are read: room for thousands of rows. A larger file is not from a benchmark.
 _MOST_BYTES = 4 << 20
-# Far past any real count or rate, and small enough that ratios stay finite.
+# The highest count or rate: far past any real one, and small enough that ratios stay finite.
 _MOST = 1e24
-# Python would take minutes to convert a few million.
-_MOST_DIGITS = 100
 
 
 class Earlier(NamedTuple):
@@ -24,7 +22,7 @@ class Earlier(NamedTuple):
     rates: dict[Case, float]
 
     def match(self, case: Case, all_threads: int) -> Case | None:
-        """The same case or, if `case` has all of this machine's threads, that with all of the other's."""
+        """Return the earlier case that matches `case`. Runs on all threads match, whatever their number."""
         if case not in self.rates and case.threads == all_threads:
             case = case._replace(threads=self.machine["threads"])
         return case if case in self.rates else None
@@ -34,7 +32,7 @@ def read_earlier(path: str) -> Earlier:
     with open(path, "rb") as file:
         content = file.read(_MOST_BYTES)
     try:
-        record = json.loads(content, parse_int=_whole_number)
+        record = json.loads(content, parse_int=float)  # An int of a million digits would take minutes.
         if (record["format"], record["format_version"]) != (FORMAT, FORMAT_VERSION):
             raise ValueError(f"this fastlife reads only version {FORMAT_VERSION} of the format")
         machine, rates = record["machine"], {}
@@ -53,12 +51,6 @@ def read_earlier(path: str) -> Earlier:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise UsageError(f"{path} is damaged, or not from fastlife bench -o FILE: {cause}") from None
-
-
-def _whole_number(digits: str) -> int:
-    if len(digits) > _MOST_DIGITS:
-        raise ValueError("a number is impossibly long")
-    return int(digits)
 
 
 def _number(value: Any) -> float:

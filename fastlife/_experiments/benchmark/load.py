@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import time
 from typing import Any, Self
+
+import psutil
 
 # The machine was busy if we got less than this share of one processor, or if other work left less than
 # this share of the processors that the case could use.
@@ -25,38 +26,31 @@ class ProcessorTime:
 
     def __enter__(self) -> Self:
         self._start = _clocks()
+        _loads()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._spans = [end - start for start, end in zip(self._start, _clocks(), strict=True)]
+        self._wall, self._process = (end - start for start, end in zip(self._start, _clocks(), strict=True))
+        self._loads = _loads()
 
     def record(self) -> dict[str, Any]:
-        wall, process, machine = self._spans
-        others = max(0.0, machine - process)
-        left = len(_processors()) * wall - others
-        share = min(process / wall, left / (self._threads * wall))
+        wall, process = self._wall, self._process
+        others = max(0.0, sum(self._loads) * wall - process)
+        left = len(self._loads) * wall - others
         return {
             "seconds": wall,
             "processor_seconds": process,
             "other_processor_seconds": others,
-            "busy": wall >= LEAST_SECONDS and share < FAIR_SHARE,
+            "busy": wall >= LEAST_SECONDS and min(process, left / self._threads) < FAIR_SHARE * wall,
         }
 
 
-def _processors() -> list[int]:
-    """Those on which this process may run."""
-    return (
-        sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else [*range(os.cpu_count() or 1)]
-    )
+def _clocks() -> tuple[float, float]:
+    return time.perf_counter(), time.process_time()
 
 
-def _clocks() -> tuple[float, float, float]:
-    """Seconds that have passed, and that this process and all work have had of its processors."""
-    import psutil
-
-    each = psutil.cpu_times(percpu=True)
-    ours = [each[number] for number in _processors() if number < len(each)]
-    # A virtual machine's host "steals" the time that it gives to others.
-    kinds = "user", "nice", "system", "steal"
-    worked = sum(getattr(times, kind, 0.0) for times in ours for kind in kinds)
-    return time.perf_counter(), time.process_time(), worked
+def _loads() -> list[float]:
+    """Return the share of the time since the last call for which each processor that we may use worked."""
+    percents = dict(enumerate(psutil.cpu_percent(percpu=True)))
+    allowed = psutil.Process().cpu_affinity() if hasattr(psutil.Process, "cpu_affinity") else percents
+    return [percents.get(number, 0) / 100 for number in allowed]
