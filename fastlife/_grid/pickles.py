@@ -14,9 +14,8 @@ from fastlife._base.errors import PatternError
 from fastlife._cells import TILE, Bitmap, Cells, Snapshot, Tiles, Tree
 from fastlife._cells.nodes import LEAF
 from fastlife._engines import Options
-from fastlife._formats.arrays import versions
 from fastlife._formats.arrays.trees import StoredTree
-from fastlife._rules import resolve
+from fastlife._rules import resolve, versions
 from fastlife._rules.model import noise
 
 
@@ -47,7 +46,7 @@ def to_state(snapshot: Snapshot, options: Options) -> dict[str, Any]:
     else:
         stored = {"words": cells.read(cells.extent()).words.tobytes(), "shape": cells.shape}
     return {
-        "version": versions.needed_for(snapshot),
+        "version": versions.NEWEST,
         "rule": str(snapshot.rule),
         "boundary": snapshot.boundary.public,
         "generation": snapshot.generation,

@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import RuleError
+from fastlife._rules import versions
 from fastlife._rules.model.boundary import Suffix
 from fastlife._rules.model.neighborhoods import NAMED_SHAPES, shape_letter
 from fastlife._rules.model.transition import Transition, expand
-from fastlife._rules.notations import keywords, maps, notation
+from fastlife._rules.notations import keywords, notation
 
 
 class Rule:
@@ -138,12 +139,11 @@ class Rule:
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The string outlives any change inside. A release that would misread it fails on the marker."""
-        text = str(self)
-        return (Rule, (text,), {"version": 2}) if maps.was_corrected(text) else (Rule, (text,))
+        """Pickle the rule as its string, which does not depend on how rules are held in memory."""
+        return Rule, (str(self),), {"version": versions.NEWEST}
 
     def __setstate__(self, marker: dict[str, int]) -> None:
-        if marker["version"] > 2:
+        if marker["version"] > versions.NEWEST:
             raise RuleError("this rule was pickled by a newer fastlife; upgrade to read it")
 
 

@@ -37,7 +37,7 @@ def test_numpy_alone_reads_a_checkpoint(tmp_path):
     assert record.pop("band_rows") >= 5
     assert record == {
         "format": "fastlife",
-        "version": 1,
+        "version": 2,
         "fastlife": __version__,
         "rule": "345/2/5",
         "neighborhood": "moore",

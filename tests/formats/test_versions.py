@@ -11,6 +11,7 @@ import pytest
 
 import fastlife as fl
 from fastlife._cli import main
+from fastlife._rules import versions
 from fastlife._rules.notations import maps
 from tests import golly
 from tests.strategies import random_board
@@ -75,12 +76,13 @@ def test_a_job_of_version_1_resumes_under_the_new_spelling_of_its_rule(tmp_path,
     assert main([*line, maps.from_version_1(RULE)]) == 0
 
 
-@pytest.mark.parametrize(("rule", "version"), [(RULE, 2), (RULE[:-2], 1), ("MAPF3+/5A/3", 1), ("/2/3H", 1)])
-def test_only_what_needs_version_2_gets_it(tmp_path, rule, version):
+@pytest.mark.parametrize("rule", ["life", RULE, RULE[:-2], "MAPF3+/5A/3", "/2/3H"])
+def test_everything_is_written_in_the_newest_version(tmp_path, rule):
     grid = fl.Grid([[1]], rule=rule)
     grid.save(tmp_path / "a.npz")
-    assert version_of(tmp_path / "a.npz") == version
-    assert len(grid.rule.__reduce__()) == 1 + version
+    assert version_of(tmp_path / "a.npz") == versions.NEWEST
+    assert grid.__reduce__()[2]["version"] == grid.rule.__reduce__()[2]["version"] == versions.NEWEST
+    assert fl.load(tmp_path / "a.npz") == pickle.loads(pickle.dumps(grid)) == grid
     assert pickle.loads(pickle.dumps(grid.rule)) == grid.rule
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fastlife as fl
-from fastlife._formats.arrays import versions
+from fastlife._rules import versions
 from tests import fakes
 from tests.strategies import random_board
 
@@ -67,9 +67,16 @@ def test_the_first_version_still_opens():
     assert plane.step().bbox == (0, -(2**60) - 1, 1, -(2**60) + 2)
 
 
-def test_a_pickle_from_a_later_release_is_refused(monkeypatch):
+@pytest.mark.parametrize(
+    ("make", "error"), [(lambda: fl.Grid([[1]]), fl.PatternError), (lambda: fl.Rule("life"), fl.RuleError)]
+)
+def test_a_pickle_from_a_later_release_is_refused(monkeypatch, make, error):
     with monkeypatch.context() as patch:
-        patch.setattr(versions, "needed_for", lambda _: versions.NEWEST + 1)
-        data = pickle.dumps(fl.Grid([[1]]))
-    with pytest.raises(fl.PatternError, match="newer fastlife"):
+        patch.setattr(versions, "NEWEST", versions.NEWEST + 1)
+        data = pickle.dumps(make())
+    with pytest.raises(error, match="newer fastlife"):
         pickle.loads(data)
+
+
+def test_a_rule_that_was_pickled_without_a_version_opens():
+    assert pickle.loads(b"cfastlife\nRule\n(VB36/S23\ntR.") == fl.Rule("highlife")

@@ -18,12 +18,12 @@ from fastlife._base.arguments import as_count, as_shape, quote
 from fastlife._base.errors import PatternError
 from fastlife._cells import LIMIT, TILE, Bitmap, Box, Cells, Snapshot, Tiles, Tree, bands
 from fastlife._cells.words import highest_state
-from fastlife._formats.arrays import npy, versions
+from fastlife._formats.arrays import npy
 from fastlife._formats.arrays.trees import StoredTree
 from fastlife._formats.common import archives
 from fastlife._formats.common.contents import Contents, located, read_generation, write_generation
 from fastlife._formats.common.notes import from_json, to_json
-from fastlife._rules import Rule
+from fastlife._rules import Rule, versions
 from fastlife._rules.model import noise
 from fastlife._rules.model.boundary import Shape, parse_boundary
 from fastlife._version import __version__
@@ -40,7 +40,7 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
     neighborhood = rule.neighborhood
     record = {
         "format": FORMAT,
-        "version": versions.needed_for(snapshot),
+        "version": versions.NEWEST,
         "fastlife": __version__,
         "rule": str(rule),
         "neighborhood": neighborhood if isinstance(neighborhood, str) else "custom",

@@ -22,7 +22,7 @@ _PLACE_VALUES = {
 }
 # With more than two states Golly runs another engine, which takes a hexagon in reading order.
 _HEXAGONAL_GENERATIONS = [[64, 32, 0], [16, 8, 4], [0, 2, 1]]
-# The rules that it applies to, as they are written. fastlife 0.1.0 gave them the two-state order.
+# Such rules, as they are written. Version 1 of checkpoints and pickles has them in the two-state order.
 _CORRECTED = re.compile(r"(?P<table>MAP[^:]{22})/(?P<states>[0-9]{1,3})")
 
 # Wolfram's rules look at the row above, and leave live cells alone.
@@ -75,11 +75,6 @@ def _write_map(transition: Transition) -> str:
     return text if transition.states == 2 else f"{text}/{transition.states}"
 
 
-def was_corrected(text: str) -> bool:
-    """Whether version 1 of checkpoints and pickles means another rule by this canonical string."""
-    return _CORRECTED.fullmatch(text.partition(":")[0]) is not None
-
-
 def from_version_1(text: str) -> str:
     """Today's spelling of the rule that version 1 means by `text`."""
     if found := _CORRECTED.fullmatch(text):
@@ -89,7 +84,7 @@ def from_version_1(text: str) -> str:
 
 
 def to_version_1(text: str) -> str:
-    """The inverse of `from_version_1`."""
+    """Return version 1's spelling of a rule. The job digest in a checkpoint is made from that spelling."""
     if found := _CORRECTED.fullmatch(text):
         two_states = dataclasses.replace(read_map(Cursor(text, len(text))), states=2)
         return f"{_write_map(two_states)}/{found['states']}"

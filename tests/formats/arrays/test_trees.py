@@ -29,11 +29,6 @@ def blocks(level):
     return fl.loads("[M2]\n#R B3/S23\n#G 12\n#N blocks\n**$**$\n" + branches)
 
 
-def version_of(path):
-    with np.load(path) as file:
-        return json.loads(str(file["record"]))["version"]
-
-
 @golly.needs_bgolly
 @pytest.mark.parametrize("extension", [".mc", ".mc.gz"])
 @pytest.mark.parametrize(("rule", "algorithm"), [("B36/S23", "HashLife"), ("345/2/200", "Generations")])
@@ -103,11 +98,12 @@ def test_a_job_resumes_whether_its_source_was_a_tree_or_tiles(tmp_path, monkeypa
         assert Checkpoint.of_job(tree, path, is_source=False).resume(tree, 12).cells == tree.cells
 
 
-def test_only_a_vast_tree_needs_version_2(tmp_path):
-    for level, version in (8, 1), (50, 2):
+def test_only_a_vast_plane_is_stored_as_a_tree(tmp_path):
+    for level, is_tree in (8, False), (50, True):
         grid = fl.Grid(blocks(level), backend="hashlife")
         grid.save(tmp_path / "grid.npz")
-        assert version_of(tmp_path / "grid.npz") == grid.__reduce__()[2]["version"] == version
+        with np.load(tmp_path / "grid.npz") as file:
+            assert ("tree_branches" in file) == ("branches" in grid.__reduce__()[2]) == is_tree
 
 
 def test_stored_trees_of_version_2_open():
