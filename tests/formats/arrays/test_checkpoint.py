@@ -16,7 +16,7 @@ from fastlife._rules.model.boundary import DEAD
 from fastlife._version import __version__
 from tests.formats.helpers import GLIDER, array, corner, everything, save_quietly, snapshot_of
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 STRIPES = np.arange(5 * 70).reshape(5, 70)
 # What the committed files hold. They were written by the first release, and are never written again.
 VERSION_1 = {

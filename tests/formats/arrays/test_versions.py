@@ -16,7 +16,7 @@ from fastlife._rules.notations import maps
 from tests import golly
 from tests.strategies import random_board
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 RULE = "MAPAAAAAAAAAACAAAAAAAAAAA/3"
 GOLLYS_BIRTH, OLD_BIRTH = (1, 1), (-1, 0)
 
