@@ -3,25 +3,36 @@
 import contextlib
 from unittest import mock
 
-import numpy as np
-
+from fastlife._arrays.direct import plan_array
 from fastlife._cells import ArrayBoard, Box
 from fastlife._engines import Options, Problem
-from fastlife._engines.base.engine import BOARD, PLANE
-from fastlife._planning import planner as choice
+from fastlife._engines.base.problem import BOARD, PLANE
+from fastlife._planning import planner
+from fastlife._planning import table as engine_table
 
 # The back ends that run both on a board and on the plane.
 BACKENDS = [
     name
-    for name in choice.BACKENDS
+    for name in engine_table.BACKENDS
     if {BOARD, PLANE}
-    <= {space for kind in choice.ENGINES if kind.backend == name for space in kind.max_radius}
+    <= {space for kind in engine_table.ENGINES if kind.backend == name for space in kind.max_radius}
 ]
 
 
+def forget_plans():
+    planner.forget_plans()
+    plan_array.cache_clear()
+
+
+@contextlib.contextmanager
 def table(*engines):
     """A context in which these are the only engines."""
-    return mock.patch.object(choice, "ENGINES", list(engines))
+    try:
+        with mock.patch.object(engine_table, "ENGINES", list(engines)):
+            forget_plans()
+            yield
+    finally:
+        forget_plans()
 
 
 @contextlib.contextmanager
@@ -34,10 +45,9 @@ def after_each_pass(action, stop_at=None):
                 super().advance(self._shortened(limit))
                 action(self)
 
-            def observe(self, limit, observables):
-                previous = self.cells().frozen()
-                self.advance(1)
-                return np.array([[observable(self.cells(), previous)] for observable in observables])
+            def observe(self, limit, tallies):
+                super().observe(self._shortened(limit), tallies)
+                action(self)
 
             def _shortened(self, limit):
                 is_ahead = stop_at is not None and stop_at > self.generation
@@ -45,7 +55,7 @@ def after_each_pass(action, stop_at=None):
 
         return Fake
 
-    with table(*map(fake, choice.ENGINES)):
+    with table(*map(fake, engine_table.ENGINES)):
         yield
 
 

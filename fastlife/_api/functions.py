@@ -10,16 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlife import _formats
-from fastlife._arrays.direct import as_output, require_bounded, step_array, step_directly, write_out
-from fastlife._arrays.grids import as_ensemble, holds_grids
-from fastlife._arrays.stepping import step_stack
+from fastlife._arrays.direct import as_output, plan_array, step_directly
+from fastlife._arrays.grids import as_ensemble
+from fastlife._arrays.stepping import step_boards
 from fastlife._base.arguments import SupportsDLPack, as_board, as_count
+from fastlife._base.errors import RuleError
 from fastlife._cells import soups
 from fastlife._engines import Options
 from fastlife._grid.grid import Grid
-from fastlife._planning.planner import steps_directly
-from fastlife._rules import BoundaryArgument, Noise, Rule, RuleArgument, resolve
-from fastlife._run.run import Run
+from fastlife._rules import BoundaryArgument, Noise, Rule, RuleArgument
 
 
 def step(
@@ -79,30 +78,20 @@ def step(
     """
     is_one_count = type(generations) is int or not np.iterable(generations) or isinstance(generations, str)
     count: Any = as_count(generations, "generations") if is_one_count else generations
-    is_plain = is_one_count and (rule is None or isinstance(rule, (str, Rule)))
-    is_bare = is_plain and noise is None and first_generation is None and not progress
-    if is_bare and (type(board) is np.ndarray or not holds_grids(board)):
-        board = board if type(board) is np.ndarray and board.ndim > 1 else as_board(board, 2)
-        chosen, edges, _ = resolve(rule, boundary, shape=board.shape[-2:])
-        transition = chosen._transition
-        is_direct = not verify and steps_directly(backend, transition, edges, board.shape, count)
-        if is_direct or board.ndim == 2:
-            result = as_output(out, board.shape, as_board(board, transition.states).dtype, transition.states)
-            if is_direct:
-                step_directly(board, result, count, transition, edges, threads)
-            else:
-                step_array(board, result, count, chosen, edges, backend, threads, verify)
+    is_bare = is_one_count and noise is None and first_generation is None and not verify
+    # Most small calls are the same as an earlier one, whose plan is looked up with no ensemble.
+    if is_bare and type(board) is np.ndarray and board.ndim > 1:
+        try:
+            direct = plan_array(rule, boundary, board.shape, count, backend, threads)
+        except (TypeError, RuleError):  # The rules are a sequence, or else the ensemble says what is wrong.
+            direct = None
+        if direct:
+            states = direct[0].problem.transition.states
+            result = as_output(out, board.shape, as_board(board, states).dtype, states)
+            step_directly(board, result, *direct)
             return result if out is None else out  # type: ignore[return-value]
-    options = Options.checked(backend, threads)
-    if is_plain and isinstance(board, Grid):
-        with board._derived(rule, boundary, options, noise, first_generation) as (snapshot, options):
-            require_bounded(snapshot.boundary)
-            result = as_output(out, snapshot.cells.extent().shape, np.dtype(np.uint8), snapshot.rule.states)
-            run = Run(snapshot, options)
-        write_out(run.step(count, verify=verify, progress=progress).cells(), result)
-    else:
-        ensemble = as_ensemble(board, rule, boundary, options, noise, first_generation, can_grow=False)
-        result = step_stack(ensemble, count, out, verify, progress)
+    ensemble = as_ensemble(board, rule, boundary, Options.checked(backend, threads), noise, first_generation)
+    result = step_boards(ensemble, count, out, verify, progress)
     return result if out is None else out  # type: ignore[return-value]
 
 

@@ -21,7 +21,7 @@ from fastlife._engines.uint8.boards import choose_stepper
 from fastlife._jit import DISABLED, inline
 from fastlife._kernels.edges import HEIGHT, WIDTH, encode
 from fastlife._kernels.pointers import address_of, keep_alive, pointer_at
-from fastlife._planning.planner import capable
+from fastlife._planning.table import capable
 from fastlife._rules import BoundaryArgument, RuleArgument, Transition, resolve
 from fastlife._rules.model.boundary import Boundary, Shape
 from fastlife.reference._arrays import step_board

@@ -1,7 +1,8 @@
-"""Steps one array into another, by whichever back end is quicker for the job."""
+"""Steps one array into another with the byte kernel, for a job so short that a run would cost more."""
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -11,14 +12,11 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._base.arguments import as_states, as_writable, holds_states, quote
 from fastlife._base.errors import BoardError
-from fastlife._cells import ArrayBoard, Cells, Snapshot
-from fastlife._engines import Options
+from fastlife._engines import Job, Options, Problem
 from fastlife._engines.uint8.engine import step_once
-from fastlife._jit import thread_count
-from fastlife._planning.planner import steps_directly
-from fastlife._rules import Rule, Transition
+from fastlife._planning.planner import Plan, log_plan, plan
+from fastlife._rules import resolve
 from fastlife._rules.model.boundary import Boundary
-from fastlife._run.run import Run
 
 _UINT8 = np.dtype(np.uint8)
 
@@ -44,40 +42,40 @@ def as_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], states: in
 
 def require_bounded(boundary: Boundary) -> None:
     if boundary.unbounded:
-        raise BoardError("an array cannot grow: for boundary='expand' use fl.Grid(board, boundary='expand')")
+        raise BoardError(
+            "fl.step returns an array, which cannot grow: on the plane, use grid.stepped(n), "
+            "with fl.Grid(board, boundary='expand') for an array"
+        )
 
 
-def step_array(
-    board: NDArray[Any],
-    out: NDArray[Any],
-    generations: int,
-    rule: Rule,
-    boundary: Boundary,
-    backend: str,
-    threads: int | None,
-    verify: bool,
-) -> None:
-    """Write to `out` what a valid 2-D board becomes. The two may overlap."""
-    require_bounded(boundary)
-    transition = rule._transition
-    if not verify and steps_directly(backend, transition, boundary, board.shape, generations):
-        step_directly(board, out, generations, transition, boundary, threads)
-        return
-    snapshot = Snapshot(ArrayBoard(board, transition.layers), rule, boundary)
-    run = Run(snapshot, Options.checked(backend, threads), generations)
-    write_out(run.step(generations, verify=verify).cells(), out)
+@functools.lru_cache(maxsize=128, typed=True)
+def plan_array(
+    rule: Any, boundary: Any, shape: tuple[int, ...], generations: int, backend: str, threads: Any
+) -> tuple[Job, Plan] | None:
+    """The job and the plan for an array of `shape` under the user's arguments, if that plan is direct."""
+    chosen, edges, _ = resolve(rule, boundary, shape=(shape[-2], shape[-1]))
+    require_bounded(edges)
+    if 0 in shape:
+        return None
+    problem, options = (
+        Problem(chosen._transition, edges, (shape[-2], shape[-1])),
+        Options.checked(backend, threads),
+    )
+    job = Job.of(problem, options, generations, boards=math.prod(shape[:-2]), is_packed=False)
+    planned = plan(job)
+    return (job, planned) if planned.is_direct and planned.batch == job.boards else None
 
 
 def step_directly(
     board: NDArray[Any],
     out: NDArray[Any],
-    generations: int,
-    transition: Transition,
-    boundary: Boundary,
-    threads: int | None,
+    job: Job,
+    plan: Plan,
 ) -> None:
-    """The same for a board or stack that `steps_directly`."""
-    source, last_target, workers = _as_bytes(board), _as_bytes(out), thread_count(threads)
+    """Write to `out` what a valid board or stack becomes, without building a run. The two may overlap."""
+    log_plan("goes without a run to", job, plan)
+    transition, boundary, generations, workers = *job.problem[:2], job.generations, job.workers
+    source, last_target = _as_bytes(board), _as_bytes(out)
     if source is None:
         memory.require(board.size, "a copy of the board in bytes")
         source = as_states(board, transition.states)
@@ -90,15 +88,6 @@ def step_directly(
         step_once(source, target, transition, boundary, workers)
         source = target
     out[...] = source
-
-
-def write_out(cells: Cells, out: NDArray[Any]) -> None:
-    try:
-        cells.read_states(cells.extent(), out)
-    except KeyboardInterrupt:
-        # `out` may be the user's only copy of the board, so it is not left half written.
-        cells.read_states(cells.extent(), out)
-        raise
 
 
 def _as_bytes(array: NDArray[Any]) -> NDArray[np.uint8] | None:

@@ -1,11 +1,11 @@
-"""Boards paired with rules: checked once, numbered in reading order, and handed out in batches."""
+"""Boards paired with rules: checked once, numbered in reading order, and cut into batches."""
 
 from __future__ import annotations
 
 import contextlib
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,30 +13,36 @@ from numpy.typing import NDArray
 from fastlife._arrays.rules import RuleArray
 from fastlife._base import memory
 from fastlife._base.arguments import as_board, as_states
-from fastlife._base.array_types import Integers
+from fastlife._base.array_types import Bytes, Integers
 from fastlife._base.errors import BoardError
-from fastlife._cells import Snapshot
-from fastlife._engines import Options, Problem
-from fastlife._engines.stack.engine import Draws, StackEngine
+from fastlife._cells import ArrayBoard, Cells, Snapshot
+from fastlife._engines import Job, Measure, Options, Problem, Stack
 from fastlife._grid import sources
 from fastlife._grid.grid import Grid
-from fastlife._planning.planner import capable, steps_as_stack
+from fastlife._planning.planner import FEW_RULES, Plan, plan
+from fastlife._planning.table import capable
 from fastlife._rules import Rule
-from fastlife._rules.model.noise import NO_NOISE, Noise, Place, require_fit
+from fastlife._rules.model.noise import NO_NOISE, Noise, Place
 from fastlife._rules.model.rule_bits import LIFE_LIKE_RULES
-from fastlife._run.meter import Meter
 from fastlife._run.run import Run
+
+
+class Batch(NamedTuple):
+    """Boards that one run steps, by their rising places in an ensemble."""
+
+    indices: Integers
+    job: Job
+    plan: Plan
 
 
 class Ensemble:
     """An array of boards under `rules`, or under `codes` taken from them. The two broadcast to `leading`.
 
-    If there are `originals`, the boards only hold the places of those grids and arrays.
+    If there are `originals`, the boards only hold the places of those grids, snapshots and arrays.
     """
 
     noise: Noise | None = None
     generation = 0  # of every board, which matters only under noise
-    meter: Meter | None = None
 
     def __init__(
         self,
@@ -63,6 +69,9 @@ class Ensemble:
         if self._boards.flags.c_contiguous:
             self._boards = self._boards.reshape(self.count, *self.shape)
         self.originals = originals
+        self.indices = np.arange(self.count)  # each board's place in the results
+        self._draw_indices = self.indices  # and in the user's stack, on which its draws of noise depend
+        self._ages = np.zeros(self.count, np.int64)  # generations that each board is past `generation`
         if originals:
             self._places = np.broadcast_to(
                 np.arange(len(originals)).reshape(boards.shape[:-2]), self.leading
@@ -77,47 +86,66 @@ class Ensemble:
         return self.rules.rule(int(self.codes[index]))
 
     def board(self, index: int) -> NDArray[Any]:
-        board: NDArray[Any] = self._boards[np.unravel_index(index, self._boards.shape[:-2])]
+        where = index if self._boards.ndim == 3 else np.unravel_index(index, self._boards.shape[:-2])
+        board: NDArray[Any] = self._boards[where]
         return board
 
     def set_noise(self, noise: Noise | None, generation: int) -> None:
         """Start every board at `generation`, under a `noise` that has some effect."""
         for problem in self.rules.problems(self.shape) if noise else ():
-            require_fit(noise, problem.transition, self.boundary)
             capable(problem._replace(noise=noise), self.options.backend)
         self.noise, self.generation = noise, generation
-        if noise:
-            self._draws = Draws(np.arange(self.count), np.full(self.count, generation % 2**64, np.uint64))
 
-    def draws(self, indices: Integers, lead: int = 0) -> Draws | None:
-        if self.noise is None:
-            return None
-        return Draws(self._draws.boards[indices], self._draws.generations[indices], lead)
+    def batches(self, measure: Measure, generations: int, every: int) -> Iterator[Batch]:
+        """Cut the boards as the planner says."""
+        for whole in self.parts(measure, generations, every):
+            yield from self._cut(whole)
 
-    def noise_of(self, index: int) -> tuple[Noise | None, int]:
-        """The noise of one board, and the generation at which its draws start."""
-        if self.noise is None:
-            return None, 0
-        return self.noise._at(Place(int(self._draws.boards[index]))), int(self._draws.generations[index])
+    def parts(self, measure: Measure, generations: int, every: int) -> Iterator[Batch]:
+        """Group the boards whose rules can share a kernel, and plan each group as a whole."""
+        kinds = np.maximum(self.codes, LIFE_LIKE_RULES - 1)
+        order = np.argsort(kinds, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1) if self.rules.others else [order]
+        for indices in groups if self.count else ():
+            rules = self.rules.life_like_count if self.codes[indices[0]] < LIFE_LIKE_RULES else 1
+            if 1 < rules <= FEW_RULES:
+                rules = len(np.unique(self.codes[indices]))
+            shape = None if self.boundary.unbounded else self.shape
+            problem = Problem(self.rule(indices[0])._transition, self.boundary, shape, noise=self.noise)
+            terms = {
+                "measure": measure,
+                "boards": len(indices),
+                "rules": rules,
+                "is_packed": bool(self.originals),
+            }
+            job = Job.of(problem, self.options, generations, every, **terms)
+            yield Batch(indices, job, plan(job))
 
-    @contextlib.contextmanager
-    def source(self, index: int) -> Iterator[tuple[Snapshot, Options]]:
-        """The start of one board's run."""
-        board = self.originals[self._places[index]] if self.originals else self.board(index)
-        noise, generation = self.noise_of(index)
-        if isinstance(board, Grid):
-            settings = noise or NO_NOISE, generation if noise else None
-            with board._derived(self.rule(index), self.boundary, self.options, *settings) as start:
-                yield start
-        else:
-            snapshot = sources.from_array(board, self.rule(index), self.boundary)
-            yield sources.with_noise(snapshot, noise, generation), self.options
+    def start(self, batch: Batch, partners: Cells | None = None, lead: int = 0) -> Run:
+        """The run of a batch. A stack also holds any `partners`, which are `lead` generations ahead."""
+        indices, job, chosen = batch
+        if not chosen.as_stack:
+            return self.run(indices[0], job)
+        rule_bits = self.codes[indices] if job.rules > 1 else None
+        stack = Stack(
+            self._draw_indices[indices],
+            self._ages[indices],
+            rule_bits,
+            partners,
+            lead,
+            job.measure is Measure.REPEATS,
+        )
+        if len(indices) == 1:
+            with self._source(indices[0]) as (snapshot, options):
+                return Run(snapshot, options, job, (stack._replace(ages=np.zeros(1, np.int64)), chosen))
+        cells = ArrayBoard(self.cells(indices).reshape(-1, self.shape[1]), job.problem.transition.layers)
+        snapshot = Snapshot(cells, self.rule(indices[0]), self.boundary, self.generation, noise=self.noise)
+        return Run(snapshot, self.options, job, (stack, chosen))
 
-    def run(self, index: int, generations: int | None = None) -> Run:
-        with self.source(index) as (snapshot, options):
-            run = Run(snapshot, options, generations)
-        run.meter = self.meter
-        return run
+    def run(self, index: int, job: Job | None = None) -> Run:
+        """The run of one board."""
+        with self._source(index) as (snapshot, options):
+            return Run(snapshot, options, job)
 
     def broadcast_to(self, leading: tuple[int, ...]) -> Ensemble:
         """The boards repeated. Each has the draws of its new index."""
@@ -129,17 +157,27 @@ class Ensemble:
             wider.set_noise(self.noise, self.generation)
         return wider
 
-    def later(self, indices: Integers, boards: NDArray[np.uint8], elapsed: Integers) -> Ensemble:
-        """Some of the boards, which have become `boards` in `elapsed` generations."""
+    def later(
+        self, indices: Integers, boards: Bytes, elapsed: Integers | int, renumbered: bool = False
+    ) -> Ensemble:
+        """Some of the boards, which have become `boards` in `elapsed` generations.
+
+        The boards keep their places in the results, unless they are `renumbered` from 0.
+        """
         part = Ensemble(boards, self.rules, self.options, self.codes[indices])
-        part.noise, part.meter = self.noise, self.meter
-        if draws := self.draws(indices):
-            part._draws = draws._replace(generations=draws.generations + elapsed.astype(np.uint64))
+        part.noise, part.generation = self.noise, self.generation
+        part.indices = part.indices if renumbered else self.indices[indices]
+        part._draw_indices, part._ages = self._draw_indices[indices], self._ages[indices] + elapsed
         return part
 
-    def cells(self, indices: Integers) -> NDArray[np.uint8]:
-        """Boards that share an engine, as C-contiguous bytes. Under two states, nonzero is alive."""
-        if self._boards.ndim == 3:
+    def cells(self, indices: Integers) -> Bytes:
+        """Bounded boards that share an engine, as C-contiguous bytes. Under two states, nonzero is alive."""
+        if self.originals:
+            boards = np.empty((len(indices), *self.shape), np.uint8)
+            for index, board in zip(indices, boards, strict=True):
+                with self._source(index) as (snapshot, _):
+                    snapshot.cells.read_states(snapshot.cells.extent(), board)
+        elif self._boards.ndim == 3:
             boards = self._boards[place(indices)]
         else:
             boards = self._boards[np.unravel_index(indices, self._boards.shape[:-2])]
@@ -147,33 +185,34 @@ class Ensemble:
             return np.ascontiguousarray(boards).view(np.uint8)
         return as_states(boards, self.rule(indices[0]).states)
 
-    def parts(self, generations: int | None = None) -> Iterator[tuple[Integers, StackEngine | None]]:
-        """Rising indices of boards that can share an engine, or with None, of boards to run one by one."""
-        if not self.count:
+    def _cut(self, batch: Batch) -> Iterator[Batch]:
+        indices, job, chosen = batch
+        if chosen.batch == len(indices):
+            yield batch
             return
-        kinds = np.maximum(self.codes, LIFE_LIKE_RULES - 1)
-        order = np.argsort(kinds, kind="stable")
-        for indices in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
-            yield indices, self._engine_for(self.codes[indices], generations)
+        for start in range(0, len(indices), chosen.batch):
+            some = indices[start : start + chosen.batch]
+            smaller = job._replace(boards=len(some), rules=job.rules if chosen.as_stack else 1)
+            yield from self._cut(Batch(some, smaller, plan(smaller)))
 
-    def batches(self, indices: Integers, engine: StackEngine) -> Iterator[Integers]:
-        """Load one of `parts` into its engine a batch at a time, and yield the indices of each."""
-        for batch in engine.batches(len(indices)):
-            engine.load(self.cells(indices[batch]), self.codes[indices[batch]], self.draws(indices[batch]))
-            yield indices[batch]
-
-    def _engine_for(self, codes: Integers, generations: int | None) -> StackEngine | None:
-        transition = self.rules.rule(int(codes[0]))._transition
-        many = codes[0] < LIFE_LIKE_RULES and self.rules.has_many_life_like
-        problem = Problem(transition, self.boundary, self.shape, noise=self.noise)
-        if self.originals or not steps_as_stack(problem, self.options.backend, generations, many):
-            return None
-        mixed = many or (codes != codes[0]).any()
-        engine = StackEngine(
-            self.shape, None if mixed else transition, self.boundary, self.options.workers, self.noise
-        )
-        engine.report = self.meter.add if self.meter else None
-        return engine
+    @contextlib.contextmanager
+    def _source(self, index: int) -> Iterator[tuple[Snapshot, Options]]:
+        """The start of one board's run."""
+        board = self.originals[self._places[index]] if self.originals else self.board(index)
+        noise = self.noise and self.noise._at(Place(int(self._draw_indices[index])))
+        generation = self.generation + int(self._ages[index])
+        if isinstance(board, Grid):
+            settings = noise or NO_NOISE, generation if noise else None
+            with board._derived(self.rule(index), self.boundary, self.options, *settings) as start:
+                yield start
+        elif isinstance(board, Snapshot):
+            yield board, self.options
+        elif self.originals or self.boundary.unbounded:
+            yield sources.from_array(board, self.rule(index), self.boundary), self.options
+        else:
+            rule = self.rule(index)
+            cells = ArrayBoard(board, rule._transition.layers)
+            yield Snapshot(cells, rule, self.boundary, generation, noise=noise), self.options
 
     def _check(self, boards: NDArray[Any]) -> None:
         """Refuse now what any one board would refuse later."""

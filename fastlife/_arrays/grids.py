@@ -10,13 +10,17 @@ import numpy as np
 from fastlife._arrays.ensemble import Ensemble
 from fastlife._arrays.rules import RuleArray
 from fastlife._base.arguments import as_board, as_count, quote
-from fastlife._base.errors import BoardError, warn
+from fastlife._base.errors import BoardError
+from fastlife._cells import Snapshot
 from fastlife._engines import Options
 from fastlife._grid.grid import Grid
-from fastlife._planning.planner import STACK_CELLS, inherit
-from fastlife._rules import LIFE
-from fastlife._rules.model.boundary import DEAD, PLANE, Boundary
+from fastlife._planning.table import inherit
+from fastlife._rules import LIFE, Rule
+from fastlife._rules.model.boundary import DEAD, Boundary
 from fastlife._rules.model.noise import Noise, as_noise, effective
+
+# A grid of at most this many cells is unpacked once for all of a list of rules, and not read for each rule.
+MOST_UNPACKED_CELLS = 1 << 20
 
 
 def holds_grids(board: Any) -> bool:
@@ -33,49 +37,51 @@ def as_ensemble(
     options: Options,
     noise: Any = None,
     first_generation: Any = None,
-    *,
-    can_grow: bool,
 ) -> Ensemble:
-    """Unless the boards `can_grow`, a sequence of grids on the plane stands for their bounding boxes."""
+    """The user's arguments, checked and normalised. Noise that has no effect becomes none."""
     items = _flattened(board)
     noise = effective(as_noise(noise) or _shared_noise(items))
     if first_generation is not None:
         generation = as_count(first_generation, "first_generation")
     else:
         generation = _shared_generation(items) if noise else 0
-    ensemble = _gather(board, rule, boundary, options, can_grow, noise)
+    ensemble = _gather(board, rule, boundary, options, noise)
     ensemble.set_noise(noise, generation)
     return ensemble
 
 
-def _gather(
-    board: Any, rule: Any, boundary: Any, options: Options, can_grow: bool, noise: Noise | None
-) -> Ensemble:
+def ensemble_of(snapshot: Snapshot, options: Options) -> Ensemble:
+    """The ensemble of one board that has been read from a file."""
+    shape = snapshot.cells.shape
+    rules = RuleArray(snapshot.rule, None, shape, snapshot.boundary)
+    ensemble = Ensemble(np.broadcast_to(np.uint8(0), shape or (1, 1)), rules, options, originals=[snapshot])
+    ensemble.set_noise(effective(snapshot.noise), snapshot.generation)
+    return ensemble
+
+
+def _gather(board: Any, rule: Any, boundary: Any, options: Options, noise: Noise | None) -> Ensemble:
     if not holds_grids(board):
         boards = as_board(board, 2)
         return Ensemble(boards, RuleArray(rule, boundary, boards.shape[-2:]), options)
     items, own_rules = _flattened(board), _rules_of(board)
     rule = own_rules if rule is None else rule
     edges = _shared_edges(items) if boundary is None else DEAD
-    if edges == PLANE and not can_grow and not isinstance(board, Grid):
-        warn(
-            "grids on the plane are stepped as their bounding boxes, with dead edges; grid.step lets one grow"
-        )
-        edges = DEAD
     # On the plane the boards differ in size and place, so each is read only when its turn comes.
     grows = RuleArray(rule, boundary, None, edges).boundary.unbounded
-    # A large grid is never unpacked.
-    is_large = can_grow and isinstance(board, Grid) and board.shape and math.prod(board.shape) > STACK_CELLS
     if grows:
-        boards = np.zeros((*np.shape(own_rules), 1, 1), np.uint8)
+        boards, originals = np.zeros((*np.shape(own_rules), 1, 1), np.uint8), items
+    elif isinstance(board, Grid) and board.shape and _stays_packed(board.shape, rule):
+        boards, originals = np.broadcast_to(np.uint8(0), board.shape), items
     else:
-        boards = np.broadcast_to(np.uint8(0), board.shape) if is_large else as_board(board, 2)
+        boards, originals = as_board(board, 2), []
     rules = RuleArray(rule, boundary, boards.shape[-2:], edges)
     parent = next(item for item in items if isinstance(item, Grid))._run.options
     problems = [problem._replace(noise=noise) for problem in rules.problems(boards.shape[-2:])]
-    return Ensemble(
-        boards, rules, inherit(options, parent, *problems), originals=items if grows or is_large else ()
-    )
+    return Ensemble(boards, rules, inherit(options, parent, *problems), originals=originals)
+
+
+def _stays_packed(shape: tuple[int, int], rule: Any) -> bool:
+    return isinstance(rule, str | Rule) or math.prod(shape) > MOST_UNPACKED_CELLS or np.size(rule) == 1
 
 
 def _shared_noise(items: list[Any]) -> Noise | None:

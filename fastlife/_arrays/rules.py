@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, KeysView, ValuesView
 from typing import Any
 
@@ -16,9 +17,6 @@ from fastlife._rules.model import rule_bits
 from fastlife._rules.model.boundary import DEAD, Boundary, Shape
 from fastlife._rules.model.rule_bits import LIFE_LIKE_RULES
 
-# Compiling a rule takes tens of milliseconds, which is not worth while for more Life-like rules than this.
-FEW_RULES = 8
-
 
 class RuleArray:
     """A user's `rule` and `boundary` for boards of one shape. `edges` applies if neither names any.
@@ -29,7 +27,7 @@ class RuleArray:
     codes: NDArray[np.int64]
     others: list[Rule]
     boundary: Boundary
-    has_many_life_like: bool
+    life_like_count: int  # how many different rules are Life-like
 
     def __init__(self, rule: Any, boundary: Any, shape: Shape | None, edges: Boundary = DEAD) -> None:
         given = _as_objects(rule)
@@ -52,20 +50,24 @@ class RuleArray:
             raise RuleError(f"the boards of a stack share their edges, but the rules' suffixes give {names}")
         self.codes = np.array(codes, np.int64).reshape(given.shape)
         self.others, self.boundary = list(others), boundaries.pop()
-        self.has_many_life_like = len({code for code in codes if code < LIFE_LIKE_RULES}) > FEW_RULES
+        self.life_like_count = len({code for code in codes if code < LIFE_LIKE_RULES})
 
     def rule(self, code: int) -> Rule:
-        return (
-            Rule(rule_bits.to_text(code)) if code < LIFE_LIKE_RULES else self.others[code - LIFE_LIKE_RULES]
-        )
+        return _life_like(code) if code < LIFE_LIKE_RULES else self.others[code - LIFE_LIKE_RULES]
 
     def problems(self, shape: Shape) -> list[Problem]:
         """One for each rule, except that Life stands for all those that are Life-like."""
-        return [Problem(rule._transition, self.boundary, shape) for rule in (LIFE, *self.others)]
+        size = None if self.boundary.unbounded else shape
+        return [Problem(rule._transition, self.boundary, size) for rule in (LIFE, *self.others)]
 
     def text(self, code: int) -> str:
         """`str(self.rule(code))`, but quick."""
         return rule_bits.to_text(code) if code < LIFE_LIKE_RULES else str(self.rule(code))
+
+
+@functools.lru_cache(maxsize=64)
+def _life_like(code: int) -> Rule:
+    return Rule(rule_bits.to_text(code))
 
 
 def _as_objects(rule: Any) -> NDArray[np.object_]:

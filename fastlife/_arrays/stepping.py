@@ -1,52 +1,80 @@
-"""What `step` does with a stack or a sequence of rules."""
+"""Steps the boards of an ensemble, all by one count or each by its own."""
 
 from __future__ import annotations
 
-import time
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._arrays.direct import as_output, require_bounded, step_array, write_out
-from fastlife._arrays.ensemble import Ensemble, place
-from fastlife._arrays.verify import step_verified
+from fastlife._arrays.direct import as_output, require_bounded
+from fastlife._arrays.ensemble import Ensemble
+from fastlife._arrays.execution import Execution
 from fastlife._base import memory
 from fastlife._base.arguments import quote
+from fastlife._base.array_types import Bytes, Integers
 from fastlife._base.errors import BoardError
-from fastlife._run.meter import metered
-from fastlife._run.verification import STACK_SECONDS
+from fastlife._engines import Measure
+from fastlife._run.run import Hook
+from fastlife._run.watching import watching
 
 
-def step_stack(ensemble: Ensemble, generations: Any, out: Any, verify: bool, progress: bool) -> NDArray[Any]:
-    """`generations` is a count, or the user's count for each board. `out` has not been checked."""
+def step_boards(ensemble: Ensemble, generations: Any, out: Any, verify: bool, progress: bool) -> NDArray[Any]:
+    """Return what the boards become. `generations` is a count, or the user's unchecked counts."""
     require_bounded(ensemble.boundary)
-    if not isinstance(generations, int):
+    is_one_count = isinstance(generations, int)
+    if not is_one_count:
         generations = _as_counts(generations, ensemble.leading)
         ensemble = ensemble.broadcast_to(generations.shape)
-    if not progress:
-        return _step_into(ensemble, generations, out, verify)
-    total = (
-        ensemble.count * generations if isinstance(generations, int) else int(generations.sum(dtype=float))
-    )
-    with metered(total, progress) as ensemble.meter:
-        return _step_into(ensemble, generations, out, verify)
-
-
-def _step_into(ensemble: Ensemble, generations: Any, out: Any, verify: bool) -> NDArray[Any]:
+    shape = ensemble.count, *ensemble.shape
     result = as_output(out, (*ensemble.leading, *ensemble.shape), ensemble.dtype, ensemble.most_states)
-    if out is None and isinstance(generations, int):
-        _step(ensemble, generations, verify, result.reshape(ensemble.count, *ensemble.shape))
-        return result
     # `out` may be the user's only copy of the boards, so one call writes it, which Ctrl-C cannot split.
-    memory.require(result.size * (1 if isinstance(generations, int) else 3), "a working copy of the stack")
-    states = np.empty((ensemble.count, *ensemble.shape), np.uint8)
-    if isinstance(generations, int):
-        _step(ensemble, generations, verify, states)
-    else:
-        _step_each(ensemble, generations.ravel(), verify, states)
-    result[...] = states.reshape(result.shape)
+    is_in_place = is_one_count and (out is None or ensemble.count == 1)
+    if not is_in_place:
+        memory.require(result.size * (1 if is_one_count else 3), "a working copy of the stack")
+    states = result.reshape(shape) if is_in_place else np.empty(shape, np.uint8)
+
+    total = ensemble.count * generations if is_one_count else int(generations.sum(dtype=float))
+    deadline = Execution.verification_deadline() if verify else 0.0
+    with watching(total, progress) as hooks:
+        if is_one_count:
+            _step(ensemble, generations, states, hooks, deadline)
+        else:
+            _step_each(ensemble, generations.ravel(), states, hooks, deadline)
+    if not is_in_place:
+        result[...] = states.reshape(result.shape)
     return result
+
+
+def _step(
+    ensemble: Ensemble, generations: int, out: NDArray[Any], hooks: tuple[Hook, ...], deadline: float
+) -> None:
+    Execution(Measure.CELLS, range(generations, generations + 1), out[np.newaxis], hooks, deadline).take(
+        ensemble
+    )
+
+
+def _step_each(
+    ensemble: Ensemble, counts: Integers, out: Bytes, hooks: tuple[Hook, ...], deadline: float
+) -> None:
+    """Give each board its own count. In a stack, round k advances by 2**k the boards with bit k set."""
+    _step(ensemble, 0, out, (), 0.0)
+    for indices, _, plan in ensemble.parts(Measure.CELLS, longest := int(counts.max(initial=0)), longest):
+        own = counts[indices]
+        if len(distinct := np.unique(own).tolist()) <= longest.bit_length() or not plan.as_stack:
+            rounds = [(indices[own == count], count, 0) for count in distinct]
+        else:
+            rounds = [
+                (indices[own & 1 << bit > 0], 1 << bit, (1 << bit) - 1) for bit in range(longest.bit_length())
+            ]
+        for chosen, generations, earlier_bits in rounds:
+            _step(
+                ensemble.later(chosen, out[chosen], counts[chosen] & earlier_bits),
+                generations,
+                out,
+                hooks,
+                deadline,
+            )
 
 
 def _as_counts(generations: Any, leading: tuple[int, ...]) -> NDArray[np.int64]:
@@ -68,45 +96,3 @@ def _as_counts(generations: Any, leading: tuple[int, ...]) -> NDArray[np.int64]:
         hint = "; settle gives -1 for a board that has not settled" if count == -1 else ""
         raise BoardError(f"generations for board {index} must be from 0 to 2^63, not {quote(count)}{hint}")
     return counts.astype(np.int64)
-
-
-def _step_each(ensemble: Ensemble, counts: NDArray[np.int64], verify: bool, out: NDArray[np.uint8]) -> None:
-    """For each binary digit, the boards whose count has it step together. So none goes too far."""
-    _step(ensemble, 0, 0, out)
-    digits = int(counts.max(initial=0)).bit_length()
-    for digit in range(digits):
-        chosen = np.flatnonzero(counts >> digit & 1)
-        boards = out[chosen]
-        part = ensemble.later(chosen, boards, counts[chosen] % (1 << digit))
-        stepped = np.empty_like(boards)
-        _step(part, 1 << digit, verify / digits, stepped)
-        out[chosen] = stepped
-
-
-def _step(ensemble: Ensemble, generations: int, verify: float, out: NDArray[Any]) -> None:
-    """`verify` is the share of the budget for verification that this may spend."""
-    # Boards that are stepped one by one are verified until that is spent, and then only the last is.
-    deadline = time.monotonic() + verify * STACK_SECONDS
-    backend, threads, _ = ensemble.options
-    for indices, engine in ensemble.parts(generations):
-        if engine is None:
-            for index in indices.tolist():
-                checked = verify > 0 and (time.monotonic() < deadline or index == ensemble.count - 1)
-                if ensemble.noise or ensemble.meter:
-                    write_out(
-                        ensemble.run(index, generations).step(generations, verify=checked).cells(), out[index]
-                    )
-                    continue
-                settings = ensemble.rule(index), ensemble.boundary, backend, threads
-                step_array(ensemble.board(index), out[index], generations, *settings, checked)
-            continue
-        for batch in ensemble.batches(indices, engine):
-            if verify:
-                step_verified(ensemble, batch, engine, generations, verify)
-            else:
-                engine.step(generations)
-            where = place(batch)
-            if isinstance(where, slice) and out.itemsize == 1:
-                engine.read(out[where].view(np.uint8))
-            else:
-                out[where] = engine.read()

@@ -14,7 +14,7 @@ from fastlife._cells import Snapshot, Soup
 from fastlife._cli import values
 from fastlife._engines import Options
 from fastlife._grid import sources
-from fastlife._planning.planner import BACKENDS
+from fastlife._planning.table import BACKENDS
 from fastlife._rules import Noise, resolve
 
 SOUP, STDIN = "soup", "-"

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife._arrays.ensemble import Ensemble, place
+from fastlife._arrays.execution import Execution
 from fastlife._base import memory
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import Box, enclosing
-from fastlife._experiments.inputs import Rules, as_boards
-from fastlife._experiments.series import sampling
+from fastlife._engines import Measure
+from fastlife._experiments.inputs import Rules, as_boards, sampled_generations
 from fastlife._grid.grid import Grid
 from fastlife._rules import BoundaryArgument, Noise
-from fastlife._run.meter import metered
 from fastlife._run.run import Run
+from fastlife._run.sampler import Sampler
+from fastlife._run.watching import watching
 
 
 def history(
@@ -54,38 +55,28 @@ def history(
     <BLANKLINE>
            [[0, 0, 1, 0, 0]]])
     """
-    every, length = sampling(generations, every)
+    wanted = sampled_generations(generations, every)
     given = as_boards(board, rule, boundary, noise, first_generation, backend, threads)
     if given.boundary.unbounded and given.leading:
         raise BoardError("boards on the plane grow to different sizes, so history takes one at a time")
     runs = 2 if given.boundary.unbounded else given.count  # The plane is run first to find its extent.
-    with metered(runs * (length - 1) * every, progress) as given.meter:
+    with watching(runs * wanted[-1], progress) as hooks:
         if given.boundary.unbounded:
-            return _plane_history(given.run(0), every, length, given.dtype)
-        return _board_history(given, every, length)
+            run = given.run(0)
+            run.hooks = hooks
+            return _plane_history(run, wanted, given.dtype)
+        result = _new_frames(given.count, len(wanted), given.shape, given.dtype)
+        Execution(Measure.CELLS, wanted, result.swapaxes(0, 1), hooks).take(given)
+    return result.reshape(*given.leading, len(wanted), *given.shape)
 
 
-def _board_history(given: Ensemble, every: int, length: int) -> NDArray[Any]:
-    result = _new_frames(given.count, length, given.shape, given.dtype)
-    for indices, engine in given.parts():
-        if engine is None:
-            for index in indices:
-                _record(given.run(index), every, Box(0, 0, *given.shape), result[index])
-            continue
-        for batch in given.batches(indices, engine):
-            where = place(batch)
-            for frame in range(length):
-                engine.step(every if frame else 0)
-                result[where, frame] = engine.read()
-    return result.reshape(*given.leading, length, *given.shape)
-
-
-def _plane_history(run: Run, every: int, length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    box = _extent(run.copy(), every, length, dtype)
-    result: NDArray[Any] = _new_frames(1, length, box.shape, dtype)[0]
+def _plane_history(run: Run, wanted: range, dtype: np.dtype[Any]) -> NDArray[Any]:
+    box = _extent(run.copy(), wanted.step, len(wanted), dtype)
+    result = _new_frames(1, len(wanted), box.shape, dtype)
     if result.size:
-        _record(run, every, box, result)
-    return result
+        generations = range(run.generation, run.generation + wanted.stop, wanted.step)
+        run.step(wanted[-1], Sampler(run, Measure.CELLS, generations, result.swapaxes(0, 1), window=box))
+    return np.asarray(result[0])
 
 
 def _extent(run: Run, every: int, length: int, dtype: np.dtype[Any]) -> Box:
@@ -99,11 +90,6 @@ def _extent(run: Run, every: int, length: int, dtype: np.dtype[Any]) -> Box:
             _require(1, length, box.shape, dtype)
             checked = box.height * box.width
     return box or Box(0, 0, 0, 0)
-
-
-def _record(run: Run, every: int, box: Box, out: NDArray[Any]) -> None:
-    for frame in range(len(out)):
-        run.step(every if frame else 0).cells().read_states(box, out[frame])
 
 
 def _new_frames(count: int, length: int, shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -9,37 +9,30 @@ import numpy as np
 
 from fastlife._arrays.ensemble import Ensemble
 from fastlife._arrays.grids import as_ensemble, holds_grids
-from fastlife._arrays.rules import RuleArray
-from fastlife._base.arguments import as_board
-from fastlife._base.errors import BoardError
-from fastlife._cells import Snapshot
-from fastlife._engines import Options, Problem
-from fastlife._grid.grid import Grid
-from fastlife._grid.indexing import read_whole
-from fastlife._planning.planner import steps_as_stack
+from fastlife._base.arguments import as_board, as_count, quote
+from fastlife._base.errors import BoardError, LimitError
+from fastlife._engines import Options
+from fastlife._engines.base.job import ENDLESS
 from fastlife._rules import Rule, RuleArgument
-from fastlife._rules.model.noise import require_none
-from fastlife._run.run import Run
 
 Rules = RuleArgument | Sequence[Rule | str]
 
 
-def as_input(board: Any, rule: Any, boundary: Any, backend: str, threads: int | None) -> Run | Ensemble:
-    """The user's arguments as something that the experiment is free to step, in search of repeats."""
-    options = Options.checked(backend, threads)
-    if isinstance(board, Grid) and (rule is None or isinstance(rule, str | Rule)):
-        with board._derived(rule, boundary, options) as (snapshot, options):
-            return input_from(snapshot, options)
-    ensemble = as_ensemble(board, rule, boundary, options, can_grow=True)
-    require_none(ensemble.noise, "settling")
-    return ensemble
+def sampled_generations(generations: Any, every: Any) -> range:
+    """The generations at which the user's arguments ask for samples."""
+    generations, every = as_count(generations, "generations"), as_count(every, "every", 1)
+    if ENDLESS < every <= generations:
+        raise LimitError(f"no run reaches a second sample at every={quote(every)}")
+    if generations // every > ENDLESS:
+        raise LimitError(f"{quote(generations // every)} samples would not fit in any memory")
+    return range(0, generations + 1, every) if every <= generations else range(1)
 
 
 def as_boards(
     board: Any, rule: Any, boundary: Any, noise: Any, first_generation: Any, backend: str, threads: int | None
 ) -> Ensemble:
     options = Options.checked(backend, threads)
-    return as_ensemble(board, rule, boundary, options, noise, first_generation, can_grow=True)
+    return as_ensemble(board, rule, boundary, options, noise, first_generation)
 
 
 def as_pairs(board: Any, other: Any, *arguments: Any) -> tuple[Ensemble, Ensemble]:
@@ -68,12 +61,3 @@ def as_pairs(board: Any, other: Any, *arguments: Any) -> tuple[Ensemble, Ensembl
     if first.shape != second.shape and not first.boundary.unbounded:
         raise BoardError(f"the two boards must have one shape, not {first.shape} and {second.shape}")
     return first, second
-
-
-def input_from(snapshot: Snapshot, options: Options) -> Run | Ensemble:
-    """A run, or for a small board a stack of one."""
-    require_none(snapshot.noise, "settling")
-    if not steps_as_stack(Problem.of(snapshot), options.backend):
-        return Run(snapshot, options)
-    board = read_whole(snapshot.cells)
-    return Ensemble(board, RuleArray(snapshot.rule, None, board.shape, snapshot.boundary), options)

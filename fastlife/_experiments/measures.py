@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastlife._arrays.ensemble import Ensemble
+from fastlife._arrays.execution import Execution
+from fastlife._base import memory
 from fastlife._base.arguments import as_count, quote
 from fastlife._base.errors import BoardError, LimitError
-from fastlife._engines.stack.measures import CHANGES, DISTANCE, POPULATION, PREVIOUS, ZERO, Measure
+from fastlife._engines import Measure
 from fastlife._experiments.fates.findings import FARTHEST
-from fastlife._experiments.inputs import Rules, as_boards, as_pairs
-from fastlife._experiments.series import Series, sampling
+from fastlife._experiments.inputs import Rules, as_boards, as_pairs, sampled_generations
 from fastlife._grid.grid import Grid
 from fastlife._rules import BoundaryArgument, Noise
+from fastlife._run.watching import watching
 
-_HEATS = {"changes": Measure(PREVIOUS, per_cell=True), "alive": Measure(ZERO, per_cell=True)}
+_HEATS = {"changes": Measure.CHANGE_HEAT, "alive": Measure.LIVE_HEAT}
 
 
 def populations(
@@ -54,9 +58,9 @@ def populations(
     >>> populations([[1, 1, 1], [0, 1, 0]], 6, every=2, boundary="expand")
     array([ 4,  6,  8, 12])
     """
-    every, length = sampling(generations, every)
+    wanted = sampled_generations(generations, every)
     given = as_boards(board, rule, boundary, noise, first_generation, backend, threads)
-    return Series(given, POPULATION, every, length).take(progress)
+    return _series(given, Measure.POPULATION, wanted, progress)
 
 
 def activity(
@@ -94,11 +98,11 @@ def activity(
     >>> activity([[1, 1, 1]], 2, lag=2, boundary="expand")
     array([0, 0, 0])
     """
-    (every, length), lag = sampling(generations, every), _as_reachable(lag, "lag", 1)
+    wanted, lag = sampled_generations(generations, every), _as_reachable(lag, "lag", 1)
     given = as_boards(board, rule, boundary, noise, first_generation, backend, threads)
     if lag == 1:
-        return Series(given, CHANGES, every, length).take(progress)
-    return Series(given, DISTANCE, every, length, lag=lag).take(progress)
+        return _series(given, Measure.CHANGES, range(1, wanted.stop + 1, wanted.step), progress)
+    return _series(given, Measure.DISTANCE, wanted, progress, given, lag)
 
 
 def distance(
@@ -137,9 +141,9 @@ def distance(
     >>> distance([[1, 1, 1]], [[1, 1, 0]], 2, boundary="expand")
     array([1, 3, 3])
     """
-    every, length = sampling(generations, every)
+    wanted = sampled_generations(generations, every)
     given, others = as_pairs(board, other, rule, boundary, noise, first_generation, backend, threads)
-    return Series(given, DISTANCE, every, length, others).take(progress)
+    return _series(given, Measure.DISTANCE, wanted, progress, others)
 
 
 def heat(
@@ -182,7 +186,29 @@ def heat(
     given = as_boards(board, rule, boundary, noise, first_generation, backend, threads)
     if given.boundary.unbounded:
         raise BoardError("a heat map needs a bounded board, not the plane: give the pattern a shape=")
-    return Series(given, _HEATS[of], 1, generations).take(progress)
+    memory.require(8 * max(given.count, 1) * math.prod(given.shape), "the heat map")
+    out = np.zeros((1, given.count, *given.shape), np.int64)
+    if generations:
+        with watching(given.count * generations, progress) as hooks:
+            Execution(_HEATS[of], range(1, generations + 1), out, hooks).take(given)
+    return out.reshape(*given.leading, *given.shape)
+
+
+def _series(
+    boards: Ensemble,
+    measure: Measure,
+    generations: range,
+    progress: bool,
+    partners: Ensemble | None = None,
+    lag: int = 0,
+) -> NDArray[np.int64]:
+    """A count for each board at each of `generations`, as (..., T)."""
+    memory.require(8 * len(generations) * max(boards.count, 1), "the series")
+    # Time comes first in memory, since the kernel counts a whole batch of boards at each generation.
+    out = np.zeros((len(generations), boards.count), np.int64)
+    with watching(boards.count * (lag + generations[-1] * (2 if partners else 1)), progress) as hooks:
+        Execution(measure, generations, out, hooks).take(boards, partners, lag)
+    return np.moveaxis(out.reshape(len(generations), *boards.leading), 0, -1)
 
 
 def _as_reachable(generations: int, name: str, least: int) -> int:

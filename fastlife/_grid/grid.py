@@ -19,9 +19,11 @@ from fastlife._engines import Options, Problem
 from fastlife._grid import indexing, pickles, sources
 from fastlife._grid.base_grid import BaseGrid
 from fastlife._grid.shading import changes_for
-from fastlife._planning.planner import inherit
+from fastlife._planning.table import inherit
 from fastlife._rules import BoundaryArgument, Noise, RuleArgument
 from fastlife._run.run import Run
+from fastlife._run.verification import Verifier
+from fastlife._run.watching import watching
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -197,7 +199,12 @@ class Grid(BaseGrid):
         >>> Grid.from_coordinates({(0, 0), (0, 1), (0, 2)}).step(3, verify=True).bbox
         (-1, 1, 2, 2)
         """
-        self._run.step(as_count(generations, "generations"), verify=verify, progress=progress)
+        run, count = self._run, as_count(generations, "generations")
+        if not (verify or progress):
+            run.step(count)
+            return self
+        with run.lock, watching(count, progress) as hooks:
+            run.step(count, *hooks, *([Verifier(run.generation, count)] if verify else []))
         return self
 
     def coordinates(self) -> NDArray[np.int64]:

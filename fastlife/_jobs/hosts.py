@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from fastlife._cells import Snapshot
 from fastlife._engines import Options
-from fastlife._run.run import Run
+from fastlife._run.run import Hook, Run
+from fastlife._run.verification import Verifier
 
 Result = TypeVar("Result")
 
@@ -29,3 +30,7 @@ class Host:
 
     def start(self, snapshot: Snapshot, options: Options) -> Run:
         return Run(snapshot, options)
+
+    def verifier(self, run: Run, generations: int) -> Hook:
+        """A hook that checks the next `generations` of a run from `start` against the reference."""
+        return Verifier(run.generation, generations)

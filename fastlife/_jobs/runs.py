@@ -7,18 +7,17 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from fastlife._base.errors import LimitError, VerificationError
-from fastlife._engines import population
-from fastlife._jobs.activity_rows import ActivityRows, Row
 from fastlife._jobs.checkpoints import Checkpoint
 from fastlife._jobs.hosts import Host
 from fastlife._jobs.series_file import SeriesFile
+from fastlife._jobs.series_rows import Row, SeriesRows
 from fastlife._jobs.signals import ENDING_SIGNALS, stop_on
 from fastlife._jobs.stopwatch import Stopwatch
-from fastlife._run.hooks import Hook, Observations
-from fastlife._run.run import Run
+from fastlife._run.run import Hook, Run
+from fastlife._run.watching import watching
 
 
-class Job(NamedTuple):
+class RunJob(NamedTuple):
     """A run from generation `first` to `last`."""
 
     first: int
@@ -42,7 +41,7 @@ class Ending(NamedTuple):
     saved: bool  # the checkpoint holds the run's present generation
 
 
-def finish(job: Job, run: Run, host: Host, *, verify: bool, progress: bool) -> Ending:
+def finish(job: RunJob, run: Run, host: Host, *, verify: bool, progress: bool) -> Ending:
     """Take `run` from where it stands to the end of its job."""
     generations = job.last - run.generation
     # A lone process with nothing to save may stop at once, in the middle of a pass.
@@ -51,10 +50,11 @@ def finish(job: Job, run: Run, host: Host, *, verify: bool, progress: bool) -> E
         stop_on(host, *signals) as stop,
         contextlib.closing(_Files(job, run, host)) as files,
         Stopwatch() as stopwatch,
+        watching(generations, progress) as meter,
     ):
-        checks = [run.verifier(generations)] if verify else []
+        checks = [host.verifier(run, generations)] if verify else []
         try:
-            run.step(generations, stop, files, *files.hooks, *checks, stopwatch, progress=progress)
+            run.step(generations, *meter, stop, files, *files.hooks, *checks, stopwatch)
         except Exception as error:
             # An error leaves a whole generation, but ranks may differ in which, and a wrong cell is not kept.
             if not (host.ranks or isinstance(error, VerificationError)):
@@ -72,22 +72,23 @@ def finish(job: Job, run: Run, host: Host, *, verify: bool, progress: bool) -> E
 class _Files(Hook):
     """Keeps the series and the checkpoint up to date. If either cannot be written, it ends the loop."""
 
-    def __init__(self, job: Job, run: Run, host: Host) -> None:
+    def __init__(self, job: RunJob, run: Run, host: Host) -> None:
         self._job, self._host = job, host
         self.saved = run.generation if job.resumed else None
         self.failures: list[Exception] = []
         self._cannot_save = False
         self._open: list[SeriesFile] = []
-        self._populations: SeriesFile | None = None
-        self.hooks: list[ActivityRows] = []  # They must nest inside this one, which saves after their rows.
+        self.hooks: list[SeriesRows] = []  # They must nest inside this one, which saves after their rows.
         if job.populations is not None:
-            self.observables, count = (population,), run.cells().population()
-            self._populations = file = self._new_file(job.populations)
+            count, file = run.cells().population(), self._new_file(job.populations)
             host.once(lambda: file.open_populations(job.first, run.generation, count, job.resumed))
+            later = range(run.generation + 1, job.last + 1)
+            self.hooks.append(SeriesRows(run, later, lambda rows: self._add(file, rows)))
         if job.series is not None:
-            series = self._new_file(job.series)
-            host.once(lambda: series.open_activity(job.first, run.generation, job.series_every, job.resumed))
-            self.hooks.append(ActivityRows(run, job.series_every, lambda rows: self._add(series, rows)))
+            series, every = self._new_file(job.series), job.series_every
+            host.once(lambda: series.open_activity(job.first, run.generation, every, job.resumed))
+            multiples = range(run.generation + -run.generation % every, job.last + 1, every)
+            self.hooks.append(SeriesRows(run, multiples, lambda rows: self._add(series, rows), activity=True))
 
     def before(self, run: Run, limit: int) -> int:
         if self.failures:
@@ -95,10 +96,7 @@ class _Files(Hook):
         every = self._job.every
         return min(limit, every - run.generation % every) if every else limit
 
-    def after(self, run: Run, seen: Observations) -> None:
-        if self._populations:
-            counts = seen[population].tolist()
-            self._add(self._populations, enumerate(counts, run.generation + 1 - len(counts)))
+    def after(self, run: Run) -> None:
         if self._job.every and run.generation % self._job.every == 0:
             self.save(run)
 

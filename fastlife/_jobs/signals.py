@@ -8,8 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 
 from fastlife._jobs.hosts import Host
-from fastlife._run.hooks import Hook, Observations
-from fastlife._run.run import Run
+from fastlife._run.run import Hook, Run
 
 # What a user, a lost terminal or a job scheduler sends to end a process. Windows has few of them.
 _NAMES = "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGALRM", "SIGBREAK"
@@ -29,7 +28,7 @@ class Stop(Hook):
     def before(self, run: Run, limit: int) -> int:
         return 0 if self.signal else limit
 
-    def after(self, run: Run, seen: Observations) -> None:
+    def after(self, run: Run) -> None:
         self.signal = self._host.highest(self.received)
 
 

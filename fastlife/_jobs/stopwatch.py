@@ -7,8 +7,7 @@ import time
 from numba.core import event
 
 from fastlife._jit.internals import start_numba
-from fastlife._run.hooks import Hook, Observations
-from fastlife._run.run import Run
+from fastlife._run.run import Hook, Run
 
 
 class Stopwatch(Hook):
@@ -22,7 +21,7 @@ class Stopwatch(Hook):
         self._started = self._clock()
         return limit
 
-    def after(self, run: Run, seen: Observations) -> None:
+    def after(self, run: Run) -> None:
         self.seconds += self._clock() - self._started
 
     def __enter__(self) -> Stopwatch:

@@ -12,12 +12,12 @@ The steady engine's pace changes with the pattern. So now and then it is measure
 from __future__ import annotations
 
 import math
-import time
 
 from fastlife._base.errors import LimitError
 from fastlife._cells import Cells
-from fastlife._engines.base.engine import Engine, Options, Outlook, Problem
+from fastlife._engines import Engine, Job, Options, Problem
 from fastlife._planning.readiness import note_ready, startup_seconds
+from fastlife._planning.scout import Scout
 
 # The share that goes on trials rises with what there is to gain. It is greatest, and a trial is bold,
 # when the steady engine would need this many times its time so far.
@@ -39,15 +39,7 @@ PROBE_SHARE, PROBE_GENERATIONS = 1 / 40, 32
 _COUNTLESS = 10**30
 
 
-def starts_better(challenger: type[Engine], problem: Problem, cells: Cells, options: Options) -> bool:
-    """Whether `cells` are a tree whose expansion would take longer than getting the challenger ready."""
-    if not cells.is_tree:
-        return False
-    seconds = _move_seconds(cells, options)
-    return cells.is_vast or seconds > max(FIRST_STAKE, startup_seconds(challenger, problem))
-
-
-class Contest:
+class Contest(Scout):
     """What one run has measured."""
 
     def __init__(self) -> None:
@@ -61,12 +53,22 @@ class Contest:
         self._most_loan = math.inf  # for a run that starts with the challenger
         self._move = 0.0  # seconds to change engine, as last reckoned
 
-    def restart(self) -> None:
-        """The cells are in a new engine."""
+    def moved(self) -> None:
         self._is_warm, self._seconds, self._generations, self._last_pace = False, 0.0, 0, 0.0
 
-    def record(self, engine: Engine, limit: int, generations: int, seconds: float) -> None:
-        """A pass that was allowed `limit` has taken `generations`."""
+    def judges(self, kind: type[Engine]) -> bool:
+        return kind.rival is not None
+
+    def reason_to_start(self, kind: type[Engine], job: Job, cells: Cells, options: Options) -> str | None:
+        if cells.is_tree and (
+            cells.is_vast
+            or _move_seconds(cells, options) > max(FIRST_STAKE, startup_seconds(kind, job.problem))
+        ):
+            return "the cells are a tree that would take long to expand"
+        return None
+
+    def record(self, engine: Engine, generations: int, work: float) -> None:
+        seconds = work
         if not self._is_warm:
             self._is_warm, seconds = True, 0.0
             note_ready(type(engine), engine.problem)
@@ -74,15 +76,12 @@ class Contest:
                 return
         self._seconds += seconds
         self._generations += generations
-        self._limit = limit
 
-    def favours(self, challenger: type[Engine], problem: Problem, outlook: Outlook) -> bool:
-        """Whether the challenger should have the next pass."""
-        engine = outlook.engine
-        assert engine is not None
+    def reason_to_use(self, kind: type[Engine], job: Job, engine: Engine) -> str | None:
+        problem, self._limit = engine.problem._replace(generation=engine.generation), job.every
         if engine.rival is None:
-            return self._is_due(challenger, problem, engine, min(outlook.generations or 0, _COUNTLESS))
-        return self._holds_on(engine.rival, problem, engine)
+            return "a trial is due" if self._is_due(kind, problem, engine, job.generations) else None
+        return "it keeps up with tiles" if self._holds_on(engine.rival, problem, engine) else None
 
     def _is_due(self, challenger: type[Engine], problem: Problem, steady: Engine, left: int) -> bool:
         if self._seconds < FIRST_STAKE / 4:
@@ -163,6 +162,6 @@ def _measure_pace(engine: Engine) -> float:
     """Seconds for a generation, once what is still has gone to sleep."""
     while engine.elapsed < 4:
         engine.advance(4 - engine.elapsed)
-    start = time.perf_counter()
+    start = engine.work
     engine.advance(PROBE_GENERATIONS)
-    return (time.perf_counter() - start) / (engine.elapsed - 4)
+    return (engine.work - start) / (engine.elapsed - 4)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from fastlife._engines.base.engine import Engine, Problem
+from fastlife._engines import Engine, Problem
 from fastlife._jit import store
 from fastlife._kernels.native import host
 from fastlife._rules import Transition
@@ -12,7 +12,7 @@ from fastlife._rules import Transition
 # To read an engine's kernels from the disk, and to generate the loop for a rule.
 LOAD_SECONDS = 0.1
 # A note in the compile cache lasts as long as this module is unchanged, and it imports every engine.
-_STAMPED_BY = "fastlife._planning.planner"
+_STAMPED_BY = "fastlife._planning.table"
 
 _loaded: set[tuple[str, Transition]] = set()
 

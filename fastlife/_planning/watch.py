@@ -1,89 +1,110 @@
-"""When a board is quiet enough to sleep, and when it no longer is.
+"""Decides when a board is quiet enough to sleep, and when it no longer is.
 
-The dense engine keeps no record of what changes, and so a chaotic board loses nothing to one. Now and
-then a run steps a few random tiles twice instead, to see how many come back as they were.
+The dense engine keeps no record of what changes, and so a chaotic board loses nothing to such a record.
+Now and then the watch steps a few random tiles twice instead, to see how many come back as they were.
+All seconds here are estimates from counted work.
 """
 
 from __future__ import annotations
 
 import math
-import time
 from random import Random
 
 import numpy as np
 
 from fastlife._cells import TILE, Box, Cells
-from fastlife._engines.base.engine import Engine, Outlook, Problem
+from fastlife._engines import Engine, Job, Measure, Problem
 from fastlife._engines.sleep.border import BYTES_PER_EDGE_CELL
-from fastlife._planning.readiness import startup_seconds
+from fastlife._engines.tiles.calls import VISIT_SECONDS
+from fastlife._planning.readiness import note_ready, startup_seconds
+from fastlife._planning.scout import Scout
 from fastlife._rules import Transition
 from fastlife.reference._arrays import step_interior
 
-# A board goes to sleep when at most the first share of its tiles is awake. With the second share awake,
-# the two engines are equally quick. Both are larger where the dense engine's passes are short.
-QUIET_SHARE, EVEN_SHARE = 0.1, 0.14
-# In the dense engine's generations: moving the cells to another engine, and starting a pass over memory.
-MOVE_GENERATIONS, PASS_GENERATIONS = 256, 4
-# A board that had to be woken stays so for twice as long each time, so that vain moves cost little.
+# A board goes to sleep when at most this share of its tiles is awake, which leaves a margin for bad samples.
+QUIET_SHARE = 0.1
+# With this share of the tiles awake, the sleeping and the dense engine are equally quick.
+EVEN_SHARE = 0.14
+# Moving the cells to another engine costs as much as this many generations of the dense engine.
+MOVE_GENERATIONS = 256
+# Starting a pass over memory costs the dense engine as much as this many generations.
+PASS_GENERATIONS = 4
+# A board that had to be woken stays awake for this many generations, and twice as long after each
+# further waking, so that vain moves cost little.
 LEAST_WAKEFUL, MOST_WAKEFUL = 1 << 9, 1 << 14
-GHOSTS_PER_VISIT = 8  # that take as long to renew
-# The dense engine's time for a cell, as a rough guide to what lies ahead.
-CELL_SECONDS = 2e-11
-# A sample is batches of so many strips of tiles. On a chaotic board it ends after the first.
-BATCHES, STRIP_TILES = (1, 2, 5), 4
-# Samples take at most this share of the time, and the seconds between them grow with the run.
-SAMPLING_SHARE = 0.008
-SAMPLE_SECONDS, SAMPLE_GROWTH, LONGEST_INTERVAL = 0.05, 1 / 16, 1.0
-# A narrower board is all border. A border's tables must be small beside the memory that any run may take.
-LEAST_SIDE, MOST_BORDER_BYTES = 2 * TILE, 200_000_000
+# A sample is three batches of this many strips. On a chaotic board the sample ends after the first batch.
+BATCHES = 1, 2, 5
+# The tiles in one strip of a sample.
+STRIP_TILES = 4
+# Seconds of stepping between the first samples, which then take under 1% of the time.
+SAMPLE_SECONDS = 0.025
+# That interval grows by this share of the run so far, up to LONGEST_INTERVAL seconds.
+SAMPLE_GROWTH, LONGEST_INTERVAL = 1 / 16, 1.0
+# A board with a side of fewer cells than this is all border, and never sleeps.
+LEAST_SIDE = 2 * TILE
+# The tables of a border may take this many bytes, which is small beside the memory of such a board.
+MOST_BORDER_BYTES = 200_000_000
 
 
 def can_sleep(shape: tuple[int, int]) -> bool:
     return min(shape) >= LEAST_SIDE and 2 * sum(shape) * BYTES_PER_EDGE_CELL <= MOST_BORDER_BYTES
 
 
-class Watch:
-    """What one run has seen of a board that is wide awake."""
+class Watch(Scout):
+    """The scout of a board."""
 
-    def __init__(self) -> None:
-        self._first_generation = 0  # at which the board may go to sleep
+    def __init__(self, problem: Problem) -> None:
+        self._shape = problem.shape or (0, 0)
+        self._seconds = self._next_sample = 0.0  # stepped while awake, and when to sample next
+        self._samples = 0
         self._wakeful = LEAST_WAKEFUL // 2
-        self._sampled = 0, 0  # the passes and the generation at the last sample
-        self._passes, self._seconds, self._next_sample = 0, 0.0, 0.0
+        self._first_generation = 0  # at which the board may go to sleep
+        self._slept, self._visits = 0, 0.0  # generations and visits since the last decision
+        self._excess = 0.0  # how many visits more sleeping has lately cost than staying awake would have
 
-    def record(self, engine: Engine, seconds: float) -> None:
-        """A pass has taken this long. The first may have compiled, and is not counted."""
-        self._seconds += seconds if self._passes else 0.0
-        self._passes += 1
+    def judges(self, kind: type[Engine]) -> bool:
+        return kind.sleeps and can_sleep(self._shape)
+
+    def record(self, engine: Engine, generations: int, work: float) -> None:
         if engine.sleeps:
+            note_ready(type(engine), engine.problem)
+            self._slept, self._visits = self._slept + generations, self._visits + work / VISIT_SECONDS
             self._first_generation = engine.generation + self._wakeful
+        else:
+            self._seconds += work
 
-    def finds_quiet(self, sleeper: type[Engine], problem: Problem, outlook: Outlook) -> bool:
-        """Whether the `sleeper` should take over. A short run does not wait for it to compile."""
-        assert problem.shape
-        assert outlook.engine
-        seconds = self._seconds
-        if seconds < self._next_sample or problem.generation < self._first_generation:
+    def reason_to_use(self, kind: type[Engine], job: Job, engine: Engine) -> str | None:
+        if engine.sleeps:
+            return None if self._costs_too_much(job) else "few tiles change"
+        if self._is_time_to_sample(kind, job, engine) and self._finds_quiet(job, engine):
+            self._wakeful, self._excess = min(2 * self._wakeful, MOST_WAKEFUL), 0.0
+            return "a sample of tiles shows that few of them change"
+        return None
+
+    def _costs_too_much(self, job: Job) -> bool:
+        """Whether sleeping has lately lost more than moving back would cost."""
+        even_visits = EVEN_SHARE * math.prod(self._shape) / TILE**2
+        dense = even_visits * min(self._slept, 1 << 60) * _dense_cost(job)
+        self._excess, self._slept, self._visits = max(0.0, self._excess + self._visits - dense), 0, 0.0
+        return self._excess > MOVE_GENERATIONS * even_visits
+
+    def _is_time_to_sample(self, sleeper: type[Engine], job: Job, engine: Engine) -> bool:
+        """Whether the job is long enough to repay a move, and any wait for the `sleeper` to compile."""
+        if self._seconds < self._next_sample or engine.generation < self._first_generation:
             return False
-        if not can_sleep(problem.shape):
+        pace = engine.costs(job).generation
+        ahead = pace * job.generations
+        if self._seconds + ahead < max(SAMPLE_SECONDS, 2 * MOVE_GENERATIONS * pace):
             return False
-        pace = CELL_SECONDS * math.prod(problem.shape) * problem.transition.layers
-        ahead = pace * min(outlook.generations or 0, 1 << 64)
-        if seconds + ahead < max(SAMPLE_SECONDS, 2 * MOVE_GENERATIONS * pace):
-            return False
-        startup = startup_seconds(sleeper, problem)
-        if seconds + pace * outlook.engine.depth < (startup / 4 if ahead > 2 * startup else 4 * startup):
-            return False
-        passes, generations = self._passes - self._sampled[0], problem.generation - self._sampled[1]
-        depth = min(generations // passes or 1, outlook.engine.depth) if passes else outlook.engine.depth
-        self._sampled = self._passes, problem.generation
-        start, cells, pick = time.thread_time(), outlook.engine.cells(), Random(self._passes)
-        quiet = is_quiet(cells, problem.transition, QUIET_SHARE * _dense_cost(depth), pick)
-        interval = min(SAMPLE_SECONDS + SAMPLE_GROWTH * seconds, LONGEST_INTERVAL)
-        self._next_sample = seconds + max(interval, (time.thread_time() - start) / SAMPLING_SHARE)
-        if quiet:
-            self._wakeful = min(2 * self._wakeful, MOST_WAKEFUL)
-        return quiet
+        startup = startup_seconds(sleeper, job.problem)
+        return self._seconds + pace * engine.depth >= (startup / 4 if ahead > 2 * startup else 4 * startup)
+
+    def _finds_quiet(self, job: Job, engine: Engine) -> bool:
+        self._samples += 1
+        interval = min(SAMPLE_SECONDS + SAMPLE_GROWTH * self._seconds, LONGEST_INTERVAL)
+        self._next_sample = self._seconds + interval
+        share = QUIET_SHARE * _dense_cost(job)
+        return is_quiet(engine.cells(), job.problem.transition, share, Random(self._samples))
 
 
 def is_quiet(cells: Cells, transition: Transition, share: float, pick: Random) -> bool:
@@ -103,23 +124,8 @@ def is_quiet(cells: Cells, transition: Transition, share: float, pick: Random) -
     return True
 
 
-def _dense_cost(depth: int) -> float:
-    """A generation of the dense engine in passes of `depth`, as a multiple of one in its deepest."""
-    return 1 + PASS_GENERATIONS / depth
-
-
-class Load:
-    """How much more a sleeping board has lately cost than it would have in the dense engine, in visits."""
-
-    def __init__(self, shape: tuple[int, int], is_twisted: bool) -> None:
-        self._dense_generation, self._excess = EVEN_SHARE * math.prod(shape) / TILE**2, 0.0
-        self._is_twisted = is_twisted  # and so stepped a generation at a time by the dense engine
-
-    def record(self, limit: int, generations: int, visits: int, ghosts: int) -> None:
-        """A call that was allowed `limit` has taken `generations`."""
-        dense = self._dense_generation * generations * _dense_cost(1 if self._is_twisted else limit)
-        self._excess = max(0.0, self._excess + visits + ghosts / GHOSTS_PER_VISIT - dense)
-
-    @property
-    def is_too_high(self) -> bool:
-        return self._excess > MOVE_GENERATIONS * self._dense_generation
+def _dense_cost(job: Job) -> float:
+    """A generation of the dense engine in the passes that `job` allows, as a multiple of its cheapest."""
+    if job.problem.boundary.twisted:
+        return 1 + PASS_GENERATIONS
+    return 1.0 if job.measure is Measure.POPULATION else 1 + PASS_GENERATIONS / job.every

@@ -16,9 +16,11 @@ from numpy.typing import NDArray
 
 from fastlife._base.array_types import Bytes
 from fastlife._cells import LIMIT, Box, Cells
-from fastlife._engines import Engine, Problem
+from fastlife._engines import Engine, Problem, Stack
 from fastlife._engines.reference.engine import as_mapping
-from fastlife._rules import Transition
+from fastlife._rules import Rule, Transition
+from fastlife._rules.model import rule_bits
+from fastlife._rules.model.noise import Place
 from fastlife.reference._arrays import source_cells, step_board, step_interior
 from fastlife.reference._noise import perturb
 from fastlife.reference._sets import Cell, step_cells
@@ -28,6 +30,8 @@ from fastlife.reference._sets import Cell, step_cells
 WHOLE_BOARD_UPDATES, WHOLE_PLANE_VISITS = 1 << 24, 1 << 19
 # A window's side, which spans more than a word, and how many go on seams and on random places.
 WINDOW, RANDOM_WINDOWS = 96, 8
+# The reference could not step more boards of a stack than this in the time that a check may take.
+MOST_BOARDS = 1 << 14
 
 
 class Prediction(NamedTuple):
@@ -52,6 +56,8 @@ def predict(engine: Engine, generations: int, pick: Random, is_late: Callable[[]
     neighbours = problem.transition.weight_array.size
     if cells.shape is None and cells.population() * engine.depth * neighbours <= WHOLE_PLANE_VISITS:
         return _predict_plane(problem, cells, generations, is_late)
+    if problem.stack:
+        return _predict_boards(problem, problem.stack, cells, generations, pick, is_late)
     if problem.boundary.twisted:  # What lies across such an edge is known only one cell deep.
         generations = 1
     windows: list[tuple[Box, Bytes]] = []
@@ -71,6 +77,28 @@ def _cells_outside(box: Box, others: list[Box]) -> int:
         if common := box.intersection(other):
             outside[common.moved(-box.top, -box.left).slices] = False
     return int(np.count_nonzero(outside))
+
+
+def _predict_boards(
+    problem: Problem, stack: Stack, cells: Cells, generations: int, pick: Random, is_late: Callable[[], bool]
+) -> Prediction:
+    """Whole boards of a stack: the first, the last, and then others at random."""
+    height, width = problem.shape or (0, 0)
+    order = np.random.default_rng(pick.getrandbits(64)).permutation(problem.boards)[:MOST_BOARDS]
+    windows = []
+    for board in dict.fromkeys([0, problem.boards - 1, *order.tolist()]):
+        box = Box(board * height, 0, (board + 1) * height, width)
+        transition, states = problem.transition, _read(cells, box)
+        if stack.rule_bits is not None:
+            transition = Rule(rule_bits.to_text(int(stack.rule_bits[board])))._transition
+        noise = problem.noise and problem.noise._at(Place(int(stack.indices[board])))
+        first = problem.generation + int(stack.ages[board])
+        for generation in range(first, first + generations):
+            states = perturb(states, step_board(states, transition, problem.boundary), noise, generation)
+        windows.append((box, states))
+        if is_late():
+            break
+    return Prediction(problem.generation + generations, len(windows) * height * width * generations, windows)
 
 
 def _predict_plane(

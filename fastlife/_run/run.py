@@ -3,55 +3,74 @@
 from __future__ import annotations
 
 import copy
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fastlife._base.array_types import Integers
+from fastlife._base.array_types import Bytes, Integers
 from fastlife._base.errors import LimitError
 from fastlife._base.forks import new_lock
-from fastlife._base.progress import progress_bar
 from fastlife._cells import Cells, Snapshot
-from fastlife._engines import Engine, Observable, Options, Outlook, Problem
+from fastlife._engines import Engine, Job, Measure, Options, Problem, Stack, Tally
 from fastlife._engines.base.engine import NoRoomError
-from fastlife._planning.contest import Contest
-from fastlife._planning.planner import choose
-from fastlife._planning.watch import Watch
-from fastlife._run.hooks import Hook, Observations
-from fastlife._run.meter import Meter
-from fastlife._run.repeats import LEAST_GENERATIONS, RepeatFinder
-from fastlife._run.verification import Verifier
+from fastlife._engines.base.job import PASS_SECONDS
+from fastlife._planning.planner import History, Plan, log_plan, new_scout, plan
+from fastlife._run.repeats import Cycle, RepeatFinder
 
 Result = TypeVar("Result")
 
-# Choosing takes some microseconds, which would show in short passes. So it is repeated only this often.
-CHOICE_SECONDS = 0.002
+# Planning takes some microseconds, so a run plans again only after this many estimated seconds of stepping.
+PLAN_SECONDS = 0.002
+
+
+class Hook:
+    """Takes part in a run's loop. Hooks nest: `before` goes in the order given, and `after` in reverse."""
+
+    # The measure that the hook samples and the generations between its samples, on which the plan depends.
+    # Any other hook is invisible to the planner.
+    sampled: tuple[Measure, int] | None = None
+    # What the engine is to count during the next pass. `before` sets this.
+    tallies: Sequence[Tally] = ()
+
+    def before(self, run: Run, limit: int) -> int:
+        """The most generations that the next pass may take, up to `limit`. 0 ends the loop."""
+        return limit
+
+    def after(self, run: Run) -> None:
+        """Called after the pass, which may have taken fewer generations than it was allowed, or none."""
 
 
 class Run:
-    """Cells on their way through the generations, in whichever engine suits them.
+    """Cells on their way through the generations, in whichever engine the planner chooses.
 
-    `generations` is given for a run that will be stepped just that far and then dropped.
+    A `job` is given for a run that will do just that job and then be dropped. With `together`, the
+    snapshot's cells are the boards of that stack, and the run keeps the engine of that plan.
     """
 
-    may_skip = True  # the quiet parts of a board, and its whole periods. A benchmark must not.
-    meter: Hook | None = None  # follows every step of this run and its copies, for a larger job's progress
+    may_skip = True  # the quiet parts of a board, and whole periods. A benchmark must not.
+    hooks: tuple[Hook, ...] = ()  # that take part in every step of this run and of its copies
 
-    def __init__(self, snapshot: Snapshot, options: Options, generations: int | None = None) -> None:
-        self.rule, self.boundary, self.shape = snapshot.rule, snapshot.boundary, snapshot.cells.shape
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        options: Options,
+        job: Job | None = None,
+        together: tuple[Stack, Plan] | None = None,
+    ) -> None:
+        stack, chosen = together or (None, None)
+        problem = Problem.of(snapshot, stack)
+        self.rule, self.boundary, self.shape = snapshot.rule, snapshot.boundary, problem.shape
         self.metadata, self.noise, self.options = snapshot.metadata, snapshot.noise, options
         self.verified = 0  # cell updates that have been checked against the reference
+        self.has_skipped = False
         # Kernels release the GIL, so two threads could otherwise work on these cells at once.
         self.lock = new_lock(self)
-        self.engine = self._first_engine(snapshot, generations)
-        self.has_skipped = False
-        # The first choice may not have known how far the run would go.
-        self._next_choice = 0.0 if generations is None else time.perf_counter() + CHOICE_SECONDS
+        self.job, self._has_one_job = job or Job.of(problem, options), job is not None
+        self._scout = new_scout(problem)
         self._too_large: frozenset[type[Engine]] = frozenset()
-        self._contest, self._watch = Contest(), Watch()
+        self._unplanned = 0.0 if job else PLAN_SECONDS  # estimated seconds of stepping since the last plan
+        self.repeats: RepeatFinder | None = None  # An edit drops the finder, and the next step makes one.
+        self._edited = problem.generation  # when the cells were last edited
+        self.engine = self._first_engine(problem, snapshot, chosen)
 
     @property
     def generation(self) -> int:
@@ -65,8 +84,13 @@ class Run:
     def problem(self) -> Problem:
         return self.engine.problem._replace(generation=self.generation)
 
+    @property
+    def cycle(self) -> Cycle | None:
+        """How the cells repeat, once that is proven."""
+        return self.repeats.cycle if self.repeats and self.may_skip else None
+
     def cells(self) -> Cells:
-        """Valid until the next change."""
+        """The cells, valid until the next change."""
         return self.engine.cells()
 
     def snapshot(self) -> Snapshot:
@@ -79,20 +103,23 @@ class Run:
             return writer(self.snapshot())
 
     def write(self, top: int, left: int, board: Cells) -> None:
+        self.repeats = None
         self.engine.write(top, left, board)
 
-    def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
+    def write_points(self, rows: Integers, columns: Integers, states: Bytes) -> None:
+        self.repeats = None
         self.engine.write_points(rows, columns, states)
 
     def write_cell(self, row: int, column: int, state: int) -> None:
+        self.repeats = None
         self.engine.write_cell(row, column, state)
 
     def copy(self) -> Self:
-        twin = copy.copy(self)
         with self.lock:
+            twin = copy.copy(self)
             twin.engine, twin.metadata = self.engine.copy(), copy.deepcopy(self.metadata)
-            twin._contest, twin._watch = copy.copy(self._contest), copy.copy(self._watch)
-        twin._contest.restart()
+            twin._scout, twin.repeats = copy.copy(self._scout), copy.copy(self.repeats)
+        twin._scout.moved()
         twin.lock, twin.verified = new_lock(twin), 0
         return twin
 
@@ -103,104 +130,104 @@ class Run:
         for generation in generations:
             yield run.step(start + generation - run.generation).snapshot()
 
-    def step(self, generations: int, *hooks: Hook, verify: bool = False, progress: bool = False) -> Self:
+    def step(self, generations: int, *hooks: Hook) -> Self:
         """Advance, unless a hook ends the loop early. An error leaves a whole generation."""
         with self.lock:
-            if self.meter:
-                hooks = self.meter, *hooks
-            if verify:
-                hooks = *hooks, self.verifier(generations)
-            if progress:
-                with progress_bar(generations, True) as report:
-                    self._loop(generations, (Meter(report, generations), *hooks))
-            else:
-                self._loop(generations, hooks)
+            self._loop(generations, (*self.hooks, *hooks))
         return self
-
-    def verifier(self, generations: int) -> Hook:
-        """A hook that checks the next `generations` against the reference."""
-        return Verifier(self.generation, generations)
 
     def switch(self, kind: type[Engine]) -> None:
         """Move the cells to a new engine. If that fails, they stay where they are."""
         self.engine.release_spare()
         self.engine = kind(self.problem, self.cells(), self.options)
         self.has_skipped |= kind.sleeps
-        self._contest.restart()
-
-    def skip(self, generations: int) -> None:
-        """Pass over generations after which the cells are known to be as they are now."""
-        self.engine.skip(generations)
-        self.has_skipped = True
+        self._scout.moved()
 
     def _loop(self, generations: int, hooks: tuple[Hook, ...]) -> None:
         end = self.generation + generations
-        observables = (
-            tuple(dict.fromkeys(each for hook in hooks for each in hook.observables)) if hooks else ()
-        )
-        repeats = None
-        if (
-            generations >= LEAST_GENERATIONS
-            and self.shape
-            and self.may_skip
-            and not self.engine.problem.noise
-            and self.options.backend != "reference"
-        ):
-            repeats = RepeatFinder(self)
-            hooks = *hooks, repeats
+        if self.repeats is None:
+            self.repeats = RepeatFinder(self.generation, self.engine.problem.boards)
+            self._edited = self.generation
+        may_repeat = self.may_skip and not self.engine.problem.noise and self.options.backend != "reference"
+        sampled = _dearest_sample(hooks) or (Measure.CELLS, generations)
+        if sampled[0] is not self.job.measure or generations > 2 * self.job.generations:
+            self._unplanned = PLAN_SECONDS
+
         while limit := end - self.generation:
-            if time.perf_counter() >= self._next_choice:
-                self._choose_again(limit, observables)
-                self._next_choice = time.perf_counter() + CHOICE_SECONDS
+            # A run that has been stepped far is likely to be stepped as far again, however short each step.
+            horizon = limit if self._has_one_job else max(limit, self.generation - self._edited)
+            if self._unplanned >= PLAN_SECONDS:
+                self._plan_again(horizon, *sampled)
+            if may_repeat:
+                limit = min(limit, self.repeats.room(self.engine, horizon) or limit)
             for hook in hooks:
                 if not (limit := hook.before(self, limit)):
                     return
-            if repeats is None or (seen := repeats.skip(self, limit, observables)) is None:
-                seen = self._pass(limit, observables)
+            tallies = [tally for hook in hooks for tally in hook.tallies]
+            if not self._skip_periods(limit, tallies):
+                self._pass(limit, tallies)
             for hook in reversed(hooks):
-                hook.after(self, seen)
+                hook.after(self)
 
-    def _pass(self, limit: int, observables: tuple[Observable, ...]) -> Observations:
-        engine, seen = self.engine, {}
-        before, start = engine.elapsed, time.perf_counter()
+    def _skip_periods(self, limit: int, tallies: Sequence[Tally]) -> bool:
+        """Skip the whole periods within `limit` in which nothing is counted, and say if there were any."""
+        if (cycle := self.cycle) is None:
+            return False
+        for tally in tallies:
+            limit = min(limit, tally.generations.start - 1 - self.generation)
+        if limit < cycle.period:
+            return False
+        self.engine.skip(limit - limit % cycle.period)
+        self.has_skipped = True
+        return True
+
+    def _pass(self, limit: int, tallies: Sequence[Tally]) -> None:
+        engine = self.engine
+        elapsed, work = engine.elapsed, engine.work
         try:
-            if observables:
-                seen = dict(zip(observables, engine.observe(limit, observables), strict=True))
+            if tallies:
+                engine.observe(limit, tallies)
             else:
                 engine.advance(limit)
         except NoRoomError:
-            if not (engine.rival and self.options.backend == "auto" and self._try_switch(engine.rival)):
+            rival = engine.rival if self.options.backend == "auto" else None
+            if not (rival and self._follow(Plan(rival, f"{type(engine).__name__} has run out of memory"))):
                 raise
             self._too_large |= {type(engine)}
-            return self._pass(limit, observables)
-        seconds = time.perf_counter() - start
-        self._contest.record(engine, 1 if observables else limit, engine.elapsed - before, seconds)
-        self._watch.record(engine, seconds)
-        return seen
+            return
+        work = engine.work - work
+        self._unplanned += work + PASS_SECONDS
+        self._scout.record(engine, engine.elapsed - elapsed, work)
+        if self.repeats:
+            self.repeats.record(work)
 
-    def _first_engine(self, snapshot: Snapshot, generations: int | None) -> Engine:
-        problem = Problem.of(snapshot)
-        kind = choose(
-            problem, self.options.backend, Outlook(generations, start=(snapshot.cells, self.options))
-        )
-        return kind(problem, snapshot.cells, self.options)
+    def _first_engine(self, problem: Problem, snapshot: Snapshot, chosen: Plan | None) -> Engine:
+        chosen = chosen or plan(self.job, History(self._scout, start=(snapshot.cells, self.options)))
+        log_plan("starts on", self.job, chosen)
+        return chosen.engine(problem, snapshot.cells, self.options)
 
-    def _choose_again(self, generations: int, observables: tuple[Observable, ...]) -> None:
-        outlook = Outlook(
-            generations,
-            self.engine,
-            self._contest,
-            watch=self._watch if self.may_skip else None,
-            observables=observables,
-        )
-        kind = choose(self.problem, self.options.backend, outlook)
-        if kind is not type(self.engine):
-            self._try_switch(kind)
+    def _plan_again(self, generations: int, measure: Measure, every: int) -> None:
+        self._unplanned = 0.0
+        if self.engine.problem.stack:
+            return
+        self.job = Job.of(self.engine.problem, self.options, generations, every, measure=measure)
+        scout = self._scout if self.may_skip or not self.shape else None
+        # The few generations that are left between skipped periods repay no move.
+        if self.cycle is None:
+            self._follow(plan(self.job, History(scout, self.engine, too_large=self._too_large)))
 
-    def _try_switch(self, kind: type[Engine]) -> bool:
-        if kind not in self._too_large:
+    def _follow(self, chosen: Plan) -> bool:
+        """Move to the plan's engine if the cells fit there, and say whether they are there now."""
+        if chosen.engine is not type(self.engine) and chosen.engine not in self._too_large:
             try:
-                self.switch(kind)
+                self.switch(chosen.engine)
+                log_plan("moves to", self.job, chosen)
             except LimitError:
-                self._too_large |= {kind}
-        return type(self.engine) is kind
+                self._too_large |= {chosen.engine}
+        return chosen.engine is type(self.engine)
+
+
+def _dearest_sample(hooks: Sequence[Hook]) -> tuple[Measure, int] | None:
+    """The sampling that the plan is made for: the most frequent, and of those the costliest measure."""
+    sampled = [hook.sampled for hook in hooks if hook.sampled]
+    return min(sampled, key=lambda each: (each[1], -each[0].value)) if sampled else None

@@ -5,14 +5,10 @@ from __future__ import annotations
 import math
 import random
 import time
-from typing import TYPE_CHECKING
 
 from fastlife._base.errors import VerificationError
-from fastlife._run.hooks import Hook, Observations
 from fastlife._run.predictions import Prediction, predict
-
-if TYPE_CHECKING:
-    from fastlife._run.run import Run
+from fastlife._run.run import Hook, Run
 
 # Processor seconds for checking. Every pass is checked until the first allowance is spent, the second
 # is spread over the rest of the run, and the last pass is always checked. A pass may take the third,
@@ -20,8 +16,6 @@ if TYPE_CHECKING:
 OPENING_SECONDS, SPREAD_SECONDS, PASS_SECONDS = 0.4, 0.25, 0.1
 # A long run spreads this share of its stepping time instead, up to a limit.
 SPREAD_SHARE, MOST_SPREAD_SECONDS = 1 / 8, 3.0
-# The budget for a whole stack: in seconds, and in the cell updates that the reference does meanwhile.
-STACK_SECONDS, STACK_UPDATES = OPENING_SECONDS, 1 << 27
 
 
 class Verifier(Hook):
@@ -50,12 +44,12 @@ class Verifier(Hook):
             self._seconds += time.thread_time() - started
         return min(limit, self._prediction.generation - run.generation)
 
-    def after(self, run: Run, seen: Observations) -> None:
+    def after(self, run: Run) -> None:
         if self._prediction is None or run.generation < self._prediction.generation:
             return
         started = time.thread_time()
         if (cell := self._prediction.wrong_cell(run.cells())) is not None:
-            raise VerificationError(run.generation, cell)
+            raise _wrong(run, cell)
         deadline = time.thread_time() + PASS_SECONDS
         run.engine.audit(self._random, lambda: time.thread_time() > deadline)
         run.verified += self._prediction.updates
@@ -69,3 +63,13 @@ class Verifier(Hook):
         whole_run = (seconds - self._seconds) * min(self._generations // done, 1 << 64)
         spread = min(max(SPREAD_SECONDS, SPREAD_SHARE * whole_run), MOST_SPREAD_SECONDS)
         return self._generations * max(0, math.ceil(1000 * owed / spread)) // 1000
+
+
+def _wrong(run: Run, cell: tuple[int, int]) -> VerificationError:
+    stack = run.engine.problem.stack
+    if not (stack and run.shape):
+        return VerificationError(run.generation, cell)
+    board, row = divmod(cell[0], run.shape[0])
+    error = VerificationError(run.generation + int(stack.ages[board]), (row, cell[1]))
+    error.add_note(f"in board {stack.indices[board]} of the stack, counted in reading order")
+    return error

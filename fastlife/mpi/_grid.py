@@ -17,6 +17,7 @@ from fastlife._grid import sources
 from fastlife._grid.base_grid import BaseGrid
 from fastlife._jobs.signals import stop_on
 from fastlife._rules import Noise, resolve
+from fastlife._run.watching import watching
 from fastlife.mpi._run import Ranks, SlabRun, require_slabs
 from fastlife.mpi._team import Team, team_of
 
@@ -133,8 +134,13 @@ class DistributedGrid(BaseGrid):
         generations, verify = team.agreed(
             lambda: (as_count(generations, "generations"), bool(verify)), "generations and verify"
         )
-        with stop_on(Ranks(team), signal.SIGINT) as stop:
-            self._run.step(generations, stop, verify=verify, progress=progress and team.rank == 0)
+        ranks = Ranks(team)
+        checks = [ranks.verifier(self._run, generations)] if verify else []
+        with (
+            stop_on(ranks, signal.SIGINT) as stop,
+            watching(generations, progress and team.rank == 0) as hooks,
+        ):
+            self._run.step(generations, *hooks, stop, *checks)
         if stop.signal:
             raise KeyboardInterrupt
         return self

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot
-from fastlife._engines import Engine, Observable, Options, Outlook
+from fastlife._engines import Engine, Measure, Options, Problem, Tally
 from fastlife._jobs.hosts import Host
-from fastlife._planning.planner import choose
+from fastlife._planning.planner import Plan, plan
 from fastlife._rules.model.boundary import Boundary
-from fastlife._run.hooks import Hook, Observations
-from fastlife._run.run import Run
+from fastlife._run.run import Hook, Run
+from fastlife._run.verification import Verifier
 from fastlife.mpi._slabs import SlabEngine
 from fastlife.mpi._streaming import on_leader
 from fastlife.mpi._team import Team
@@ -36,6 +36,10 @@ class Ranks(Host):
 
     def highest(self, number: int) -> int:
         return max(self.team.each(lambda: number))
+
+    def verifier(self, run: Run, generations: int) -> Hook:
+        assert isinstance(run, SlabRun)
+        return _SlabVerifier(run.engine, generations)
 
     def read(self, source: Callable[[], Snapshot]) -> Snapshot:
         """What `source` gives on this rank. Only rank 0's warnings are shown."""
@@ -63,25 +67,21 @@ class SlabRun(Run):
         """That of this rank's own run. A rank with no rows names the one that it would have."""
         if self.engine.local:
             return self.engine.local.backend
-        return choose(self.problem, self.options.backend, Outlook()).backend
+        return plan(self.job).engine.backend
 
     def export(self, writer: Callable[[Snapshot], Result]) -> Result:
         snapshot = self.snapshot()
         return on_leader(self.engine, lambda cells: writer(dataclasses.replace(snapshot, cells=cells)))
 
-    def verifier(self, generations: int) -> Hook:
-        return _SlabVerifier(self.engine, generations)
-
-    def _first_engine(self, snapshot: Snapshot, generations: int | None) -> Engine:
+    def _first_engine(self, problem: Problem, snapshot: Snapshot, chosen: Plan | None) -> Engine:
         return SlabEngine(self.team, snapshot, self.options)
 
-    def _pass(self, limit: int, observables: tuple[Observable, ...]) -> Observations:
-        seen, local = super()._pass(limit, observables), self.engine.local
-        self.has_skipped = local is not None and local.has_skipped
-        return seen
+    def _pass(self, limit: int, tallies: Sequence[Tally]) -> None:
+        super()._pass(limit, tallies)
+        self.has_skipped = self.engine.local is not None and self.engine.local.has_skipped
 
-    def _choose_again(self, generations: int, observables: tuple[Observable, ...]) -> None:
-        """Each rank's own run does that."""
+    def _plan_again(self, generations: int, measure: Measure, every: int) -> None:
+        """Leave the planning to each rank's own run."""
 
 
 class _SlabVerifier(Hook):
@@ -89,13 +89,13 @@ class _SlabVerifier(Hook):
 
     def __init__(self, engine: SlabEngine, generations: int) -> None:
         self._engine = engine
-        self._hooks = (engine.local.verifier(generations),) if engine.local else ()
+        self._hooks = (Verifier(engine.local.generation, generations),) if engine.local else ()
 
     def before(self, run: Run, limit: int) -> int:
         self._engine.local_hooks = self._hooks
         return limit
 
-    def after(self, run: Run, seen: Observations) -> None:
+    def after(self, run: Run) -> None:
         self._engine.local_hooks, local = (), self._engine.local
         run.verified = sum(self._engine.team.each(lambda: local.verified if local else 0))
 

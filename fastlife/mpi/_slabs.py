@@ -12,8 +12,7 @@ from fastlife._base.errors import FastlifeError, LimitError, VerificationError
 from fastlife._cells import Bitmap, Box, Cells, Snapshot, enclosing
 from fastlife._engines import Engine, Options, Problem
 from fastlife._rules.model.noise import Place
-from fastlife._run.hooks import Hook
-from fastlife._run.run import Run
+from fastlife._run.run import Hook, Run
 from fastlife.mpi._layout import Layout
 from fastlife.mpi._team import Team, library, wait_until
 

@@ -48,8 +48,8 @@ def test_grids_on_the_plane_stay_there_except_in_step():
     assert fl.settle(grids[:2], 2000).lifespan.tolist() == [0, 1103]
     assert fl.populations(grids, 5206, every=5206)[:, 1].tolist() == [5, 116, 633]
     assert fl.settle(grids[0], 10, rule=["life", "B/S"]).period.tolist() == [4, 1]
-    with pytest.warns(fl.FastlifeWarning, match="bounding boxes"):
-        assert_array_equal(fl.step(grids[:2], 3), fl.step([grid.to_numpy() for grid in grids[:2]], 3))
+    with pytest.raises(fl.BoardError, match="stepped"):
+        fl.step(grids[:2], 3)
 
 
 @pytest.mark.parametrize("call", [fl.step, fl.step_inplace, fl.populations, fl.settle])

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import fastlife as fl
-from fastlife._engines.stack.bands import bands
+from fastlife._engines.stack.bands import engine as bands
 from tests import fakes
 
 NOISE = fl.Noise(0.8, 0.01, 0.03, seed=7)

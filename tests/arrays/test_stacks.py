@@ -6,21 +6,29 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastlife as fl
+from fastlife._engines import Costs
 from fastlife._engines.stack import engine as stack_engine
 from fastlife._engines.stack.engine import StackEngine
 from fastlife._kernels.stencil import stencil
-from fastlife._planning import planner as choice
+from fastlife._planning.planner import RUN_SECONDS
 from fastlife._rules.model import rule_bits
 from fastlife._rules.notations import lifelike
 from fastlife._rules.notations.cursor import Cursor
-from tests import strategies
+from tests import fakes, strategies
 from tests.experiments.brute_force import frames
 from tests.strategies import random_board
 
 
 @pytest.fixture(autouse=True)
-def _always_the_stack_engine(monkeypatch):
-    monkeypatch.setattr(choice, "DIRECT_GENERATIONS", 0)
+def _the_stack_engine_wherever_it_can_run(monkeypatch):
+    costs = StackEngine.costs
+    free = Costs(-RUN_SECONDS + 1e-12, 0, 0, 0)
+    monkeypatch.setattr(
+        StackEngine, "costs", staticmethod(lambda job: free if job.boards > 1 else costs(job))
+    )
+    fakes.forget_plans()
+    yield
+    fakes.forget_plans()
 
 
 def one_by_one(boards, generations, rules, boundary=None):
@@ -50,9 +58,9 @@ def test_widths_round_a_word_and_a_line(width, boundary):
 @pytest.mark.parametrize(("count", "shape"), [(2570, (33, 9)), (9, (100, 300))])
 @pytest.mark.parametrize("threads", [1, 2])
 def test_many_frames_batches_and_calls(monkeypatch, count, shape, threads):
-    monkeypatch.setattr(stack_engine, "BATCH_LINES", 900)
-    monkeypatch.setattr(stack_engine, "CALL_LINES", 2700)
-    monkeypatch.setattr(stack_engine, "WORKER_LINES", 1)
+    monkeypatch.setattr(stack_engine, "BATCH_SECONDS", 3e-6)
+    monkeypatch.setattr(stack_engine, "CALL_SECONDS", 1e-5)
+    monkeypatch.setattr(stack_engine, "WORKER_SECONDS", 1e-9)
     boards = random_board((count, *shape))
     expected = frames(boards, 11, boundary=("wrap", "dead"))[-1]
     np.testing.assert_array_equal(fl.step(boards, 11, boundary=("wrap", "dead"), threads=threads), expected)
@@ -134,26 +142,26 @@ def test_empty_stacks(shape, rule, expected):
 
 
 def test_out_may_overlap_the_boards(monkeypatch):
-    monkeypatch.setattr(stack_engine, "BATCH_LINES", 1)
-    boards = random_board((5, 40, 40))
+    monkeypatch.setattr(stack_engine, "BATCH_SECONDS", 0)
+    boards = random_board((600, 12, 12))
     expected, out = one_by_one(boards, 2, None), boards[::-1]
     assert fl.step(boards, 2, out=out) is out
     np.testing.assert_array_equal(out, expected)
 
 
 def test_an_interrupt_leaves_out_untouched(monkeypatch):
-    boards, loads, load = random_board((5, 40, 40)), itertools.count(), StackEngine.load
+    boards, loads, load = random_board((600, 12, 12)), itertools.count(), StackEngine._load
 
     def interrupted(*arguments):
         if next(loads):
             raise KeyboardInterrupt
         load(*arguments)
 
-    monkeypatch.setattr(stack_engine, "BATCH_LINES", 1)
-    monkeypatch.setattr(StackEngine, "load", interrupted)
+    monkeypatch.setattr(stack_engine, "BATCH_SECONDS", 0)
+    monkeypatch.setattr(StackEngine, "_load", interrupted)
     with pytest.raises(KeyboardInterrupt):
         fl.step(boards, 2, out=boards, threads=1)
-    np.testing.assert_array_equal(boards, random_board((5, 40, 40)))
+    np.testing.assert_array_equal(boards, random_board((600, 12, 12)))
 
 
 @pytest.mark.parametrize(
@@ -186,7 +194,6 @@ def test_a_stack_too_large_for_memory_is_refused():
 
 @pytest.mark.parametrize(("count", "generations"), [(2, 5), (600, 1), (600, 300)])
 def test_verify_passes_a_sound_kernel_and_catches_a_faulty_one(monkeypatch, count, generations):
-    monkeypatch.setattr("fastlife._arrays.verify.STACK_UPDATES", 1 << 24)
     boards = random_board((count, 12, 12))
     np.testing.assert_array_equal(fl.step(boards, generations, verify=True), fl.step(boards, generations))
     monkeypatch.setattr(

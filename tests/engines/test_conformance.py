@@ -9,10 +9,10 @@ from numpy.testing import assert_array_equal
 
 import fastlife as fl
 from fastlife._engines import Problem
-from fastlife._engines.base.engine import BOARD, PLANE, SURFACE
-from fastlife._experiments.series import count_populations
-from fastlife._planning.planner import ENGINES
+from fastlife._engines.base.problem import BOARD, PLANE, SURFACE
+from fastlife._planning.table import ENGINES
 from fastlife._rules import resolve
+from fastlife._run.sampler import count_populations
 from fastlife.reference._arrays import step_board, step_interior
 from tests import fakes
 from tests.strategies import random_board
@@ -164,8 +164,7 @@ def test_a_shaded_picture_is_that_of_the_cells(pair):
 
 @every_rule
 def test_populations_are_counted_at_every_generation(pair):
-    counts = np.empty(8, np.int64)
-    count_populations(pair.grid._run, 1, counts)
+    counts = count_populations(pair.grid._run, 7)
     for count in counts[:-1]:
         assert count == np.count_nonzero(pair.model)
         pair.step_model(1)

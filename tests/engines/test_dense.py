@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from fastlife import Grid, Rule
 from fastlife._base import memory
 from fastlife._cells import Bitmap, Box
-from fastlife._engines import population
 from fastlife._engines.dense import layouts
 from fastlife._engines.dense.engine import DenseEngine
 from fastlife._engines.dense.strips import tiling
@@ -31,7 +30,7 @@ def check(shape, rule, boundary, runs, workers=2):
     for generations in runs:
         end, counted, populations = engine.elapsed + generations, [], []
         while engine.elapsed < end:
-            counted += engine.observe(end - engine.elapsed, (population,))[0].tolist()
+            counted += engine.populations(end - engine.elapsed).tolist()
         for _ in range(generations):
             expected = step_board(expected, transition, boundary)
             populations.append(np.count_nonzero(expected))

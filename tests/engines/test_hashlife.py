@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import fastlife as fl
 from fastlife._cells import LIMIT
 from fastlife._engines.hashlife import engine, kernels
-from fastlife._run.hooks import Hook
+from fastlife._run.run import Hook
 from tests.strategies import random_board
 
 RULES = ["B3/S23", "B2/S/C3", "B0123478/S01234", "B0123478/S01234678", "B2-a/S12", "B2/S34H", "345/2/200"]

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import fastlife as fl
-from fastlife._engines import population
 from fastlife._engines.plane import engine as plane
 from fastlife._engines.plane import pool
 from fastlife._engines.reference.engine import as_mapping
+from fastlife._run.sampler import count_populations
 from fastlife.reference._sets import step_cells
 from tests import fakes, golly, strategies
 from tests.strategies import random_board
@@ -268,9 +268,7 @@ def test_a_census_counts_every_generation(board, rule, generations, backend):
     grid = placed(board, rule=rule, backend=backend)
     twin = grid.copy()
     for _ in range(2):  # from each parity
-        counts = []
-        while len(counts) < generations:
-            counts += grid._run.engine.observe(generations - len(counts), (population,))[0].tolist()
+        counts = count_populations(grid._run, generations)[1:].tolist()
         assert counts == [twin.step().population for _ in range(generations)]
         assert grid.generation == twin.generation
         assert grid == twin

@@ -1,6 +1,5 @@
 """Quiet boards: the engine that lets them sleep, the moves to and from it, and whole boards that repeat."""
 
-import math
 import tracemalloc
 from unittest import mock
 
@@ -12,13 +11,12 @@ from numpy.testing import assert_array_equal
 
 import fastlife as fl
 from fastlife._cells import Box, Tiles, Window
-from fastlife._engines import population
 from fastlife._engines.dense.engine import DenseEngine
 from fastlife._engines.sleep import steps
 from fastlife._engines.sleep.engine import SleepingEngine
 from fastlife._engines.tiles import calls
 from fastlife._planning import watch
-from fastlife._run import repeats
+from fastlife._run import marks, repeats
 from tests import fakes
 from tests.strategies import random_board
 
@@ -68,11 +66,10 @@ def on_edges(boundary, shape):
 @pytest.fixture
 def eager(monkeypatch):
     """A run looks at its board, and chooses its engine, before every pass."""
-    monkeypatch.setattr("fastlife._run.run.CHOICE_SECONDS", 0)
+    monkeypatch.setattr("fastlife._run.run.PLAN_SECONDS", 0)
     monkeypatch.setattr(watch, "startup_seconds", lambda *_: 0)
     for name in ("SAMPLE_SECONDS", "SAMPLE_GROWTH"):
         monkeypatch.setattr(watch, name, 0)
-    monkeypatch.setattr(watch, "SAMPLING_SHARE", math.inf)
 
 
 @pytest.fixture
@@ -148,7 +145,7 @@ def test_workers_share_the_tiles_and_the_count(workers, monkeypatch):
     engine = fakes.start_engine(SleepingEngine, board, life.transition, life.boundary, workers)
     counts = []
     while len(counts) < 90:
-        counts += engine.observe(90 - len(counts), (population,))[0].tolist()
+        counts += engine.populations(90 - len(counts)).tolist()
     expected = wakeful(board, boundary="wrap")
     assert counts == [expected.step().population for _ in range(90)]
     assert engine.cells() == expected._run.cells()
@@ -262,8 +259,9 @@ class TestRepeats:
         assert grid.generation == 4 * 35 * laps + 4 * 9
 
     def test_blocks_that_repeat_at_different_times_prove_nothing(self, monkeypatch):
-        monkeypatch.setattr(repeats, "STRIDE", 3)
-        monkeypatch.setattr(repeats, "BLOCK_CELLS", 64 * 8)
+        monkeypatch.setattr(repeats, "STRIDE", 4)
+        monkeypatch.setattr(repeats, "COMMON_PERIOD", 2)
+        monkeypatch.setattr(marks, "BLOCK_CELLS", 64 * 8)
         board = np.zeros((64, 40), np.uint8)
         board[3:16, 3:16] = fl.pattern("pulsar").to_numpy()
         board[25, 5:8] = board[50, 15:25] = 1  # a blinker, and what becomes a pentadecathlon
@@ -283,7 +281,6 @@ class TestRepeats:
         assert_array_equal(*(grid.step(7001).to_numpy() for grid in grids))
 
     def test_populations_are_told_again(self, monkeypatch):
-        monkeypatch.setattr(repeats, "MOST_COUNTS", 5000)
         grid = fl.pattern("pentadecathlon", shape=(30, 30))
         period = [grid.copy().step(generation).population for generation in range(15)]
         with mock.patch.object(

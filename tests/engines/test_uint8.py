@@ -24,10 +24,10 @@ def tuning(monkeypatch):
     def tune(**constants):
         for name, value in constants.items():
             monkeypatch.setattr(uint8, name, value)
-        uint8._job.cache_clear()
+        uint8._split_for.cache_clear()
 
     yield tune
-    uint8._job.cache_clear()
+    uint8._split_for.cache_clear()
 
 
 def engine_with(board, transition, boundary, workers=1):
@@ -70,7 +70,7 @@ def test_large_boards_on_many_workers_match_the_reference(transition, shape):
     board, target = random_board(shape, transition.states), np.empty(shape, np.uint8)
     board.flags.writeable = False
     step_once(board, target, transition, WRAP, 8)
-    assert uint8._job(transition, WRAP, shape, 8).windows.shape[1] > 1
+    assert uint8._split_for(transition, WRAP, shape, 8).windows.shape[1] > 1
     np.testing.assert_array_equal(target, step_board(board, transition, WRAP))
 
 
@@ -78,7 +78,7 @@ def test_a_small_read_only_board_is_stepped_serially():
     board, target = random_board((32, 32)), np.empty((32, 32), np.uint8)
     board.flags.writeable = False
     step_once(board, target, LIFE, DEAD, 8)
-    assert uint8._job(LIFE, DEAD, (32, 32), 8).windows.shape == (1, 1, 4)
+    assert uint8._split_for(LIFE, DEAD, (32, 32), 8).windows.shape == (1, 1, 4)
     np.testing.assert_array_equal(target, step_board(board, LIFE, DEAD))
 
 
@@ -87,8 +87,8 @@ def test_a_small_read_only_board_is_stepped_serially():
 def test_a_long_generation_is_split_into_calls(tuning, transition, workers):
     tuning(SHARE_CYCLES=1, CALL_CYCLES=1)
     engine = check_run(random_board((61, 700)), transition, WRAP, workers)
-    assert len(engine._job.windows) > 2
-    assert len(set(engine.seams())) == engine._job.windows.size // 4
+    assert len(engine._split.windows) > 2
+    assert len(set(engine.seams())) == engine._split.windows.size // 4
 
 
 def test_an_interrupt_within_a_generation_leaves_the_one_before(tuning, monkeypatch):

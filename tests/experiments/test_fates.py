@@ -47,8 +47,8 @@ def test_a_stack_against_a_dictionary(rule, backend):
 def test_a_rule_for_each_board_over_many_stages_frames_and_calls(monkeypatch, threads):
     monkeypatch.setattr(stack_cycles, "FIRST_STAGE", 3)
     monkeypatch.setattr(fates, "POOL_CELLS", 64 * 1500)
-    monkeypatch.setattr(stack_engine, "CALL_LINES", 500)
-    monkeypatch.setattr(stack_engine, "WORKER_LINES", 1)
+    monkeypatch.setattr(stack_engine, "CALL_SECONDS", 500 * 3e-9)
+    monkeypatch.setattr(stack_engine, "WORKER_SECONDS", 1e-9)
     rules = [rule_bits.to_text(code) for code in np.random.default_rng(0).integers(0, 1 << 18, 2600).tolist()]
     boards = random_board((2600, 4, 5))
     found = fl.settle(boards, 90, rule=rules, boundary="wrap", threads=threads)

@@ -6,8 +6,7 @@ from numpy.testing import assert_array_equal
 
 import fastlife as fl
 from fastlife._base import progress
-from fastlife._engines.stack.bands import bands
-from fastlife._experiments import series
+from fastlife._engines.stack.bands import engine as bands
 from tests.strategies import random_board
 
 NOISE = fl.Noise(0.8, 0.01, 0.03, seed=7)
@@ -34,7 +33,7 @@ CASES = {
 def case(request, monkeypatch):
     """Boards, options, and a function that gives the reference's frames."""
     monkeypatch.setattr(bands, "FRAME_LINES", 1)
-    monkeypatch.setattr(series, "WEAVE_FROM", 9)
+    monkeypatch.setattr(bands, "WEAVE_FROM", 9)
     shape, options = CASES[request.param]
     boards = random_board(shape, 4 if options.get("rule") == "B2/S/C4" else 2)
     return boards, options, lambda some, last: fl.history(some, last, **options | {"backend": "reference"})
@@ -144,5 +143,5 @@ def test_progress_shows_a_bar_and_changes_nothing(call, shape, capsys, monkeypat
     boards = fl.soup(shape, seed=1)
     quietly = call(boards, 9)
     assert not capsys.readouterr().err
-    assert np.all(call(boards, 9, progress=True) == quietly)
+    assert np.all(call(boards, 9, progress=True, backend="packed") == quietly)
     assert "%" in capsys.readouterr().err

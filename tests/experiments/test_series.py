@@ -25,8 +25,8 @@ def test_a_stack_against_the_reference(rule, count, boundary, every):
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 7), (8, 1), (32, 32), (70, 65)])
 def test_counts_from_empty_to_full_over_many_frames_and_calls(monkeypatch, shape):
-    monkeypatch.setattr(stack_engine, "CALL_LINES", 3000)
-    monkeypatch.setattr(stack_engine, "WORKER_LINES", 1)
+    monkeypatch.setattr(stack_engine, "CALL_SECONDS", 3000 * 3e-9)
+    monkeypatch.setattr(stack_engine, "WORKER_SECONDS", 1e-9)
     boards = np.random.default_rng(0).random((1100, *shape)) < np.linspace(0, 1, 1100)[:, None, None]
     expected = [fl.step(boards, generation, boundary="wrap").sum(axis=(1, 2)) for generation in range(4)]
     np.testing.assert_array_equal(fl.populations(boards, 3, boundary="wrap").T, expected)
@@ -52,13 +52,6 @@ def test_a_grid_is_read_from_its_own_generation_and_left_unchanged(shape, every)
     assert np.array_equal(fl.history(grid, 130, every=every), expected)
     np.testing.assert_array_equal(fl.populations(grid, 130, every=every), expected.sum(axis=(1, 2)))
     assert (grid, grid.generation) == (before, 3)
-
-
-def test_a_lone_array_is_not_stepped_once_it_repeats(monkeypatch):
-    monkeypatch.delattr(stack_engine.StackEngine, "count")
-    board = fl.pattern("pentadecathlon", shape=(24, 24)).to_numpy()
-    period = brute_force.frames(board, 14).sum(axis=(1, 2))
-    np.testing.assert_array_equal(fl.populations(board, 10**6), np.resize(period, 10**6 + 1))
 
 
 def test_the_acorns_peak():

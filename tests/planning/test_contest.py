@@ -5,11 +5,11 @@ from unittest import mock
 import pytest
 
 import fastlife as fl
-from fastlife._engines import Outlook
+from fastlife._engines import Job
 from fastlife._engines.hashlife.engine import HashLife
 from fastlife._engines.plane.engine import PackedPlane
 from fastlife._planning import contest, readiness
-from fastlife._run.hooks import Hook
+from fastlife._run.run import Hook
 from tests.engines.test_hashlife import soup
 
 TILE_PACE, PASS_SECONDS = 1e-5, 0.002
@@ -30,11 +30,11 @@ def simulate(generations, pace_at, step=None, startup=0.0):
             pace = TILE_PACE if stints[-1] == "packed" else pace_at(done)
             taken = min(limit, max(1, int(PASS_SECONDS / pace)))
             done, total = done + taken, total + taken * pace
-            judge.record(run.engine, limit, taken, taken * pace)
-            favoured = judge.favours(HashLife, run.problem, Outlook(limit, run.engine, judge))
+            judge.record(run.engine, taken, taken * pace)
+            favoured = judge.reason_to_use(HashLife, Job.of(run.problem, run.options, limit), run.engine)
             if (name := "hashlife" if favoured else "packed") != stints[-1]:
                 stints.append(name)
-                judge.restart()
+                judge.moved()
     return total, stints
 
 

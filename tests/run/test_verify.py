@@ -113,7 +113,9 @@ def test_checking_costs_a_second_or_half_the_run(stepping, most, clock, monkeypa
     clock.thread_time = lambda: sum(seconds.values())
     monkeypatch.setattr(verification, "predict", slow_predict)
     with fakes.after_each_pass(note):
-        soup((8, 8)).step(10_000, verify=True)
+        grid = soup((8, 8))
+        grid._run.may_skip = False
+        grid.step(10_000, verify=True)
     assert most / 4 < seconds["checking"] <= most
 
 
@@ -180,7 +182,7 @@ def test_a_wrong_cell_at_a_seam_is_caught(windows, spoil):
 def test_a_uint8_kernel_with_the_wrong_rule_is_caught(monkeypatch):
     make_plan = counts.make_plan
     monkeypatch.setattr(counts, "make_plan", lambda _, width: make_plan(HIGHLIFE, width))
-    monkeypatch.setattr(uint8, "_job", uint8._job.__wrapped__)
+    monkeypatch.setattr(uint8, "_split_for", uint8._split_for.__wrapped__)
     assert failure(soup((40, 40), backend="uint8"), 5).generation == 1
     board = random_board((40, 40))
     with pytest.raises(fl.VerificationError):

@@ -16,7 +16,7 @@ from fastlife._base.errors import BoardError, RuleError
 from fastlife._engines import Problem
 from fastlife._jit import DISABLED
 from fastlife._kernels.edges import encode
-from fastlife._planning.planner import capable
+from fastlife._planning.table import capable
 from fastlife._rules import BoundaryArgument, RuleArgument, Transition, resolve
 from fastlife._rules.model.boundary import Boundary
 from fastlife._rules.model.neighborhoods import count_limits

@@ -34,8 +34,8 @@ from fastlife._jobs import checkpoints
 from fastlife._jobs.checkpoints import Checkpoint
 from fastlife._jobs.hosts import Host
 from fastlife._jobs.locks import exclusive
-from fastlife._jobs.runs import Job, finish
-from fastlife._planning.planner import capable
+from fastlife._jobs.runs import RunJob, finish
+from fastlife._planning.table import capable
 from fastlife._rules import resolve
 from fastlife._rules.model.noise import to_record
 from fastlife._run.run import Run
@@ -117,7 +117,7 @@ def _keep_cells(run: Run, checkpoint: str | None, saved: bool, copies: list[str]
         say("the cells are lost, as no checkpoint could be written here or in the temporary folder")
 
 
-def _record(run: Run, job: Job, host: Host, start: int, seconds: float, fate: object) -> dict[str, Any]:
+def _record(run: Run, job: RunJob, host: Host, start: int, seconds: float, fate: object) -> dict[str, Any]:
     stepped = run.generation - start
     return {
         "generation": run.generation,
@@ -165,7 +165,7 @@ def _check_options(args: argparse.Namespace) -> None:
 
 def _prepare(
     host: Host, args: argparse.Namespace, locks: contextlib.ExitStack
-) -> tuple[Run, Job, dict[str, Any] | None, outputs.Failures]:
+) -> tuple[Run, RunJob, dict[str, Any] | None, outputs.Failures]:
     """Make every check, and then the run where the job stands, and any animation."""
     if args.checkpoint is not None:
         host.once(lambda: locks.enter_context(exclusive(args.checkpoint)))
@@ -195,7 +195,7 @@ def _prepare(
     failures = {}
     if outputs.named(args, outputs.GIF):
         failures = outputs.write_animations(Run(source, options), last - first, args)
-    job = Job(
+    job = RunJob(
         first,
         last,
         checkpoint,

@@ -1,118 +1,47 @@
-"""What an engine is given, and what it answers."""
+"""The calls that every engine answers."""
 
 from __future__ import annotations
 
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._base.arguments import as_count
-from fastlife._base.array_types import Integers
+from fastlife._base.array_types import Bytes, Integers
 from fastlife._base.errors import LimitError
-from fastlife._cells import ArrayBoard, Cells, Snapshot
+from fastlife._cells import ArrayBoard, Cells
 from fastlife._cells.cells import clusters
-from fastlife._jit import thread_count
-from fastlife._rules import Noise, Transition
-from fastlife._rules.model.boundary import Boundary, Shape
-from fastlife._rules.model.noise import effective
+from fastlife._engines.base.job import Costs, Job
+from fastlife._engines.base.measures import Tally
+from fastlife._engines.base.problem import Options, Problem
 
-if TYPE_CHECKING:
-    from fastlife._planning.contest import Contest
-    from fastlife._planning.watch import Watch
-
-BOARD, SURFACE, PLANE = "a board", "a twisted surface", "the plane"
-
-# A count of the cells, which may depend on those of the generation before.
-Observable = Callable[[Cells, Cells], int]
-
-
-def population(cells: Cells, previous: Cells) -> int:
-    """An Observable, which the packed engines count while they step."""
-    return cells.population()
-
-
-def changes(cells: Cells, previous: Cells) -> int:
-    """The Observable of activity, which the engine of bands counts while it steps."""
-    return cells.differing(previous).population()
-
-
-def as_series_value(value: int) -> int:
-    if value >= 2**63:
-        raise LimitError("a series holds int64 values, and this one has passed 2^63; use grid.population")
-    return value
+# Seconds for NumPy to step one cell, and its fixed seconds for a generation: the costs of a plain engine.
+_NUMPY_CELL_SECONDS, _NUMPY_CALL_SECONDS = 1e-8, 1e-4
 
 
 class NoRoomError(LimitError):
     """An engine has run out of memory, which its rival might not."""
 
 
-class Problem(NamedTuple):
-    """All that decides how cells evolve."""
-
-    transition: Transition
-    boundary: Boundary
-    shape: Shape | None
-    generation: int = 0
-    noise: Noise | None = None  # only if it has some effect
-
-    @classmethod
-    def of(cls, snapshot: Snapshot) -> Problem:
-        transition, noise = snapshot.rule._transition, effective(snapshot.noise)
-        return cls(transition, snapshot.boundary, snapshot.cells.shape, snapshot.generation, noise)
-
-    @property
-    def space(self) -> str:
-        return PLANE if self.boundary.unbounded else SURFACE if self.boundary.twisted else BOARD
-
-
-class Options(NamedTuple):
-    """The user's settings, none of which changes a cell."""
-
-    backend: str = "auto"
-    threads: int | None = None
-    max_memory: int | None = None
-
-    @classmethod
-    def checked(cls, backend: str, threads: Any, max_memory: Any = None) -> Options:
-        return cls(
-            backend,
-            None if threads is None else as_count(threads, "threads", 1),
-            None if max_memory is None else as_count(max_memory, "max_memory", 1),
-        )
-
-    @property
-    def workers(self) -> int:
-        return thread_count(self.threads)
-
-
-class Outlook(NamedTuple):
-    """What is known about a run when its engine is chosen."""
-
-    generations: int | None = None  # that are left to step, if that is known
-    engine: Engine | None = None  # that has the cells now, unless the run is only starting
-    contest: Contest | None = None  # with that engine: what the run has measured
-    start: tuple[Cells, Options] | None = None  # without it: what the first engine will be given
-    watch: Watch | None = None  # with it, if the run may let a board sleep
-    observables: tuple[Observable, ...] = ()  # that are wanted at every generation
-
-
 class Engine(ABC):
     """Cells that can be stepped. An interrupt or an error always leaves a whole generation."""
 
     backend: ClassVar[str]
-    max_radius: ClassVar[dict[str, int]]  # for each space in which it runs
-    rival: ClassVar[type[Engine] | None] = None  # the steady engine that it challenges, as in `contest.py`
-    compile_seconds: ClassVar[float] = 0.0  # on first use, for an engine that a run may move to
+    max_radius: ClassVar[dict[str, int]]  # for each space in which the engine runs
     runs_noise: ClassVar[bool] = False
+    takes_stacks: ClassVar[bool] = False  # whether its problem may have a Stack
+    mixes_rules: ClassVar[bool] = False  # whether each board of that stack may have its own Life-like rule
     sleeps: ClassVar[bool] = False  # whether it leaves out the quiet parts of a board
+    rival: ClassVar[type[Engine] | None] = None  # for HashLife: the engine that steps every generation
+    compile_seconds: ClassVar[float] = 0.0  # on first use, for an engine that a run may move to
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
-        """Why it cannot run `problem`, as the end of a sentence, or None if it can."""
+        """Why the engine cannot run `problem`, as the end of a sentence, or None if it can."""
         most, radius = cls.max_radius.get(problem.space), problem.transition.radius
         if most is None:
             return "cannot run"
@@ -121,9 +50,15 @@ class Engine(ABC):
         return f"runs rules up to radius {most}, and this rule has radius {radius}" if radius > most else None
 
     @classmethod
-    def suits(cls, problem: Problem, outlook: Outlook) -> bool:
-        """Whether it would be quicker than the engines after it in the table."""
-        return True
+    def batch(cls, job: Job) -> int:
+        """How many of the job's boards one such engine would hold."""
+        return 1
+
+    @classmethod
+    def costs(cls, job: Job) -> Costs:
+        """What the engine would take for a job of one batch."""
+        seconds = _NUMPY_CALL_SECONDS + _NUMPY_CELL_SECONDS * job.cells
+        return Costs(seconds, seconds, seconds)
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         """Take a copy of `cells`, which may have fewer layers than the rule, or raise LimitError."""
@@ -140,6 +75,15 @@ class Engine(ABC):
         return self.problem.generation + self.elapsed
 
     @property
+    def work(self) -> float:
+        """The seconds that the stepping so far is estimated to have taken, from counts and not a clock."""
+        return self.elapsed * self._generation_seconds
+
+    @functools.cached_property
+    def _generation_seconds(self) -> float:
+        return self.costs(Job.of(self.problem, self.options, boards=self.problem.boards)).generation
+
+    @property
     def depth(self) -> int:
         """Generations in one pass over memory."""
         return 1
@@ -153,29 +97,46 @@ class Engine(ABC):
     def advance(self, limit: int) -> None:
         """Step at most `limit` generations, in calls short enough for Ctrl-C.
 
-        That is at least one, unless the engine is part way through a jump that the next pass goes on with.
+        A pass takes at least one generation, unless it is part of a jump that the next pass goes on with.
         """
 
-    def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
-        """Like `advance`, and return a row for each observable, with its value after each generation."""
-        before = self.elapsed
-        previous = None if observables == (population,) else self.cells().frozen()
-        while self.elapsed == before:
-            self.advance(1)
-        cells = self.cells()
-        return np.array(
-            [[as_series_value(observable(cells, previous or cells))] for observable in observables]
-        )
+    def observe(self, limit: int, tallies: Sequence[Tally]) -> None:
+        """Step as `advance` does, and fill the tallies. They ask only for what `costs` can tally."""
+        first, counts = self.generation + 1, self.populations(limit)
+        for tally in tallies:
+            tally.store(first, counts)
+
+    def populations(self, limit: int) -> Integers:
+        """Step as `advance` does, and return the population after each generation."""
+        raise NotImplementedError
 
     @abstractmethod
     def cells(self) -> Cells:
-        """All the cells, valid until the next change."""
+        """All the cells, valid until the next change. The boards of a stack lie one below another."""
+
+    def read_boards(self, out: NDArray[Any], partners: bool = False) -> None:
+        """Write the states of the boards, or of their partners, to `out` of (boards, rows, columns)."""
+        cells = self.cells()
+        for index, board in enumerate(out):
+            top = index * len(board)
+            cells.read_states(cells.extent()._replace(top=top, bottom=top + len(board)), board)
+
+    def contents(self) -> NDArray[Any]:
+        """A copy of a stack's cells in any form, for `unchanged` to compare with later."""
+        states = np.empty((self.problem.boards, *(self.problem.shape or ())), np.uint8)
+        self.read_boards(states)
+        return states
+
+    def unchanged(self, contents: NDArray[Any]) -> NDArray[np.bool_]:
+        """For each board of a stack, whether the board and any partner are as they were in `contents`."""
+        now = self.contents()
+        return np.asarray((now == contents).reshape(self.problem.boards, -1).all(axis=1))
 
     @abstractmethod
     def write(self, top: int, left: int, board: Cells) -> None:
         """Replace a rectangle of cells."""
 
-    def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
+    def write_points(self, rows: Integers, columns: Integers, states: Bytes) -> None:
         """Set the listed cells. If one is listed twice, the later state counts."""
         for box, chosen in clusters(rows, columns):
             window = self.cells().read(box).to_states()
@@ -196,7 +157,7 @@ class Engine(ABC):
         """Give back the memory that does not hold the present cells, as another engine will copy those."""
 
     def audit(self, pick: Random, is_late: Callable[[], bool]) -> None:  # noqa: B027
-        """Check what it remembers besides its cells, until it `is_late`. Raises VerificationError."""
+        """Check what the engine remembers besides its cells, until `is_late`. Raises VerificationError."""
 
     def seams(self) -> list[tuple[int, int]]:
         """Cells where one piece of work meets another, and so where a faulty kernel would show."""

@@ -12,26 +12,33 @@ from fastlife._base import memory
 from fastlife._base.array_types import Integers
 from fastlife._cells import Cells, words_for
 from fastlife._cells.points import set_cells
-from fastlife._engines.base.engine import (
-    BOARD,
-    SURFACE,
-    Engine,
-    Observable,
-    Options,
-    Outlook,
-    Problem,
-    population,
-)
+from fastlife._engines.base.engine import Engine
+from fastlife._engines.base.job import LINE_SECONDS, PASS_SECONDS, Costs, Job
+from fastlife._engines.base.measures import Measure
+from fastlife._engines.base.problem import BOARD, SURFACE, Options, Problem
 from fastlife._engines.dense import run_pass
 from fastlife._engines.dense.cells import DenseCells
 from fastlife._engines.dense.folded.plan import Folding
 from fastlife._engines.dense.folded.steps import counter_address, run_rounds
-from fastlife._engines.dense.layouts import layouts_for
+from fastlife._engines.dense.layouts import generation_lines, layouts_for
+from fastlife._engines.dense.strips.tiling import TRANSFER_COST
 from fastlife._kernels.edges import encode
 
-# One generation of an array is quickest in bytes. More repay packing, unless they come to fewer cell
-# updates than this, which is what setting up this engine costs.
-SET_UP_UPDATES = 1 << 19
+# Seconds of Python to set up the engine and plan its first pass.
+START_SECONDS = 6e-5
+# Seconds to pack one cell of an array, and to unpack it again.
+CELL_SECONDS = 2e-10
+# Counting the population makes a generation dearer by this share, and by COUNT_SECONDS.
+COUNT_SHARE, COUNT_SECONDS = 0.5, 2e-8
+# Ending a pass to take a sample costs as much as this many passes of Python and this many generations.
+# The other measures read the cells twice or unpack them.
+_STOPS = {
+    Measure.CELLS: (2, 30),
+    Measure.POPULATION: (3, 14),
+    Measure.CHANGES: (7, 40),
+    Measure.DISTANCE: (7, 40),
+}
+_HEAT_STOP = 8, 300
 
 
 def require_buffers(shape: tuple[int, int], words: tuple[int, ...], max_memory: int | None) -> None:
@@ -46,12 +53,20 @@ class DenseEngine(Engine):
     max_radius: ClassVar = {BOARD: 1, SURFACE: 1}
 
     @classmethod
-    def suits(cls, problem: Problem, outlook: Outlook) -> bool:
-        if outlook.engine or outlook.generations is None:
-            return True
-        return (
-            outlook.generations > 1 and outlook.generations * math.prod(problem.shape or ()) >= SET_UP_UPDATES
+    def costs(cls, job: Job) -> Costs:
+        assert job.problem.shape
+        lines = generation_lines(job.problem.shape, job.problem.transition.layers, job.workers)
+        seconds = LINE_SECONDS * lines
+        passes, generations = _STOPS.get(job.measure, _HEAT_STOP)
+        stop = passes * PASS_SECONDS + generations * seconds
+        count = (
+            job.every * (COUNT_SHARE * seconds + COUNT_SECONDS)
+            if job.measure is Measure.POPULATION
+            else math.inf
         )
+        if job.problem.boundary.twisted:  # Each generation is a pass of its own, over unwoven rows.
+            seconds = PASS_SECONDS + LINE_SECONDS * TRANSFER_COST * (lines + job.problem.shape[0])
+        return Costs(START_SECONDS + (0 if job.is_packed else CELL_SECONDS * job.cells), seconds, stop, count)
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
@@ -80,13 +95,11 @@ class DenseEngine(Engine):
     def advance(self, limit: int) -> None:
         self._pass(*self._layouts.next_pass(limit), self._no_counts)
 
-    def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
-        if observables != (population,):
-            return super().observe(limit, observables)
+    def populations(self, limit: int) -> Integers:
         depth, folding = self._layouts.next_pass(limit)
         counts = np.zeros((self._workers, depth), np.int64)
         self._pass(depth, folding, counts)
-        return np.asarray(counts.sum(axis=0, keepdims=True))
+        return np.asarray(counts.sum(axis=0))
 
     def cells(self) -> DenseCells:
         return DenseCells(self._state[1], self._width, self._workers)

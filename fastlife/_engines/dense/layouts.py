@@ -4,10 +4,24 @@ from __future__ import annotations
 
 import functools
 
-from fastlife._engines.dense.folded.plan import Folding, can_fold
+from fastlife._cells import words_for
+from fastlife._engines.dense.folded.frames import BANDS
+from fastlife._engines.dense.folded.plan import GENERATION_COST, LINE_COST, ROW_COST, Folding, can_fold
 from fastlife._engines.dense.strips.tiling import Tiling
+from fastlife._kernels.vectors import LINE_CELLS
 from fastlife._rules import Transition
 from fastlife._rules.model.boundary import Boundary
+
+# A board that takes this many lines for a generation keeps one more thread busy.
+_THREAD_LINES = 500
+
+
+def generation_lines(shape: tuple[int, int], layers: int, workers: int) -> float:
+    """About how many lines the busiest worker steps in one generation of a long pass."""
+    height, width = shape
+    folded = -(-height // BANDS) * (LINE_COST * words_for(width) + ROW_COST)
+    lines = layers * min(folded, height * (-(-width // LINE_CELLS) + 0.5))
+    return GENERATION_COST + lines / max(1.0, min(workers, lines / _THREAD_LINES))
 
 
 class Layouts:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from typing import ClassVar
 
 import numpy as np
@@ -10,18 +11,18 @@ from numpy.typing import NDArray
 
 from fastlife._base.array_types import Integers
 from fastlife._cells import Bitmap, Box, Cells, Tiles, Window, words_for
-from fastlife._engines.base.engine import (
-    BOARD,
-    Engine,
-    Observable,
-    Options,
-    Outlook,
-    Problem,
-    population,
-)
+from fastlife._engines.base.engine import Engine
+from fastlife._engines.base.job import Costs, Job
+from fastlife._engines.base.measures import Measure
+from fastlife._engines.base.problem import BOARD, Options, Problem
 from fastlife._engines.dense.engine import DenseEngine, require_buffers
 from fastlife._engines.dense.strips.cuts import is_narrow
 from fastlife._rules.model.boundary import Boundary
+
+# Seconds for each cell to transpose a board.
+_TURN_SECONDS = 1e-10
+# A narrow board on its side takes about this share of the time.
+_GAIN = 0.6
 
 
 class TransposedEngine(Engine):
@@ -31,8 +32,13 @@ class TransposedEngine(Engine):
     max_radius: ClassVar = {BOARD: 1}
 
     @classmethod
-    def suits(cls, problem: Problem, outlook: Outlook) -> bool:
-        return problem.shape is not None and is_narrow(problem.shape) and DenseEngine.suits(problem, outlook)
+    def costs(cls, job: Job) -> Costs:
+        if not (job.problem.shape and is_narrow(job.problem.shape)):
+            return Costs(math.inf, math.inf, math.inf)
+        start, generation, stop, count = DenseEngine.costs(job)
+        turning = _TURN_SECONDS * job.cells
+        stop += 0 if job.measure is Measure.POPULATION else turning
+        return Costs(start + turning, _GAIN * generation, stop, _GAIN * count)
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
@@ -60,10 +66,8 @@ class TransposedEngine(Engine):
     def advance(self, limit: int) -> None:
         self._inner.advance(limit)
 
-    def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
-        if observables != (population,):
-            return super().observe(limit, observables)
-        return self._inner.observe(limit, observables)
+    def populations(self, limit: int) -> Integers:
+        return self._inner.populations(limit)
 
     def cells(self) -> Cells:
         return _Transposed(self._inner.cells())

@@ -13,12 +13,12 @@ from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, Box, Cells, Tree
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, in_fours
 from fastlife._cells.tree import leaves_in
-from fastlife._engines.base.engine import PLANE, Engine, NoRoomError, Options, Outlook, Problem
+from fastlife._engines.base.engine import Engine, NoRoomError
+from fastlife._engines.base.problem import PLANE, Options, Problem
 from fastlife._engines.hashlife.audit import Audit
 from fastlife._engines.hashlife.jump import Jump, Plan
 from fastlife._engines.hashlife.table import Table
 from fastlife._engines.plane.engine import PackedPlane
-from fastlife._planning.contest import starts_better
 
 # A pass is a quarter of the time spent so far, within these seconds. A longer jump spans several passes.
 SHORTEST_PASS, LONGEST_PASS = 0.001, 0.1
@@ -76,12 +76,6 @@ class HashLife(Engine):
     max_radius: ClassVar = {PLANE: 1}
     rival, compile_seconds = PackedPlane, 4.0
 
-    @classmethod
-    def suits(cls, problem: Problem, outlook: Outlook) -> bool:
-        if outlook.contest is not None:
-            return outlook.contest.favours(cls, problem, outlook)
-        return outlook.start is not None and starts_better(cls, problem, *outlook.start)
-
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
         self._root: _Root | None = None
@@ -93,6 +87,10 @@ class HashLife(Engine):
     @property
     def elapsed(self) -> int:
         return self._root.elapsed if self._root else 0
+
+    @property
+    def work(self) -> float:
+        return self._seconds
 
     @property
     def depth(self) -> int:

@@ -12,14 +12,9 @@ from fastlife._base.array_types import Integers
 from fastlife._base.errors import LimitError
 from fastlife._cells import TILE, Box, Cells, Tiles
 from fastlife._cells.tiles import check_within_plane, unique_keys
-from fastlife._engines.base.engine import (
-    PLANE,
-    Engine,
-    Observable,
-    Options,
-    Problem,
-    population,
-)
+from fastlife._engines.base.engine import Engine
+from fastlife._engines.base.job import PASS_SECONDS, Costs, Job
+from fastlife._engines.base.problem import PLANE, Options, Problem
 from fastlife._engines.plane import counted, packed
 from fastlife._engines.plane.cells import PoolCells, in_reading_order
 from fastlife._engines.plane.pool import (
@@ -36,7 +31,13 @@ from fastlife._engines.plane.pool import (
     set_points,
     set_tiles,
 )
-from fastlife._engines.tiles.calls import VERIFIED_STEPS, TileCalls, populations_from
+from fastlife._engines.tiles.calls import (
+    VERIFIED_STEPS,
+    VISIT_SECONDS,
+    TileCalls,
+    populations_from,
+    tile_costs,
+)
 from fastlife._engines.uint8 import plan_block
 from fastlife._jit import launch_seconds
 from fastlife._rules.model.background import against_background
@@ -49,6 +50,8 @@ VISITS_PER_TIDY = 2048
 TILES_PER_MOVE = 1 << 16
 # Fewer tiles than the first stay in the cache. A visit takes as long as reading the flags of the second.
 CROWD, TILES_PER_VISIT = 1000, 1024
+# Estimates take a pattern to have this many awake tiles.
+TYPICAL_TILES = 64
 
 
 class _TilePlane(Engine):
@@ -59,11 +62,16 @@ class _TilePlane(Engine):
         self._radius, self._workers = transition.radius, options.workers
         self._pool = new_pool(1, self.layers, options.max_memory)
         self._slept = 0  # an even number of generations, of any size, in which nothing was awake
+        self._work = 0.0
         self._set(cells.tiles())
 
     @property
     def elapsed(self) -> int:
         return self._slept + int(self._pool.state[ELAPSED])
+
+    @property
+    def work(self) -> float:
+        return self._work
 
     def advance(self, limit: int) -> None:
         self._prepare()
@@ -169,6 +177,10 @@ class PackedPlane(_TilePlane):
     max_radius: ClassVar = {PLANE: 1}
     compile_seconds = 3.0
 
+    @classmethod
+    def costs(cls, job: Job) -> Costs:
+        return tile_costs(job, TYPICAL_TILES * VISIT_SECONDS, TYPICAL_TILES * VISIT_SECONDS)
+
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
         self._calls = TileCalls(self._workers, self.layers)
@@ -177,9 +189,7 @@ class PackedPlane(_TilePlane):
     def depth(self) -> int:
         return VERIFIED_STEPS
 
-    def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
-        if observables != (population,):
-            return super().observe(limit, observables)
+    def populations(self, limit: int) -> Integers:
         self._prepare()
         parity, start = self._parity, self.elapsed
         growth = np.zeros((self._workers, self._calls.steps_within(limit, self._awake)), np.int64)
@@ -187,7 +197,7 @@ class PackedPlane(_TilePlane):
         self._run(growth.shape[1], growth)
         if self._asleep:
             self._pool.state[ELAPSED] += growth.shape[1] - (self.elapsed - start)
-        return populations_from(before, growth[:, : self.elapsed - start])[np.newaxis]
+        return populations_from(before, growth, self.elapsed - start)
 
     def _step(self, limit: int) -> None:
         self._run(self._calls.steps_within(limit, self._awake), self._calls.no_growth)
@@ -203,7 +213,9 @@ class PackedPlane(_TilePlane):
         def run(workers: int, visits: int, least: int) -> int:
             before = pool.state[VISITS]
             packed.run_steps(workers, pool, loops, crowded, steps, visits, least, growth)
-            return int(pool.state[VISITS] - before)
+            visits = int(pool.state[VISITS] - before)
+            self._work += visits * self.layers * VISIT_SECONDS / workers
+            return visits
 
         self._calls.run(run, self._awake)
 
@@ -216,6 +228,10 @@ class Uint8Plane(_TilePlane):
 
     _VISIT_SECONDS = 2e-6
 
+    @classmethod
+    def costs(cls, job: Job) -> Costs:
+        return Costs(PASS_SECONDS, PASS_SECONDS + TYPICAL_TILES * cls._VISIT_SECONDS, PASS_SECONDS)
+
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
         self._plans, scratch_bytes = zip(*(plan_block(rule, TILE) for rule in self._transitions), strict=True)
@@ -223,4 +239,5 @@ class Uint8Plane(_TilePlane):
 
     def _step(self, limit: int) -> None:
         workers = max(1, min(self._workers, int(self._awake * self._VISIT_SECONDS / (4 * launch_seconds()))))
+        self._work += self._awake * self._VISIT_SECONDS / workers
         counted.run_step(workers, self._pool, self._radius, self._plans[self._parity], self._scratch)

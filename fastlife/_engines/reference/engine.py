@@ -8,14 +8,8 @@ import numpy as np
 
 from fastlife._base import memory
 from fastlife._cells import TILE, Bitmap, Cells, Tiles
-from fastlife._engines.base.engine import (
-    BOARD,
-    PLANE,
-    SURFACE,
-    Engine,
-    Options,
-    Problem,
-)
+from fastlife._engines.base.engine import Engine
+from fastlife._engines.base.problem import BOARD, PLANE, SURFACE, Options, Problem
 from fastlife._rules.model.transition import MAX_RADIUS
 from fastlife.reference._arrays import step_board
 from fastlife.reference._noise import perturb

@@ -16,16 +16,9 @@ from fastlife._base.array_types import Bits, Integers
 from fastlife._base.errors import VerificationError
 from fastlife._cells import TILE, Cells
 from fastlife._cells.points import set_cells
-from fastlife._engines.base.engine import (
-    BOARD,
-    SURFACE,
-    Engine,
-    Observable,
-    Options,
-    Outlook,
-    Problem,
-    population,
-)
+from fastlife._engines.base.engine import Engine
+from fastlife._engines.base.job import Costs, Job
+from fastlife._engines.base.problem import BOARD, SURFACE, Options, Problem
 from fastlife._engines.sleep.border import find_border
 from fastlife._engines.sleep.layout import MARGIN, TiledCells, tile_grid
 from fastlife._engines.sleep.steps import (
@@ -41,25 +34,33 @@ from fastlife._engines.sleep.steps import (
     run_steps,
     tile_loop,
 )
-from fastlife._engines.tiles.calls import VERIFIED_STEPS, TileCalls, populations_from
-from fastlife._planning.watch import Load
+from fastlife._engines.tiles.calls import (
+    VERIFIED_STEPS,
+    VISIT_SECONDS,
+    TileCalls,
+    populations_from,
+    tile_costs,
+)
 
 # Awake tiles that are offered to a verifier, and sleeping ones that an audit visits at a time.
 _SEAMS, _AUDITED_TILES = 64, 1 << 14
+# About this share of the tiles of settled ash is awake.
+_AWAKE_SHARE = 0.03
+# Renewing this many ghost cells takes as long as one visit.
+_GHOSTS_PER_VISIT = 8
 
 
 class SleepingEngine(Engine):
-    """Each tile that sleeps already holds what its inputs give, at either parity."""
+    """Skips tiles whose surroundings match those of two generations ago."""
 
     backend = "packed"
     max_radius: ClassVar = {BOARD: 1, SURFACE: 1}
     sleeps, compile_seconds = True, 3.0
 
     @classmethod
-    def suits(cls, problem: Problem, outlook: Outlook) -> bool:
-        if isinstance(outlook.engine, SleepingEngine):
-            return not outlook.engine._load.is_too_high
-        return outlook.watch is not None and outlook.watch.finds_quiet(cls, problem, outlook)
+    def costs(cls, job: Job) -> Costs:
+        tiles = job.cells / TILE**2
+        return tile_costs(job, VISIT_SECONDS * (1 + _AWAKE_SHARE * tiles), VISIT_SECONDS * tiles)
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
@@ -78,7 +79,6 @@ class SleepingEngine(Engine):
         self._slept = 0  # an even number of generations, of any size, in which nothing was awake
         self._populations: list[int] | None = None  # of the other buffer and this one, while they are counted
         self._calls = TileCalls(options.workers, self.layers)
-        self._load = Load(self._shape, problem.boundary.twisted)
         self._scratch = memory.zeros((options.workers, SCRATCH_WORDS), np.uint32)
         if problem.transition.background(1):  # Under B0, empty space is not what empty space gives.
             self._wake_all()
@@ -87,6 +87,11 @@ class SleepingEngine(Engine):
     @property
     def elapsed(self) -> int:
         return self._slept + int(self._board.state[ELAPSED])
+
+    @property
+    def work(self) -> float:
+        state = self._board.state
+        return float(VISIT_SECONDS * (state.item(VISITS) + state.item(GHOSTS) / _GHOSTS_PER_VISIT))
 
     @property
     def depth(self) -> int:
@@ -98,18 +103,16 @@ class SleepingEngine(Engine):
         else:
             self._run(self._steps_within(limit), self._calls.no_growth)
 
-    def observe(self, limit: int, observables: tuple[Observable, ...]) -> NDArray[np.int64]:
-        if observables != (population,):
-            return super().observe(limit, observables)
+    def populations(self, limit: int) -> Integers:
         parity, start = self._parity, self.elapsed
         before = self._populations or [self._cells(each).population() for each in (1 - parity, parity)]
         growth = np.zeros((self._calls.workers, self._steps_within(limit)), np.int64)
         self._run(growth.shape[1], growth)
         if self._is_asleep:
             self._board.state[ELAPSED] += growth.shape[1] - (self.elapsed - start)
-        counts = populations_from(before, growth[:, : self.elapsed - start])
+        counts = populations_from(before, growth, self.elapsed - start)
         self._populations = [*before, *counts[-2:].tolist()][-2:]
-        return counts[np.newaxis]
+        return counts
 
     def cells(self) -> TiledCells:
         return self._cells(self._parity)
@@ -143,7 +146,7 @@ class SleepingEngine(Engine):
         self._require_memory()
         twin = copy.copy(self)
         twin._board = Board._make(map(_aligned_copy, self._board))
-        twin._calls, twin._load = TileCalls(self._calls.workers, self.layers), copy.copy(self._load)
+        twin._calls = TileCalls(self._calls.workers, self.layers)
         twin._scratch = memory.zeros(self._scratch.shape, np.uint32)
         return twin
 
@@ -201,15 +204,13 @@ class SleepingEngine(Engine):
     def _run(self, steps: int, growth: NDArray[np.int64]) -> None:
         even, odd = (tile_loop(self.problem.transition, parity, growth.size > 0) for parity in (0, 1))
         state, loops, self._populations = self._board.state, (even.address, odd.address), None
-        before = state.copy()
+        before = int(state[VISITS])
 
         def run(workers: int, visits: int, least: int) -> int:
             run_steps(workers, self._board, self._border, loops, steps, visits, least, self._scratch, growth)
-            return int(state[VISITS] - before[VISITS])
+            return int(state[VISITS]) - before
 
         self._calls.run(run, int(state[LAST_VISITS]))
-        done = (state - before).tolist()
-        self._load.record(steps, done[ELAPSED], done[VISITS], done[GHOSTS])
 
     def _wake_for_edit(self, tiles: Integers | int) -> None:
         """Call it first, since waking too much does no harm if the edit is then interrupted."""

@@ -39,20 +39,18 @@ def count_board(cells: Pointer, slot: int, frame: Frame) -> int:
 
 
 @inline
-def count_slots(
-    cells: Pointer, frame: Frame, scratch: Pointer, out: Pointer, places: Pointer, count: int
-) -> None:
-    """Write the populations of a sliced layer's first `count` boards to `out`, at the rising `places`."""
+def count_slots(cells: Pointer, frame: Frame, scratch: Pointer, out: Pointer, count: int) -> None:
+    """Write the populations of a sliced layer's first `count` boards to `out`."""
     for index in range(frame.ghost_count):  # Without ghosts, the rows are one run of lines.
         store(cells, frame.ghosts[2 * index], splat(NONE))
     digits = _add_cells(cells, frame, scratch)
-    if count == SLOTS and places[SLOTS - 1] - places[0] == SLOTS - 1:
-        _write_numbers(scratch, digits, offset(out, places[0]))
+    if count == SLOTS:
+        _write_numbers(scratch, digits, out)
         return
     numbers = offset(scratch, _DIGIT_WORDS)
     _write_numbers(scratch, digits, numbers)
     for slot in range(count):
-        out[places[slot]] = numbers[slot]
+        out[slot] = numbers[slot]
 
 
 @inline

@@ -1,211 +1,213 @@
-"""The engine for many small boards. It holds one batch of them at a time."""
+"""The engine for many small boards, each under a radius-1 rule or under a Life-like rule of its own."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
-from fastlife._base.array_types import Bytes, Integers
-from fastlife._cells import Bitmap, words_for
-from fastlife._engines import stack
-from fastlife._engines.stack import NEVER, SLOTS
+from fastlife._base.arguments import as_states
+from fastlife._base.array_types import Bytes, Integers, Words
+from fastlife._cells import ArrayBoard, Bitmap, Cells, words_for
+from fastlife._engines.base.job import LINE_SECONDS, PASS_SECONDS, Costs, Job
+from fastlife._engines.base.measures import Measure, Tally
+from fastlife._engines.base.problem import Options, Problem, Stack
+from fastlife._engines.stack.counting import SCRATCH_WORDS
 from fastlife._engines.stack.draws import draw_table
-from fastlife._engines.stack.layout import new_parts
-from fastlife._engines.stack.measures import Measure, Tally, new_counters, read_counters, tally_table
+from fastlife._engines.stack.framed import COUNT_SHARE, NOISE_COST, FramedEngine, unsliced_seconds
+from fastlife._engines.stack.frames import RULE_BIT_WORDS
+from fastlife._engines.stack.layout import ELAPSED, SLOTS, make_layout, new_parts
+from fastlife._engines.stack.repeats import find_repeats
+from fastlife._engines.stack.steps import Batch, step_frames
+from fastlife._engines.stack.transpose import transpose
 from fastlife._kernels.stencil import stencil
-from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
-from fastlife._rules import Transition
-from fastlife._rules.model.boundary import Boundary, Shape
-from fastlife._rules.model.noise import Noise
+from fastlife._kernels.vectors import LINE_WORDS
 
-# A sliced frame of this many lines is 16 MB. Past CACHED_LINES, a line costs about twice as much.
-MOST_SLICED_LINES, CACHED_LINES = 1 << 18, 1 << 13
-# The ghost cells of an unsliced row cost about as much as stepping this many lines.
-GHOST_LINES = 2
-# A worker's share of a batch. It hides the cost of the Python calls, and stays in the cache until it is read.
-BATCH_LINES = 1 << 14
-# Lines that a worker steps in one call: at most about 0.1 s, so that Ctrl-C is prompt.
-CALL_LINES = 1 << 23
-# Noise makes a line this many times dearer.
-NOISE_COST = 8
-# Fewer lines than this are stepped before a second thread has started.
-WORKER_LINES = 1 << 13
-
-NO_COUNTS, _NO_PLACES = np.empty((0, 0), np.int64), np.empty(0, np.int64)
-
-
-class Draws(NamedTuple):
-    """Under noise, each board's index in the user's stack and the number of its generation."""
-
-    boards: Integers
-    generations: NDArray[np.uint64]
-    lead: int = 0  # of the partners' generations
+# A sliced frame has at most this many lines, which is 16 MB.
+MOST_SLICED_LINES = 1 << 18
+# Past this many lines a frame leaves the second-level cache, and each line costs about twice as much.
+CACHED_LINES = 1 << 13
+# A board of more cells than this gets no frame, which would be far larger than any cache.
+MOST_CELLS = 1 << 24
+# Seconds for one generation of a worker's share of a batch. So large a share hides the cost of the Python
+# calls, and still stays in the cache until it is read.
+BATCH_SECONDS = 6e-5
+# Seconds that one call of the kernel may take, so that Ctrl-C is prompt.
+CALL_SECONDS = 0.05
+# A second thread repays its start on a call of this many seconds.
+WORKER_SECONDS = 3e-5
+# The stencil that takes its rules as data is this many times slower than one compiled for Life.
+MIXED_RULES_COST = 2.5
+# Seconds of Python to set up the engine and read it.
+START_SECONDS = 1e-4
+# Seconds to move one cell from an array into a frame and back.
+CELL_SECONDS = 3e-10
 
 
-class StackEngine:
-    """Boards of one shape under a radius-1 rule or, with None, each under a Life-like rule of its own."""
+class StackEngine(FramedEngine):
+    """Holds a batch of boards in frames of one layout."""
 
-    def __init__(
-        self,
-        shape: Shape,
-        transition: Transition | None,
-        boundary: Boundary,
-        workers: int,
-        noise: Noise | None = None,
-    ) -> None:
-        self.report: Callable[[int], object] | None = (
-            None  # takes the generations of each call, times its boards
+    mixes_rules = True
+
+    @classmethod
+    def batch(cls, job: Job) -> int:
+        slots, seconds = _frame_for(job)
+        return slots * job.workers * max(1, int(BATCH_SECONDS / seconds))
+
+    @classmethod
+    def costs(cls, job: Job) -> Costs:
+        is_needless = job.boards == job.rules == 1 and job.measure is not Measure.REPEATS
+        if is_needless or job.cells > MOST_CELLS:
+            return Costs(math.inf, math.inf, math.inf)
+        slots, seconds = _frame_for(job)
+        frames = -(-job.boards // slots)
+        seconds *= -(-frames // job.workers)
+        moving = CELL_SECONDS * job.boards * job.cells
+        generation = seconds * (NOISE_COST if job.problem.noise else MIXED_RULES_COST if job.rules > 1 else 1)
+        count = math.inf if job.measure is Measure.CELLS else COUNT_SHARE * seconds
+        return Costs(
+            START_SECONDS + moving + 16 * seconds, generation, PASS_SECONDS + seconds + moving, count
         )
-        self._noise, self._draws = noise, draw_table(noise, np.arange(shape[0] if noise else 0))
-        self._shape, self._transition, self._boundary, self._workers = shape, transition, boundary, workers
-        self._layers = transition.layers if transition else 1
-        self._scratch = memory.zeros((workers, stack.SCRATCH_WORDS), np.uint64)
-        self._storage: dict[int, NDArray[np.uint64]] = {}
 
-    def batches(self, count: int) -> Iterator[slice]:
-        """How to cut `count` boards into loads."""
-        start = 0
-        while start < count:
-            layout = self._layout_for(count - start)
-            stop = start + layout.slots * self._workers * max(1, BATCH_LINES // _frame_lines(layout))
-            yield slice(start, stop)
-            start = stop
+    def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
+        super().__init__(problem, cells, options)
+        stack = problem.stack or Stack(np.zeros(1, np.int64), np.zeros(1, np.int64))
+        self._shape = height, width = problem.shape or (0, 0)
+        slots, seconds = _frame_for(Job.of(problem, options, boards=problem.boards))
+        self._frame_seconds = seconds * (NOISE_COST if problem.noise else 1)
+        self._layout = layout = make_layout(self._shape, self.layers, problem.boundary, slots)
+        rule = problem.transition if stack.rule_bits is None else None
+        self._stencil = stencil(rule, "stack" if slots > 1 else "board")
 
-    def load(
-        self,
-        boards: Bytes,
-        rules: Integers,
-        draws: Draws | None = None,
-        partners: Bytes | None = None,
-        *,
-        in_pairs: bool = False,
-    ) -> None:
-        """Start again with C-contiguous `boards`. Their `rules` matter only with no transition."""
-        layout = self._layout = self._layout_for(len(boards))
-        self._rules, self._elapsed = np.array(rules), 0
-        self._stencil = stencil(self._transition, "stack" if layout.slots > 1 else "board")
-        count = -(-len(boards) // layout.slots)
-        self._frames = self._new_frames(count, 4 if in_pairs or partners is not None else 2)
-        self._parts = new_parts(count, layout.height, *draws or ())
-        self._write(boards, 0)
-        if partners is not None:
-            self._write(partners, 2)
-
-    def read(self, out: Bytes | None = None) -> Bytes:
-        """The boards, in C-contiguous `out` or a new array."""
-        out = np.empty((len(self._rules), *self._shape), np.uint8) if out is None else out
-        if self._layout.slots > 1:
-            self._transpose(out, self._elapsed & 1, inwards=False)
-        else:
-            rows, width = np.ascontiguousarray(self._rows(self._elapsed & 1)), self._shape[1]
-            Bitmap(rows.reshape(self._layers, -1, words_for(width)), width).to_states(out.reshape(-1, width))
-        return out
-
-    def step(self, generations: int) -> None:
-        self._step(generations, [], NO_COUNTS, _NO_PLACES)
-
-    def count(self, measure: Measure, every: int, counts: Integers, places: Integers) -> None:
-        """Just after `load`, step until each of the zeroed counts[k, places[b]] has sample k of board b."""
-        self._step(measure.start + (len(counts) - 1) * every, [Tally.of(measure, every)], counts, places)
-
-    def heat(self, measure: Measure, generations: int, out: Integers) -> None:
-        """Just after `load`, step and write each cell's count to C-contiguous `out`."""
-        layout, workers = self._layout, self._workers_for(64)
-        counters = new_counters(len(self._frames), layout, generations)
-        self._step(generations, [Tally.of(measure)], counters, _NO_PLACES)
-        tops, numbers = (
-            np.arange(len(counters)) * layout.slots * layout.height,
-            np.empty((workers, 64), np.int64),
+        shape = (
+            -(-problem.boards // slots),
+            4 if stack.partners or stack.has_copies else 2,
+            self.layers * layout.layer_words,
         )
-        read_counters(workers, counters, layout.table, self._parts, tops, False, generations, numbers, out)
+        limit = None if problem.stack else options.max_memory  # which is for one grid
+        memory.require(8 * math.prod(shape), f"a batch of boards of {height} x {width} cells", limit)
+        parts = new_parts(shape[0], height, np.arange(shape[0]) * slots)
+        if problem.noise:  # Boards under noise have a frame each.
+            generations = stack.ages.astype(np.uint64) + problem.generation % 2**64
+            parts = new_parts(shape[0], height, np.arange(shape[0]), stack.indices, generations, stack.lead)
+        self._batch = Batch(
+            memory.zeros(shape, np.uint64),
+            layout.table,
+            np.zeros(problem.boards, np.int64) if stack.rule_bits is None else np.array(stack.rule_bits),
+            memory.zeros((options.workers, RULE_BIT_WORDS + SCRATCH_WORDS), np.uint64),
+            parts,
+            draw_table(problem.noise, np.arange(height if problem.noise else 0)),
+        )
+        self._load(cells, 0)
+        if stack.has_copies:  # A copy that rests is read at both parities.
+            self._batch.frames[:, 2] = self._batch.frames[:, 3] = self._batch.frames[:, 0]
+        elif stack.partners:
+            self._load(stack.partners, 2)
 
-    def find_repeats(
-        self, generations: int, delays: Integers | int = NEVER, deadlines: Integers | int = NEVER
-    ) -> Integers:
-        """Each board's (MET, POPULATION) after a search, just after they were loaded `in_pairs`.
+    def observe(self, limit: int, tallies: Sequence[Tally]) -> None:
+        """A tally of REPEATS holds the records of `find_repeats`. Only boards that still wait are stepped."""
+        if tallies[0].measure is not Measure.REPEATS:
+            super().observe(limit, tallies)
+            return
+        batch, first, generations = self._batch, self.elapsed, self._reach(limit)
+        frames = batch.frames, batch.table, self._stencil.address, batch.rules, batch.scratch
+        find_repeats(self._workers_for(generations), *frames, first, first + generations, tallies[0].out)
+        batch.parts[:, ELAPSED] = first + generations
 
-        Boards that are still WAITING afterwards can be read.
-        """
-        self._frames[:, 2] = self._frames[:, 3] = self._frames[:, 0]
-        records = np.full((len(self._rules), 4), stack.WAITING)
-        records[:, stack.DELAY], records[:, stack.DEADLINE] = delays, deadlines
-        for workers, first, last in self._calls(generations):
-            stack.find_repeats(workers, *self._arguments(), first, last, records)
-            if stack.WAITING not in records[:, stack.MET]:
-                break
-        return records[:, [stack.MET, stack.POPULATION]]
+    def cells(self) -> ArrayBoard:
+        boards = np.empty((self.problem.boards, *self._shape), np.uint8)
+        self.read_boards(boards)
+        return ArrayBoard(boards.reshape(-1, self._shape[1]), self.layers)
 
-    def _write(self, boards: Bytes, buffer: int) -> None:
+    def read_boards(self, out: NDArray[Any], partners: bool = False) -> None:
+        is_plain = out.itemsize == 1 and out.flags.c_contiguous
+        boards = out.view(np.uint8) if is_plain else np.empty(out.shape, np.uint8)
+        buffer, width = 2 * partners + self.elapsed % 2, self._shape[1]
         if self._layout.slots > 1:
-            self._transpose(boards, buffer, inwards=True)
+            self._transpose(boards, buffer, inwards=False)
         else:
-            rows = self._rows(buffer)
-            packed = Bitmap.from_states(boards.reshape(-1, self._shape[1]), self._layers)
-            rows[...] = packed.words.reshape(rows.shape)
+            rows = np.ascontiguousarray(self._rows(buffer)).reshape(self.layers, -1, words_for(width))
+            Bitmap(rows, width).to_states(boards.reshape(-1, width))
+        if not is_plain:
+            out[...] = boards
 
-    def _step(self, generations: int, tallies: list[Tally], counts: Integers, places: Integers) -> None:
-        extras = self._parts, self._draws, tally_table(tallies), counts, places
-        for workers, first, last in self._calls(generations):
-            stack.step_frames(workers, *self._arguments(), first, last, *extras)
+    def contents(self) -> Words:
+        """(frames, copies, layers, rows, words) without the ghosts."""
+        layout, frames = self._layout, self._batch.frames[:, self.elapsed % 2 :: 2]
+        words = frames.reshape(*frames.shape[:2], self.layers, -1)[..., layout.origin :]
+        rows = words[..., : layout.height * layout.row_words].reshape(*words.shape[:3], layout.height, -1)
+        return rows[..., : len(layout.own)] & layout.own
 
-    def _arguments(self) -> tuple[NDArray[np.uint64], Integers, int, Integers, NDArray[np.uint64]]:
-        return self._frames, self._layout.table, self._stencil.address, self._rules, self._scratch
+    def unchanged(self, contents: NDArray[Any]) -> NDArray[np.bool_]:
+        differences = self.contents() ^ contents
+        if self._layout.slots == 1:
+            return np.asarray(~differences.reshape(len(differences), -1).any(axis=1))
+        rows = np.bitwise_or.reduce(differences, axis=(1, 2, 3))
+        slots = np.bitwise_or.reduce(rows.reshape(len(rows), -1, LINE_WORDS), axis=1)
+        return np.asarray(np.unpackbits(slots.view(np.uint8), bitorder="little")[: self.problem.boards] == 0)
 
-    def _calls(self, generations: int) -> Iterator[tuple[int, int, int]]:
-        """The workers, first generation and last generation of each call. There is at least one."""
-        workers, end = self._workers_for(generations), self._elapsed + generations
-        most = max(1, CALL_LINES // (self._frame_cost() * -(-len(self._frames) // workers)))
-        while True:
-            first, self._elapsed = self._elapsed, min(self._elapsed + most, end)
-            yield workers, first, self._elapsed
-            if self.report:
-                self.report((self._elapsed - first) * len(self._rules))
-            if self._elapsed == end:
-                return
+    def write(self, top: int, left: int, board: Cells) -> None:
+        cells, whole = self.cells(), board.extent()
+        board.read_states(whole, cells.unpacked[whole.moved(top, left).slices])
+        self._load(cells, self.elapsed % 2)
 
-    def _frame_cost(self) -> int:
-        return _frame_lines(self._layout) * (NOISE_COST if self._noise else 1)
+    def _reach(self, limit: int) -> int:
+        frames = -(-len(self._batch.frames) // self.options.workers)
+        return min(limit, max(1, int(CALL_SECONDS / (frames * self._frame_seconds))))
+
+    def _step(self, generations: int, countings: Integers) -> None:
+        first, workers = self.elapsed, self._workers_for(generations)
+        step_frames(workers, self._batch, self._stencil.address, first, first + generations, countings)
+
+    def _tops(self) -> Integers:
+        return np.arange(len(self._batch.frames)) * self._layout.slots * self._layout.height
 
     def _workers_for(self, generations: int) -> int:
-        lines = len(self._frames) * self._frame_cost() * generations
-        return max(1, min(self._workers, len(self._frames), lines // WORKER_LINES))
+        frames = len(self._batch.frames)
+        return max(
+            1,
+            min(
+                self.options.workers, frames, int(frames * self._frame_seconds * generations / WORKER_SECONDS)
+            ),
+        )
 
-    def _layout_for(self, count: int) -> stack.Layout:
-        """Sliced, if that is less work than a frame for each board. Noise is drawn only along rows."""
-        height, width = self._shape
-        lines = (height + 2) * (width + 2) * self._layers
-        sliced_cost = -(-count // SLOTS) * lines * (1 if lines <= CACHED_LINES else 2)
-        single_cost = count * height * (-(-width // LINE_CELLS) + GHOST_LINES) * self._layers
-        slots = SLOTS if lines <= MOST_SLICED_LINES and sliced_cost < single_cost and not self._noise else 1
-        return stack.make_layout(self._shape, self._layers, self._boundary, slots)
-
-    def _new_frames(self, count: int, buffers: int) -> NDArray[np.uint64]:
-        """Frames of one layout can be used again, since what must be empty in them is never written."""
-        slots, words = self._layout.slots, count * buffers * _frame_lines(self._layout) * LINE_WORDS
-        if len(self._storage.get(slots, ())) < words:
-            memory.require(8 * words, "a batch of boards of {} x {} cells".format(*self._shape))
-            self._storage[slots] = memory.zeros(words, np.uint64)
-        return self._storage[slots][:words].reshape(count, buffers, -1)
+    def _load(self, cells: Cells, buffer: int) -> None:
+        if self._layout.slots == 1:
+            rows, packed = self._rows(buffer), cells.read(cells.extent()).words
+            rows[: len(packed)] = packed.reshape(len(packed), *rows.shape[1:])
+            return
+        states = cells.read(cells.extent()).to_states() if cells.unpacked is None else cells.unpacked
+        states = states if states.itemsize == 1 else as_states(states, 1 << self.layers)
+        self._transpose(np.ascontiguousarray(states).view(np.uint8), buffer, inwards=True)
 
     def _transpose(self, boards: Bytes, buffer: int, inwards: bool) -> None:
-        cells = boards.reshape(len(boards), -1)
+        cells = boards.reshape(self.problem.boards, -1)
         cells.flags.writeable = False  # one type for Numba, whichever way the kernel's pointers copy
-        frames, workers = self._frames.view(np.uint32), self._workers_for(LINE_WORDS)
+        frames, workers = self._batch.frames.view(np.uint32), self._workers_for(LINE_WORDS)
         scratch = np.empty((workers, cells.shape[1]), np.uint32)
-        stack.transpose(workers, cells, frames, buffer, self._layout.table, scratch, inwards)
+        transpose(workers, cells, frames, buffer, self._layout.table, scratch, inwards)
 
-    def _rows(self, buffer: int) -> NDArray[np.uint64]:
+    def _rows(self, buffer: int) -> Words:
         """The cells of unsliced frames, as a view of (layers, boards, rows, words)."""
-        layout = self._layout
-        current = self._frames[:, buffer]
+        layout, current = self._layout, self._batch.frames[:, buffer]
         layers = current.reshape(len(current), layout.layers, -1).swapaxes(0, 1)
         rows = layers[..., layout.origin : layout.origin + layout.height * layout.row_words]
         return rows.reshape(*rows.shape[:2], layout.height, -1)[..., : words_for(self._shape[1])]
 
 
-def _frame_lines(layout: stack.Layout) -> int:
-    return layout.layers * layout.layer_words // LINE_WORDS
+def _frame_for(job: Job) -> tuple[int, float]:
+    """The boards in a frame, and the seconds for one generation of that frame without noise.
+
+    Frames are sliced if that is quicker than a frame for each board. Noise is drawn only along rows.
+    """
+    height, width = job.problem.shape or (0, 0)
+    lines = (height + 2) * (width + 2) * job.problem.transition.layers
+    sliced, single = LINE_SECONDS * lines * (0.75 if lines <= CACHED_LINES else 1.5), unsliced_seconds(job)
+    rounds = [-(-job.boards // (slots * job.workers)) for slots in (SLOTS, 1)]
+    if lines <= MOST_SLICED_LINES and rounds[0] * sliced < rounds[1] * single and not job.problem.noise:
+        return SLOTS, sliced
+    return 1, single

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlife._base.array_types import Integers
+from fastlife._base.array_types import Integers, Words
 from fastlife._kernels.edges import shown_at
 from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 from fastlife._kernels.woven import AFTER_END, BEFORE_START, woven_bit
@@ -33,16 +33,27 @@ SLOTS = LINE_CELLS
 
 _woven_bit = inspect.unwrap(woven_bit)  # as plain Python, for arrays
 
-# The record of a frame's part in a job. Under noise it draws as that BOARD of a stack, from GENERATION on
-# (its partner from the next field on), and for the rows from TOP on in the table of draws. Rows
-# [START, STOP) are measured, and ELAPSED generations have been stepped.
-BOARD, GENERATION, PARTNER_GENERATION, TOP, START, STOP, ELAPSED = range(7)
+# The fields of the record that each frame has.
+BOARD = 0  # Under noise, the frame draws as this board of a stack,
+GENERATION = 1  # from this generation on,
+PARTNER_GENERATION = 2  # and its partner from this one on.
+TOP = 3  # The frame's row 0 is this row of the table of draws.
+START, STOP = 4, 5  # The frame's rows [START, STOP) are measured,
+COLUMN = 6  # and the counts of its first board go to this column.
+ELAPSED = 7  # The frame has been stepped by so many generations.
 
 
-def new_parts(count: int, height: int, boards: Any = 0, generations: Any = 0, lead: int = 0) -> Integers:
+def new_parts(
+    count: int, height: int, columns: Integers, boards: Any = 0, generations: Any = 0, lead: int = 0
+) -> Integers:
     """Records for whole frames. Generations are numbered modulo 2^64."""
     parts = np.zeros((count, ELAPSED + 1), np.uint64)
-    parts[:, BOARD], parts[:, GENERATION], parts[:, STOP] = boards, generations, height
+    parts[:, BOARD], parts[:, GENERATION], parts[:, STOP], parts[:, COLUMN] = (
+        boards,
+        generations,
+        height,
+        columns,
+    )
     parts[:, PARTNER_GENERATION] = parts[:, GENERATION] + lead % 2**64
     return parts.view(np.int64)
 
@@ -55,7 +66,9 @@ class Layout(NamedTuple):
     row_words: int
     layer_words: int
     origin: int  # the word where the first cell starts
-    table: Integers  # the fields above, the number of ghosts, a mask of a row's cells, and the ghosts
+    table: Integers  # the fields above, the number of ghosts, `own`, and the ghosts
+    own: Words  # a mask of a row's cells
+    is_woven: bool
 
 
 @functools.lru_cache(maxsize=16)
@@ -89,7 +102,9 @@ def make_layout(shape: Shape, layers: int, boundary: Boundary, slots: int, woven
     columns = np.argsort(bits(columns)) if woven else columns
     own = np.packbits(columns < width * slots, bitorder="little").view(np.int64)
     fields = slots, height, lines, layers, row_words, layer_words, origin
-    return Layout(*fields, np.concatenate([fields, [len(ghosts)], own, ghosts.ravel()]))
+    return Layout(
+        *fields, np.concatenate([fields, [len(ghosts)], own, ghosts.ravel()]), own.view(np.uint64), woven
+    )
 
 
 def is_ring(width: int, boundary: Boundary) -> bool:

@@ -11,7 +11,6 @@ carry goes to the next digit in the same way. So a generation touches two digits
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from numba import types
 
 from fastlife._base import memory
 from fastlife._base.array_types import Integers
+from fastlife._engines.base.measures import Measure
 from fastlife._engines.stack.counting import add_three, count_slots
 from fastlife._engines.stack.frames import ALL, NONE, ONE, Frame, make_frame
 from fastlife._engines.stack.layout import START, STOP, Layout
@@ -41,45 +41,40 @@ from fastlife._kernels.woven import woven_column
 ZERO, PREVIOUS, PARTNER = range(3)
 # The counters of high digits have left the cache since their last use, so they are fetched this far ahead.
 _AHEAD_WORDS = 32 * LINE_WORDS
+_AGAINST = {
+    Measure.POPULATION: ZERO,
+    Measure.LIVE_HEAT: ZERO,
+    Measure.CHANGES: PREVIOUS,
+    Measure.CHANGE_HEAT: PREVIOUS,
+    Measure.DISTANCE: PARTNER,
+}
 
 
-class Measure(NamedTuple):
+class Counting(NamedTuple):
+    """A tally as a record of integers, for `step_frames`."""
+
+    address: int  # of the function that adds up the marks
     against: int  # what a cell is marked for differing from
-    per_cell: bool = False
-
-    @property
-    def start(self) -> int:
-        """The first generation that has marks."""
-        return int(self.per_cell or self.against == PREVIOUS)
-
-
-POPULATION, CHANGES, DISTANCE = Measure(ZERO), Measure(PREVIOUS), Measure(PARTNER)
-
-
-class Tally(NamedTuple):
-    """A measure at generations `start`, `start + every` and so on, in the form that `step_frames` takes."""
-
-    address: int
-    against: int
-    per_cell: int
-    start: int
+    per_cell: int  # whether the marks are added up over time
+    first: int  # the generation of the first sample, counted from the engine's start
     every: int
-    column: int = 0  # of the counts, from which places are numbered
+    samples: int
+    out: int  # the address of an array with a row for each sample, or if `per_cell`, for each frame
+    stride: int  # bytes from one of those rows to the next
 
     @classmethod
-    def of(cls, measure: Measure, every: int = 1) -> Tally:
-        address = _address(_add_over_time if measure.per_cell else _add_over_boards)
-        return cls(address, measure.against, int(measure.per_cell), measure.start, every)
-
-
-def tally_table(tallies: Sequence[Tally]) -> Integers:
-    return np.array(tallies, np.int64).reshape(-1, len(Tally._fields))
+    def of(cls, measure: Measure, first: int, every: int, samples: int, out: Integers) -> Counting:
+        address, against = (
+            _address(_add_over_time if measure.is_heat else _add_over_boards),
+            _AGAINST[measure],
+        )
+        return cls(address, against, measure.is_heat, first, every, samples, out.ctypes.data, out.strides[0])
 
 
 @functools.cache
 def _address(function: Any) -> int:
     words, numbers = types.CPointer(types.uint64), types.CPointer(types.int64)
-    return kernel_address(function, words, words, words, numbers, 0, 0, words, numbers, numbers, 0, 0)
+    return kernel_address(function, words, words, words, numbers, 0, 0, words, numbers, 0, 0)
 
 
 def _counter_words(layout: Any) -> int:
@@ -108,15 +103,14 @@ def _add_over_boards(
     stop: int,
     scratch: Pointer,
     out: Pointer,
-    places: Pointer,
     count: int,
     sample: int,
 ) -> None:
-    """Add the marks of the frame's `count` boards to `out`, at the rising `places`."""
+    """Add the marks of the frame's `count` boards to the first places of `out`."""
     frame = make_frame(table)
     cells, other, mask = _one_layer(cells, other, spare, frame, frame.slots > 1)
     if frame.slots > 1:
-        count_slots(cells, frame, scratch, out, places, count)
+        count_slots(cells, frame, scratch, out, count)
         return
     stride, total = frame.row_words, splat(NONE)
     for column in range(0, frame.lines * LINE_WORDS, LINE_WORDS):
@@ -136,7 +130,7 @@ def _add_over_boards(
         while word < end:
             total += bit_counts(_marks(cells, other, mask, word) & own)
             word += stride
-    out[places[0]] += lane_sum(total)
+    out[0] += lane_sum(total)
 
 
 @callee
@@ -150,7 +144,6 @@ def _add_over_time(
     stop: int,
     scratch: Pointer,
     out: Pointer,
-    places: Pointer,
     count: int,
     sample: int,
 ) -> None:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlife._base.array_types import Integers
+from fastlife._engines.base.job import PASS_SECONDS, Costs, Job
+from fastlife._engines.base.measures import Measure
 from fastlife._jit import launch_seconds
 from fastlife._jit.stalls import StallGuard
 
@@ -18,6 +20,8 @@ FIRST_CALL_VISITS = 1 << 15
 VERIFIED_STEPS = 16
 # Each shared step may wait for the scheduler, so a call takes few.
 SHARED_STEPS = 32
+# Counting the population makes a visit dearer by this share.
+COUNT_SHARE = 0.4
 
 
 class TileCalls:
@@ -48,9 +52,16 @@ def _least_share() -> int:
     return int(5 * launch_seconds() / VISIT_SECONDS)
 
 
-def populations_from(before: list[int], growth: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The population after each step, from those of the two buffers in the order that they are written."""
-    counts: NDArray[np.int64] = growth.sum(axis=0)
+def populations_from(before: list[int], growth: Integers, steps: int) -> Integers:
+    """The population after each of `steps`, given that of each buffer, in the order of writing."""
+    counts: Integers = growth[:, :steps].sum(axis=0)
     for first in (0, 1):
         counts[first::2] = before[first] + counts[first::2].cumsum()
     return counts
+
+
+def tile_costs(job: Job, generation: float, reading: float) -> Costs:
+    """The costs of an engine of packed tiles that steps in `generation` seconds, and is read in `reading`."""
+    if job.measure is Measure.POPULATION:
+        return Costs(reading, generation, 3 * PASS_SECONDS + reading, job.every * COUNT_SHARE * generation)
+    return Costs(reading, generation, 20 * PASS_SECONDS + 10 * reading)

@@ -5,23 +5,23 @@ from __future__ import annotations
 import functools
 import math
 from itertools import pairwise
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._base.array_types import Bytes, Integers
 from fastlife._cells import ArrayBoard, Cells
 from fastlife._engines import uint8 as counts
-from fastlife._engines.base.engine import (
-    BOARD,
-    SURFACE,
-    Engine,
-    Options,
-    Problem,
-)
+from fastlife._engines.base.engine import Engine
+from fastlife._engines.base.job import PASS_SECONDS, Costs, Job
+from fastlife._engines.base.measures import Measure
+from fastlife._engines.base.problem import BOARD, SURFACE, Options, Problem
 from fastlife._kernels.edges import encode
+from fastlife._kernels.vectors import LANES
 from fastlife._rules import Transition
+from fastlife._rules.model import rule_bits
 from fastlife._rules.model.boundary import Boundary, Shape
 from fastlife._rules.model.transition import MAX_RADIUS
 
@@ -33,9 +33,17 @@ CALL_CYCLES = 150_000_000
 _ROWS_PREFERENCE = 1.25
 # Keeps the buffers from aliasing at 4 KiB, where a store would hold up the loads that follow it.
 _BUFFER_OFFSET = 2048
+# Seconds to step one cell under a Life-like rule, and under another rule.
+CELL_SECONDS, GENERAL_CELL_SECONDS = 5e-11, 2e-10
+# Seconds to begin each board of a stack.
+BOARD_SECONDS = 5e-8
+# Seconds to copy one cell into the engine or out of it.
+COPY_SECONDS = 1e-10
+# The cells in a batch of boards: one generation of them is short enough for Ctrl-C.
+BATCH_CELLS = 1 << 28
 
 
-class _Job(NamedTuple):
+class _Split(NamedTuple):
     """How to step boards of one shape under one rule."""
 
     stepper: int
@@ -59,14 +67,14 @@ class _Job(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def _job(transition: Transition, boundary: Boundary, shape: Shape, workers: int) -> _Job:
+def _split_for(transition: Transition, boundary: Boundary, shape: Shape, workers: int) -> _Split:
     height, width = shape
     plan = counts.make_plan(transition, width)
     # Each window starts by reading a margin of 2 * radius, so thinner ones only add work and memory.
     most = min(counts.cycles(plan, height, width) // SHARE_CYCLES, max(shape) // (4 * transition.radius))
     workers = max(1, min(workers, most))
-    down, across, cycles = _split(plan, shape, 1, 1, workers)
-    while cycles > CALL_CYCLES and (finer := _split(plan, shape, down, across, 2))[2] < 0.75 * cycles:
+    down, across, cycles = _cut_finer(plan, shape, 1, 1, workers)
+    while cycles > CALL_CYCLES and (finer := _cut_finer(plan, shape, down, across, 2))[2] < 0.75 * cycles:
         down, across, cycles = finer
     windows = [
         (top, left, bottom, right)
@@ -74,7 +82,7 @@ def _job(transition: Transition, boundary: Boundary, shape: Shape, workers: int)
         for left, right in pairwise(width * part // across for part in range(across + 1))
     ]
     plan = counts.make_plan(transition, -(-width // across))
-    return _Job(
+    return _Split(
         counts.stepper_address(plan, boundary),
         plan,
         encode(boundary, shape),
@@ -84,7 +92,7 @@ def _job(transition: Transition, boundary: Boundary, shape: Shape, workers: int)
     )
 
 
-def _split(plan: Integers, shape: Shape, down: int, across: int, factor: int) -> tuple[int, int, int]:
+def _cut_finer(plan: Integers, shape: Shape, down: int, across: int, factor: int) -> tuple[int, int, int]:
     """Cut a grid of windows finer by `factor`, the better way. Also gives the cycles for one window."""
     height, width = -(-shape[0] // down), -(-shape[1] // across)
     by_rows = counts.cycles(plan, -(-height // factor), width)
@@ -99,15 +107,15 @@ def step_once(source: Bytes, target: Bytes, transition: Transition, boundary: Bo
 
     Nothing is checked. `source` may be read-only. Under a two-state rule any nonzero byte is alive.
     """
-    job = _job(transition, boundary, source.shape[-2:], workers)
-    scratch = np.empty(job.scratch_shape, np.uint8)
-    if job.windows.size == 4:
+    split = _split_for(transition, boundary, source.shape[-2:], workers)
+    scratch = np.empty(split.scratch_shape, np.uint8)
+    if split.windows.size == 4:
         if source.ndim > 2:
             source, target = source.reshape(-1, source.shape[-1]), target.reshape(-1, source.shape[-1])
-        counts.step_board(job.stepper, source, target, job.plan, job.edges, scratch)
+        counts.step_board(split.stepper, source, target, split.plan, split.edges, scratch)
         return
     for index in np.ndindex(source.shape[:-2]):
-        job.run((source[index].ctypes.data, target[index].ctypes.data), np.zeros(1, np.int64), 1, scratch)
+        split.run((source[index].ctypes.data, target[index].ctypes.data), np.zeros(1, np.int64), 1, scratch)
 
 
 class Uint8Engine(Engine):
@@ -115,21 +123,44 @@ class Uint8Engine(Engine):
 
     backend = "uint8"
     max_radius: ClassVar = {BOARD: MAX_RADIUS, SURFACE: 1}
+    takes_stacks = True
+
+    @classmethod
+    def batch(cls, job: Job) -> int:
+        return (
+            max(1, BATCH_CELLS // _padded_cells(job))
+            if job.measure is Measure.CELLS and job.rules == 1
+            else 1
+        )
+
+    @classmethod
+    def costs(cls, job: Job) -> Costs:
+        cells, transition = job.boards * _padded_cells(job), job.problem.transition
+        is_life_like = rule_bits.from_transition(transition) is not None and not job.problem.boundary.twisted
+        seconds = (
+            cells * (CELL_SECONDS if is_life_like else GENERAL_CELL_SECONDS) + job.boards * BOARD_SECONDS
+        )
+        seconds /= job.workers if job.cells * CELL_SECONDS > 2 * PASS_SECONDS else 1
+        copying = job.boards * job.cells * COPY_SECONDS
+        # A grid that can stay packed is never unpacked, as that takes eight times the memory.
+        start = math.inf if job.is_packed and transition.radius == 1 else 2 * PASS_SECONDS + copying
+        return Costs(start, seconds + (PASS_SECONDS if job.boards > 1 else 0), 2 * PASS_SECONDS + 2 * copying)
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
         height, width = shape = cells.extent().shape
         size = height * width
+        assert problem.shape
         what = f"a board of {height} x {width} cells on the uint8 back end"
         memory.require(2 * size, what, options.max_memory)  # before planning, which may compile
-        self._job = _job(problem.transition, problem.boundary, shape, options.workers)
-        memory.require(2 * size + math.prod(self._job.scratch_shape), what, options.max_memory)
+        self._split = _split_for(problem.transition, problem.boundary, problem.shape, options.workers)
+        memory.require(2 * size + math.prod(self._split.scratch_shape), what, options.max_memory)
         self._buffers: tuple[Bytes, Bytes] = (
             memory.zeros(shape, np.uint8),
             memory.zeros(_BUFFER_OFFSET + size, np.uint8)[_BUFFER_OFFSET:].reshape(shape),
         )
         self._addresses = self._buffers[0].ctypes.data, self._buffers[1].ctypes.data
-        self._scratch = np.empty(self._job.scratch_shape, np.uint8)
+        self._scratch = np.empty(self._split.scratch_shape, np.uint8)
         self._clock = np.zeros(1, np.int64)
         self.write(0, 0, cells)
 
@@ -138,16 +169,36 @@ class Uint8Engine(Engine):
         return int(self._clock[0])
 
     def advance(self, limit: int) -> None:
-        self._job.run(self._addresses, self._clock, limit, self._scratch)
+        problem = self.problem
+        if problem.boards == 1:
+            self._split.run(self._addresses, self._clock, limit, self._scratch)
+            return
+        source, target = (self._boards(self.elapsed + parity) for parity in (0, 1))
+        step_once(source, target, problem.transition, problem.boundary, self.options.workers)
+        self._clock += 1
 
     def cells(self) -> ArrayBoard:
         return ArrayBoard(self._buffers[self.elapsed % 2], self.layers)
+
+    def read_boards(self, out: NDArray[Any], partners: bool = False) -> None:
+        out[...] = self._boards(self.elapsed)
 
     def write(self, top: int, left: int, board: Cells) -> None:
         whole = board.extent()
         board.read_states(whole, self.cells().unpacked[whole.moved(top, left).slices])
 
     def seams(self) -> list[tuple[int, int]]:
-        strip = int(self._job.plan[counts.STRIP])
-        windows = self._job.windows.reshape(-1, 4).tolist()
+        strip = int(self._split.plan[counts.STRIP])
+        windows = self._split.windows.reshape(-1, 4).tolist()
         return [(top, column) for top, left, _, right in windows for column in range(left, right, strip)]
+
+    def _boards(self, elapsed: int) -> Bytes:
+        """The buffer of that generation, as (boards, rows, columns)."""
+        buffer = self._buffers[elapsed % 2]
+        return buffer.reshape(self.problem.boards, -1, buffer.shape[1])
+
+
+def _padded_cells(job: Job) -> int:
+    """The cells that the kernel steps for one board, since it takes a row in whole vectors."""
+    height, width = job.problem.shape or (0, 0)
+    return height * -(-width // LANES) * LANES

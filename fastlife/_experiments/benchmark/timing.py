@@ -16,6 +16,7 @@ from fastlife._engines.sleep.engine import SleepingEngine
 from fastlife._experiments.benchmark.load import ProcessorTime
 from fastlife._grid.sources import from_soup
 from fastlife._run.run import Run
+from fastlife._run.verification import Verifier
 
 # Part of the results' format: figures for another job could not be compared with earlier ones.
 JOB: dict[str, Any] = {"rule": "B3/S23", "boundary": "wrap", "density": 0.5, "seed": 1}
@@ -45,7 +46,7 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
             return {**case._asdict(), "skipped": str(error)}
         run.may_skip = False
         # A pass as deep as the timed ones, while the soup is dense enough to show any fault.
-        run.step(run.engine.depth, verify=True)
+        _verify_a_pass(run)
         generations = _generations_in(run, seconds / _SHARES)
     updates = math.prod(case.shape) * generations
     with ProcessorTime(case.threads) as got:
@@ -71,7 +72,7 @@ def measure_sleep(case: Case) -> dict[str, Any]:
     run.copy().step(run.engine.depth)
     trial = run.copy()
     trial.switch(SleepingEngine)
-    trial.step(trial.engine.depth, verify=True)
+    _verify_a_pass(trial)
     with ProcessorTime(case.threads) as got:
         seconds = _seconds_to_step(run, SLEEP_GENERATIONS)
     return {
@@ -81,6 +82,10 @@ def measure_sleep(case: Case) -> dict[str, Any]:
         "updates_per_second": math.prod(case.shape) * SLEEP_GENERATIONS / seconds,
         **got.record(),
     }
+
+
+def _verify_a_pass(run: Run) -> None:
+    run.step(run.engine.depth, Verifier(run.generation, run.engine.depth))
 
 
 def _start(case: Case) -> Run:

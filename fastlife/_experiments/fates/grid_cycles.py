@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from fastlife._experiments.fates.findings import FINAL, LIFESPAN, POPULATION, unsettled
 from fastlife._experiments.fates.pieces import Breakup, find_breakup
-from fastlife._experiments.series import count_populations
 from fastlife._run.run import Run
+from fastlife._run.sampler import count_populations
 
 # Populations that must repeat before the cells are compared. Chance matches of so many are rare.
 MATCHES = 16
@@ -89,8 +89,7 @@ class _Lookahead:
         opening = None
         while self.generation < end:
             size = min(max(FIRST_STAGE, self.generation - start), MOST_COUNTS, end - self.generation)
-            fresh = np.empty(size + 1, np.int64)
-            count_populations(self.run, 1, fresh)
+            fresh = count_populations(self.run, size)
             counts = np.concatenate([counts[-MATCHES:], fresh[1:]])
             opening = counts[: MATCHES + 1] if opening is None else opening
             places = np.arange(len(counts) - MATCHES)

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife._arrays.ensemble import Ensemble
+from fastlife._arrays.ensemble import Batch, Ensemble
 from fastlife._base import memory
 from fastlife._base.arguments import as_count
+from fastlife._engines import Measure
 from fastlife._experiments.fates.findings import (
     ACROSS,
     DOWN,
@@ -24,16 +25,19 @@ from fastlife._experiments.fates.findings import (
 )
 from fastlife._experiments.fates.grid_cycles import find_cycle
 from fastlife._experiments.fates.stack_cycles import find_cycles
-from fastlife._experiments.inputs import Rules, as_input
+from fastlife._experiments.inputs import Rules, as_boards
 from fastlife._grid.grid import Grid
 from fastlife._grid.pickles import PublicName
 from fastlife._rules import BoundaryArgument
-from fastlife._run.meter import metered
-from fastlife._run.run import Run
+from fastlife._rules.model.noise import require_none
+from fastlife._run.run import Hook
+from fastlife._run.watching import watching
 
 # Cells that are settled together. The longer the list, the fuller the frames of its last few boards; the
 # search keeps about eight copies, at a byte a cell.
 POOL_CELLS = 1 << 23
+# The planner is told that a soup takes this many generations to settle, for each row and each column.
+GENERATIONS_PER_SIDE_CELL = 16
 
 
 @dataclass(frozen=True)
@@ -135,16 +139,14 @@ def settle(
     (False, 1103, 116)
     """
     limit = as_count(max_generations, "max_generations")
-    given = as_input(board, rule, boundary, backend, threads)
-    with metered(2 * limit * (1 if isinstance(given, Run) else given.count), progress) as given.meter:
-        return fate_of(given, limit)
+    boards = as_boards(board, rule, boundary, None, None, backend, threads)
+    with watching(2 * limit * boards.count, progress) as hooks:
+        return fate_of(boards, limit, hooks)
 
 
-def fate_of(given: Run | Ensemble, limit: int) -> Fate:
-    if isinstance(given, Run):
-        findings = find_cycle(given, limit)
-    else:
-        findings = find_all(given, limit).reshape(*given.leading, FINAL + 1)
+def fate_of(boards: Ensemble, limit: int, hooks: tuple[Hook, ...] = ()) -> Fate:
+    require_none(boards.noise, "settling")
+    findings = find_all(boards, limit, hooks).reshape(*boards.leading, FINAL + 1)
     fields = [findings[..., field].copy() for field in (TRANSIENT, PERIOD, LIFESPAN, POPULATION)]
     shift = findings[..., [DOWN, ACROSS]]
     if findings.ndim == 1:
@@ -153,18 +155,21 @@ def fate_of(given: Run | Ensemble, limit: int) -> Fate:
     return Fate(fields[1] > 0, fields[0], fields[1], shift, fields[2], fields[3])
 
 
-def find_all(ensemble: Ensemble, limit: int) -> NDArray[np.int64]:
+def find_all(ensemble: Ensemble, limit: int, hooks: tuple[Hook, ...] = ()) -> NDArray[np.int64]:
     """The findings for each board."""
     memory.require(128 * ensemble.count, f"the fates of {ensemble.count:,} boards")
     findings = unsettled(ensemble.count)
     pool = pool_size(ensemble.shape)
-    for indices, engine in ensemble.parts():
-        if engine is None:
-            for index in indices:
-                findings[index] = find_cycle(ensemble.run(index), limit)
+    likely = min(limit, GENERATIONS_PER_SIDE_CELL * sum(ensemble.shape))
+    for indices, job, plan in ensemble.parts(Measure.REPEATS, likely, 1):
+        if plan.as_stack:
+            for some in np.array_split(indices, -(-len(indices) // pool)):
+                findings[some] = find_cycles(ensemble, Batch(some, job, plan), limit, hooks)
             continue
-        for some in np.array_split(indices, -(-len(indices) // pool)):
-            findings[some] = find_cycles(engine, ensemble.cells(some), ensemble.codes[some], limit)
+        for index in indices:
+            run = ensemble.run(index)
+            run.hooks = hooks
+            findings[index] = find_cycle(run, limit)
     return findings
 
 

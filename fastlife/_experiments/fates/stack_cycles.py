@@ -7,11 +7,15 @@ run, of two copies one period apart, finds where each cycle begins. Every compar
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
+from fastlife._arrays.ensemble import Batch, Ensemble
 from fastlife._base.array_types import Bytes, Integers
-from fastlife._engines.stack import NEVER, WAITING
-from fastlife._engines.stack.engine import StackEngine
+from fastlife._engines import Measure, Tally
+from fastlife._engines.stack import repeats
+from fastlife._engines.stack.repeats import DEADLINE, DELAY, MET, NEVER, WAITING
 from fastlife._experiments.fates.findings import (
     FARTHEST,
     FINAL,
@@ -21,73 +25,125 @@ from fastlife._experiments.fates.findings import (
     TRANSIENT,
     unsettled,
 )
+from fastlife._run.run import Hook, Run
 
 # Packing the boards again costs about as much as this many generations.
 FIRST_STAGE = 64
 
 
-def find_cycles(engine: StackEngine, boards: Bytes, rules: Integers, limit: int) -> Integers:
-    """The findings for each of `boards`, whose rule bits are `rules`."""
-    findings, reach = unsettled(len(boards)), min(limit, FARTHEST)
-    periods, found_at, began_at = np.zeros((3, len(boards)), np.int64)
-    before_cycle, on_cycle = boards.copy(), np.empty_like(boards)
+class _Cycles(NamedTuple):
+    """What the stages found. Each field has an entry for each board."""
 
+    periods: Integers  # the least period, or 0 if the board was not seen to repeat
+    on_cycle: Bytes  # the board at a generation that lies on its cycle
+    on_cycle_at: Integers  # that generation
+    before_cycle: Bytes  # the board at a generation no later than the start of its cycle
+    before_cycle_at: Integers  # that generation
+
+
+def find_cycles(ensemble: Ensemble, batch: Batch, limit: int, hooks: tuple[Hook, ...]) -> Integers:
+    """The findings for each board of `batch`, which may have any number of them."""
+    search, findings = _Search(ensemble, batch, hooks), unsettled(len(batch.indices))
+    cycles = _find_periods(search, ensemble.cells(batch.indices), min(limit, FARTHEST), findings)
+    settled = _find_transients(search, cycles, min(limit, FARTHEST), findings)
+    _find_final_populations(search, cycles, settled, limit, findings)
+    return findings
+
+
+def _find_periods(search: _Search, boards: Bytes, limit: int, findings: Integers) -> _Cycles:
+    """Run the stages. A board that gets to the `limit` has its population there noted in `findings`."""
+    periods, on_cycle_at, before_cycle_at = np.zeros((3, len(boards)), np.int64)
+    cycles = _Cycles(periods, np.empty_like(boards), on_cycle_at, boards.copy(), before_cycle_at)
     active, current, previous = np.arange(len(boards)), boards, boards
     generation = previous_generation = 0
     while len(active):
         # A board that settles in time is on its cycle at the limit, with a period no longer than that.
-        is_last = generation == reach
-        length = reach if is_last else min(max(FIRST_STAGE, generation // 2), reach - generation)
+        is_last = generation == limit
+        length = limit if is_last else min(max(FIRST_STAGE, generation // 2), limit - generation)
         if is_last:
             findings[active, POPULATION] = findings[active, FINAL] = np.count_nonzero(current, axis=(1, 2))
         following = np.empty_like(current)
-        met = _chase(engine, current, rules[active], length, out=following)[:, 0]
+        met = search.chase(active, current, length, out=following)[:, MET]
         found = met != WAITING
-        periods[active[found]], found_at[active[found]] = met[found], generation
-        on_cycle[active[found]] = current[found]
-        # If the stage before was long enough to have seen this period, it began short of the cycle.
+        periods[active[found]], on_cycle_at[active[found]] = met[found], generation
+        cycles.on_cycle[active[found]] = current[found]
+        # If the stage before was long enough to have seen this period, that stage began short of the cycle.
         late = found & (met <= generation - previous_generation)
-        before_cycle[active[late]], began_at[active[late]] = previous[late], previous_generation
+        cycles.before_cycle[active[late]], before_cycle_at[active[late]] = previous[late], previous_generation
         if is_last:
             break
         active, current, previous = active[~found], following[~found], current[~found]
         previous_generation, generation = generation, generation + length
+    return cycles
 
+
+def _find_transients(search: _Search, cycles: _Cycles, limit: int, findings: Integers) -> Integers:
+    """Find where each cycle begins, and return the boards whose first period ends by the `limit`."""
+    cyclic = np.flatnonzero(cycles.periods)
     # Boards with about as far to go share a frame.
-    cyclic = np.flatnonzero(periods)
-    cyclic = cyclic[np.argsort((found_at - began_at + periods)[cyclic])]
-    period, start = periods[cyclic], began_at[cyclic]
-    met, population = _chase(engine, before_cycle[cyclic], rules[cyclic], reach, period, reach - start).T
-    findings[cyclic, POPULATION] = findings[cyclic, FINAL] = population
-    settled = cyclic[met > 0]
-    findings[settled, TRANSIENT] = findings[settled, LIFESPAN] = (start + met - period)[met > 0]
-    findings[settled, PERIOD] = periods[settled]
-
-    # The limit is at the same point of the cycle as the transient, unless the two are out of phase.
-    phase = np.zeros_like(periods)
-    phase[settled] = limit % periods[settled].astype(object)
-    moving = settled[(phase[settled] - findings[settled, TRANSIENT]) % periods[settled] != 0]
-    steps = (phase[moving] - found_at[moving] - 1) % periods[moving] + 1
-    moving, steps = moving[np.argsort(steps)], np.sort(steps)
-    findings[moving, FINAL] = _chase(engine, on_cycle[moving], rules[moving], reach, NEVER, steps)[:, 1]
-    return findings
+    cyclic = cyclic[np.argsort((cycles.on_cycle_at - cycles.before_cycle_at + cycles.periods)[cyclic])]
+    period, start = cycles.periods[cyclic], cycles.before_cycle_at[cyclic]
+    records = search.chase(cyclic, cycles.before_cycle[cyclic], limit, period, limit - start)
+    findings[cyclic, POPULATION] = findings[cyclic, FINAL] = records[:, repeats.POPULATION]
+    in_time = records[:, MET] > 0
+    settled: Integers = cyclic[in_time]
+    findings[settled, TRANSIENT] = findings[settled, LIFESPAN] = (start + records[:, MET] - period)[in_time]
+    findings[settled, PERIOD] = period[in_time]
+    return settled
 
 
-def _chase(
-    engine: StackEngine,
-    boards: Bytes,
-    rules: Integers,
-    generations: int,
-    delays: Integers | int = NEVER,
-    deadlines: Integers | int = NEVER,
-    out: Bytes | None = None,
-) -> Integers:
-    """`engine.chase` for any number of boards. `out` gets those that are still waiting."""
-    results = np.empty((len(boards), 2), np.int64)
-    delays, deadlines = np.full(len(boards), delays), np.full(len(boards), deadlines)
-    for batch in engine.batches(len(boards)):
-        engine.load(boards[batch], rules[batch], in_pairs=True)
-        results[batch] = engine.find_repeats(generations, delays[batch], deadlines[batch])
-        if out is not None:
-            engine.read(out[batch])
-    return results
+def _find_final_populations(
+    search: _Search, cycles: _Cycles, settled: Integers, limit: int, findings: Integers
+) -> None:
+    """Count the settled boards that are in another phase at the `limit` than at the start of their cycle."""
+    periods = cycles.periods[settled]
+    phases = (limit % periods.astype(object)).astype(np.int64)
+    steps = (phases - cycles.on_cycle_at[settled] - 1) % periods + 1
+    order = np.argsort(steps)
+    order = order[((phases - findings[settled, TRANSIENT]) % periods != 0)[order]]
+    records = search.chase(settled[order], cycles.on_cycle[settled[order]], FARTHEST, NEVER, steps[order])
+    findings[settled[order], FINAL] = records[:, repeats.POPULATION]
+
+
+class _Search(NamedTuple):
+    ensemble: Ensemble
+    batch: Batch
+    hooks: tuple[Hook, ...]
+
+    def chase(
+        self,
+        chosen: Integers,
+        boards: Bytes,
+        generations: int,
+        delays: Integers | int = NEVER,
+        deadlines: Integers | int = NEVER,
+        out: Bytes | None = None,
+    ) -> Integers:
+        """The records of `find_repeats` for `boards`, which the `chosen` ones of the batch have become.
+
+        `out` gets the cells of the boards that are still WAITING after `generations`.
+        """
+        indices, job, plan = self.batch
+        part = self.ensemble.later(indices[chosen], boards, 0)
+        records = np.full((len(boards), 4), WAITING)
+        records[:, DELAY], records[:, DEADLINE] = delays, deadlines
+        start = 0
+        while start < len(boards):
+            stop = min(len(boards), start + plan.engine.batch(job._replace(boards=len(boards) - start)))
+            run = part.start(Batch(np.arange(start, stop), job._replace(boards=stop - start), plan))
+            run.may_skip = False
+            run.step(generations, *self.hooks, _Chase(records[start:stop]))
+            if out is not None:
+                run.engine.read_boards(out[start:stop])
+            start = stop
+        return records
+
+
+class _Chase(Hook):
+    """Ends the loop once no board is waiting."""
+
+    def __init__(self, records: Integers) -> None:
+        self.tallies = [Tally(Measure.REPEATS, range(0), records)]
+
+    def before(self, run: Run, limit: int) -> int:
+        return limit if WAITING in self.tallies[0].out[:, MET] else 0

@@ -6,10 +6,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from fastlife._arrays.grids import ensemble_of
 from fastlife._cells import Snapshot
 from fastlife._engines import Options
 from fastlife._experiments.fates.settle import fate_of
-from fastlife._experiments.inputs import input_from
 from fastlife._rules.model.noise import effective
 
 # The search for a fate goes further only while it stays within about a second: so many cell updates
@@ -20,7 +20,7 @@ _BOARD_WORK, _PLANE_WORK = 1 << 32, 1 << 25
 
 def fate_record(source: Snapshot, options: Options, generations: int) -> dict[str, Any]:
     """What becomes of `source` within `generations`. Counts are from its own generation."""
-    fate = vars(fate_of(input_from(source, options), generations))
+    fate = vars(fate_of(ensemble_of(source, options), generations))
     record: dict[str, Any] = dict.fromkeys(("kind", "transient", "period", "displacement", "velocity"))
     lifespan = fate["lifespan"] if fate["lifespan"] >= 0 else None
     record.update(lifespan=lifespan, population=fate["population"], searched=generations)

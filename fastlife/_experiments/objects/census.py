@@ -19,13 +19,13 @@ from fastlife._experiments.fates.grid_cycles import find_cycle
 from fastlife._experiments.objects.classifier import LONGEST_SIDE, Classifier, classifier_for
 from fastlife._experiments.objects.codes import GROWING, Cell, code_of, is_spelt_out
 from fastlife._experiments.objects.survey import survey
-from fastlife._experiments.series import count_populations
 from fastlife._grid import sources
 from fastlife._grid.grid import Grid
 from fastlife._rules import BoundaryArgument, RuleArgument
 from fastlife._rules.model.boundary import PLANE
 from fastlife._rules.model.noise import require_none
 from fastlife._run.run import Run
+from fastlife._run.sampler import count_populations
 
 # The longest period of an object that is looked for.
 LONGEST_PERIOD = 4096
@@ -173,8 +173,8 @@ def _on_plane(
     age, peaks, rising_stages = 0, [run.cells().population()], 0
     while True:
         stage = min(max(FIRST_STAGE, age // 2), limit - age)
-        counts = np.empty(min(stage, MOST_COUNTS) + 1, np.int64)
-        count_populations(run.step(stage + 1 - len(counts)), 1, counts)
+        counted = min(stage, MOST_COUNTS)
+        counts = count_populations(run.step(stage - counted), counted)
         age += stage
         peaks.append(max(peaks[-1], int(counts.max())))
         report(age)
