@@ -10,8 +10,7 @@ from __future__ import annotations
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +19,6 @@ from fastlife._base import memory
 from fastlife._base.array_types import Integers, Words
 from fastlife._cells.box import CONVERSION_BYTES, TILE, Box, bands, enclosing
 from fastlife._cells.words import copy_shifted, lowest_bit, set_bits, words_for
-
-if TYPE_CHECKING:
-    from fastlife._cells.tiles import Tiles
-    from fastlife._cells.tree import Tree
 
 # A word whose 64 cells are all set.
 ALL_BITS = (1 << 64) - 1
@@ -106,19 +101,6 @@ class Cells(ABC):
             state_bits = words[owner] >> bit[:, np.newaxis] & 1
             batches.append(np.packbits(state_bits, axis=1, bitorder="little")[:, 0])
         return np.concatenate(batches)
-
-    def tiles(self) -> Tiles:
-        from fastlife._cells.tiles import Tiles
-
-        return Tiles.from_board(self)
-
-    def tree(self) -> Tree:
-        from fastlife._cells.tree import Tree
-
-        return Tree.of(self)
-
-    def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
-        return self.tiles().landmarks(pick, count)
 
     def tile_count(self) -> int:
         """About how many tiles the cells fill. A board counts as full."""

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base.array_types import Bytes
-from fastlife._cells import LIMIT, Box, Cells
+from fastlife._cells import LIMIT, Box, Cells, PlaneCells
 from fastlife._engines import Engine, Problem, Stack
 from fastlife._engines.reference.engine import as_mapping
 from fastlife._rules import Rule, Transition
@@ -125,6 +125,7 @@ def _windows(engine: Engine, generations: int, pick: Random) -> Iterator[Box]:
         places += pick.sample(seams, min(len(seams), RANDOM_WINDOWS))
         places += [(pick.randrange(height), pick.randrange(width)) for _ in range(RANDOM_WINDOWS)]
     else:
+        assert isinstance(cells, PlaneCells)
         whole, places = Box(-LIMIT, -LIMIT, LIMIT, LIMIT), [*cells.landmarks(pick, RANDOM_WINDOWS)]
     pick.shuffle(places)  # time may run out, and no kind of place should always be the one left out
     for row, column in places:

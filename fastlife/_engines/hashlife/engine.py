@@ -79,7 +79,8 @@ class HashLife(Engine):
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
         self._root: _Root | None = None
-        self._view: tuple[_Root | None, Tree] = None, cells.tree().compact().with_layers(self.layers).tree()
+        tree = Tree.of(Tree.of(cells).compact().with_layers(self.layers))
+        self._view: tuple[_Root | None, Tree] = None, tree
         self._jump: Jump | None = None  # that the last pass left unfinished
         self._plan: Plan | None = None
         self._stride, self._seconds = FIRST_STRIDE, 0.0

@@ -63,7 +63,7 @@ class _TilePlane(Engine):
         self._pool = new_pool(1, self.layers, options.max_memory)
         self._slept = 0  # an even number of generations, of any size, in which nothing was awake
         self._work = 0.0
-        self._set(cells.tiles())
+        self._set(Tiles.of(cells))
 
     @property
     def elapsed(self) -> int:

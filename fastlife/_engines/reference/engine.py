@@ -21,7 +21,7 @@ _BOARD_BYTES, _PLANE_BYTES = 16, 1000
 
 def as_mapping(cells: Cells) -> dict[tuple[int, int], int]:
     """A plane as the reference holds it: {(row, column): state}."""
-    tiles = cells.tiles()
+    tiles = Tiles.of(cells)
     return dict(zip(map(tuple, tiles.coordinates().tolist()), tiles.states().tolist(), strict=True))
 
 
@@ -62,7 +62,7 @@ class ReferencePlane(Engine):
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
-        self._state = 0, Tiles.union([cells.tiles()], self.layers)
+        self._state = 0, Tiles.union([Tiles.of(cells)], self.layers)
 
     @property
     def elapsed(self) -> int:

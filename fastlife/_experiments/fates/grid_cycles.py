@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._cells import Tiles, Tree
 from fastlife._experiments.fates.findings import FINAL, LIFESPAN, POPULATION, unsettled
 from fastlife._experiments.fates.pieces import Breakup, find_breakup
 from fastlife._run.run import Run
@@ -62,7 +63,7 @@ def displacement(first: Run, second: Run) -> tuple[int, int] | None:
     if background(first.generation) != background(second.generation):
         return None
     before, after = (
-        cells.tree() if cells.is_vast else cells.tiles() for cells in (first.cells(), second.cells())
+        Tree.of(cells) if cells.is_vast else Tiles.of(cells) for cells in (first.cells(), second.cells())
     )
     old, new = before.bbox(), after.bbox()
     if old is None or new is None:

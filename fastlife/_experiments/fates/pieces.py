@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._cells import Tiles
 from fastlife._run.run import Run
 
 CellList = NDArray[np.int64]  # (N, 3): row, column and state, in reading order
@@ -73,7 +74,7 @@ def find_breakup(start: Run, rhythm: int, age: int) -> Breakup | None:
 
 
 def _cells(run: Run) -> CellList:
-    tiles = run.cells().tiles()
+    tiles = Tiles.of(run.cells())
     return np.column_stack([tiles.coordinates(), tiles.states()])
 
 
