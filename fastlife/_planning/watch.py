@@ -33,11 +33,11 @@ PASS_GENERATIONS = 4
 # further waking, so that vain moves cost little.
 LEAST_WAKEFUL, MOST_WAKEFUL = 1 << 9, 1 << 14
 # A sample is three batches of this many strips. On a chaotic board the sample ends after the first batch.
-BATCHES = 1, 2, 5
+BATCHES = 3, 5, 16
 # The tiles in one strip of a sample.
 STRIP_TILES = 4
 # Seconds of stepping between the first samples, which then take under 1% of the time.
-SAMPLE_SECONDS = 0.025
+SAMPLE_SECONDS = 0.05
 # That interval grows by this share of the run so far, up to LONGEST_INTERVAL seconds.
 SAMPLE_GROWTH, LONGEST_INTERVAL = 1 / 16, 1.0
 # A board with a side of fewer cells than this is all border, and never sleeps.
@@ -97,7 +97,8 @@ class Watch(Scout):
         if self._seconds + ahead < max(SAMPLE_SECONDS, 2 * MOVE_GENERATIONS * pace):
             return False
         startup = startup_seconds(sleeper, job.problem)
-        return self._seconds + pace * engine.depth >= (startup / 4 if ahead > 2 * startup else 4 * startup)
+        patience = startup / 4 if self._seconds + ahead > 2 * startup else 4 * startup
+        return self._seconds + pace * engine.depth >= patience
 
     def _finds_quiet(self, job: Job, engine: Engine) -> bool:
         self._samples += 1

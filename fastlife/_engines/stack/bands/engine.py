@@ -47,6 +47,8 @@ CALL_COST = 12_000
 THREADED_LINES = 1 << 9
 # Lines that a worker steps in one call: about 0.1 s under noise, so that Ctrl-C is prompt.
 CALL_LINES = 1 << 21
+# A frame comes from the second-level cache, which makes a line this many times dearer than in a strip.
+FRAME_COST = 1.4
 # Weaving a board costs about what it saves in this many generations.
 WEAVE_FROM = 256
 # Seconds of Python to set up the engine, and seconds to copy one cell into it or out of it.
@@ -61,7 +63,7 @@ class BandEngine(FramedEngine):
         height, width = job.problem.shape or (0, 0)
         bands = _band_count(job.problem, -(-width // LINE_CELLS), job.workers)
         seconds = unsliced_seconds(job) / min(bands, job.workers)
-        generation = seconds * (NOISE_COST if job.problem.noise else 1)
+        generation = seconds * (NOISE_COST if job.problem.noise else FRAME_COST)
         if bands > 1:  # Each call ends when the halos are used up.
             generation += 3 * PASS_SECONDS / max(1, height // bands // ROWS_PER_HALO_ROW)
         copying = CELL_SECONDS * job.cells
@@ -151,21 +153,28 @@ class BandEngine(FramedEngine):
         return [(row, 0) for row in self._cuts[:-1]]
 
     def _reach(self, limit: int) -> int:
-        if self._halo:
-            limit = min(limit, max(self._fresh_until - self.elapsed, 0) or self._halo)
         return min(limit, self._most)
 
     def _step(self, generations: int, countings: Integers) -> None:
+        end = self.elapsed + generations
+        self._call(end, countings)
+        while self.elapsed < end:
+            self._call(end, countings)
+
+    def _call(self, end: int, countings: Integers) -> None:
+        """Step towards generation `end`, as far as the halos last."""
         first = self.elapsed
         if self._halo and self._fresh_until <= first:
             current = self._rows[:, first & 1 :: 2]
             current[self._halos[0], :, :, self._halos[1]] = current[self._owners[0], :, :, self._owners[1]]
             self._fresh_until = first + self._halo
+        last = min(end, self._fresh_until) if self._halo else end
 
         def run(alone: bool) -> int:
-            workers = 1 if alone else self._workers
-            step_frames(workers, self._batch, self._stencil.address, first, first + generations, countings)
-            return generations
+            step_frames(
+                1 if alone else self._workers, self._batch, self._stencil.address, first, last, countings
+            )
+            return last - first
 
         self._guard.run(run)
 
