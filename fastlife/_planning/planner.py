@@ -18,9 +18,9 @@ from fastlife._cells import Cells
 from fastlife._engines import Engine, Job, Measure, Options, Problem
 from fastlife._engines.base.job import ENDLESS, PASS_SECONDS
 from fastlife._engines.uint8.engine import Uint8Engine
-from fastlife._planning.contest import Contest
 from fastlife._planning.scout import Scout
 from fastlife._planning.table import capable
+from fastlife._planning.trials import Trials
 from fastlife._planning.watch import Watch
 
 logger = logging.getLogger("fastlife")
@@ -83,7 +83,7 @@ def plan(job: Job, history: History | None = None) -> Plan:
 
 
 def new_scout(problem: Problem) -> Scout:
-    return Watch(problem) if problem.shape else Contest()
+    return Watch(problem) if problem.shape else Trials()
 
 
 def counts_in_kernel(kind: type[Engine], job: Job) -> bool:

@@ -152,10 +152,11 @@ class Run:
         sampled = _dearest_sample(hooks) or (Measure.CELLS, generations)
         if sampled[0] is not self.job.measure or generations > 2 * self.job.generations:
             self._unplanned = PLAN_SECONDS
+        # A run that earlier calls have stepped far is likely to be stepped as far again.
+        earlier = 0 if self._has_one_job else self.generation - self._edited
 
         while limit := end - self.generation:
-            # A run that has been stepped far is likely to be stepped as far again, however short each step.
-            horizon = limit if self._has_one_job else max(limit, self.generation - self._edited)
+            horizon = max(limit, earlier)
             if self._unplanned >= PLAN_SECONDS:
                 self._plan_again(horizon, *sampled)
             if may_repeat:

@@ -69,6 +69,33 @@ def test_an_edit_far_from_a_vast_pattern():
     assert grid == before.step(4)
 
 
+@pytest.mark.parametrize("rule", RULES[:2])
+@pytest.mark.parametrize("spread", [30, 10**5, LIMIT - 200])
+def test_scattered_edits_give_the_cells_that_tiles_give(rule, spread):
+    random = np.random.default_rng(1)
+    rows, columns = random.integers(-spread, spread, (2, 300))
+    states = random.integers(0, fl.Rule(rule).states, 300)
+    ours, theirs = soup(20, rule).step(3), soup(20, rule, "packed").step(3)
+    ours[rows, columns] = theirs[rows, columns] = states
+    assert ours == theirs
+    assert ours.step(2) == theirs.step(2)
+
+
+def test_scattered_edits_that_do_not_fit_change_nothing():
+    grid, places = soup(max_memory=60_000), np.arange(3000) * 1000
+    with pytest.raises(fl.LimitError, match="max_memory"):
+        grid[places, places**2] = 1
+    assert grid == soup()
+
+
+def test_a_table_too_small_for_the_jumps_ends_the_run(monkeypatch):
+    monkeypatch.setattr(engine, "MOST_COLLECTIONS", 20)
+    grid = fl.pattern("pulsar", backend="hashlife", max_memory=100_000)
+    with pytest.raises(fl.LimitError, match="max_memory"):
+        grid.step(10**30)
+    assert grid == fl.pattern("pulsar").step(grid.generation % 3)
+
+
 def test_a_run_stops_at_the_edge_of_the_plane():
     grid = fl.pattern("glider", backend="hashlife")
     with pytest.raises(fl.LimitError, match="edge of the plane"):

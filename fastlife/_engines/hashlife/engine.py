@@ -2,31 +2,48 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from random import Random
 from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
+from fastlife._base.array_types import Bytes, Integers
 from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, Box, Cells, Tree
-from fastlife._cells.nodes import LEAF, LEAF_LEVEL, in_fours
+from fastlife._cells.nodes import LEAF, LEAF_LEVEL, in_fours, states_of
+from fastlife._cells.tiles import check_within_plane, unique_keys
 from fastlife._cells.tree import leaves_in
 from fastlife._engines.base.engine import Engine, NoRoomError
+from fastlife._engines.base.job import Costs, Job
+from fastlife._engines.base.measures import Measure
 from fastlife._engines.base.problem import PLANE, Options, Problem
 from fastlife._engines.hashlife.audit import Audit
 from fastlife._engines.hashlife.jump import Jump, Plan
 from fastlife._engines.hashlife.table import Table
 from fastlife._engines.plane.engine import PackedPlane
 
+# All seconds here are estimates from counted work, so that a run always takes the same jumps.
 # A pass is a quarter of the time spent so far, within these seconds. A longer jump spans several passes.
 SHORTEST_PASS, LONGEST_PASS = 0.001, 0.1
-# Jumps grow until they take about this long, so that progress shows and an interrupt loses little.
+# Jumps grow until they take about this many seconds, so that progress shows and an interrupt loses little.
 JUMP_SECONDS = 0.25
-# But they grow regardless while more than this share of their work is overhead.
+# A jump is also kept within this many times the time so far, so that a trial that is given up loses little.
+JUMP_RATIO = 3
+# Jumps grow regardless while more than this share of their work is overhead.
 MOST_OVERHEAD = 0.05
-FIRST_STRIDE, MOST_GROWTH = 64, 16
+# The generations of the first jump, which is short enough to judge a chaotic pattern by.
+FIRST_STRIDE = 64
+# A jump is at most this many times as long as the one before, as its cost may grow faster than its length.
+MOST_GROWTH = 16
+# Seconds for Python to start and finish a jump.
+FIXED_SECONDS = 3e-5
+# Seconds to count the cells of a small tree.
+COUNT_SECONDS = 4e-4
+# A table is too small if it has been collected this often since jumps last grew, ...
+MOST_COLLECTIONS = 500
+# ... and more than this many jumps remain, which would take years.
+MOST_JUMPS = 1 << 40
 # From this level up, a root's quarters are whole tiles.
 _SMALLEST_ROOT = 6
 _PLANE = Box(-LIMIT, -LIMIT, LIMIT, LIMIT)
@@ -51,22 +68,27 @@ class _Root(NamedTuple):
         """The same cells in the middle of a root of at least `level`."""
         if level <= self.level:
             return self
-        quarters, ring = self.table.fields[self.node, :4], np.zeros((4, 4), np.int32)
-        for above in range(self.level, level):
-            ring.flat[3:13:3] = quarters  # each becomes the innermost child of a larger quarter
-            quarters = self.table.add(above, ring)
-        return self._replace(node=int(self.table.add(level, quarters[np.newaxis])[0]), level=level)
+        return self._replace(node=self.table.add_padded(self._quarters(), self.level, level), level=level)
 
     def trimmed(self) -> _Root:
         """The same cells in the smallest root with this centre."""
-        fields, level = self.table.fields, self.level
-        quarters = fields[self.node, :4]
+        fields, quarters, level = self.table.fields, self._quarters(), self.level
         while level > _SMALLEST_ROOT:
-            ring = fields[quarters, :4].ravel()
-            if np.count_nonzero(ring) > np.count_nonzero(ring[3:13:3]):
+            children = fields.take(quarters, axis=0).tolist()
+            inner = [row[3 - quadrant] for quadrant, row in enumerate(children)]
+            if sum(sum(row[:4]) for row in children) > sum(inner):
                 break
-            quarters, level = ring[3:13:3], level - 1
-        return self._replace(node=int(self.table.add(level, quarters[np.newaxis])[0]), level=level)
+            quarters, level = inner, level - 1
+        return self._replace(node=self.table.add_padded(quarters, level, level), level=level)
+
+    def covering(self, box: Box) -> _Root:
+        """The same cells in a root that covers `box`."""
+        reach = max(abs(edge - middle) for edge, middle in zip(box, 2 * self.centre, strict=True))
+        return self.padded(reach.bit_length() + 1)
+
+    def _quarters(self) -> list[int]:
+        quarters: list[int] = self.table.fields[self.node, :4].tolist()
+        return quarters
 
 
 class HashLife(Engine):
@@ -76,6 +98,11 @@ class HashLife(Engine):
     max_radius: ClassVar = {PLANE: 1}
     rival, compile_seconds = PackedPlane, 4.0
 
+    @classmethod
+    def costs(cls, job: Job) -> Costs:
+        """Only the cost of a stop is known beforehand."""
+        return Costs(0.0, 0.0, FIXED_SECONDS if job.measure is Measure.CELLS else COUNT_SECONDS)
+
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
         self._root: _Root | None = None
@@ -84,6 +111,7 @@ class HashLife(Engine):
         self._jump: Jump | None = None  # that the last pass left unfinished
         self._plan: Plan | None = None
         self._stride, self._seconds = FIRST_STRIDE, 0.0
+        self._longest_jump, self._collections = 0, 0  # and how many collections there have been since
 
     @property
     def elapsed(self) -> int:
@@ -111,6 +139,9 @@ class HashLife(Engine):
         if not self._started().node:
             self._root = self._started()._replace(elapsed=self.elapsed + limit)
             return
+        if self._collections > MOST_COLLECTIONS and limit > MOST_JUMPS * self._longest_jump:
+            self._collections = 0
+            raise self._started().table.no_room()
         if jump is None or jump.plan.generations > limit:
             jump = self._with_room(lambda root: self._start_jump(root, min(limit, self._stride)))
         try:
@@ -129,6 +160,13 @@ class HashLife(Engine):
         self._jump = None
         self._root = self._with_room(lambda root: _edited(root, board.extent().moved(top, left), board))
 
+    def write_points(self, rows: Integers, columns: Integers, states: Bytes) -> None:
+        if len(rows):
+            box = Box(int(rows.min()), int(columns.min()), int(rows.max()) + 1, int(columns.max()) + 1)
+            check_within_plane(box)
+            self._jump = None
+            self._root = self._with_room(lambda root: _with_points(root.covering(box), rows, columns, states))
+
     def audit(self, pick: Random, is_late: Callable[[], bool]) -> None:
         if self._root and self._plan:
             Audit(self, self._root.table, self._plan, is_late).run(pick)
@@ -145,15 +183,12 @@ class HashLife(Engine):
 
     def _work_on(self, jump: Jump) -> int | None:
         allowed = min(max(SHORTEST_PASS, self._seconds / 4), LONGEST_PASS)
-        table, start = self._started().table, time.perf_counter()
-        result = None
-        while result is None and time.perf_counter() - start < allowed:
+        table, start, result = self._started().table, jump.seconds, None
+        while result is None and jump.seconds - start < allowed:
             if table.is_full and not table.grow():
                 table = self._collect(jump).table
-            result = jump.run(table)
-        seconds = min(time.perf_counter() - start, 2 * allowed)  # more would be compiling, or collecting
-        jump.seconds += seconds
-        self._seconds += seconds
+            result = jump.run(table, allowed)
+        self._seconds += jump.seconds - start
         return result
 
     def _finish(self, jump: Jump, result: int) -> None:
@@ -164,8 +199,10 @@ class HashLife(Engine):
             if box and box.intersection(_PLANE) != box:
                 raise LimitError("the pattern has reached the edge of the plane, where coordinates are ±2^62")
         self._root = root
+        if generations > self._longest_jump:
+            self._longest_jump, self._collections = generations, 0
         if generations == self._stride:
-            self._stride = _next_stride(jump)
+            self._stride = _next_stride(jump, min(JUMP_SECONDS, SHORTEST_PASS + JUMP_RATIO * self._seconds))
 
     def _started(self) -> _Root:
         if self._root is None:
@@ -188,22 +225,22 @@ class HashLife(Engine):
         table, nodes = root.table.collected(np.append(at_work, root.node))
         self._root = root._replace(table=table, node=int(nodes[-1]))
         self.cells()  # or the last view would keep the old table
+        self._collections += 1
         if jump:
             at_work[...] = nodes[:-1].reshape(at_work.shape)
             jump.collections += 1
         return self._root
 
 
-def _next_stride(jump: Jump) -> int:
+def _next_stride(jump: Jump, seconds: float) -> int:
+    """The generations of the jump after `jump`, which should take about so many `seconds`."""
     stride = jump.plan.generations
     if jump.collections > 2:  # Results are being lost before they are used again.
         return max(1, stride // 2)
     if jump.seconds < JUMP_SECONDS / MOST_GROWTH and stride > LIMIT:
         return stride**2  # What has stayed on the plane so long is all but sure to be periodic.
     growth, overhead = 1, 0 if jump.collections else jump.overhead
-    while growth < MOST_GROWTH and (
-        2 * growth * jump.seconds < JUMP_SECONDS or overhead > growth * MOST_OVERHEAD
-    ):
+    while growth < MOST_GROWTH and (2 * growth * jump.seconds < seconds or overhead > growth * MOST_OVERHEAD):
         growth *= 2
     if growth == 1 and jump.seconds > 8 * JUMP_SECONDS and jump.overhead < MOST_OVERHEAD / 4:
         return max(1, stride // 2)
@@ -212,8 +249,7 @@ def _next_stride(jump: Jump) -> int:
 
 def _edited(root: _Root, box: Box, board: Cells) -> _Root:
     """New leaves for `box`, and new nodes on the way from them to the root."""
-    reach = max(abs(edge - middle) for edge, middle in zip(box, 2 * root.centre, strict=True))
-    root = root.padded(reach.bit_length() + 1)
+    root = root.covering(box)
     tree = root.tree()
     area = tree.leaves_round(box)
     bitmap = tree.read(area)
@@ -222,4 +258,32 @@ def _edited(root: _Root, box: Box, board: Cells) -> _Root:
     for level, (grid, met) in enumerate(reversed(list(tree.nodes_under(box))), LEAF_LEVEL + 1):
         grid[met] = nodes.reshape(grid[met].shape)
         nodes = root.table.add(level, in_fours(grid).reshape(-1, 4))
+    return root._replace(node=int(nodes[0])).trimmed()
+
+
+def _with_points(root: _Root, rows: Integers, columns: Integers, states: Bytes) -> _Root:
+    """New leaves for the listed cells, which `root` covers, and new nodes above them, a level at a time."""
+    tree = root.tree()
+    # Distances from the corner may pass 63 bits in cells, but not in leaves.
+    (top, down), (left, across) = (divmod(start, LEAF) for start in tree.corner)
+    rows, columns = rows - down, columns - across
+    keys, leaf_of = unique_keys(rows // LEAF - top, columns // LEAF - left)
+    places = []  # for the changed nodes of each level: the parent among the next level's, and the quadrant
+    for _ in tree.branches:
+        quadrants = 2 * (keys[:, 0] & 1) + (keys[:, 1] & 1)
+        keys, parents = unique_keys(keys[:, 0] >> 1, keys[:, 1] >> 1)
+        places.append((parents, quadrants))
+
+    nodes, children = np.array([root.node], np.int32), []
+    for place in reversed(places):
+        children.append(root.table.fields[nodes, :4])
+        nodes = children[-1][place]
+
+    cells = states_of(tree.leaves[nodes])
+    cells[leaf_of, rows % LEAF, columns % LEAF] = states
+    layers = [np.packbits(cells >> layer & 1, axis=2, bitorder="little") for layer in range(tree.layers)]
+    nodes = root.table.add(LEAF_LEVEL, np.stack(layers, axis=1))
+    for level, place in enumerate(places, LEAF_LEVEL + 1):
+        children[-1][place] = nodes
+        nodes = root.table.add(level, children.pop())
     return root._replace(node=int(nodes[0])).trimmed()

@@ -36,8 +36,16 @@ from fastlife._engines.hashlife.table import Table
 from fastlife._kernels.native import Routine
 from fastlife._rules import Transition
 
-# A turn of the kernel takes 50 to 500 ns under most rules, so a call takes about a millisecond.
-_TURNS = 1 << 13
+# A turn of the kernel takes at most about this many seconds under most rules.
+_TURN_SECONDS = 1e-6
+# A call of the kernel takes at most this many seconds, so that Ctrl-C is prompt under the slowest rules too.
+_LONGEST_CALL = 0.01
+# Seconds for each row that a jump adds to the table, which stands for the base cases too.
+_ROW_SECONDS = 8e-8
+# Seconds for each result above the base case, most of which go on looking up its parts.
+_RESULT_SECONDS = 1e-7
+# Seconds for Python to call the kernel.
+_CALL_SECONDS = 5e-6
 
 _tags = itertools.count(1)
 
@@ -72,20 +80,23 @@ class Plan(NamedTuple):
 
 
 class Jump:
-    """`node` is of level 6 or more, and a full step of it is longer than the plan's."""
+    """Computes the result of `node`, which has level 6 or more and a full step longer than the plan's."""
 
     def __init__(self, plan: Plan, node: int, level: int, step: int = PARTIAL) -> None:
         self.plan, self.level = plan, level
-        self.seconds, self.collections = 0.0, 0
+        self.seconds, self.collections = 0.0, 0  # The seconds are estimated from counted work.
         self._frames = np.zeros((level + 2, FRAME), np.int32)
         self._frames[level, STEP], self._frames[level, NEXT], self._frames[level, NODE] = step, UNSPLIT, node
         self._progress = np.array([level, 0, 0])
 
-    def run(self, table: Table) -> int | None:
-        """The result, or None if there is more to do."""
+    def run(self, table: Table, seconds: float = _LONGEST_CALL) -> int | None:
+        """Work for at most about `seconds`. Return the result, or None if there is more to do."""
+        turns = 1 + int(min(seconds, _LONGEST_CALL) / _TURN_SECONDS)
         generations, _, routine, levels = self.plan
-        remainder = generations % BASE_STEP
-        kernels.run(*table.arrays, self._frames, levels, self._progress, routine.address, remainder, _TURNS)
+        remainder, rows, results = generations % BASE_STEP, table.used, sum(self._results)
+        kernels.run(*table.arrays, self._frames, levels, self._progress, routine.address, remainder, turns)
+        rows, results = table.used - rows, sum(self._results) - results
+        self.seconds += _CALL_SECONDS + rows * _ROW_SECONDS + results * _RESULT_SECONDS
         return int(self._frames[-1, PARTS]) if self._progress[LEVEL] > self.level else None
 
     @property
@@ -97,5 +108,9 @@ class Jump:
     @property
     def overhead(self) -> float:
         """The share of the work that went on partial steps, which a longer jump would do no more of."""
-        full, partial = self._progress[[FULL_RESULTS, PARTIAL_RESULTS]].tolist()
-        return float(partial / max(1, full + partial))
+        full, partial = self._results
+        return partial / max(1, full + partial)
+
+    @property
+    def _results(self) -> tuple[int, int]:
+        return self._progress.item(FULL_RESULTS), self._progress.item(PARTIAL_RESULTS)

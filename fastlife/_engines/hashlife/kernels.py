@@ -201,6 +201,16 @@ def _centre(table: _Table, level: int, node: int) -> int:
     return _branch(table, level - 1, _key(table, north, south))
 
 
+@inline
+def _frame(frames: NDArray[np.int32], level: int) -> Pointer:
+    return offset(pointer(frames), FRAME * level)
+
+
+@inline
+def _plan(plans: Integers, level: int) -> Pointer:
+    return offset(pointer(plans), PLAN * level)
+
+
 @lean_kernel
 def run(
     rows: Integers,
@@ -222,7 +232,7 @@ def run(
     last_row = len(rows) - NODES_AT_ONCE * table.layers
     while level <= top and turns > 0 and table.used[0] <= last_row:
         turns -= 1
-        frame, plan = offset(pointer(frames), FRAME * level), offset(pointer(plans), PLAN * level)
+        frame, plan = _frame(frames, level), _plan(plans, level)
         parts, place = offset(frame, PARTS), int(np.int64(frame[NEXT]))
         if place == UNSPLIT:
             _split(table, level - 1, frame[NODE], parts)
@@ -231,7 +241,7 @@ def run(
             _regroup(table, level - 1, parts)
         stop = 9 if place < 9 else 13
         step = FULL if frame[STEP] == FULL else plan[FIRST if place < 9 else SECOND]
-        tag = plan[TAG - PLAN]
+        tag = _plan(plans, level - 1)[TAG]  # of the parts
         while place < stop:
             part = int(np.int64(parts[place]))
             result = _recall(table, part, step, tag)
@@ -248,17 +258,19 @@ def run(
             parts[place] = result
             place += 1
         frame[NEXT] = place
-        if place < stop:
+        if place < stop:  # A part's result is unknown, so the level below computes it.
             level -= 1
-            frame[STEP - FRAME], frame[NEXT - FRAME], frame[NODE - FRAME] = step, UNSPLIT, parts[place]
-        elif place == 13:
+            child = _frame(frames, level)
+            child[STEP], child[NEXT], child[NODE] = step, UNSPLIT, parts[place]
+        elif place == 13:  # The node's result is complete, and replaces a part on the level above.
             key = _key(table, _pair(parts[9], parts[10]), _pair(parts[11], parts[12]))
             result = _branch(table, level - 1, key)
             _remember(table, frame[NODE], frame[STEP], plan[TAG], result)
-            progress[FULL_RESULTS + frame[STEP] - FULL] += 1
+            progress[FULL_RESULTS if frame[STEP] == FULL else PARTIAL_RESULTS] += 1
             level += 1
-            parts[FRAME + frame[FRAME + NEXT]] = result
-            frame[FRAME + NEXT] += 1
+            parent = _frame(frames, level)
+            parent[PARTS + parent[NEXT]] = result
+            parent[NEXT] += 1
     progress[LEVEL] = level
 
 
@@ -286,6 +298,33 @@ def add(
         else:
             pointer(nodes)[index] = _branch(table, level, _key(table, given[0], given[1]))
     return len(nodes)
+
+
+@lean_kernel
+@plain_loops
+def pad(
+    rows: Integers,
+    levels: NDArray[np.uint8],
+    slots: NDArray[np.uint32],
+    sizes: Integers,
+    quarters: Integers,
+    level: int,
+    new_level: int,
+) -> int:
+    """The node of `new_level` that has, in its middle, a square of `level` with these four children.
+
+    The table must have room for four nodes a level. `quarters` is overwritten.
+    """
+    table, node = _table(rows, levels, slots, sizes), 0
+    for index in range(4 * (new_level - level) + 1):
+        above, quadrant = level + (index >> 2), index & 3
+        if above == new_level:
+            north, south = _pair(quarters[0], quarters[1]), _pair(quarters[2], quarters[3])
+        else:  # The quarter becomes the innermost child of a larger quarter.
+            pair = quarters[quadrant] << (0 if quadrant & 1 else 32)
+            north, south = (pair, 0) if quadrant & 2 else (0, pair)
+        quarters[quadrant] = node = _branch(table, above, _key(table, north, south))
+    return node
 
 
 @lean_kernel

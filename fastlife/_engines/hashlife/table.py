@@ -6,7 +6,7 @@ Both make new arrays a piece at a time, and take them up at the end, so Ctrl-C i
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,6 +76,13 @@ class Table:
             if done < len(words) and self.is_full and not self.grow():
                 raise self.no_room()
         return nodes
+
+    def add_padded(self, quarters: Sequence[int], level: int, new_level: int) -> int:
+        """The node of `new_level` that has, in its middle, a square of `level` with these four children."""
+        while self.used + 4 * (new_level - level) + 1 > self.capacity:
+            if not self.grow():
+                raise self.no_room()
+        return kernels.pad(*self.arrays, np.array(quarters, np.int64), level, new_level)
 
     def add_tree(self, tree: Tree) -> int:
         """The node for the root of a compact tree."""

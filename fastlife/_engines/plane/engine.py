@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from typing import ClassVar
 
@@ -208,16 +209,16 @@ class PackedPlane(_TilePlane):
             packed.waking_loop(self._transitions[parity], parity, growth.size > 0, crowded)
             for parity in (0, 1)
         )
-        pool, loops = self._pool, (even.address, odd.address)
+        pool, awake, loops = self._pool, self._awake, (even.address, odd.address)
 
         def run(workers: int, visits: int, least: int) -> int:
             before = pool.state[VISITS]
             packed.run_steps(workers, pool, loops, crowded, steps, visits, least, growth)
             visits = int(pool.state[VISITS] - before)
-            self._work += visits * self.layers * VISIT_SECONDS / workers
+            self._work += self._calls.seconds(visits * self.layers, awake)
             return visits
 
-        self._calls.run(run, self._awake)
+        self._calls.run(run, awake)
 
 
 class Uint8Plane(_TilePlane):
@@ -230,7 +231,10 @@ class Uint8Plane(_TilePlane):
 
     @classmethod
     def costs(cls, job: Job) -> Costs:
-        return Costs(PASS_SECONDS, PASS_SECONDS + TYPICAL_TILES * cls._VISIT_SECONDS, PASS_SECONDS)
+        costs = tile_costs(
+            job, PASS_SECONDS + TYPICAL_TILES * cls._VISIT_SECONDS, TYPICAL_TILES * VISIT_SECONDS
+        )
+        return costs._replace(tally=math.inf)
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)

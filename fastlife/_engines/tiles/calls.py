@@ -35,6 +35,10 @@ class TileCalls:
     def steps_within(self, limit: int, awake: int) -> int:
         return min(limit, SHARED_STEPS if self._is_crowded(awake) else CALL_STEPS)
 
+    def seconds(self, visits: int, awake: int) -> float:
+        """The estimated time for `visits` to one layer each, whether or not the threads stall."""
+        return visits * VISIT_SECONDS / (self.workers if self._is_crowded(awake) else 1)
+
     def run(self, kernel: Callable[[int, int, int], int], awake: int) -> None:
         """Call `kernel(workers, most visits, least visits for a worker)`, which returns how many it made."""
         if self._is_crowded(awake):
