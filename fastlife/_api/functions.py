@@ -27,7 +27,7 @@ def step(
     *,
     rule: RuleArgument | Sequence[Rule | str] = None,
     boundary: BoundaryArgument = None,
-    noise: Noise | None = None,
+    noise: Noise | Sequence[Noise | None] | None = None,
     first_generation: int | None = None,
     out: NDArray[Any] | SupportsDLPack | None = None,
     backend: str = "auto",
@@ -48,8 +48,9 @@ def step(
         Life by default. A sequence broadcasts against the board's leading axes.
     boundary : str or (str, str), optional
         "dead" (the default), "wrap", "reflect", "mirror", a (rows, columns) pair, or a surface.
-    noise : Noise, optional
-        Random dynamics. By default a grid's own, or none.
+    noise : Noise or a sequence of them, optional
+        Random dynamics. By default a grid's own, or none. A sequence broadcasts against the board's
+        leading axes, and each board then draws as it would alone.
     first_generation : int, optional
         The number of the board's generation, on which the draws of `noise` depend: by default a
         grid's own, or 0. A loop over arrays must pass it, or else it repeats its draws.

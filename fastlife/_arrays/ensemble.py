@@ -41,7 +41,9 @@ class Ensemble:
     If there are `originals`, the boards only hold the places of those grids, snapshots and arrays.
     """
 
-    noise: Noise | None = None
+    # One noise for all the boards, or an array of shape `leading` with a noise for each. None has no effect.
+    noises: NDArray[Any] = np.array(None)
+    noise: Noise | None = None  # any one of those that has an effect
     generation = 0  # of every board, which matters only under noise
 
     def __init__(
@@ -90,11 +92,18 @@ class Ensemble:
         board: NDArray[Any] = self._boards[where]
         return board
 
-    def set_noise(self, noise: Noise | None, generation: int) -> None:
-        """Start every board at `generation`, under a `noise` that has some effect."""
-        for problem in self.rules.problems(self.shape) if noise else ():
-            capable(problem._replace(noise=noise), self.options.backend)
-        self.noise, self.generation = noise, generation
+    def set_noise(self, noises: NDArray[Any], generation: int) -> None:
+        """Start every board at `generation`. A board with a noise of its own draws as a lone board does."""
+        self.noise, self.generation = next(filter(None, noises.flat), None), generation
+        for problem in self.rules.problems(self.shape) if self.noise else ():
+            capable(problem._replace(noise=self.noise), self.options.backend)
+        self.noises = np.broadcast_to(noises, self.leading).copy() if noises.ndim else noises
+        if noises.ndim:
+            self._draw_indices = np.zeros(self.count, np.int64)
+
+    def noise_of(self, index: int) -> Noise | None:
+        noise: Noise | None = self.noises.flat[index if self.noises.ndim else 0]
+        return noise
 
     def batches(self, measure: Measure, generations: int, every: int) -> Iterator[Batch]:
         """Cut the boards as the planner says."""
@@ -102,16 +111,28 @@ class Ensemble:
             yield from self._cut(whole)
 
     def parts(self, measure: Measure, generations: int, every: int) -> Iterator[Batch]:
-        """Group the boards whose rules can share a kernel, and plan each group as a whole."""
+        """Group the boards that can share a kernel, by rule and chances of noise, and plan each group."""
         kinds = np.maximum(self.codes, LIFE_LIKE_RULES - 1)
+        if self.noises.ndim:
+            numbers: dict[object, int] = {}
+            chances = [
+                numbers.setdefault(each and each._thresholds, len(numbers)) for each in self.noises.flat
+            ]
+            kinds = kinds * len(numbers) + chances
         order = np.argsort(kinds, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1) if self.rules.others else [order]
+        groups = (
+            np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1)
+            if self.rules.others or self.noises.ndim
+            else [order]
+        )
         for indices in groups if self.count else ():
             rules = self.rules.life_like_count if self.codes[indices[0]] < LIFE_LIKE_RULES else 1
             if 1 < rules <= FEW_RULES:
                 rules = len(np.unique(self.codes[indices]))
             shape = None if self.boundary.unbounded else self.shape
-            problem = Problem(self.rule(indices[0])._transition, self.boundary, shape, noise=self.noise)
+            problem = Problem(
+                self.rule(indices[0])._transition, self.boundary, shape, noise=self.noise_of(indices[0])
+            )
             terms = {
                 "measure": measure,
                 "boards": len(indices),
@@ -135,11 +156,17 @@ class Ensemble:
             lead,
             job.measure is Measure.REPEATS,
         )
+        if self.noises.ndim and job.problem.noise:
+            stack = stack._replace(
+                seeds=np.array([each.seed for each in self.noises.flat[indices]], np.uint64)
+            )
         if len(indices) == 1:
             with self._source(indices[0]) as (snapshot, options):
                 return Run(snapshot, options, job, (stack._replace(ages=np.zeros(1, np.int64)), chosen))
         cells = ArrayBoard(self.cells(indices).reshape(-1, self.shape[1]), job.problem.transition.layers)
-        snapshot = Snapshot(cells, self.rule(indices[0]), self.boundary, self.generation, noise=self.noise)
+        snapshot = Snapshot(
+            cells, self.rule(indices[0]), self.boundary, self.generation, noise=job.problem.noise
+        )
         return Run(snapshot, self.options, job, (stack, chosen))
 
     def run(self, index: int, job: Job | None = None) -> Run:
@@ -153,8 +180,7 @@ class Ensemble:
         codes = np.broadcast_to(self.codes.reshape(self.leading), leading)
         originals = [self.originals[each] for each in self._places.tolist()] if self.originals else ()
         wider = Ensemble(boards, self.rules, self.options, codes, originals)
-        if self.noise:
-            wider.set_noise(self.noise, self.generation)
+        wider.set_noise(self.noises, self.generation)
         return wider
 
     def later(
@@ -166,6 +192,7 @@ class Ensemble:
         """
         part = Ensemble(boards, self.rules, self.options, self.codes[indices])
         part.noise, part.generation = self.noise, self.generation
+        part.noises = self.noises.reshape(-1)[indices] if self.noises.ndim else self.noises
         part.indices = part.indices if renumbered else self.indices[indices]
         part._draw_indices, part._ages = self._draw_indices[indices], self._ages[indices] + elapsed
         return part
@@ -199,7 +226,8 @@ class Ensemble:
     def _source(self, index: int) -> Iterator[tuple[Snapshot, Options]]:
         """The start of one board's run."""
         board = self.originals[self._places[index]] if self.originals else self.board(index)
-        noise = self.noise and self.noise._at(Place(int(self._draw_indices[index])))
+        noise = self.noise_of(index)
+        noise = noise and noise._at(Place(int(self._draw_indices[index])))
         generation = self.generation + int(self._ages[index])
         if isinstance(board, Grid):
             settings = noise or NO_NOISE, generation if noise else None

@@ -6,6 +6,7 @@ do not then become smaller jobs, which are planned afresh. So the last few board
 
 from __future__ import annotations
 
+import bisect
 import time
 from typing import Any
 
@@ -16,12 +17,13 @@ from fastlife._arrays.direct import step_directly
 from fastlife._arrays.ensemble import Batch, Ensemble, place
 from fastlife._base import memory
 from fastlife._cells import ArrayBoard
-from fastlife._engines import Measure, Tally
+from fastlife._engines import Measure
 from fastlife._planning.planner import repays_splitting
 from fastlife._run.heat import add_heat
 from fastlife._run.repeats import Cycle, RepeatFinder
 from fastlife._run.run import Hook, Run
 from fastlife._run.sampler import Sampler
+from fastlife._run.schedules import Schedule, shifted, usual_gap
 from fastlife._run.verification import OPENING_SECONDS, Verifier
 
 
@@ -34,12 +36,13 @@ class Execution:
     def __init__(
         self,
         measure: Measure,
-        generations: range,
+        generations: Schedule,
         out: NDArray[Any],
         hooks: tuple[Hook, ...] = (),
         verify_until: float = 0.0,
     ) -> None:
-        self._all, self._hooks, self._verify_until = Tally(measure, generations, out), hooks, verify_until
+        self._measure, self._generations, self._out = measure, generations, out
+        self._hooks, self._verify_until = hooks, verify_until
 
     @staticmethod
     def verification_deadline() -> float:
@@ -58,10 +61,10 @@ class Execution:
 
         The partners are compared with the boards `lag` generations further on.
         """
-        measure, generations, out = self._all
+        measure, generations, out = self._measure, self._generations, self._out
         left = generations[-1] - elapsed
-        done = self._all.reached_by(elapsed) if elapsed else 0
-        every = generations.step if len(generations) > 1 else left
+        done = bisect.bisect(generations, elapsed) if elapsed else 0
+        every = usual_gap(generations) if len(generations) > 1 else left
         for batch in boards.batches(measure, min(left, period or left), every):
             where = place(boards.indices[batch.indices])
             rows = slice(0, 1) if measure.is_heat else slice(done, None)
@@ -77,7 +80,9 @@ class Execution:
             else:
                 run, partner = self._start(boards, batch, partners, lag, period)
                 is_last = batch.indices[-1] == boards.count - 1
-                unfinished = self._step(run, partner, generations[done:], elapsed, part, is_last)
+                unfinished = self._step(
+                    run, partner, 0 if partner else lag, generations[done:], elapsed, part, is_last
+                )
 
             if not is_view:
                 out[rows, where] = out[rows, where] + part if measure.is_heat else part
@@ -97,7 +102,7 @@ class Execution:
                 Execution(Measure.CELLS, range(lag, lag + 1), cells[np.newaxis], self._hooks).take(ahead)
             layers = batch.job.problem.transition.layers
             run = boards.start(batch, ArrayBoard(cells.reshape(-1, boards.shape[1]), layers), lag)
-        elif partners:
+        elif partners and (batch.plan.as_stack or not lag):
             partner = partners.run(batch.indices[0])
             partner.hooks = self._hooks
             run = boards.start(batch, partner.step(lag).cells(), lag)
@@ -111,17 +116,23 @@ class Execution:
         return run, partner
 
     def _step(
-        self, run: Run, partner: Run | None, wanted: range, elapsed: int, out: NDArray[Any], is_last: bool
+        self,
+        run: Run,
+        partner: Run | None,
+        lag: int,
+        wanted: Schedule,
+        elapsed: int,
+        out: NDArray[Any],
+        is_last: bool,
     ) -> int:
         """Step a run and fill `out`. Return the generations that are left if the run ends early."""
-        measure, shift = self._all.measure, run.generation - elapsed
-        wanted = range(wanted.start + shift, wanted.stop + shift, wanted.step)
+        measure, wanted = self._measure, shifted(wanted, run.generation - elapsed)
         left, retirement = wanted[-1] - run.generation, _Retirement(wanted[-1])
         if measure.is_heat:
             add_heat(run, measure, left, out[0], lambda: retirement.is_due(run))
         else:
             hooks: list[Hook] = [retirement] if run.engine.problem.boards > 1 else []
-            hooks.append(Sampler(run, measure, wanted, out, partner))
+            hooks.append(Sampler(run, measure, wanted, out, partner, lag))
             if self._verify_until and (is_last or time.monotonic() < self._verify_until):
                 hooks.append(Verifier(run.generation, left))
             run.step(left, *hooks)

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastlife._arrays.ensemble import Ensemble
 from fastlife._arrays.rules import RuleArray
@@ -40,13 +41,23 @@ def as_ensemble(
 ) -> Ensemble:
     """The user's arguments, checked and normalised. Noise that has no effect becomes none."""
     items = _flattened(board)
-    noise = effective(as_noise(noise) or _shared_noise(items))
+    noises = _as_noises(noise) if noise is not None else np.array(_shared_noise(items))
+    noise = next(filter(None, noises.flat), None)
     if first_generation is not None:
         generation = as_count(first_generation, "first_generation")
     else:
         generation = _shared_generation(items) if noise else 0
     ensemble = _gather(board, rule, boundary, options, noise)
-    ensemble.set_noise(noise, generation)
+    if noises.ndim:
+        try:
+            leading = np.broadcast_shapes(ensemble.leading, noises.shape)
+        except ValueError:
+            raise BoardError(
+                f"noises of shape {noises.shape} do not broadcast against a stack of {ensemble.leading}: "
+                "give one for each board, or add an axis, as in boards[:, None], to pair each with all"
+            ) from None
+        ensemble = ensemble.broadcast_to(leading)
+    ensemble.set_noise(noises, generation)
     return ensemble
 
 
@@ -55,7 +66,7 @@ def ensemble_of(snapshot: Snapshot, options: Options) -> Ensemble:
     shape = snapshot.cells.shape
     rules = RuleArray(snapshot.rule, None, shape, snapshot.boundary)
     ensemble = Ensemble(np.broadcast_to(np.uint8(0), shape or (1, 1)), rules, options, originals=[snapshot])
-    ensemble.set_noise(effective(snapshot.noise), snapshot.generation)
+    ensemble.set_noise(np.array(effective(snapshot.noise)), snapshot.generation)
     return ensemble
 
 
@@ -78,6 +89,12 @@ def _gather(board: Any, rule: Any, boundary: Any, options: Options, noise: Noise
     parent = next(item for item in items if isinstance(item, Grid))._run.options
     problems = [problem._replace(noise=noise) for problem in rules.problems(boards.shape[-2:])]
     return Ensemble(boards, rules, inherit(options, parent, *problems), originals=originals)
+
+
+def _as_noises(noise: Any) -> NDArray[np.object_]:
+    """The user's one noise or nested sequences of them as an array, with None for each that has no effect."""
+    given = np.array(noise, object)
+    return np.array([effective(as_noise(each)) for each in given.flat], object).reshape(given.shape)
 
 
 def _stays_packed(shape: tuple[int, int], rule: Any) -> bool:

@@ -33,12 +33,7 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"write the result, as often as you like: {' '.join(_EXTENSIONS)}",
     )
     group.add_argument("--populations", metavar="FILE.csv", help="write the population at every generation")
-    group.add_argument(
-        "--series", metavar="FILE.csv", help="write the population and the cells that change next"
-    )
-    group.add_argument(
-        "--series-every", type=values.positive, metavar="N", help="at every Nth generation (default: 1)"
-    )
+    add_series_arguments(group, "write the population and the cells that change")
     add_shade_argument(group)
     group.add_argument(
         "--window",
@@ -54,6 +49,29 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"generations between a GIF's frames (default: 1 for each {_DEFAULT_STEPS} in the run)",
     )
     group.add_argument("--fps", type=float, metavar="F", help=f"frames a second (default: {_DEFAULT_FPS:g})")
+
+
+def add_series_arguments(group: argparse._ActionsContainer, summary: str) -> None:
+    add = group.add_argument
+    add("--series", metavar="FILE.csv", help=summary)
+    add(
+        "--series-every",
+        type=values.interval,
+        metavar="N|log",
+        help="a row for every Nth generation, or ten for each power of ten (default: 1)",
+    )
+    add(
+        "--lag",
+        type=values.positive,
+        metavar="N",
+        help="activity compares generations N apart; with 2, blinkers do not count (default: 1)",
+    )
+
+
+def check_series_options(args: argparse.Namespace) -> None:
+    for option, value in ("--series-every", args.series_every), ("--lag", args.lag):
+        if value and args.series is None:
+            raise UsageError(f"{option} goes only with --series")
 
 
 def add_shade_argument(group: argparse._ActionsContainer) -> None:

@@ -2,21 +2,42 @@
 
 from __future__ import annotations
 
+import math
 import re
 from argparse import ArgumentTypeError
 
 from fastlife._base.arguments import quote
+from fastlife._run.schedules import LOG
 
-# Golly's files and int64 both hold any count up to this.
+# Counts of soups, pixels and threads are held in int64, which has room for any number up to this.
 _MOST = 10**18
+# A count of generations has at most this many digits, so that a rate of cell updates still fits a float.
+_MOST_DIGITS = 250
+_DIGITS = r"[0-9]{1,250}(?:_[0-9]{1,20}){0,200}"
+
+
+def generations(text: str) -> int:
+    """A whole number from 0, such as 1000, 1_000, 1e30, 2^60 or 2**60. Each is read exactly."""
+    match = re.fullmatch(rf"({_DIGITS})(?:([eE]|\^|\*\*)([0-9]{{1,5}}))?", text)
+    if match is None or len(match[1]) > _MOST_DIGITS:
+        raise ArgumentTypeError(f"{quote(text)} is not a whole number from 0, such as 1000, 1e30 or 2^60")
+    number, exponent = int(match[1]), int(match[3] or 0)
+    factor, base = (1, number) if match[2] in ("^", "**") else (number, 10)
+    if math.log10(factor or 1) + exponent * math.log10(base or 1) > _MOST_DIGITS:
+        raise ArgumentTypeError(f"{quote(text)} has more than {_MOST_DIGITS} digits")
+    return int(factor * base**exponent)
 
 
 def count(text: str) -> int:
-    """A whole number from 0, such as 1000, 1_000 or 1e3."""
-    match = re.fullmatch(r"([0-9]{1,20}(?:_[0-9]{1,20}){0,6})(?:[eE]([0-9]{1,2}))?", text)
-    if match is None or (value := int(match[1]) * 10 ** int(match[2] or 0)) > _MOST:
+    """A number in any form that `generations` reads, up to 1e18."""
+    if (value := generations(text)) > _MOST:
         raise ArgumentTypeError(f"{quote(text)} is not a whole number from 0 to 1e18")
-    return int(value)
+    return value
+
+
+def interval(text: str) -> int | str:
+    """The generations between two samples, or "log"."""
+    return LOG if text == LOG else positive(text)
 
 
 def positive(text: str) -> int:
@@ -40,6 +61,10 @@ def shape(text: str) -> tuple[int, int]:
             f"{quote(text)} is not WIDTHxHEIGHT with sides of at least 1, as in 640x480 or 256"
         )
     return int(match[2] or match[1]), int(match[1])
+
+
+def shapes(text: str) -> list[tuple[int, int]]:
+    return [shape(part) for part in text.split(",")]
 
 
 def boundary(text: str) -> str | tuple[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,22 +13,23 @@ from fastlife._base import memory
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import Box, enclosing
 from fastlife._engines import Measure
-from fastlife._experiments.inputs import Rules, as_boards, sampled_generations
+from fastlife._experiments.inputs import Noises, Rules, as_boards, sampled_generations
 from fastlife._grid.grid import Grid
-from fastlife._rules import BoundaryArgument, Noise
+from fastlife._rules import BoundaryArgument
 from fastlife._run.run import Run
 from fastlife._run.sampler import Sampler
+from fastlife._run.schedules import Schedule, shifted
 from fastlife._run.watching import watching
 
 
 def history(
     board: ArrayLike | Grid,
-    generations: int,
+    generations: int | Iterable[int],
     *,
     every: int = 1,
     rule: Rules = None,
     boundary: BoundaryArgument = None,
-    noise: Noise | None = None,
+    noise: Noises = None,
     first_generation: int | None = None,
     backend: str = "auto",
     threads: int | None = None,
@@ -70,24 +72,24 @@ def history(
     return result.reshape(*given.leading, len(wanted), *given.shape)
 
 
-def _plane_history(run: Run, wanted: range, dtype: np.dtype[Any]) -> NDArray[Any]:
-    box = _extent(run.copy(), wanted.step, len(wanted), dtype)
+def _plane_history(run: Run, wanted: Schedule, dtype: np.dtype[Any]) -> NDArray[Any]:
+    box = _extent(run.copy(), wanted, dtype)
     result = _new_frames(1, len(wanted), box.shape, dtype)
     if result.size:
-        generations = range(run.generation, run.generation + wanted.stop, wanted.step)
+        generations = shifted(wanted, run.generation)
         run.step(wanted[-1], Sampler(run, Measure.CELLS, generations, result.swapaxes(0, 1), window=box))
     return np.asarray(result[0])
 
 
-def _extent(run: Run, every: int, length: int, dtype: np.dtype[Any]) -> Box:
+def _extent(run: Run, wanted: Schedule, dtype: np.dtype[Any]) -> Box:
     """The box round every frame on the plane. A run is refused as soon as it outgrows the memory."""
     box, checked = None, 0
-    for frame in range(length):
-        box = enclosing([box, run.step(every if frame else 0).cells().bbox()])
+    for generation in shifted(wanted, run.generation):
+        box = enclosing([box, run.step(generation - run.generation).cells().bbox()])
         if box is None:
             break
         if box.height * box.width > 2 * checked:
-            _require(1, length, box.shape, dtype)
+            _require(1, len(wanted), box.shape, dtype)
             checked = box.height * box.width
     return box or Box(0, 0, 0, 0)
 

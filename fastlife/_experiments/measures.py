@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -15,9 +16,10 @@ from fastlife._base.arguments import as_count, quote
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._engines import Measure
 from fastlife._experiments.fates.findings import FARTHEST
-from fastlife._experiments.inputs import Rules, as_boards, as_pairs, sampled_generations
+from fastlife._experiments.inputs import Noises, Rules, as_boards, as_pairs, sampled_generations
 from fastlife._grid.grid import Grid
-from fastlife._rules import BoundaryArgument, Noise
+from fastlife._rules import BoundaryArgument
+from fastlife._run.schedules import Schedule, shifted
 from fastlife._run.watching import watching
 
 _HEATS = {"changes": Measure.CHANGE_HEAT, "alive": Measure.LIVE_HEAT}
@@ -25,12 +27,12 @@ _HEATS = {"changes": Measure.CHANGE_HEAT, "alive": Measure.LIVE_HEAT}
 
 def populations(
     board: ArrayLike | Grid,
-    generations: int,
+    generations: int | Iterable[int],
     *,
     every: int = 1,
     rule: Rules = None,
     boundary: BoundaryArgument = None,
-    noise: Noise | None = None,
+    noise: Noises = None,
     first_generation: int | None = None,
     backend: str = "auto",
     threads: int | None = None,
@@ -42,7 +44,8 @@ def populations(
     ----------
     board : array_like or Grid
         A board, a stack (..., H, W) or a grid. It is left unchanged.
-    generations : int
+    generations : int or a sequence of them
+        A rising sequence samples just those generations.
     every : int
         Count at generations 0, `every`, 2 * `every` and so on, up to `generations`.
     rule, boundary, noise, first_generation, backend, threads, progress
@@ -51,12 +54,14 @@ def populations(
     Returns
     -------
     ndarray
-        int64 of shape (..., T), where T is ``generations // every + 1``.
+        int64 of shape (..., T), where T is ``generations // every + 1``, or the length of a sequence.
 
     Examples
     --------
     >>> populations([[1, 1, 1], [0, 1, 0]], 6, every=2, boundary="expand")
     array([ 4,  6,  8, 12])
+    >>> populations([[1, 1, 1], [0, 1, 0]], [0, 1, 10, 100], boundary="expand")
+    array([ 4,  7, 12, 12])
     """
     wanted = sampled_generations(generations, every)
     given = as_boards(board, rule, boundary, noise, first_generation, backend, threads)
@@ -65,13 +70,13 @@ def populations(
 
 def activity(
     board: ArrayLike | Grid,
-    generations: int,
+    generations: int | Iterable[int],
     *,
     every: int = 1,
     lag: int = 1,
     rule: Rules = None,
     boundary: BoundaryArgument = None,
-    noise: Noise | None = None,
+    noise: Noises = None,
     first_generation: int | None = None,
     backend: str = "auto",
     threads: int | None = None,
@@ -89,7 +94,7 @@ def activity(
     Returns
     -------
     ndarray
-        int64 of shape (..., T), where T is ``generations // every + 1``.
+        int64 of shape (..., T), where T is ``generations // every + 1``, or the length of a sequence.
 
     Examples
     --------
@@ -101,19 +106,19 @@ def activity(
     wanted, lag = sampled_generations(generations, every), _as_reachable(lag, "lag", 1)
     given = as_boards(board, rule, boundary, noise, first_generation, backend, threads)
     if lag == 1:
-        return _series(given, Measure.CHANGES, range(1, wanted.stop + 1, wanted.step), progress)
+        return _series(given, Measure.CHANGES, shifted(wanted, 1), progress)
     return _series(given, Measure.DISTANCE, wanted, progress, given, lag)
 
 
 def distance(
     board: ArrayLike | Grid,
     other: ArrayLike | Grid,
-    generations: int,
+    generations: int | Iterable[int],
     *,
     every: int = 1,
     rule: Rules = None,
     boundary: BoundaryArgument = None,
-    noise: Noise | None = None,
+    noise: Noises = None,
     first_generation: int | None = None,
     backend: str = "auto",
     threads: int | None = None,
@@ -134,7 +139,7 @@ def distance(
     Returns
     -------
     ndarray
-        int64 of shape (..., T), where T is ``generations // every + 1``.
+        int64 of shape (..., T), where T is ``generations // every + 1``, or the length of a sequence.
 
     Examples
     --------
@@ -153,7 +158,7 @@ def heat(
     of: Literal["changes", "alive"] = "changes",
     rule: Rules = None,
     boundary: BoundaryArgument = None,
-    noise: Noise | None = None,
+    noise: Noises = None,
     first_generation: int | None = None,
     backend: str = "auto",
     threads: int | None = None,
@@ -197,7 +202,7 @@ def heat(
 def _series(
     boards: Ensemble,
     measure: Measure,
-    generations: range,
+    generations: Schedule,
     progress: bool,
     partners: Ensemble | None = None,
     lag: int = 0,

@@ -14,6 +14,7 @@ from fastlife._jobs.series_rows import Row, SeriesRows
 from fastlife._jobs.signals import ENDING_SIGNALS, stop_on
 from fastlife._jobs.stopwatch import Stopwatch
 from fastlife._run.run import Hook, Run
+from fastlife._run.schedules import between
 from fastlife._run.watching import watching
 
 
@@ -27,7 +28,8 @@ class RunJob(NamedTuple):
     populations: str | None = None  # the path of a SeriesFile
     has_outputs: bool = False  # which are written after it, so it goes on if the series loses its reader
     series: str | None = None  # the path of one with the activity too
-    series_every: int = 1
+    series_every: int | str = 1  # generations between its rows, or LOG
+    lag: int = 1  # generations between the two states whose difference is the activity
 
     @property
     def resumed(self) -> bool:
@@ -86,9 +88,10 @@ class _Files(Hook):
             self.hooks.append(SeriesRows(run, later, lambda rows: self._add(file, rows)))
         if job.series is not None:
             series, every = self._new_file(job.series), job.series_every
-            host.once(lambda: series.open_activity(job.first, run.generation, every, job.resumed))
-            multiples = range(run.generation + -run.generation % every, job.last + 1, every)
-            self.hooks.append(SeriesRows(run, multiples, lambda rows: self._add(series, rows), activity=True))
+            required, earlier = (between(start, run.generation - 1, every) for start in (job.first, 0))
+            host.once(lambda: series.open_activity(required, earlier, run.generation, job.resumed))
+            wanted = between(run.generation, job.last, every)
+            self.hooks.append(SeriesRows(run, wanted, lambda rows: self._add(series, rows), job.lag))
 
     def before(self, run: Run, limit: int) -> int:
         if self.failures:

@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from fastlife._base.atomic import naming
 from fastlife._base.errors import UsageError
+from fastlife._run.schedules import Schedule
 
 
 class SeriesFile:
@@ -25,12 +26,18 @@ class SeriesFile:
             raise self._gap("populations", generation)
         self._open(length, header + row)
 
-    def open_activity(self, first: int, generation: int, every: int, resumed: bool) -> None:
-        """Get ready for the rows from `generation` on, which are at the multiples of `every`."""
-        header, latest = b"generation,population,activity\n", (generation - 1) // every * every
-        earliest = min(first + -first % every, latest)
-        length = self._length_through(header, earliest, b"%d," % latest) if resumed else None
-        if length is None and latest >= first:
+    def open_activity(self, required: Schedule, earlier: Schedule, generation: int, resumed: bool) -> None:
+        """Get ready for the rows from `generation` on.
+
+        The file may have rows for all the `earlier` generations, and must have those that are `required`.
+        """
+        header = b"generation,population,activity\n"
+        length = None
+        if resumed and earlier:
+            length = self._length_through(
+                header, required[0] if required else earlier[-1], b"%d," % earlier[-1]
+            )
+        if length is None and required:
             raise self._gap("series", generation)
         self._open(length, header)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -10,6 +11,7 @@ from fastlife._base.array_types import Integers
 from fastlife._engines import Measure
 from fastlife._run.run import Hook, Run
 from fastlife._run.sampler import Sampler
+from fastlife._run.schedules import Schedule, shifted, usual_gap
 
 Row = tuple[int, ...]
 
@@ -20,7 +22,7 @@ CHUNK_ROWS = 1 << 16
 class SeriesRows(Hook):
     """Passes on (generation, population) for each of `generations`, as soon as the run has reached it.
 
-    With `activity`, a row also says how many cells change in the next generation, and waits for that one.
+    With a `lag`, a row also says how many cells differ that many generations later.
     """
 
     _samplers: list[Sampler]
@@ -28,10 +30,11 @@ class SeriesRows(Hook):
     _written: int  # rows of the chunk
 
     def __init__(
-        self, run: Run, generations: range, write: Callable[[Iterable[Row]], None], activity: bool = False
+        self, run: Run, generations: Schedule, write: Callable[[Iterable[Row]], None], lag: int = 0
     ) -> None:
-        self._left, self._write, self._wait = generations, write, int(activity)
-        self.sampled = Measure.CHANGES if activity else Measure.POPULATION, generations.step
+        self._left, self._write, self._lag = generations, write, lag
+        self._wait = int(lag == 1)  # generations that a row waits for its activity. A copy runs a longer lag.
+        self.sampled = Measure.CHANGES if self._wait else Measure.POPULATION, usual_gap(generations)
         self._start_chunk(run)
 
     def before(self, run: Run, limit: int) -> int:
@@ -44,7 +47,7 @@ class SeriesRows(Hook):
         for sampler in self._samplers:
             sampler.after(run)
         chunk = self._chunk
-        ready = len(range(chunk.start, min(chunk.stop, run.generation + 1 - self._wait), chunk.step))
+        ready = bisect.bisect(chunk, run.generation - self._wait)
         if ready > self._written:
             rows = slice(self._written, ready)
             self._write(zip(chunk[rows], *self._counts[:, rows, 0].tolist(), strict=True))
@@ -59,8 +62,9 @@ class SeriesRows(Hook):
 
     def _start_chunk(self, run: Run) -> None:
         self._chunk, self._left, self._written = self._left[:CHUNK_ROWS], self._left[CHUNK_ROWS:], 0
-        chunk, self._counts = self._chunk, np.zeros((1 + self._wait, len(self._chunk), 1), np.int64)
+        chunk, self._counts = self._chunk, np.zeros((1 + bool(self._lag), len(self._chunk), 1), np.int64)
         self._samplers = [Sampler(run, Measure.POPULATION, chunk, self._counts[0])]
         if self._wait:
-            following = range(chunk.start + 1, chunk.stop + 1, chunk.step)
-            self._samplers.append(Sampler(run, Measure.CHANGES, following, self._counts[1]))
+            self._samplers.append(Sampler(run, Measure.CHANGES, shifted(chunk, 1), self._counts[1]))
+        elif self._lag:
+            self._samplers.append(Sampler(run, Measure.DISTANCE, chunk, self._counts[1], lag=self._lag))

@@ -6,6 +6,7 @@ on the cells within `radius * generations` of it, so that is all the reference h
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
 from random import Random
@@ -91,7 +92,10 @@ def _predict_boards(
         transition, states = problem.transition, _read(cells, box)
         if stack.rule_bits is not None:
             transition = Rule(rule_bits.to_text(int(stack.rule_bits[board])))._transition
-        noise = problem.noise and problem.noise._at(Place(int(stack.indices[board])))
+        noise = problem.noise
+        if noise and stack.seeds is not None:
+            noise = dataclasses.replace(noise, seed=int(stack.seeds[board]))
+        noise = noise and noise._at(Place(int(stack.indices[board])))
         first = problem.generation + int(stack.ages[board])
         for generation in range(first, first + generations):
             states = perturb(states, step_board(states, transition, problem.boundary), noise, generation)

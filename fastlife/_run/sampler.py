@@ -15,6 +15,7 @@ from fastlife._engines import Engine, Measure, Tally
 from fastlife._planning.planner import counts_in_kernel
 from fastlife._run.repeats import Cycle
 from fastlife._run.run import Hook, Run
+from fastlife._run.schedules import Schedule, as_ranges, usual_gap
 
 
 class Counting(Hook):
@@ -39,40 +40,47 @@ class Counting(Hook):
 class Sampler(Counting):
     """Writes a measure of board b at `generations[k]` to `out[k, b]`, which starts as 0.
 
-    CHANGES compares a generation with the one before. DISTANCE compares with the stack's partners or else
-    with `partner`, a run that the sampler keeps in step. CELLS on the plane are those in `window`. Once the
-    run is known to repeat, the samples of one period are copied to all that follow.
+    CHANGES compares a generation with the one before. DISTANCE compares with the stack's partners, or else
+    with `partner`, a run that the sampler keeps in step, or else with the run itself `lag` generations later.
+    CELLS on the plane are those in `window`. Once the run is known to repeat, the samples of one period are
+    copied to all that follow.
     """
 
     def __init__(
         self,
         run: Run,
         measure: Measure,
-        generations: range,
+        generations: Schedule,
         out: NDArray[Any],
         partner: Run | None = None,
+        lag: int = 0,
         window: Box | None = None,
     ) -> None:
-        super().__init__(measure, generations.step)
-        self.done = 0  # how many samples are in `out`
-        self._all, self._partner, self._window = Tally(measure, generations, out), partner, window
-        self._lead = partner.generation - run.generation if partner else 0
+        super().__init__(measure, usual_gap(generations))
+        self._partner, self._window, self._lag = partner, window, lag
+        self._lead = partner.generation - run.generation if partner else lag
         self._previous: Cells | None = None
+        self._ranges, self._rest = as_ranges(generations), out
+        # The range that is being sampled, and how many of its samples have been taken.
+        self._all, self.done = Tally(measure, range(0), out), 0
         self._take_if_due(run)
 
     def before(self, run: Run, limit: int) -> int:
-        measure, generations, out = self._all
-        self.tallies, stop = (), len(generations)
-        if self.done < stop and (cycle := self._cycle(run)):
-            stop = self._replay(cycle)
-            # Whole periods can be skipped only between two passes.
-            stop = min(stop, self.done + 1) if generations.step > cycle.period else stop
-        if self.done == len(generations):
+        self.tallies, cycle = (), self._cycle(run)
+        if cycle:
+            self._replay(cycle)
+        if not self._has_more():
             return limit
+        measure, generations, out = self._all
+        stop = len(generations)
+        if cycle:  # Whole periods can be skipped only between two passes.
+            stop = self.done + 1 if generations.step > cycle.period else self._replay(cycle)
+        ahead = generations[self.done] - run.generation
+        if ahead > generations.step:  # Nothing need be counted on the way to a new range.
+            return min(limit, ahead - 1)
         if self.is_in_kernel(run):
             self.tallies = [Tally(measure, generations[self.done : stop], out[self.done : stop])]
             return min(limit, generations[stop - 1] - run.generation)
-        ahead = generations[self.done] - run.generation
         if measure is Measure.CHANGES:
             if ahead > 1:
                 return min(limit, ahead - 1)
@@ -85,10 +93,18 @@ class Sampler(Counting):
         else:
             self._take_if_due(run)
 
+    def _has_more(self) -> bool:
+        """Whether any sample is left. If the present range is finished, the next takes its place."""
+        if self.done == len(self._all.generations) and (following := next(self._ranges, None)):
+            out, self._rest = self._rest[: len(following)], self._rest[len(following) :]
+            self._all, self.done = Tally(self._measure, following, out), 0
+            self._every, self._engine = following.step, None
+        return self.done < len(self._all.generations)
+
     def _take_if_due(self, run: Run) -> None:
-        measure, generations, out = self._all
-        if self.done == len(generations) or generations[self.done] != run.generation:
+        if not self._has_more() or self._all.generations[self.done] != run.generation:
             return
+        measure, generations, out = self._all
         sample = slice(self.done, self.done + 1)
         if self._window:
             run.cells().read_states(self._window, out[self.done, 0])
@@ -102,6 +118,9 @@ class Sampler(Counting):
 
     def _count(self, run: Run) -> int:
         cells, other = run.cells(), self._previous
+        # A fresh copy has fewer generations to go than one that has fallen behind the run.
+        if self._lag and (self._partner is None or self._partner.generation < run.generation):
+            self._partner = run.copy()
         if partner := self._partner:
             other = partner.step(run.generation + self._lead - partner.generation).cells()
         count = (cells.differing(other) if other else cells).population()
@@ -112,7 +131,7 @@ class Sampler(Counting):
     def _cycle(self, run: Run) -> Cycle | None:
         """How the run and any partner repeat together."""
         ours = run.cycle
-        if not (ours and self._partner):
+        if self._lag or not (ours and self._partner):
             return ours
         theirs = self._partner.cycle
         return theirs and Cycle(

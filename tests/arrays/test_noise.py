@@ -262,3 +262,32 @@ def test_a_noise_is_immutable_and_draws_its_seed():
 def test_asynchronous_life_has_its_known_densities(update, density, margin):
     grid = fl.Grid.random((256, 256), seed=1, boundary="wrap", noise=fl.Noise(update, seed=1))
     assert grid.step(10_000).population / 256**2 == pytest.approx(density, abs=margin)
+
+
+@pytest.mark.parametrize("shape", [(9, 70), (300, 600)])
+def test_a_sequence_of_noises_broadcasts_and_each_board_draws_as_it_would_alone(shape):
+    noises = [
+        fl.Noise(0.7, seed=2**64 - 1),
+        None,
+        fl.Noise(0.7, seed=3),
+        fl.Noise(birth=0.1, seed=3),
+        fl.Noise(),
+    ]
+    boards, options = fl.soup((2, 1, *shape), seed=1), {"boundary": "wrap", "first_generation": 5}
+    expected = np.array(
+        [[fl.reference.step(board, 6, noise=noise, **options) for noise in noises] for (board,) in boards]
+    )
+    np.testing.assert_array_equal(fl.step(boards, 6, noise=noises, verify=True, **options), expected)
+    np.testing.assert_array_equal(fl.step(boards[0, 0], [[6], [0]], noise=noises, **options)[0], expected[0])
+    counts = fl.distance(boards, 0 * boards, [6], noise=noises[:3], **options)[..., 0]
+    np.testing.assert_array_equal(counts, expected[:, :3].sum(axis=(2, 3)))
+    activity = fl.activity(boards, 0, lag=6, noise=noises, **options)[..., 0]
+    np.testing.assert_array_equal(activity, (expected != boards).sum(axis=(2, 3)))
+
+
+@pytest.mark.parametrize(
+    ("noise", "cause"), [([None] * 3, "do not broadcast"), ([None, 0.5], "must be a Noise")]
+)
+def test_a_bad_sequence_of_noises_is_refused(noise, cause):
+    with pytest.raises(fl.BoardError, match=cause):
+        fl.step(np.ones((2, 4, 4)), noise=noise, first_generation=0)

@@ -102,3 +102,50 @@ def test_an_interval_that_no_run_reaches_is_refused(function):
 def test_bad_counts(function, generations, every, name):
     with pytest.raises(fl.BoardError, match=name):
         function([[1]], generations, every=every)
+
+
+LISTED = [0, 1, 2, 3, 5, 8, 9, 10, 11, 40, 70, 100, 101, 130]
+
+
+@pytest.mark.parametrize("shape", [(20, 30), (600, 9, 11)])
+@pytest.mark.parametrize(
+    "listed", [LISTED, LISTED[4:], [7], np.array([3.0, 50.0]), range(5, 100, 9)], ids=str
+)
+def test_a_list_of_generations_samples_just_those(shape, listed):
+    boards, others = (fl.soup(shape, seed=seed) for seed in (1, 2))
+    calls = [
+        fl.populations,
+        fl.activity,
+        lambda board, last: fl.activity(board, last, lag=4),
+        lambda board, last: fl.distance(board, others, last),
+    ]
+    chosen = np.array(listed, int)
+    for call in calls:
+        np.testing.assert_array_equal(call(boards, listed), call(boards, 130)[..., chosen])
+    np.testing.assert_array_equal(fl.history(boards, listed), fl.history(boards, 130)[..., chosen, :, :])
+
+
+def test_a_list_of_generations_on_the_plane_and_far_ahead():
+    gun, listed = fl.pattern("gosper-gun"), [0, 30, 10**5, 10**15]
+    assert fl.populations(gun, listed).tolist() == [36, 41, 16_713, 166_666_666_666_713]
+    assert fl.activity(gun, [0, 10**4], lag=30).tolist() == [5, 5]
+    assert fl.history(fl.pattern("glider"), [0, 8]).shape == (2, 5, 5)
+    boards = fl.soup((300, 12, 12), seed=1)
+    far = [3, 10**6, 10**12, 10**12 + 1, 10**12 + 2]
+    expected = [fl.step(boards, each).sum(axis=(1, 2)) for each in far]
+    np.testing.assert_array_equal(fl.populations(boards, far).T, expected)
+
+
+@pytest.mark.parametrize(
+    ("listed", "every", "cause"),
+    [
+        ([3, 3], 1, "must rise"),
+        ([], 1, "empty"),
+        ([-1], 1, "at least 0"),
+        ([1.5], 1, "integer"),
+        ([1], 2, "every="),
+    ],
+)
+def test_a_bad_list_of_generations_is_refused(listed, every, cause):
+    with pytest.raises(fl.BoardError, match=cause):
+        fl.populations([[1]], listed, every=every)

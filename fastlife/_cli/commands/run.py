@@ -53,9 +53,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the run")
     length = group.add_mutually_exclusive_group()
     length.add_argument(
-        "-g", "--generations", type=values.count, metavar="N", help="step N past the source's own generation"
+        "-g",
+        "--generations",
+        type=values.generations,
+        metavar="N",
+        help="step N past the source's own generation",
     )
-    length.add_argument("--to", type=values.count, metavar="N", help="step to generation N")
+    length.add_argument("--to", type=values.generations, metavar="N", help="step to generation N")
     group.add_argument(
         "--until-stable",
         action="store_true",
@@ -147,8 +151,7 @@ def _check_options(args: argparse.Namespace) -> None:
         raise UsageError("say how far to run, with -g N, --to N or --until-stable")
     if args.every and args.checkpoint is None:
         raise UsageError("--every goes only with --checkpoint; for the frames of a GIF, use --stride")
-    if args.series_every and args.series is None:
-        raise UsageError("--series-every goes only with --series")
+    outputs.check_series_options(args)
     if args.mpi:
         unshared = {
             "--until-stable": args.until_stable,
@@ -204,6 +207,7 @@ def _prepare(
         bool(args.output),
         args.series,
         args.series_every or 1,
+        args.lag or 1,
     )
     return host.start(current, options), job, fate, failures
 

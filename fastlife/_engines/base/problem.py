@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from fastlife._base.arguments import as_count
-from fastlife._base.array_types import Integers
+from fastlife._base.array_types import Integers, Words
 from fastlife._cells import Cells, Snapshot
 from fastlife._jit import thread_count
 from fastlife._rules import Noise, Transition
@@ -30,6 +30,8 @@ class Stack(NamedTuple):
     lead: int = 0
     # Whether each board has a copy of itself as its partner, as a search for repeats needs.
     has_copies: bool = False
+    # The seed of each board's noise, if the boards do not all have the seed of the problem's noise.
+    seeds: Words | None = None
 
 
 class Problem(NamedTuple):

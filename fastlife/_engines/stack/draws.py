@@ -21,11 +21,11 @@ from fastlife._kernels.pointers import Pointer, offset
 from fastlife._kernels.vectors import LINE_WORDS, Line, any_set, lane_numbers, load, splat, store
 from fastlife._rules.model.noise import DIGITS, Noise
 
-# A table of draws holds the address of `_perturb`, the seed, three thresholds, and the numbers of the rows.
+# A table of draws holds the address of `_perturb`, three thresholds, and the numbers of the rows.
 # A threshold is how many digits matter, how many zeros lead, whether it is 2^32, and its digits.
 # A digit fills a word.
 _LENGTH, _ZEROS, _CERTAIN, _FIRST_DIGIT = range(4)
-_SEED, _UPDATE, _BIRTH, _DEATH, _ROWS = 1, *(2 + n * (_FIRST_DIGIT + DIGITS) for n in range(4))
+_UPDATE, _BIRTH, _DEATH, _ROWS = (1 + n * (_FIRST_DIGIT + DIGITS) for n in range(4))
 NO_DRAWS = np.zeros(1, np.uint64)
 
 # Digits between two tests of whether any cell is undecided. The last test is often mispredicted.
@@ -38,7 +38,7 @@ def draw_table(noise: Noise | None, rows: Integers) -> Words:
     """What `_perturb` needs for frames that hold some of these `rows` of a board."""
     if noise is None:
         return NO_DRAWS
-    fields = [_address(), noise.seed]
+    fields = [_address()]
     for threshold in noise._thresholds:
         digits = f"{threshold:0{DIGITS + 1}b}"
         zeros = min(DIGITS - len(digits[1:].lstrip("0")), _MOST_ZEROS) // _GROUP * _GROUP
@@ -49,7 +49,7 @@ def draw_table(noise: Noise | None, rows: Integers) -> Words:
 @functools.cache
 def _address() -> int:
     words = types.CPointer(types.uint64)
-    return kernel_address(_perturb, words, words, types.CPointer(types.int64), words, 0, 0, 0, 0, 0)
+    return kernel_address(_perturb, words, words, types.CPointer(types.int64), words, 0, 0, 0, 0, 0, 0)
 
 
 @callee
@@ -59,6 +59,7 @@ def _perturb(
     new: Pointer,
     table: Pointer,
     draws: Pointer,
+    seed: int,
     board: int,
     generation: int,
     top: int,
@@ -68,7 +69,7 @@ def _perturb(
     """Amend rows [first, stop) of `new`, which the rule has made of `old`. Row 0 is `top` in the table."""
     frame, update = make_frame(table), offset(draws, _UPDATE)
     birth, death = offset(draws, _BIRTH), offset(draws, _DEATH)
-    key = draw(draw(draw(draws[_SEED], 2), generation), board)
+    key = draw(draw(draw(np.uint64(seed), 2), generation), board)
     lanes = lane_numbers() * splat(GAMMA << np.uint64(6))
     for row in range(first, stop):
         row_key, start = draw(key, draws[_ROWS + top + row]), frame.origin + row * frame.row_words

@@ -92,8 +92,11 @@ class StackEngine(FramedEngine):
         memory.require(8 * math.prod(shape), f"a batch of boards of {height} x {width} cells", limit)
         parts = new_parts(shape[0], height, np.arange(shape[0]) * slots)
         if problem.noise:  # Boards under noise have a frame each.
+            seeds = problem.noise.seed if stack.seeds is None else stack.seeds
             generations = stack.ages.astype(np.uint64) + problem.generation % 2**64
-            parts = new_parts(shape[0], height, np.arange(shape[0]), stack.indices, generations, stack.lead)
+            parts = new_parts(
+                shape[0], height, np.arange(shape[0]), stack.indices, generations, stack.lead, seeds
+            )
         self._batch = Batch(
             memory.zeros(shape, np.uint64),
             layout.table,

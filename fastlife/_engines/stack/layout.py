@@ -41,13 +41,20 @@ TOP = 3  # The frame's row 0 is this row of the table of draws.
 START, STOP = 4, 5  # The frame's rows [START, STOP) are measured,
 COLUMN = 6  # and the counts of its first board go to this column.
 ELAPSED = 7  # The frame has been stepped by so many generations.
+SEED = 8  # The seed of its noise.
 
 
 def new_parts(
-    count: int, height: int, columns: Integers, boards: Any = 0, generations: Any = 0, lead: int = 0
+    count: int,
+    height: int,
+    columns: Integers,
+    boards: Any = 0,
+    generations: Any = 0,
+    lead: int = 0,
+    seeds: Any = 0,
 ) -> Integers:
     """Records for whole frames. Generations are numbered modulo 2^64."""
-    parts = np.zeros((count, ELAPSED + 1), np.uint64)
+    parts = np.zeros((count, SEED + 1), np.uint64)
     parts[:, BOARD], parts[:, GENERATION], parts[:, STOP], parts[:, COLUMN] = (
         boards,
         generations,
@@ -55,6 +62,7 @@ def new_parts(
         columns,
     )
     parts[:, PARTNER_GENERATION] = parts[:, GENERATION] + lead % 2**64
+    parts[:, SEED] = seeds
     return parts.view(np.int64)
 
 

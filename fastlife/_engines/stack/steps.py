@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fastlife._base.array_types import Integers, Words
 from fastlife._engines.stack.frames import BAND_ROWS, RULE_BIT_WORDS, make_frame, set_rule_bits, step_rows
-from fastlife._engines.stack.layout import BOARD, COLUMN, ELAPSED, GENERATION, START, STOP, TOP
+from fastlife._engines.stack.layout import BOARD, COLUMN, ELAPSED, GENERATION, SEED, START, STOP, TOP
 from fastlife._engines.stack.measures import PARTNER, PREVIOUS, Counting
 from fastlife._jit import inline, plain_loops
 from fastlife._kernels.calls import call, parallel
@@ -55,7 +55,7 @@ def step_frames(
                     source, target = offset(old, 2 * copy * size), offset(new, 2 * copy * size)
                     step_rows(source, target, top, bottom, frame, stencil, rule_bits)
                     if draws[0]:
-                        key = part[BOARD], part[GENERATION + copy] + generation - 1, part[TOP]
+                        key = part[SEED], part[BOARD], part[GENERATION + copy] + generation - 1, part[TOP]
                         call(draws[0], source, target, table, draws, *key, top, bottom)
                 rows = max(top, part[START]), min(bottom, part[STOP])
                 for number in range(len(countings) if rows[0] < rows[1] else 0):

@@ -128,7 +128,7 @@ def test_until_stable_says_when_it_met_the_limit(cli):
         ("run glider --gen 4", "unrecognized"),
         ("run glider -g 1 --to 1", "not allowed"),
         ("run glider -g -1", "whole number"),
-        ("run glider -g 1e19", "whole number"),
+        ("run glider -g 1e999", "whole number"),
         ("run glidr -g 1", "did you mean 'glider'"),
         ("run absent.rle -g 1", "absent.rle: No such file"),
         ("run . -g 1", "directory"),
@@ -206,3 +206,22 @@ def test_a_rate_that_counts_skipped_cells_says_so(cli):
     record = cli.json(f"{line} 1e15")
     assert (record["includes_skipped"], record["generation"], record["population"]) == (True, 10**15, 5)
     assert "counting cells that were skipped" in cli(f"{line} 1e15").out
+
+
+@pytest.mark.parametrize(("every", "lag"), [("log", 1), ("log", 2), ("1", 2), ("7", 30)])
+def test_a_series_may_be_logarithmic_and_lagged_and_still_resumes(cli, every, lag):
+    command = (
+        f"run soup --size 40 --seed 1 --series a.csv --series-every {every} --lag {lag} --checkpoint j.npz"
+    )
+    assert [cli(f"{command} --to {last}").status for last in (20, 33, 130)] == [0, 0, 0]
+    decades = [0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40, 50, 63, 79, 100, 126]
+    wanted, board = decades if every == "log" else range(0, 131, int(every)), fl.soup((40, 40), seed=1)
+    expected = np.column_stack([wanted, fl.populations(board, wanted), fl.activity(board, wanted, lag=lag)])
+    np.testing.assert_array_equal(np.loadtxt("a.csv", int, delimiter=",", skiprows=1), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("2^60", 2**60), ("2**60", 2**60), ("1e30", 10**30), ("1_000", 1000)]
+)
+def test_generations_are_read_exactly(cli, text, value):
+    assert cli.json(f"run blinker -g {text}")["generation"] == value

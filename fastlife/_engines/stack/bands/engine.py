@@ -96,9 +96,9 @@ class BandEngine(FramedEngine):
             self._first_rows = np.clip(self._first_rows, 0, height - rows)
         self._cuts: list[int] = cuts.tolist()
         self._workers = min(options.workers, count)
-        board = problem.noise._place.board if problem.noise else 0
+        board, seed = (problem.noise._place.board, problem.noise.seed) if problem.noise else (0, 0)
         columns = np.arange(count) % self._workers  # so that no two workers add to one count
-        parts = new_parts(count, rows, columns, board, problem.generation % 2**64, lead)
+        parts = new_parts(count, rows, columns, board, problem.generation % 2**64, lead, seed)
         parts[:, START], parts[:, STOP] = cuts[:-1] - self._first_rows, cuts[1:] - self._first_rows
         parts[:, TOP] = rows * np.arange(count)
         shown = (self._first_rows[:, np.newaxis] + np.arange(rows)) % height
