@@ -127,7 +127,7 @@ def load(
     rule: RuleArgument = None,
     boundary: BoundaryArgument = None,
     noise: Noise | None = None,
-    invert: bool = False,
+    invert: bool | None = None,
     backend: str = "auto",
     threads: int | None = None,
     max_memory: int | None = None,
@@ -137,7 +137,8 @@ def load(
     `path` may also be an open file.
     A pattern goes on the plane, unless its rule names a board or `shape` centres it on one.
     `rule`, `boundary` and `noise` override the file. `invert` swaps the live and dead cells of a picture,
-    an image, a table or an array. The other arguments are those of `Grid`.
+    an image, a table or an array. Where it is unclear which are alive, it must be True or False.
+    The other arguments are those of `Grid`.
 
     Examples
     --------
@@ -159,7 +160,7 @@ def loads(
     rule: RuleArgument = None,
     boundary: BoundaryArgument = None,
     noise: Noise | None = None,
-    invert: bool = False,
+    invert: bool | None = None,
     backend: str = "auto",
     threads: int | None = None,
     max_memory: int | None = None,

@@ -13,6 +13,7 @@ from fastlife._base.errors import UsageError
 from fastlife._cells import Snapshot, Soup
 from fastlife._cli import values
 from fastlife._engines import Options
+from fastlife._formats.patterns import apgcode
 from fastlife._grid import sources
 from fastlife._planning.table import BACKENDS
 from fastlife._rules import Noise, resolve
@@ -41,7 +42,9 @@ def add_source_arguments(parser: argparse.ArgumentParser, required: bool = True)
     group.add_argument("--density", type=float, metavar="D", help="of a soup, from 0 to 1 (default: 0.5)")
     group.add_argument("--seed", type=int, metavar="N", help="of a soup (default: drawn, and printed)")
     group.add_argument(
-        "--invert", action="store_true", help="swap live and dead cells in a picture or a table"
+        "--invert",
+        action=argparse.BooleanOptionalAction,
+        help="swap live and dead cells in a picture or a table, or do not; an unclear one needs either",
     )
     add_engine_arguments(group)
 
@@ -110,6 +113,8 @@ def is_file(source: str) -> bool:
         return False
     if os.path.exists(source) and not os.path.isdir(source):
         return True
+    if source.startswith(("http://", "https://")) and apgcode.LINE.match(source):
+        return False
     return "." in source or bool(os.path.dirname(source))
 
 

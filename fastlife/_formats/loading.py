@@ -15,7 +15,7 @@ from fastlife._base.arguments import as_shape, printable, quote
 from fastlife._base.atomic import PathLike
 from fastlife._base.errors import LimitError, PatternError, RuleError, warn
 from fastlife._cells import Snapshot
-from fastlife._formats.arrays import checkpoint, coordinates, images, npy, tables
+from fastlife._formats.arrays import checkpoint, coordinates, images, lists, npy, tables
 from fastlife._formats.common import archives
 from fastlife._formats.common.contents import Contents, Request, located
 from fastlife._formats.common.placement import place
@@ -35,7 +35,7 @@ _TEXT_READERS: dict[str, Callable[[Text, Contents], None]] = {
     "apgcode": apgcode.read,
     "table": tables.read,
     "coordinates": coordinates.read,
-    "JSON": tables.read_nested_list,
+    "JSON": lists.read,
 }
 _BINARY_SIGNATURES = {"npz": b"PK\x03\x04", "npy": b"\x93NUMPY", "PNG": b"\x89PNG", "PBM": rb"P[1-6][\s#]"}
 _UNSUPPORTED = {
@@ -53,14 +53,19 @@ def load(
     rule: Any = None,
     boundary: Any = None,
     shape: Any = None,
-    invert: bool = False,
+    invert: bool | None = None,
 ) -> Snapshot:
     """Read a path or an open file. The other arguments are the user's, and override the file."""
     return load_with_format(source, rule=rule, boundary=boundary, shape=shape, invert=invert)[0]
 
 
 def loads(
-    text: str | bytes, *, rule: Any = None, boundary: Any = None, shape: Any = None, invert: bool = False
+    text: str | bytes,
+    *,
+    rule: Any = None,
+    boundary: Any = None,
+    shape: Any = None,
+    invert: bool | None = None,
 ) -> Snapshot:
     if not isinstance(text, str | bytes | bytearray | memoryview):
         raise PatternError(f"a pattern's text is a str or bytes, not {quote(text)}")
@@ -73,15 +78,15 @@ def load_with_format(
     rule: Any = None,
     boundary: Any = None,
     shape: Any = None,
-    invert: bool = False,
+    invert: bool | None = None,
 ) -> tuple[Snapshot, str]:
     """As `load`, with the name of the format, such as "RLE" or "RLE (gzip)"."""
-    request = as_request(rule, boundary, shape, invert)
+    contents = Contents(as_request(rule, boundary, shape, invert))
     if isinstance(source, str | os.PathLike):
         with contextlib.ExitStack() as stack:
             file = stack.enter_context(open(source, "rb"))
-            snapshot, name = _load(file, printable(os.fsdecode(source)), request, rewindable=file.seekable())
-            if isinstance(snapshot.cells, checkpoint.SavedBoard) and snapshot.cells.reads_from(file):
+            snapshot, name = _load(file, printable(os.fsdecode(source)), contents, file.seekable())
+            if isinstance(contents.cells, checkpoint.SavedBoard) and contents.cells.reads_from(file):
                 stack.pop_all()
             return snapshot, name
     if not hasattr(source, "read"):
@@ -90,7 +95,7 @@ def load_with_format(
     label = printable(label) if isinstance(label, str) else "the input"
     with located(label):
         file = _rest_of(source)
-    return _load(file, label, request)
+    return _load(file, label, contents)
 
 
 @contextlib.contextmanager
@@ -118,16 +123,16 @@ def _rest_of(source: Any) -> Any:
         raise PatternError(f"the file is not {error.encoding} text; open it in binary mode") from None
 
 
-def as_request(rule: Any, boundary: Any, shape: Any, invert: bool = False) -> Request:
+def as_request(rule: Any, boundary: Any, shape: Any, invert: bool | None = None) -> Request:
     """Check the arguments first, so that a fault in them is not blamed on the file."""
     shape = None if shape is None else as_shape(shape)
     rule = None if rule is None else Rule(rule)
     resolve(rule, boundary, shape=shape)
-    return Request(rule, boundary, shape, bool(invert))
+    return Request(rule, boundary, shape, None if invert is None else bool(invert))
 
 
 def load_text(text: str | bytes, label: str, request: Request) -> Snapshot:
-    return _load(_opened(text), label, request, rewindable=True)[0]
+    return _load(_opened(text), label, Contents(request), rewindable=True)[0]
 
 
 def _opened(text: str | bytes) -> IO[Any]:
@@ -138,8 +143,7 @@ def _opened(text: str | bytes) -> IO[Any]:
     return io.StringIO(text, newline=None)
 
 
-def _load(file: Any, label: str, request: Request, rewindable: bool = False) -> tuple[Snapshot, str]:
-    contents = Contents(request)
+def _load(file: Any, label: str, contents: Contents, rewindable: bool = False) -> tuple[Snapshot, str]:
     with located(label):
         try:
             is_text = isinstance(file, io.StringIO)
@@ -178,13 +182,15 @@ def _read(file: BinaryIO, contents: Contents, label: str, rewindable: bool, nest
         if checkpoint.is_checkpoint(archive):
             checkpoint.read(archive, file, contents, label)
             return name
-        pattern = archives.only_pattern(archive)
-    return _read(pattern, contents, label, True, nesting + 1) + " (zip)"
+        with archives.only_pattern(archive) as pattern:
+            return _read(cast(BinaryIO, pattern), contents, label, False, nesting + 1) + " (zip)"
 
 
 def _read_text(file: TextIO, contents: Contents) -> str:
     text = Text(file)
     name = detect(text, contents)
+    if name in ("table", "JSON"):  # The rule says which states a cell may have.
+        contents.take_rule_line()
     _TEXT_READERS[name](text, contents)
-    contents.check_comments_for_rule()
+    contents.take_rule_line()
     return name

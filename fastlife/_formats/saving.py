@@ -25,9 +25,7 @@ GZIP_LEVEL = 1
 
 class Format(NamedTuple):
     write: Callable[[Snapshot, BinaryIO], None]
-    implied_edges: Boundary | None = (
-        None  # what it loads back with; None if it keeps the whole record, noise aside
-    )
+    implied_edges: Boundary | None = None  # what it loads back with; None if it keeps the whole record
     multi_state: bool = True
     keeps: tuple[str, ...] = ()
 
@@ -64,15 +62,12 @@ def save(snapshot: Snapshot, path: PathLike) -> None:
     chosen = _format_for(path, snapshot.rule)
     label = printable(os.fsdecode(path))
     if dropped := _dropped(snapshot, chosen):
-        better = ".npz keeps" if snapshot.noise else ".rle and .npz keep"
-        warn(f"{label}: this format does not keep the {', '.join(dropped)}; {better} everything")
+        warn(f"{label}: this format does not keep the {', '.join(dropped)}; .rle and .npz keep everything")
     with located(label), atomic_write(path) as file:
         chosen.write(snapshot, file)
 
 
 def to_rle(snapshot: Snapshot) -> str:
-    if effective(snapshot.noise):
-        warn("RLE does not keep the noise; .npz keeps everything")
     file = io.BytesIO()
     rle.write(snapshot, file)
     return file.getvalue().decode()
@@ -102,15 +97,17 @@ def _format_for(path: PathLike, rule: Rule) -> Format:
 
 def _dropped(snapshot: Snapshot, chosen: Format) -> list[str]:
     """What would be different after loading the file again."""
-    noise = ["noise"] if effective(snapshot.noise) and chosen.write is not checkpoint.write else []
     if chosen.implied_edges is None:
-        return noise
+        return []
     box = None if snapshot.cells.shape else snapshot.cells.bbox()
     differs = {
         "rule": snapshot.rule != LIFE,
         "edges": snapshot.boundary != chosen.implied_edges,
         "position": box is not None and (box.top, box.left) != (0, 0),
         "generation": snapshot.generation != 0,
+        "noise": effective(snapshot.noise) is not None,
     }
-    parts = [part for part, lost in differs.items() if lost] + noise + list(snapshot.metadata)
+    if not chosen.multi_state and rle.setting_lines(snapshot):
+        differs = {"position": differs["position"]}
+    parts = [part for part, lost in differs.items() if lost] + list(snapshot.metadata)
     return [printable(str(part)) for part in parts if part not in chosen.keeps]

@@ -92,7 +92,7 @@ class DistributedGrid(BaseGrid):
         rule: RuleArgument = None,
         boundary: BoundaryArgument = None,
         noise: Noise | None = None,
-        invert: bool = False,
+        invert: bool | None = None,
         backend: str = "auto",
         threads: int | None = None,
         max_memory: int | None = None,

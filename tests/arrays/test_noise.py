@@ -201,13 +201,11 @@ def test_stored_grids_go_on_with_their_draws():
         assert_array_equal(grid.step(5), expected)
 
 
-def test_other_formats_warn(tmp_path):
+def test_only_an_array_file_drops_the_noise(tmp_path):
     grid = fl.pattern("glider", shape=(9, 9), noise=NOISE)
-    for extension in ".rle", ".rle.gz", ".mc", ".cells", ".npy":
-        with pytest.warns(fl.FastlifeWarning, match=r"noise.*; \.npz keeps"):
-            grid.save(tmp_path / f"a{extension}")
+    assert fl.loads(grid.to_rle()).noise == NOISE
     with pytest.warns(fl.FastlifeWarning, match="noise"):
-        grid.to_rle()
+        grid.save(tmp_path / "a.npy")
 
 
 def test_a_noise_without_effect_takes_the_noise_away():

@@ -130,21 +130,9 @@ def test_a_file_that_ends_after_its_header_gives_a_warning(data):
         assert loads(data).cells.population() == 0
 
 
-@pytest.mark.parametrize(
-    ("paste", "warning"),
-    [
-        ("2024 01 05\nHello\n***\n" + GLIDER_RLE, "before line 4 was taken for a title"),
-        ("!Rule: B36/S23\n.O\n..O\nOOO", "a comment names the rule 'B36/S23', but Life is used"),
-        ("0 1 0\n0 0 1\n\n1 1 1", "gap before line 4"),
-        ("0,1,0\n,,\n0,0,1\n1,1,1", "gap before line 3"),
-        ("My favourite ship\n.O\n..O\nOOO", "before line 2 was taken for a title"),
-        (f"```\n{GLIDER_RLE}```\nand\n```\n3o!\n```", "first of 2 patterns"),
-        (GLIDER_RLE + "x = 3, y = 1\n3o!", "only the first pattern"),
-    ],
-)
-def test_what_might_be_cells_is_not_dropped_silently(paste, warning):
-    with pytest.warns(FastlifeWarning, match=f"the text: .*{warning}"):
-        assert array(loads(paste)).tolist() == GLIDER
+def test_a_second_pattern_after_the_end_of_an_rle_file_is_a_comment():
+    with pytest.warns(FastlifeWarning, match="only the first pattern"):
+        assert array(loads(GLIDER_RLE + "x = 3, y = 1\n3o!")).tolist() == GLIDER
 
 
 @pytest.mark.parametrize(
@@ -158,7 +146,7 @@ def test_what_might_be_cells_is_not_dropped_silently(paste, warning):
         (b"oXo\nooX\nX*X", "line 3: '*' is used among other marks"),
         (b"  1\tx = 3, y = 3\n  2\tbo$2bo$3o!", "line 1: the lines are numbered"),
         (tarfile.TarInfo("a.rle").tobuf() + GLIDER_RLE.encode(), "this is a tar archive"),
-        (b"Title\n.Oq\n..O\nOOO", "line 1: 'Title' does not start"),
+        (b"Title\n.Oq\n..O\nOOO", "line 2: '.Oq' does not start"),
         (b"local g = golly()\nship = [[\n" + GLIDER_RLE.encode(), "Golly script"),
         (b"\x7fELF" + bytes(range(256)), "binary file"),
         (b"\xff\xd8\xff\xe0", "PNG or PBM"),

@@ -83,8 +83,8 @@ def test_only_our_errors_come_out_of_a_damaged_file(data):
 @pytest.mark.parametrize(
     ("extension", "dropped"),
     [
-        (".cells", "rule, position, generation, seed"),
-        (".lif", "rule, generation, name, seed"),
+        (".cells", "position, seed"),
+        (".lif", "name, seed"),
         (".npy", "rule, edges, position, generation, name, seed"),
     ],
 )

@@ -130,6 +130,9 @@ def read(archive: zipfile.ZipFile, file: BinaryIO, contents: Contents, label: st
 
 
 def _read_array(archive: zipfile.ZipFile, name: str, kind: str, dimensions: int) -> NDArray[Any]:
+    info = archives.info(archive, name + ".npy")
+    with archive.open(info) as stream:  # What is no array is refused before it is unpacked.
+        npy.read_header(stream, info.file_size)
     member = archives.unpacked(archive, name + ".npy")
     shape, fortran_order, dtype = npy.read_header(member, len(member.getbuffer()))
     if dtype.kind != kind or len(shape) != dimensions:

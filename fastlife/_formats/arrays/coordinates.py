@@ -21,7 +21,9 @@ HEADER = re.compile(
     re.IGNORECASE,
 )
 _INTEGER = re.compile(r"[+-]?[0-9]{1,40}(?:\.[0-9]{0,40})?(?:e[+-]?[0-9]{1,2})?", re.IGNORECASE)
-_FIELD = re.compile(r"[^\s,;|\"'()]+")
+_FIELD = re.compile(r"[^\s,;|\"']+")
+# Brackets may enclose a pair. Round one number they mean, in a spreadsheet, that it is negative.
+_BRACKETED_PAIR = re.compile(r"\(([^()]*[,; ][^()]*)\)")
 
 
 def read(text: Text, contents: Contents) -> None:
@@ -37,12 +39,15 @@ def read(text: Text, contents: Contents) -> None:
     columns: list[int] = []
     firsts, seconds = (columns, rows) if header["across_first"] else (rows, columns)
     for number, line in lines:
-        fields = _FIELD.findall(line)
+        fields = _FIELD.findall(_BRACKETED_PAIR.sub(r" \1 ", line) if "(" in line else line)
         if not fields or tables.COMMENT.match(line):
             continue
         pair = [_integer(field) for field in fields[bool(header["index"]) :]]
         if len(pair) != 2 or pair[0] is None or pair[1] is None:
-            raise malformed(number, f"{quote(line)} is not a pair of whole numbers, as the header promises")
+            hint = "; write a negative number with a minus sign" if "(" in line else ""
+            raise malformed(
+                number, f"{quote(line)} is not a pair of whole numbers, as the header promises{hint}"
+            )
         firsts.append(pair[0])
         seconds.append(pair[1])
         if len(rows) == BATCH_WORDS:

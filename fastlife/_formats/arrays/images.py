@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 MAX_PIXELS_PER_BYTE = 8 * 1032
 # With more than two shades, each must be this close to black or to white, out of 255.
 TOLERANCE = 48
-# Under nearly every rule, a board with a larger share of live cells than this dies at once.
-CROWDED = 0.9
+# With a larger share of dark pixels than this, the dark ones may well be the background.
+CROWDED = 0.6
 # Stripes at least two pixels thick that add up to more than this are no accident. A block has 4.
 MAGNIFIED = 16
 
@@ -44,6 +44,10 @@ def read(file: BinaryIO, contents: Contents) -> None:
         if getattr(image, "n_frames", 1) > 1:
             raise PatternError("the image is an animation; save one frame of it")
         memory.require(image.width * image.height * (1 if image.mode in ("1", "L", "P") else 4), "the image")
+        if not is_png and image.tile[0][0] == "raw":  # Pillow's own check can be switched off by the host.
+            bits = {"1": 1, "L": 8, "RGB": 24, "F": 32}.get(image.mode, 16)
+            if size - image.tile[0][2] < image.height * -(-image.width * bits // 8):
+                raise EOFError("it is too short for the size in its header")
         if is_png:
             image.verify()  # Loading skips the checksums of the pixels.
             file.seek(0)
@@ -54,14 +58,16 @@ def read(file: BinaryIO, contents: Contents) -> None:
         if isinstance(error, FastlifeError):
             raise
         raise PatternError(f"the image is damaged: {printable(str(error))}") from None
-    if bitmap.population() > CROWDED * image.width * image.height and not contents.request.invert:
-        contents.warnings.append(
-            "nearly every cell came out alive, being dark; if light means alive, pass invert=True or --invert"
-        )
     if scale := _magnification(bitmap):
-        contents.warnings.append(
-            f"the picture seems to be magnified about {scale} times, but each pixel was read as one cell; "
-            "shrink it first, or keep patterns as .rle"
+        raise PatternError(
+            f"the image seems to be magnified about {scale} times: shrink it with "
+            "image.resize((columns, rows), Image.NEAREST), or for a cell to each pixel "
+            "use fl.Grid(np.asarray(image.convert('L')) < 128)"
+        )
+    if bitmap.population() > CROWDED * image.width * image.height and contents.request.invert is None:
+        raise PatternError(
+            "most of the image is dark, so it is unclear what is alive: pass invert=False or --no-invert "
+            "for the dark pixels, and invert=True or --invert for the light ones"
         )
 
 

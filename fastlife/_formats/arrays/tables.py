@@ -1,4 +1,4 @@
-"""Boards written as tables of numbers: by spreadsheets, np.savetxt, pandas, JSON or print."""
+"""Boards written as tables of numbers: by spreadsheets, np.savetxt, pandas or R."""
 
 from __future__ import annotations
 
@@ -14,14 +14,7 @@ from fastlife._base.arguments import quote
 from fastlife._base.errors import PatternError
 from fastlife._cells import Bitmap
 from fastlife._formats.common.contents import Contents, malformed
-from fastlife._formats.common.text import Text, filled_lines, is_prose
-
-# A label may come first. Few words may start a row, or a wiki's [[links]] would pass for lists.
-NESTED_LIST = re.compile(
-    r"(?:[^\[\]{#!]{0,200}[:=] *+)?(?:(?:np\.)?array\()?"
-    r"\[\s*+(?:$|\[\s*+(?:[^a-z]|(?:true|false|null|none|nan|inf|infinity)\b|$))",
-    re.IGNORECASE,
-)
+from fastlife._formats.common.text import NO_NAME, Text, filled_lines, is_prose
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]++(?:[.,][0-9]*+)?|\.[0-9]++)(?:e[+-]?[0-9]{1,3})?", re.IGNORECASE)
 _TRUTH = {"true": 1.0, "false": 0.0}
@@ -29,15 +22,16 @@ _SEPARATORS = "\t;|,"  # in order of precedence, since a comma may be a decimal 
 # A spreadsheet's errors, such as #DIV/0! and #N/A, are bad cells and not comments.
 COMMENT = re.compile(r"\s*+#(?![A-Z/0]++[!?]|N/A|#++[\t;|,])")
 _PADDING = " \t\"'"
-_LIST_ROW = re.compile(r"\s*+\[([^\[\]]*+)\]\s*+,?")
-_LIST_END = re.compile(
-    r"\s*+\](?:\s*+,\s*+dtype=[\w.]++)?(?:\s*+\))?(?:\s*+;)?(?:\s*+\Z|[ \t]*+\n\s*+(?P<prose>[^\W\d]))"
-)
 _NUMBERED_NAME = re.compile(r"\D++[0-9]++")
+_INDEX_NAME = re.compile("id|index|row|unnamed: 0", re.IGNORECASE)
 # Cells unpacked at a time.
 _BATCH_CELLS = 1 << 20
 # Lines looked at to learn how a table is laid out.
 _SAMPLE_LINES = 1000
+_EITHER = (
+    "this line could be a header or a row of cells; if it is a header remove it, and otherwise put "
+    "column names such as a,b above it"
+)
 
 Row = tuple[int, list[str]]  # a line's number and its fields
 
@@ -53,62 +47,128 @@ def row_width(line: str, states: int) -> int:
     return len(fields) if all(_state(field, states) is not None for field in fields) else 0
 
 
-def is_heading(line: str) -> bool:
-    """Whether `line` could be a row of column names, or a spreadsheet's empty row."""
-    separator = _separator(line)
-    return separator is not None and "$" not in line and _are_names(_split(line, separator))
-
-
-def _are_names(fields: list[str]) -> bool:
-    """Names are distinct and are not numbers, which keeps a row of bad cells from passing for them."""
-    names = [name for field in fields if (name := field.strip(_PADDING))]
-    return len(set(names)) == len(names) and all(_value(name) is None for name in names)
-
-
 def read(text: Text, contents: Contents) -> None:
     separator = _separator_in(text.head)
     rows: Iterator[Row] = (
-        (number, _split(line, separator))
+        (number, list(map(str.strip, _split(line, separator), itertools.repeat(_PADDING))))
         for number, line in text.lines(strip=" ")
         if line.strip(" " if separator == "\t" else None) and not COMMENT.match(line)
     )
-    rows, title = _without_labels(rows, contents.states)
-    rows = _until_prose(rows, contents)
-    first_rows = list(itertools.islice(rows, _SAMPLE_LINES))
-    rows = itertools.chain(first_rows, rows)
-    # Where no cell says 0, the dead cells are the empty ones. Otherwise empty cells are only a margin.
-    if 0 in map(_value, {field for _, fields in first_rows for field in fields}):
-        rows = _without_margin(rows, first_rows)
-    else:
-        rows = itertools.chain([title] if title else [], rows)  # It cannot be told from a row of bad cells.
-        rows = ((number, [field.strip(_PADDING) or "0" for field in fields]) for number, fields in rows)
-    contents.cells = board = _pack(_noting_gaps(rows, contents), contents.states)
+    sample = list(itertools.islice(rows, _SAMPLE_LINES))
+    layout = _Layout([row for row in sample if any(row[1])], separator, contents.states)
+    if text.has_undecoded and layout.empty_is_dead:
+        raise PatternError("some cells are not UTF-8; save the file as UTF-8")
+    contents.cells = board = pack(layout.cells(itertools.chain(sample, rows)), contents.states)
     contents.fit_stated_size(board.shape)
 
 
-def read_nested_list(text: Text, contents: Contents) -> None:
-    source = ""
-    for chunk in text.chunks():
-        memory.require(2 * (len(source) + len(chunk)), "the text of the list")
-        source += chunk
-    contents.cells = _pack(_list_rows(source, contents), contents.states)
+class _Layout:
+    """Where the rectangle of cells lies among titles, column names, row labels and empty margins."""
+
+    def __init__(self, sample: list[Row], separator: str | None, states: int) -> None:
+        self._states = states
+        headings = list(itertools.takewhile(lambda row: self._is_heading(row[1]), sample))
+        body = [row for row in sample[len(headings) :] if not _is_prose(row[1])]
+        if not body:
+            raise PatternError("the table has no rows of numbers")
+        spans = [[index for index, field in enumerate(fields) if field] for _, fields in body]
+        self._left, self._right = min(span[0] for span in spans), max(span[-1] for span in spans) + 1
+        width = self._right - self._left
+        labels = ["".join(fields[self._left :][:1]) for _, fields in body]
+        line, names = (headings[-1][0], _filled(headings[-1][1])) if headings else (0, [])
+        is_title = any(" " in name for name in names) and _count_up(_filled(body[0][1]))
+        if is_title or not (len(names) in (width - 1, width) and (_are_names(names) or _count_up(names))):
+            line, names = body[0][0], _filled(body[0][1])
+            if not (len(body) > 1 and _count_up(names) and names[0] == "0"):
+                names = []
+            elif len(names) == width - 1 and _count_up(labels[1:]) and not (separator and labels[0]):
+                headings.append(body.pop(0))
+                del labels[0]
+            elif separator or width == 1:
+                raise malformed(line, _EITHER)
+            else:
+                names = []
+        _refuse_board_on_each_row(line, names)
+        has_labels = len(labels) > 1 and _are_names(labels)
+        if names and (_count_up(labels) or _are_names(labels)):
+            are_cells = all(_state(label, states) is not None for label in labels)
+            has_labels = len(names) < width or (width > 2 and not are_cells)
+            has_labels |= bool(_INDEX_NAME.fullmatch(names[0]))
+            if len(names) < width and are_cells and not separator and _is_prose(names):
+                raise malformed(line, "this may be a title, or names above labelled rows; remove it")
+        self._left += has_labels
+        self._top = headings[-1][0] if headings else 0
+        self._has_labels = has_labels
+        # Where no cell says 0, the dead cells are the empty ones. Otherwise empty cells are only a margin.
+        cells = {field for _, fields in body for field in fields[self._left :]}
+        self.empty_is_dead = separator is not None and 0 not in map(_value, cells)
+        if self.empty_is_dead:  # Only column names can show that empty columns are a margin.
+            named = [index for index, name in enumerate(headings[-1][1]) if name] if names else []
+            self._left = self._left if has_labels else min([*named[:1], self._left]) * bool(named)
+            self._stop = max(named[-1] + 1, self._right) if named else None
+        for number, fields in headings:
+            is_short = not _is_prose(fields) and len(_filled(fields)) < width - 1
+            if number != line * bool(names) and (is_short or self._passes_for_row(fields)):
+                raise malformed(number, _EITHER)
+
+    def cells(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """The rows of the rectangle. They are evenly spaced, and only prose may follow them."""
+        previous = spacing = 0
+        has_ended = False
+        for number, fields in rows:
+            if number <= self._top:
+                continue
+            is_margin = not any(fields) and (has_ended or not self.empty_is_dead)
+            if is_margin or _is_prose(fields):
+                if not is_margin and self._passes_for_row(fields):
+                    raise malformed(number, "this line could be a remark or a row with a mistyped cell")
+                has_ended = previous > 0
+                continue
+            spacing = spacing or (previous and number - previous)
+            if has_ended or (previous and number - previous != spacing):
+                cause = "a gap between rows may be an empty row or the start of another board"
+                raise malformed(number, f"{cause}; write the row's zeros, or keep one board in the file")
+            previous = number
+            if self.empty_is_dead:
+                yield number, [field or "0" for field in fields[self._left : self._stop]]
+            elif any(fields[self._right :]) or any(fields[: self._left - self._has_labels]):
+                yield number, fields
+            else:
+                yield number, fields[self._left : self._right]
+
+    def _is_heading(self, fields: list[str]) -> bool:
+        names = _filled(fields)
+        is_numbered = len(names) > 2 and _count_up(names) and _state(names[-1], self._states) is None
+        return is_numbered or _are_names(names) or _is_prose(names)
+
+    def _passes_for_row(self, fields: list[str]) -> bool:
+        """Whether a line with words is as wide as the table, and may be a row with a mistyped cell."""
+        words = _filled(fields)
+        if self.empty_is_dead and len(fields) >= self._right > len(words) and not words[0].startswith("sep="):
+            return len(words) > 1 or " " not in words[0]
+        has_cell = any(_state(word, self._states) is not None for word in words)
+        return len(words) == self._right - self._left + self._has_labels and (
+            has_cell or len(set(words)) < len(words)
+        )
 
 
-def _list_rows(source: str, contents: Contents) -> Iterator[Row]:
-    start = next(offset for offset, line in filled_lines(source) if NESTED_LIST.match(line))
-    position = source.index("[", start) + 1
-    line = 1 + source.count("\n", 0, position)
-    while row := _LIST_ROW.match(source, position):
-        yield line + source.count("\n", position, row.start(1)), row[1].replace(",", " ").split()
-        line, position = line + row[0].count("\n"), row.end()
-    end = _LIST_END.match(source, position)
-    if end and end["prose"]:
-        contents.ignore_from(line + end[0].count("\n"))
-    elif not end:
-        rest = source[position:].lstrip()
-        line += source.count("\n", position, len(source) - len(rest)) if rest else 0
-        found = f"{quote(rest[:30])} is here" if rest else "the file was cut short"
-        raise malformed(line, f"a board is a list of rows, as in [[0, 1], [1, 0]], but {found}")
+def _filled(fields: list[str]) -> list[str]:
+    return list(filter(None, fields))
+
+
+def _is_prose(fields: list[str]) -> bool:
+    return is_prose(" ".join(filter(None, fields)))
+
+
+def _count_up(fields: list[str]) -> bool:
+    """Whether `fields` number rows or columns, from 0 as pandas does or from 1 as R does."""
+    return any(fields == list(map(str, range(first, first + max(len(fields), 1)))) for first in (0, 1))
+
+
+def _are_names(fields: list[str]) -> bool:
+    """Names are distinct, and are neither values nor letters that are typed for cells."""
+    is_typo = all(re.fullmatch("[01lIOoXx]+", name) for name in fields)
+    return not is_typo and len(set(fields)) == len(fields) and not any(map(NO_NAME.fullmatch, fields))
 
 
 def _separator_in(head: str) -> str | None:
@@ -138,28 +198,6 @@ def _value(field: str) -> float | None:
     return float(field.replace(",", ".")) if _NUMBER.fullmatch(field) else _TRUTH.get(field.lower())
 
 
-def _without_labels(rows: Iterator[Row], states: int) -> tuple[Iterator[Row], Row | None]:
-    """Drop titles, column names, and the numbers that pandas gives to columns and rows.
-
-    Also returns a dropped row that had empty fields, if there was one.
-    """
-    has_index, title = False, None
-    kept: list[Row] = []
-    for number, fields in rows:
-        names = [field.strip(_PADDING) for field in fields]
-        labels = names[1:] if names[0] == "" else names
-        numbered = labels == list(map(str, range(len(labels)))) and len(labels) > max(states, 2)
-        if any(names) and (numbered or _are_names(names)):
-            _refuse_board_on_each_row(number, labels)
-            has_index, kept = names[0] == "" and all(labels), []
-            title = title if all(labels) or names[0].startswith("sep=") else (number, fields)
-        else:
-            kept.append((number, fields))
-            if any(names):
-                break
-    return ((number, fields[has_index:]) for number, fields in itertools.chain(kept, rows)), title
-
-
 def _refuse_board_on_each_row(line: int, names: list[str]) -> None:
     """Data sets put columns such as id and delta before cell1, cell2 and so on."""
     numbered = [bool(_NUMBERED_NAME.fullmatch(name)) for name in names if name]
@@ -171,54 +209,7 @@ def _refuse_board_on_each_row(line: int, names: list[str]) -> None:
         )
 
 
-def _until_prose(rows: Iterable[Row], contents: Contents) -> Iterator[Row]:
-    """A row of bad cells is no prose: it is as wide as the table, and repeats a word or holds a number."""
-    width = 0
-    for number, fields in rows:
-        has_words = (
-            width and fields[0] and _value(fields[0]) is None and is_prose(" ".join(filter(None, fields)))
-        )
-        if has_words and (_are_names(fields) or sum(map(bool, fields)) != width):
-            contents.ignore_from(number)
-            return
-        width = width or len(fields)
-        yield number, fields
-
-
-def _without_margin(rows: Iterable[Row], sample: list[Row]) -> Iterator[Row]:
-    """The margins are the outer columns in which no row of `sample` has anything."""
-    spans = [span for _, fields in sample if (span := _filled_span(fields))]
-    left, right = min(span.start for span in spans), max(span.stop for span in spans)
-    for number, fields in rows:
-        if span := _filled_span(fields):
-            yield number, fields[min(left, span.start) : max(right, span.stop)]
-
-
-def _filled_span(fields: list[str]) -> range:
-    start = next((index for index, field in enumerate(fields) if field.strip(_PADDING)), 0)
-    margin = next(
-        (index for index, field in enumerate(reversed(fields)) if field.strip(_PADDING)), len(fields)
-    )
-    return range(start, len(fields) - margin)
-
-
-def _noting_gaps(rows: Iterable[Row], contents: Contents) -> Iterator[Row]:
-    """Even spacing means nothing, but one wider gap may be an empty row or the start of another board."""
-    first_lines: dict[int, int] = {}  # by the distance from the row before
-    previous = None
-    for number, fields in rows:
-        if previous is not None:
-            first_lines.setdefault(number - previous, number)
-        previous = number
-        yield number, fields
-    if len(first_lines) > 1:
-        line = first_lines[max(first_lines)]
-        contents.warnings.append(
-            f"the gap before line {line} was closed, and all rows were read as one board"
-        )
-
-
-def _pack(rows: Iterable[Row], states: int) -> Bitmap:
+def pack(rows: Iterable[Row], states: int) -> Bitmap:
     layers = (states - 1).bit_length()
     known: dict[str, int] = {}
     pieces, cells, width = [], bytearray(), 0
@@ -263,4 +254,6 @@ def _fault(field: str, states: int, width: int) -> str:
             "; this seems to be a list of coordinates, so save it as CSV under the header x,y or row,col, "
             "or pass its pairs to Grid.from_coordinates"
         )
+    else:
+        cause += "; for other layouts, read the cells into an array and pass it to fl.Grid"
     return cause

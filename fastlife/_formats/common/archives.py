@@ -8,7 +8,7 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from fastlife._base.arguments import printable
 from fastlife._base.errors import LimitError, PatternError, RuleError
@@ -31,7 +31,8 @@ def opened(file: BinaryIO) -> Iterator[zipfile.ZipFile]:
         raise PatternError(f"the archive is damaged or was cut short: {printable(str(error))}") from None
 
 
-def only_pattern(archive: zipfile.ZipFile) -> io.BytesIO:
+def only_pattern(archive: zipfile.ZipFile) -> IO[bytes]:
+    """The archive's one pattern file, as a stream."""
     names = archive.namelist()
     if "[Content_Types].xml" in names or "content.xml" in names:
         raise PatternError("this is an office document; save it as plain text or CSV")
@@ -41,7 +42,7 @@ def only_pattern(archive: zipfile.ZipFile) -> io.BytesIO:
         raise PatternError(
             f"the archive is no checkpoint and holds {len(patterns)} pattern files; only one can be loaded"
         )
-    return unpacked(archive, patterns[0])
+    return archive.open(info(archive, patterns[0]))
 
 
 def info(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:

@@ -21,7 +21,11 @@ ANNOTATED_STATES = {"history": 7, "super": 26}
 MAX_GENERATION_DIGITS = 19_000
 NO_CELLS_WARNING = "the file ends before any cells, so it is empty or was cut short"
 
-_RULE_COMMENT = re.compile(r"(?:r|rule ?[:=]?) +(.+)", re.IGNORECASE)
+# A line or a comment that holds a rule and nothing else. A rule in a sentence sets nothing.
+RULE_LINE = re.compile(
+    r"^[ \t>\"]*+(?:#[CD]?|!)?[ \t]*+rule\"? *+[:=,;\t ][ \t\"]*+(?P<rule>\w(?:.*[^\s,;\"])?)[ \t,;\"]*+$",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Request:
     rule: Rule | None
     boundary: Any
     shape: Shape | None
-    invert: bool = False
+    invert: bool | None = None
 
 
 @dataclass
@@ -50,6 +54,7 @@ class Contents:
     is_picture: bool = False  # it draws every cell within `size`, dead ones too
     stated_size: tuple[int, Shape] | None = None  # the line above a picture or table that gives it, and what
     positioned: bool = False  # the file gave coordinates; otherwise its first cell is (0, 0)
+    rule_lines: list[tuple[str, int]] = field(default_factory=list)  # what RULE_LINE found, and where
     generation: int = 0
     noise: Noise | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -74,21 +79,21 @@ class Contents:
             else:
                 self.annotated = annotated is not None
                 self.file_states = ANNOTATED_STATES[annotated[2].lower()] if annotated else self.rule.states
+                if ",M1," in name.upper() and self.rule.states == 2 and self.rule._transition.background(1):
+                    self.warnings.append("Golly runs a Larger than Life rule with M1 and B0 differently")
         if grid:
             self.read_grid(grid, line)
 
-    def check_comments_for_rule(self) -> None:
-        """Warn if only a comment names the rule, since no format's reader takes it from there."""
-        if (
-            self.rule is LIFE
-            and self.request.rule is None
-            and isinstance(self.metadata.get("comments"), list)
-        ):
-            for comment in self.metadata["comments"]:
-                named = _RULE_COMMENT.fullmatch(str(comment).strip())
-                if named and rule_named(named[1]) not in (None, LIFE):
-                    self.warnings.append(f"a comment names the rule {quote(named[1])}, but Life is used")
-                    return
+    def take_rule_line(self) -> None:
+        """Take the rule from a line or a comment of its own, unless a field of the format has given one."""
+        if self.rule is not LIFE or self.request.rule is not None:
+            return
+        lines = [(text, line) for text, line in self.rule_lines if rule_named(text) or _is_notation(text)]
+        for text, line in lines:
+            earlier = self.rule
+            self.read_rule(text, line)
+            if earlier is not LIFE and earlier != self.rule:
+                raise malformed(line, "the file names two rules; pass rule= or --rule")
 
     def fit_stated_size(self, found: Shape, ragged: bool = False) -> Shape | None:
         """The stated size, if any, turned to match the rows. `ragged` rows may all be too short."""
@@ -100,9 +105,6 @@ class Contents:
                 return height, width
         rows = f"{found[0]} rows of {found[1]} cells"
         raise malformed(line, f"this seems to be the size, {size[0]} by {size[1]}, but {rows} follow")
-
-    def ignore_from(self, line: int) -> None:
-        self.warnings.append(f"the text from line {line} on was ignored")
 
     def read_grid(self, suffix: str, line: int) -> None:
         self.grid_line = line
@@ -135,6 +137,11 @@ def rule_named(text: str) -> Rule | None:
         return Rule(text)
     except RuleError:
         return None
+
+
+def _is_notation(text: str) -> bool:
+    """Whether `text` is meant as a rule, supported or not, and is no remark about one."""
+    return bool(re.fullmatch(r"\S*(?:[/,]\S*[0-9]|[0-9]/|[a-z][A-Z])\S*", text[:200]))
 
 
 def read_generation(text: str) -> int:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 import numpy as np
 
 from fastlife._base.arguments import printable
-from fastlife._base.errors import PatternError
+from fastlife._base.errors import LimitError, PatternError
 
 # Golly reads the part of a line after 20,000 bytes as cells. A character takes at most 4 bytes.
 MAX_NOTE_LENGTH = 4000
+# Levels of lists and objects in a record. Copying a grid's metadata recurses through them.
+MAX_DEPTH = 200
 # What the comments that carry the rest of the metadata, as JSON, start with.
 RECORD_MARK = "fastlife: "
 
@@ -27,17 +30,22 @@ def add_note(metadata: dict[str, Any], key: str, text: str) -> None:
 def note_lines(metadata: dict[str, Any]) -> list[tuple[str, str]]:
     """(key, line) pairs for the name, author and comments, safe to write after a comment mark."""
     notes: list[tuple[str, str]] = [
-        (key, printable(str(metadata[key]))[:MAX_NOTE_LENGTH].strip())
+        (key, _one_line(str(metadata[key]))[:MAX_NOTE_LENGTH].strip())
         for key in ("name", "author")
         if key in metadata
     ]
     comments = metadata.get("comments", [])
     for comment in comments if isinstance(comments, list | tuple) else [comments]:
         for line in str(comment).splitlines() or [""]:
-            line = printable(line.expandtabs())
+            line = _one_line(line.expandtabs())
             for start in range(0, len(line) or 1, MAX_NOTE_LENGTH):
                 notes.append(("comments", line[start : start + MAX_NOTE_LENGTH].rstrip()))
     return [(key, note) for key, note in notes if note or key == "comments"]
+
+
+def _one_line(text: str) -> str:
+    """`text` with its control characters escaped. Joiners stay, since emoji and some scripts need them."""
+    return re.sub("[^\u200c\u200d]+", lambda part: printable(part[0]), text)
 
 
 def to_json(value: object) -> str:
@@ -59,4 +67,10 @@ def from_json(text: str) -> dict[str, Any]:
         record = None
     if not isinstance(record, dict) or not isinstance(record.get("metadata", {}), dict):
         raise PatternError("the record of the run is damaged")
+    level: list[Any] = [record]
+    for _ in range(MAX_DEPTH):
+        nested = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [item for items in nested for item in items if isinstance(item, dict | list)]
+    if level:
+        raise LimitError(f"metadata may be nested at most {MAX_DEPTH} deep")
     return record

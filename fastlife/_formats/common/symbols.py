@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterable
 
 from fastlife._base.arguments import quote
-from fastlife._formats.common.contents import Contents
+from fastlife._base.errors import PatternError
 
 # The symbols of pattern files, which may be mixed.
-DEAD, ALIVE = ".·□○⬜", "Oo*Xx#█■●⬛"
+DEAD, ALIVE = ".·□⬜", "Oo*Xx#█■●⬛"
+# Symbols that never stand for a live cell. The blank is one too.
+_BACKGROUNDS = ".-_·░□⬜"
 # An editor turns three dots into an ellipsis, and may put a variation selector after an emoji.
 _TIDY = str.maketrans({"…": "...", "\ufe0e": "", "\ufe0f": ""})
 # From light to dark. Any other symbol is darker than all of these.
@@ -32,18 +34,18 @@ def are_few(symbols: set[str]) -> bool:
     return len(letters) <= 2 and letters.isprintable() and not _NO_SYMBOL.search(letters)
 
 
-def dead_and_alive(symbols: set[str], text: str, contents: Contents) -> tuple[str, str]:
-    """Of two symbols the darker is alive or, failing that, the one that is rarer in `text`."""
-    if len(symbols) == 1 and are_few(symbols):
-        (symbol,) = symbols
-        return ("", symbol) if symbol in ALIVE or _darkness(symbol) == len(_SHADES) else (symbol, "")
+def dead_and_alive(symbols: set[str], text: str, invert: bool | None) -> tuple[str, str]:
+    """The dead and the live symbols, before any inversion. An unclear pair needs `invert` to be stated."""
     if not symbols or not are_few(symbols):
         return DEAD, ALIVE
+    backgrounds = symbols.intersection(_BACKGROUNDS)
+    if len(symbols) == 1 or len(backgrounds) == 1:
+        return "".join(backgrounds), "".join(symbols - backgrounds)
     dead, alive = sorted(symbols, key=lambda symbol: (_darkness(symbol), -text.count(symbol), symbol))
-    if _darkness(dead) == _darkness(alive) and not contents.request.invert:
-        contents.warnings.append(
-            f"it is unclear which symbol is alive, so the rarer, {quote(alive)}, was taken; "
-            f"if it is {quote(dead)}, pass invert=True or --invert"
+    if invert is None and symbols != {"0", "1"}:
+        raise PatternError(
+            f"it is unclear which symbol is alive: pass invert=False or --no-invert for {quote(alive)}, "
+            f"and invert=True or --invert for {quote(dead)}"
         )
     return dead, alive
 

@@ -20,19 +20,23 @@ MAX_LINE_LENGTH = 1 << 26
 # What web pages and word processors put in place of plain characters.
 _TYPOGRAPHY = {
     **dict.fromkeys(map(ord, "\xa0\u2002\u2003\u2007\u2009\u202f\u3000"), " "),
-    **dict.fromkeys(map(ord, "\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"), ""),
+    **dict.fromkeys(map(ord, "\xad\u200b\u200e\u200f\u2060\ufeff"), ""),
     **dict.fromkeys(map(ord, "\u2028\u2029"), "\n"),
     ord("\u2212"): "-",
 }
-# A byte that could not be decoded is most likely Windows-1252's no-break space, unless it is in a comment.
-_UNDECODED = re.compile(r"^(?P<comment>[ \t]*+(?:#[CcDNO] |!).*)|\ufffd", re.MULTILINE)
+# Outside comments, a joiner means nothing, and an undecoded byte is most likely a no-break space.
+_UNDECODED = re.compile(r"^(?P<comment>[ \t]*+(?:#[CcDNO] |!).*)|\ufffd|[\u200c\u200d]", re.MULTILINE)
 # MCell's cells, the positions of Life 1.05 and a picture's rows start with '#' too.
 _COMMENT = r"\n[ \t]*+(?:!|#(?![LP]|[#. ]++$)).*+"
 _COMMENTS = re.compile(f"{_COMMENT}(?:{_COMMENT})*+", re.MULTILINE)
 # So many blank lines are cheaper to count than to split.
 _GAP = re.compile(r"(\n[ \n]{32,}\n)")
 _FILLED = re.compile(r"\S.*")
-_WORD = re.compile(r"(?![box]{2})[^\W\d_]{3,}", re.IGNORECASE)
+_VALUES = "true|false|nan|null|none|inf|n/?a"
+_WORD = re.compile(r"(?![box]{2})[^\W\d_]{3,}|[0-9]{1,4}(?:[-/][0-9]{1,4}){2}", re.IGNORECASE)
+_CELL = re.compile(rf"(?<![^\s,;|\"])(?:[01]|{_VALUES})(?![^\s,;|\"])", re.IGNORECASE)
+# A number, a value or a mark, none of which names a row or a column.
+NO_NAME = re.compile(rf"[-+.]?[0-9].*|{_VALUES}|\W*|#.*", re.IGNORECASE)
 
 
 class Text:
@@ -40,7 +44,8 @@ class Text:
 
     def __init__(self, file: TextIO) -> None:
         self._file, self._comment_length = file, 0
-        self.has_undecoded = False  # bytes outside comments, which became blanks
+        self.has_undecoded = False  # bytes outside comments and prose, which became blanks
+        self.has_prose = False  # round a picture, since removed
         self.head = self._read(HEAD_LENGTH)
         self._next = self._read(CHUNK_LENGTH)
         self.complete = not self._next
@@ -78,6 +83,17 @@ class Text:
         """Forget the rest of the head, without changing the numbers of the lines."""
         self.head = "\n" * self.head.count("\n", 0, start) + self.head[start:stop]
 
+    def drop_closing_prose(self) -> None:
+        """Forget the sentences that end the text. Prose between cells is left for the reader to refuse."""
+        stop = end = len(self.head.rstrip())
+        while self.complete and (start := self.head.rfind("\n", 0, stop)) >= 0:
+            line = self.head[start:stop].strip()
+            if line and (line[0] in "#!" or not is_prose(line)):
+                break
+            stop = start
+        if stop < end:
+            self.head, self.has_prose = self.head[:stop], True
+
     def line_at(self, offset: int) -> int:
         return self.head.count("\n", 0, offset) + 1
 
@@ -93,9 +109,9 @@ class Text:
         if chunk.isascii():
             return chunk
         chunk = chunk.translate(_TYPOGRAPHY)
-        cleaned = _UNDECODED.sub(lambda found: found["comment"] or " ", chunk)
-        self.has_undecoded |= cleaned != chunk
-        return cleaned
+        damaged = (line for line in chunk.split("\n") if "\ufffd" in line and line.lstrip()[0] not in "#!")
+        self.has_undecoded |= not all(map(is_prose, damaged))
+        return _UNDECODED.sub(lambda found: found["comment"] or " " * (found[0] == "\ufffd"), chunk)
 
 
 def filled_lines(text: str, start: int = 0) -> Iterator[tuple[int, str]]:
@@ -106,6 +122,11 @@ def filled_lines(text: str, start: int = 0) -> Iterator[tuple[int, str]]:
 
 def is_prose(line: str) -> bool:
     """Whether `line` is a title or a sentence, which no format could take for cells."""
-    if "$" in line or sum(map(str.isalpha, set(line))) <= 2:
+    if "$" in line or sum(letter.isalpha() or letter in "23456789" for letter in set(line)) <= 2:
         return False
-    return 3 * sum(map(len, _WORD.findall(line))) > len(line)
+    if re.match(r'"?rule\b', line, re.IGNORECASE):
+        return True
+    rest, cells = _CELL.subn("", line) if _WORD.search(line) else ("", 0)
+    words = _WORD.findall(rest)
+    has_more_words = len(words) + len(re.findall(r"\b(?:of|at|in|to|is|by)\b", rest)) >= cells
+    return has_more_words and 3 * sum(map(len, words)) > len(re.sub(r'[\s,;|"=*-]+', " ", rest))

@@ -16,6 +16,7 @@ from fastlife._formats.common.notes import add_note
 from fastlife._formats.common.placement import stored_cells, warn_if_past_golly
 from fastlife._formats.common.run_decoder import RunDecoder, alphabet
 from fastlife._formats.common.text import Text
+from fastlife._formats.patterns import rle
 
 SIGNATURE = re.compile(r"#\s*Life\s*(1\.0[56])", re.IGNORECASE)
 ROW = re.compile(r"[.*Oo]+")
@@ -47,6 +48,7 @@ def read(text: Text, contents: Contents) -> None:
     builder.add(Tiles.from_coordinates(rows, columns))
     builder.add(decoder.finish())
     contents.cells, contents.positioned = builder.finish(), True
+    rle.apply_record(contents)
 
 
 def _read_directive(line: str, number: int, decoder: RunDecoder, contents: Contents) -> None:
@@ -57,6 +59,8 @@ def _read_directive(line: str, number: int, decoder: RunDecoder, contents: Conte
             raise malformed(number, f"{quote(line)} is not of the form '#P x y'")
         with at_line(number):
             decoder.move_to(int(position[2]), int(position[1]))
+    elif mark in "IB" and line[2:3].isspace():
+        raise malformed(number, f"Xlife's #{mark}, which places blocks, is not supported")
     elif mark == "R":
         contents.read_rule(rest, number)
     elif mark == "N" and not rest:
@@ -67,10 +71,10 @@ def _read_directive(line: str, number: int, decoder: RunDecoder, contents: Conte
 
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
-    stored, (top, left) = stored_cells(snapshot, 0)
+    stored, (top, left) = stored_cells(snapshot, snapshot.generation)
     if box := stored.bbox():
         warn_if_past_golly(box.moved(top, left))
-    file.write(b"#Life 1.06\n")
+    file.write("\n#D ".join(["#Life 1.06", *rle.setting_lines(snapshot)]).encode() + b"\n")
     for rows, tile_columns, words in stored.word_batches():
         for start in range(0, len(rows), _WRITTEN_WORDS):
             owner, bit = set_bits(np.ascontiguousarray(words[start : start + _WRITTEN_WORDS, 0]))

@@ -28,6 +28,8 @@ def read(text: Text, contents: Contents) -> None:
         if keyword.startswith("#L"):
             if decoder.feed(keyword[2:] + rest, number):
                 raise malformed(number, "cells follow a '!'")
+        elif keyword == "#DIV" and re.match("#SYSTEM,.*act=1", rest):
+            raise malformed(number, "#DIV, which adds cells during a run, is not supported; remove it")
         elif keyword in ("#D", "#N"):
             add_note(contents.metadata, "name" if keyword == "#N" else "comments", rest)
         elif keyword and not keyword.startswith("#"):

@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from typing import BinaryIO
 
 import numpy as np
 
 from fastlife._base.arguments import quote
-from fastlife._base.errors import LimitError
+from fastlife._base.errors import LimitError, PatternError
 from fastlife._cells import Box, Cells, Snapshot, bands
 from fastlife._formats.common.contents import Contents, malformed
-from fastlife._formats.common.notes import add_note, note_lines
+from fastlife._formats.common.notes import RECORD_MARK, add_note, note_lines
 from fastlife._formats.common.placement import stored_cells
 from fastlife._formats.common.run_decoder import RunDecoder, alphabet
 from fastlife._formats.common.symbols import ALIVE, DEAD, are_few, dead_and_alive, symbols_in, tidy
-from fastlife._formats.common.text import MAX_LINE_LENGTH, Text, filled_lines, is_prose
+from fastlife._formats.common.text import MAX_LINE_LENGTH, Text, filled_lines
+from fastlife._formats.patterns import rle
 
 # Formats that spend a byte on every cell: two gliders far apart must not fill the disk.
 MAX_WRITTEN_CELLS = 1 << 36
 
 _LABELS = re.compile(r"(name|author):", re.IGNORECASE | re.ASCII)
-_MARKED_COMMENT = re.compile(r"\s*+(?:!|#[a-z](?!\S))", re.IGNORECASE)
+_MARKED_COMMENT = re.compile(r"\s*+(?:!|#[a-z](?!\S)|# [a-z0-9]\s*+$)", re.IGNORECASE)
 # dblife's commands, such as `1k28h@!`, draw nothing but use up a row.
 _COMMAND = re.compile(r"(?:[0-9]*+[hjkl])*+@!")
+_HINTS = {"0": "; a live cell is the letter O", " ": "; write every dead cell alike"}
 
 ROW = re.compile(f"[{DEAD}…{ALIVE}\ufe0e\ufe0f ]+")
 
@@ -35,97 +36,89 @@ def read(text: Text, contents: Contents) -> None:
     rowless = text.line_at(start)  # Taken from a line's number, this gives its row.
     height, widths = 0, {0}
     for first, lines in text.line_batches(start):
-        runs, prose = _runs_of(lines, first, style, height)
+        # Equal lines are looked at once, so that empty rows cost next to nothing.
+        runs = {line: style.runs(line, lines, first) for line in dict.fromkeys(lines)}
         comments = {line for line, run in runs.items() if run == "\n"}
-        for comment in filter(comments.__contains__, lines[:prose]):
+        for comment in filter(comments.__contains__, lines):
             _read_comment(comment.strip()[1:], contents)
-        batch = "".join(map(runs.__getitem__, lines[:prose]))
+        batch = "".join(map(runs.__getitem__, lines))
         if filled := batch.rstrip("$\n"):
             decoder.move_to(first - rowless, 0)
             decoder.feed(filled + "$", first)
             height = first - rowless + filled.count("$") + 1
             widths |= {len(run.rstrip("$\n")) for run in runs.values()}
         rowless += len(lines) - batch.count("$")
-        if prose is not None:
-            contents.ignore_from(first + prose)
-            break
     if contents.metadata.get("comments") == [""]:  # A lone '!' only marks the format.
         del contents.metadata["comments"]
     if text.has_undecoded:
-        contents.warnings.append("some symbols are not UTF-8, and were read as blanks")
+        raise PatternError("some symbols of the picture are not UTF-8; save the file as UTF-8")
     contents.cells = decoder.finish()
     live = contents.cells.bbox()
     found = height, max(*widths, live.right if live else 0)
     contents.shape = contents.fit_stated_size(found, ragged=style.blank_is_dead or len(widths) > 2)
     contents.size, contents.is_picture = contents.shape or found, height > 0
-
-
-def _runs_of(lines: list[str], first: int, style: _Style, height: int) -> tuple[dict[str, str], int | None]:
-    """What the decoder gets for each distinct line, and the index of the prose that ends the picture.
-
-    Equal lines are looked at once, so that empty rows cost next to nothing. A lone row above prose is
-    more likely a full stop or a rule across the page, so there the prose is an error.
-    """
-    runs: dict[str, str] = {}
-    for line in dict.fromkeys(lines):
-        if style.is_comment(line):
-            runs[line] = "\n"
-            continue
-        if is_prose(line):
-            rows_above = sum(len(runs[above]) > len("$\n") for above in lines[: lines.index(line)])
-            if height + rows_above > 1:
-                return runs, lines.index(line)
-        row = style.plain_row(line)
-        if stray := re.search(r"[^.O0-9]|(?<![0-9])0|[0-9]$", row):
-            hint = "; a live cell is the letter O" if stray[0] == "0" else ""
-            raise malformed(first + lines.index(line), f"unexpected {quote(stray[0])} among the cells{hint}")
-        runs[line] = row + "$\n"
-    return runs, None
+    rle.apply_record(contents)
 
 
 class _Style:
     """How a picture is drawn, as the start of its file shows."""
 
     def __init__(self, text: Text, contents: Contents) -> None:
-        lines = [line for line in dict.fromkeys(re.split("\n\n*+", text.head)) if line.strip()]
-        lines = [line for line in lines if not (_MARKED_COMMENT.match(line) or _is_remark(line))]
-        lines = list(itertools.takewhile(lambda line: not is_prose(line), lines))
+        lines = [line.rstrip() for line in dict.fromkeys(re.split("\n\n*+", text.head))]
+        lines = [line for line in lines if line and not is_remark(line)]
         symbols = symbols_in(lines)
         self._beside_hash = {"#", "."} | (symbols if are_few(symbols) else set())
-        rows = [line for line in lines if not self.is_comment(line)]
+        rows = [tidy(line) for line in lines if not self._is_comment(line)]
         symbols = symbols_in(rows)
-        dead, alive = dead_and_alive(symbols, text.head, contents)
+        dead, alive = dead_and_alive(symbols, text.head, contents.request.invert)
         self._plain = str.maketrans(dict.fromkeys(dead, ".") | dict.fromkeys(alive, "O"))
         self.blank_is_dead = symbols.isdisjoint(dead)
         self._indent = min((len(row) - len(row.lstrip()) for row in rows), default=0)
         if self.blank_is_dead and contents.stated_size:
             self._indent = 0
+        self._is_spaced = not any(row[self._indent + 1 :: 2].strip() for row in rows)  # to look square
+
+        def refuse(row: str, cause: str) -> PatternError:
+            return malformed(text.line_at(max(text.head.find(row), 0)), cause)
+
         marks = sorted(symbols.intersection(alive))
         if len(marks) > 1 and (marks[0] == "#" or self.blank_is_dead):  # One may stand for dead cells.
-            offset = text.head.index(next(row for row in rows if marks[0] in row))
-            raise malformed(
-                text.line_at(offset),
-                f"'{marks[0]}' is used among other marks for live cells; a dead cell is '.'",
-            )
+            row = next(row for row in rows if marks[0] in row)
+            raise refuse(row, f"'{marks[0]}' is used among other marks for live cells; a dead cell is '.'")
+        if text.head.lstrip().startswith("!") or contents.stated_size or len(rows) < 2:
+            return
+        for row in (rows[0], rows[-1]) if text.has_prose else ():
+            if len(set(row.strip())) == 1 and sum(len(other) >= len(row) > 3 for other in rows) == 1:
+                raise refuse(row, "this could be a row of cells or a line under the text; remove the text")
+        is_rectangle = len(set(map(len, rows))) == 1 and any(row[-1] in dead for row in rows)
+        gaps = re.finditer(r"^[ \t]*+(\S.*)\n[ \t]*+\n\s*+(?=\S)", text.head, re.MULTILINE)
+        for gap in gaps if is_rectangle else ():
+            if not self._is_comment(gap[1]) and text.head[gap.end()] in symbols - {"#"} | set(marks):
+                raise refuse(gap[0], "the gap below may be an empty row or part two boards; fill it in")
 
-    def is_comment(self, line: str) -> bool:
+    def runs(self, line: str, lines: list[str], first: int) -> str:
+        """What the decoder gets for `line`, which is one of `lines`, whose first has the number `first`."""
+        if self._is_comment(line):
+            return "\n"
+        row = line if line[: self._indent].strip() else line[self._indent :]
+        row = "" if _COMMAND.fullmatch(row) else tidy(row).translate(self._plain)
+        if self.blank_is_dead:
+            row = row.replace(" ", ".")
+        elif self._is_spaced and not row[1::2].strip():
+            row = row[::2]
+        if stray := re.search(r"[^.O0-9]|(?<![0-9])0|[0-9]$", row):
+            hint = _HINTS.get(stray[0], "")
+            raise malformed(first + lines.index(line), f"unexpected {quote(stray[0])} among the cells{hint}")
+        return row + "$\n"
+
+    def _is_comment(self, line: str) -> bool:
         mark = line.lstrip()[:1]
         return mark == "!" or (mark == "#" and not symbols_in([line]) <= self._beside_hash)
 
-    def plain_row(self, line: str) -> str:
-        """The same cells as '.' and 'O'."""
-        line = line if line[: self._indent].strip() else line[self._indent :]
-        if _COMMAND.fullmatch(line):
-            return ""
-        row = tidy(line).translate(self._plain)
-        if self.blank_is_dead:
-            return row.replace(" ", ".")
-        return row if row[1::2].strip() else row[::2]  # It may be spaced out, to look square.
 
-
-def _is_remark(line: str) -> bool:
-    """Whether `line` starts with '#' and cannot be a row in any picture."""
-    return line.lstrip().startswith("#") and not are_few(symbols_in([line]))
+def is_remark(line: str) -> bool:
+    """Whether `line` is a comment that cannot be a row in any picture."""
+    return bool(_MARKED_COMMENT.match(line)) or (line.lstrip()[:1] == "#" and not are_few(symbols_in([line])))
 
 
 def _read_comment(comment: str, contents: Contents) -> None:
@@ -147,11 +140,13 @@ def extent(cells: Cells) -> Box:
 
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
-    stored, _ = stored_cells(snapshot, 0)
+    stored, _ = stored_cells(snapshot, snapshot.generation)
     box = extent(stored)
     labels = {"name": "Name: ", "author": "Author: ", "comments": ""}
     # Golly knows the format by its first '!'.
-    lines = [f"!{labels[key]}{note}\n" for key, note in note_lines(snapshot.metadata)] or ["!\n"]
+    notes = [(key, note) for key, note in note_lines(snapshot.metadata) if not note.startswith(RECORD_MARK)]
+    notes += [("comments", line) for line in rle.setting_lines(snapshot)]
+    lines = [f"!{labels[key]}{note}\n" for key, note in notes] or ["!\n"]
     file.write("".join(lines).encode())
     for band in bands(box.shape):
         states = stored.read(band.moved(box.top, box.left)).to_states()

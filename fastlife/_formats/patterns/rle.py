@@ -9,6 +9,7 @@ from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, LimitError, PatternError, warn
 from fastlife._cells import Box, Snapshot, Tiles
 from fastlife._formats.common.contents import (
+    RULE_LINE,
     Contents,
     at_line,
     malformed,
@@ -28,7 +29,8 @@ from fastlife._formats.common.placement import B0_PLANE_WARNING, has_b0, stored_
 from fastlife._formats.common.run_decoder import RunDecoder, alphabet
 from fastlife._formats.common.run_encoder import encode
 from fastlife._formats.common.text import Text, filled_lines
-from fastlife._rules import Rule
+from fastlife._rules import LIFE, Rule
+from fastlife._rules.model import noise
 from fastlife._rules.model.boundary import DEAD, MAX_SIDE, Shape, parse_boundary, suffix_for
 from fastlife._rules.notations import ranged
 
@@ -47,7 +49,10 @@ _VIEWER_PASTE = re.compile(r"\[\[[^\[\]]*?\sPASTE\s")
 _PREFIXES = "pqrstuvwxy"
 # How much of the body is looked at to choose its alphabet, and of what follows it for another pattern.
 _SAMPLE_LENGTH = 1 << 16
+# The most characters of a rule that Golly reads.
 _GOLLY_RULE_LENGTH = 2000
+# The most cells of a grid that Golly runs under a radius above 1.
+_GOLLY_RANGED_CELLS = 10**8
 
 
 def read(text: Text, contents: Contents) -> None:
@@ -60,10 +65,11 @@ def read(text: Text, contents: Contents) -> None:
             contents.read_rule(rule.rstrip(",;"), text.line_at(header.start("rule")))
             start = header.start("rule") + len(rule)
     apply_record(contents)
+    contents.take_rule_line()
 
     sample, closed, _ = _COMMENT_LINE.sub("", text.head[start : start + _SAMPLE_LENGTH]).partition("!")
     if "..." in sample and "b" in sample:
-        contents.warnings.append("'...' was read as three dead cells; if it marks a gap, cells are missing")
+        raise PatternError("'...' among the cells may mark a gap; if it is three dead cells, write 3b")
     decoder = RunDecoder(_alphabet(sample, bool(closed), contents), contents.states)
     with at_line(1):
         decoder.move_to(top, left)
@@ -93,6 +99,22 @@ def restore_line_breaks(text: str) -> str:
     if header is None or "\n" in text.strip() or not text.lstrip().startswith("#"):
         return text
     return text[: header.start()].replace(" #", "\n#") + "\n" + text[header.start() :]
+
+
+def gather_comments(text: Text, start: int, contents: Contents) -> int:
+    """Join the comments that prose parts from the header at `start` to it. Returns where the RLE starts."""
+    line_start = text.head.rfind("\n", 0, start) + 1
+    if re.match(r"[ \t]*+[0-9]++[ \t:|]++$", text.head[line_start:start]):  # Numbers would pass for counts.
+        raise malformed(text.line_at(start), "the lines are numbered; copy them without the numbers")
+    if setting := RULE_LINE.match(text.head, line_start, start):
+        contents.rule_lines.append((setting["rule"], text.line_at(start)))
+    first = re.search(r"(?m)^[ \t]*+#(?:CXRLE|[CcNOr] )", text.head[:line_start])
+    if first is None:
+        return start
+    # E-mail wraps long comments.
+    comments = re.sub(r"(?m)^(?=[ \t]*+[^#\s])", "#C ", text.head[first.start() : line_start])
+    text.head = text.head[: first.start()] + comments + text.head[start:]
+    return first.start()
 
 
 def _read_comments(text: Text, contents: Contents) -> tuple[int, int, int]:
@@ -159,9 +181,9 @@ def _compare_with_header(found: Shape, closed: bool, contents: Contents) -> None
     """Headers are often wrong, so only the mismatches that point to damage are reported."""
     height, width = contents.size or (0, 0)
     if not closed and found != (height, width):
-        contents.warnings.append("there is no closing '!', so the pattern may have been cut short")
+        raise PatternError("there is no closing '!', so the pattern may have been cut short; if not, add one")
     elif found[0] == 1 < height and found[1] > width:  # Shells and formula renderers remove them.
-        contents.warnings.append(f"the header declares {height} rows, but the cells have no '$' to end a row")
+        raise PatternError(f"the header declares {height} rows, but the cells have no '$' to end a row")
 
 
 def apply_record(contents: Contents) -> None:
@@ -177,25 +199,47 @@ def apply_record(contents: Contents) -> None:
         return
     record = from_json("".join(pieces))
     contents.metadata |= record.get("metadata", {})
-    if "boundary" in record and contents.boundary == DEAD:  # Any other suffix was chosen later, by hand.
-        try:
+    try:
+        if "rule" in record:
+            contents.read_rule(str(record["rule"]), 1)
+            contents.generation = read_generation(str(record.get("generation", 0)))
+        if "boundary" in record and contents.boundary == DEAD:  # Any other suffix was chosen later, by hand.
             contents.boundary = parse_boundary(record["boundary"])[0]
-        except BoardError as error:
-            raise PatternError(f"the record of the run is damaged: {error}") from None
+        contents.noise = noise.from_record(record)
+    except BoardError as error:
+        raise PatternError(f"the record of the run is damaged: {error}") from None
+
+
+def setting_lines(snapshot: Snapshot) -> list[str]:
+    """Comments that keep the rule, edges and noise where a format has no fields for them."""
+    names_rule = any(RULE_LINE.match(note) for _, note in note_lines(snapshot.metadata))
+    if snapshot.rule == LIFE and snapshot.boundary.unbounded and not names_rule:
+        return []
+    rule, record = _rule_and_record(snapshot)
+    return _record_lines({"rule": rule, "generation": write_generation(snapshot.generation), **record})
+
+
+def _rule_and_record(snapshot: Snapshot) -> tuple[str, dict[str, Any]]:
+    """The rule with its grid, as Golly spells them, and the settings that Golly cannot spell."""
+    rule, record = spell_for_golly(snapshot.rule), noise.to_record(noise.effective(snapshot.noise))
+    if snapshot.cells.shape:
+        suffix = suffix_for(snapshot.boundary, snapshot.cells.shape)
+        if suffix is None:
+            suffix, record["boundary"] = suffix_for(DEAD, snapshot.cells.shape), snapshot.boundary.public
+        if suffix is None:
+            raise LimitError(f"a board in this format has sides of at most {MAX_SIDE:,}; save it as .npz")
+        rule += suffix
+    return rule, record
 
 
 def rule_and_comments(snapshot: Snapshot) -> tuple[str, list[str]]:
     """The rule with its grid, as Golly spells them, and the comment lines that hold the rest."""
-    rule, record = spell_for_golly(snapshot.rule), {}
-    if snapshot.cells.shape:
-        suffix = suffix_for(snapshot.boundary, snapshot.cells.shape)
-        if suffix is None:
-            suffix, record = suffix_for(DEAD, snapshot.cells.shape), {"boundary": snapshot.boundary.public}
-        if suffix is None:
-            raise LimitError(f"a board in this format has sides of at most {MAX_SIDE:,}; save it as .npz")
-        if snapshot.boundary == DEAD and has_b0(snapshot.rule):
-            warn(B0_PLANE_WARNING)
-        rule += suffix
+    rule, record = _rule_and_record(snapshot)
+    rows, columns = snapshot.cells.shape or (0, 0)
+    if snapshot.boundary == DEAD and has_b0(snapshot.rule):
+        warn(B0_PLANE_WARNING)
+    if snapshot.rule.radius > 1 and rows * columns > _GOLLY_RANGED_CELLS:
+        warn(f"Golly cannot read a grid with a radius above 1 and over {_GOLLY_RANGED_CELLS:,} cells")
     if len(rule) > _GOLLY_RULE_LENGTH:
         warn(f"Golly cannot read this pattern, as its rule has over {_GOLLY_RULE_LENGTH:,} characters")
     elif re.search("[BS]-[0-9]", rule):
@@ -236,11 +280,15 @@ def _comment_lines(metadata: dict[str, Any], record: dict[str, Any]) -> list[str
             add_note(read_back, key, note)
     if rest := {key: value for key, value in metadata.items() if not _same(read_back, key, value)}:
         record = {**record, "metadata": rest}
+    return lines + [f"#C {line}" for line in _record_lines(record)]
+
+
+def _record_lines(record: dict[str, Any]) -> list[str]:
     text = to_json(record) if record else ""
     if len(text) > MAX_NOTE_LENGTH:  # A blank at the end of a line would be lost. Those in strings matter.
         text = re.sub(r'("(?:[^"\\]|\\.)*+")| ', lambda part: (part[1] or "").replace(" ", r"\u0020"), text)
     starts = range(0, len(text), MAX_NOTE_LENGTH)
-    return lines + [f"#C {RECORD_MARK}{text[start : start + MAX_NOTE_LENGTH]}" for start in starts]
+    return [f"{RECORD_MARK}{text[start : start + MAX_NOTE_LENGTH]}" for start in starts]
 
 
 def _same(read_back: dict[str, Any], key: str, value: object) -> bool:

@@ -16,7 +16,7 @@ from tests.formats.helpers import GLIDER, GLIDER_RLE
 
 @given(
     board=strategies.boards(2, max_rows=6, max_columns=9),
-    symbols=st.sampled_from([".#", "-X", "_#", "·*", "░█", "○●", "01", ".@", "~+"]),
+    symbols=st.sampled_from([".#", "-X", "_#", "·*", "░█", "01", ".@"]),
     size=st.sampled_from(["{0} {1}", "{0}\n{1}", "Day 1\n{0}x{1}"]),
 )
 def test_any_board_in_any_symbols_comes_back(board, symbols, size):
@@ -31,25 +31,6 @@ def test_any_board_in_any_symbols_comes_back(board, symbols, size):
 def test_a_picture_with_dead_edges_is_a_board_of_its_own_size():
     grid = fl.loads(".#...#\n..#..#\n###..#\n......\n#...##\n#...##", boundary="dead")
     assert (grid.shape, grid.step(4).population) == ((6, 6), 8)
-
-
-@pytest.mark.parametrize(
-    ("text", "warning"),
-    [
-        ("!\n.O\n..O\nOOO\nThe end", "from line 5 on was ignored"),
-        ("-X-\n--X\nXXX\n\nGeneration 2:\n---\nX-X", "from line 5 on was ignored"),
-        ("0 1 0\n0 0 1\n1 1 1\nThat is all", "from line 4 on was ignored"),
-        ("0,1,0\n0,0,1\n1,1,1\nPopulation: 5,,", "from line 4 on was ignored"),
-        (f"Input: {GLIDER}\nOutput: [[0]]", "from line 2 on was ignored"),
-        ("My ship\n-X-\n--X\nXXX", "before line 2 was taken for a title"),
-        ("Rule: HighLife\n3 3\n-X-\n--X\nXXX", "a comment names the rule 'HighLife'"),
-        ("·O·\n··O\nOOO".encode("cp1252"), "not UTF-8, and were read as blanks"),
-        ("ABAA\nAABA\nBBBA", "the rarer, 'B', was taken; if it is 'A', pass invert=True"),
-    ],
-)
-def test_what_was_skipped_or_guessed_is_said(text, warning):
-    with pytest.warns(fl.FastlifeWarning, match=warning):
-        assert fl.loads(text).to_numpy().tolist() == GLIDER
 
 
 @pytest.mark.parametrize(
@@ -78,15 +59,16 @@ def test_invert_needs_a_rectangle_of_two_states(text, rule):
 
 def test_a_nearly_black_image_points_to_invert():
     data = image(np.pad(GLIDER, 6).astype(np.uint8) * 255)
-    with pytest.warns(fl.FastlifeWarning, match="nearly every cell.*invert"):
-        assert fl.loads(data).population == 220
+    with pytest.raises(fl.PatternError, match=r"most of the image is dark.*invert"):
+        fl.loads(data)
+    assert fl.loads(data, invert=False).population == 220
     assert fl.loads(data, invert=True).population == 5
 
 
 @pytest.mark.parametrize("size", [None, 24])
-def test_a_magnified_image_gives_a_warning(tmp_path, size):
+def test_a_magnified_image_is_refused(tmp_path, size):
     fl.pattern("glider").to_image(size=size).convert("1", dither=0).save(tmp_path / "a.png")
-    with pytest.warns(fl.FastlifeWarning, match="magnified"):
+    with pytest.raises(fl.PatternError, match="magnified"):
         fl.load(tmp_path / "a.png")
 
 

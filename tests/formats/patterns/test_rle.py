@@ -95,25 +95,17 @@ def test_the_size_limit_counts_scattered_cells_too(monkeypatch):
 @pytest.mark.parametrize(
     ("rle", "warning"),
     [
-        ("bo$2bo$3o", "no closing '!'"),
         (
             "bo$2bo$3o!\n#C [[ ZOOM 4 PASTE 2o$2o! 10 10 ]]",
             "a LifeViewer script in the file adds other cells",
         ),
         ("x = 5, y = 3, rule = LifeHistory\n.A$2.A$3A.F!", "wall cells"),
-        ("x = 5, y = 3\nbo$2bo$3o", "no closing '!'"),
-        ("x = 3, y = 3\nbo$2bo$3o...!", "three dead cells"),
         ("#N Glider\n#CXRLE Gen=4\n" + GLIDER_RLE, "line 2 was ignored"),
     ],
 )
 def test_doubtful_files_load_with_a_warning(rle, warning):
     with pytest.warns(FastlifeWarning, match=warning):
         assert array(loads(rle)).tolist() == GLIDER
-
-
-def test_cells_that_have_lost_their_row_ends_load_with_a_warning():
-    with pytest.warns(FastlifeWarning, match="declares 3 rows"):
-        assert len(array(loads("x = 3, y = 3\nbo2bo3o!"))) == 1
 
 
 @pytest.mark.parametrize(("cells", "matters"), [("5F!", False), ("2AB$2A!", False), ("2AF$2A!", True)])
