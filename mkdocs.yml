@@ -36,7 +36,6 @@ nav:
       - rules.md
       - boundaries.md
       - plane.md
-      - hashlife.md
       - quiet-boards.md
       - formats.md
       - experiments.md

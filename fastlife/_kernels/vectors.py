@@ -177,6 +177,12 @@ def rotate(builder: Any, word: Any, bits: Any) -> Any:
 
 
 @instruction(lambda word: _int(_word))
+def bit_count(builder: Any, word: Any) -> Any:
+    """How many bits of a word are set."""
+    return builder.ctpop(word)
+
+
+@instruction(lambda word: _int(_word))
 def trailing_zeros(builder: Any, word: Any) -> Any:
     """The position of the lowest set bit, of which there must be one."""
     return builder.cttz(word, ir.IntType(1)(1))

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import math
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._cells import TILE, Box, Cells
+from fastlife._cells import TILE, Box, Cells, Tiles
 from fastlife._engines import Engine
 
 # A board is remembered in blocks of this many cells, so that a comparison can end at the first difference.
@@ -22,9 +22,14 @@ FEW_BLOCKS = 1024
 MOST_KEPT_BITS = 1 << 30
 
 
-class Mark(Protocol):
+class Mark(ABC):
+    @abstractmethod
     def matches(self, engine: Engine) -> NDArray[np.bool_]:
-        """For each board of `engine`, whether its cells are the remembered ones."""
+        """For each board of `engine`, whether its cells are the remembered ones, wherever on the plane."""
+
+    def shift(self, engine: Engine) -> tuple[int, int]:
+        """How far down and across the cells have moved, if they match."""
+        return 0, 0
 
 
 def new_mark(engine: Engine) -> Mark:
@@ -40,7 +45,7 @@ def bits_in_mark(engine: Engine) -> int:
     return cells * engine.layers
 
 
-class _StackMark:
+class _StackMark(Mark):
     def __init__(self, engine: Engine) -> None:
         self._contents = engine.contents()
 
@@ -48,17 +53,28 @@ class _StackMark:
         return engine.unchanged(self._contents)
 
 
-class _PlaneMark:
+class _PlaneMark(Mark):
     def __init__(self, engine: Engine) -> None:
-        self._cells = engine.cells().frozen()
-        self._population = self._cells.population()
+        self._tiles = Tiles.of(engine.cells())
+        self._population, self._box = self._tiles.population(), self._tiles.extent()
 
     def matches(self, engine: Engine) -> NDArray[np.bool_]:
         cells = engine.cells()
-        return np.array([cells.population() == self._population and cells == self._cells])
+        if cells.population() != self._population:
+            return np.array([False])
+        tiles = Tiles.of(cells)
+        is_alike = tiles.extent().shape == self._box.shape
+        return np.array([is_alike and tiles == self._tiles.moved(*self._shift_of(tiles))])
+
+    def shift(self, engine: Engine) -> tuple[int, int]:
+        return self._shift_of(engine.cells())
+
+    def _shift_of(self, cells: Cells) -> tuple[int, int]:
+        box = cells.extent()
+        return box.top - self._box.top, box.left - self._box.left
 
 
-class _BoardMark:
+class _BoardMark(Mark):
     def __init__(self, engine: Engine) -> None:
         cells = engine.cells()
         whole = cells.extent()

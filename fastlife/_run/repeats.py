@@ -6,8 +6,11 @@ half as old again. They are compared with the mark only at some generations, cal
     mark     +120             +stride           +2 strides        ...     next mark
       |-------|-----------------|-----------------|-----------------|--------|
 
-A look finds any period that divides its distance from the mark. All seconds here are estimates from
-counted work, so a run always looks at the same generations.
+A look finds any period that divides its distance from the mark, and on the plane the cells may have moved
+meanwhile. Wide rules on the plane have long periods and no HashLife, so their engine guesses the period
+for the first look.
+
+All seconds here are estimates from counted work, so a run always looks at the same generations.
 """
 
 from __future__ import annotations
@@ -18,8 +21,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlife._base.array_types import Integers
+from fastlife._base.errors import LimitError
+from fastlife._cells import LIMIT, TILE, Tiles
 from fastlife._engines import Engine
 from fastlife._engines.base.job import PASS_SECONDS
+from fastlife._engines.plane.engine import Uint8Plane
 from fastlife._run.marks import Mark, bits_in_mark, new_mark
 
 # Generations to the first look: a multiple of the common periods 2, 3, 4, 5, 6, 8, 15 and 30.
@@ -34,13 +40,47 @@ STRIDE_SECONDS = 1.5e-3
 SECONDS_PER_BIT = 6e-9
 # A glider takes this many generations to move by one cell.
 GLIDER_PERIOD = 4
+# Seconds to put a small pattern in another place on the plane. A skip that saves less is not made.
+SHIFT_SECONDS = 5e-4
+# Putting a large pattern in another place costs as much as this many generations.
+SHIFT_GENERATIONS = 64
+# Cells that a skip leaves between a pattern and the edge of the plane, as tiles stop short of the edge.
+EDGE_MARGIN = 4 * TILE
 
 
 class Cycle(NamedTuple):
-    """From generation `start` on, the cells repeat every `period` generations."""
+    """From generation `start` on, the cells repeat every `period` generations, moved by `shift`."""
 
     start: int
     period: int
+    shift: tuple[int, int] = (0, 0)  # down and across
+    shortest_skip: int = 0  # the fewest generations that take longer to step than to skip
+
+    @property
+    def moves(self) -> bool:
+        return any(self.shift)
+
+    def skipped(self, engine: Engine, limit: int) -> Engine | None:
+        """An engine that is whole periods on from `engine`, within `limit`, if a skip is worth making."""
+        laps = limit // self.period
+        if laps <= 0 or limit < self.shortest_skip:
+            return None
+        if not self.moves:
+            engine.skip(laps * self.period)
+            return engine
+        tiles, problem = Tiles.of(engine.cells()), engine.problem
+        # The cells must stay on the plane within each period too. Stepping then finds where they leave it.
+        reach = tiles.extent().grown(problem.transition.radius * self.period + EDGE_MARGIN)
+        for shift, first, last in zip(self.shift, reach[:2], reach[2:], strict=True):
+            room = LIMIT + first if shift < 0 else LIMIT - last
+            laps = min(laps, room // abs(shift)) if shift else laps
+        if laps <= 0:
+            return None
+        problem = problem._replace(generation=engine.generation + laps * self.period)
+        try:
+            return type(engine)(problem, tiles.moved(*(laps * each for each in self.shift)), engine.options)
+        except LimitError:  # A new engine needs more room than the old one may have.
+            return None
 
 
 class RepeatFinder:
@@ -78,14 +118,9 @@ class RepeatFinder:
         since = now - self._marked
         # Under B0 the plane's background alternates, so only an even distance proves a period.
         if self._mark and since % 2 == 0 and (same := self._mark.matches(engine)).any():
-            if self._proven:
-                self._shorter = [] if same.all() else self._shorter
-                self._proven = self._proven._replace(period=since) if same.all() else self._proven
-            else:
-                self.periods = np.where(same & (self.periods == 0), since, self.periods)
-                if same.all():
-                    self._proven, self._shorter = Cycle(self._marked, since), list(SHORT_PERIODS)
-                    self._marked = now  # The cells are the marked ones again.
+            self.periods = np.where(same & (self.periods == 0), since, self.periods)
+            if same.all():
+                self._prove(engine, self._mark.shift(engine), since)
         if self._proven and self._shorter:
             self._next_look, self._shorter = self._marked + self._shorter[0], self._shorter[1:]
         elif self._proven:
@@ -94,9 +129,20 @@ class RepeatFinder:
             self._stride = _stride_for(self._seconds / min(since, 1 << 60), now - self._first)
             self._mark = None  # so that two marks are never held at once
             self._mark, self._marked, self._seconds = new_mark(engine), now, 0.0
-            self._next_look = now + COMMON_PERIOD
+            self._next_look = now + _first_look(engine)
         else:
             self._next_look = now + min(gap - since % gap for gap in (self._stride, *_glider_laps(engine)))
+
+    def _prove(self, engine: Engine, shift: tuple[int, int], period: int) -> None:
+        """Take note that the cells are the marked ones, moved by `shift`."""
+        if self._proven:
+            self._proven, self._shorter = self._proven._replace(period=period, shift=shift), []
+            return
+        self._proven, self._shorter = Cycle(self._marked, period, shift), list(SHORT_PERIODS)
+        self._marked = engine.generation
+        if any(shift):
+            shortest = max(SHIFT_GENERATIONS, int(SHIFT_SECONDS * period / self._seconds))
+            self._proven, self._mark = self._proven._replace(shortest_skip=shortest), new_mark(engine)
 
     def _is_time_to_mark(self, engine: Engine, horizon: int) -> bool:
         age, since = engine.generation - self._first, engine.generation - self._marked
@@ -105,6 +151,12 @@ class RepeatFinder:
             and age <= 4 * horizon
             and self._seconds >= SECONDS_PER_BIT * bits_in_mark(engine)
         )
+
+
+def _first_look(engine: Engine) -> int:
+    """Generations from a mark to its first look. A ship may turn over as its population repeats."""
+    guess = (isinstance(engine, Uint8Plane) and engine.likely_period()) or 1
+    return math.lcm(guess, GLIDER_PERIOD) if COMMON_PERIOD % guess else COMMON_PERIOD
 
 
 def _stride_for(pace: float, age: int) -> int:

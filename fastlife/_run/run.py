@@ -176,9 +176,9 @@ class Run:
             return False
         for tally in tallies:
             limit = min(limit, tally.generations.start - 1 - self.generation)
-        if limit < cycle.period:
+        if (engine := cycle.skipped(self.engine, limit)) is None:
             return False
-        self.engine.skip(limit - limit % cycle.period)
+        self.engine = engine
         self.has_skipped = True
         return True
 

@@ -129,14 +129,16 @@ class Sampler(Counting):
         return count
 
     def _cycle(self, run: Run) -> Cycle | None:
-        """How the run and any partner repeat together."""
+        """How the samples repeat. Cells that move look different in a window, and beside a partner."""
         ours = run.cycle
+        if ours and ours.moves and self._measure is Measure.CELLS:
+            return None
         if self._lag or not (ours and self._partner):
             return ours
         theirs = self._partner.cycle
-        return theirs and Cycle(
-            max(ours.start, theirs.start - self._lead), math.lcm(ours.period, theirs.period)
-        )
+        if theirs is None or ours.moves or theirs.moves:
+            return None
+        return Cycle(max(ours.start, theirs.start - self._lead), math.lcm(ours.period, theirs.period))
 
     def _replay(self, cycle: Cycle) -> int:
         """Copy all remaining samples if a whole period has been sampled. Return how many must be taken."""

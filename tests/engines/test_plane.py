@@ -226,6 +226,19 @@ def test_runaway_growth_ends_in_a_limit_error_at_a_whole_generation(backend):
     )
 
 
+def test_max_memory_counts_both_pools_of_a_move(monkeypatch):
+    held = []
+
+    def move_tiles(old, tiles, new, move=plane.move_tiles):
+        held.append(sum(array.nbytes for array in (*old, *new)))
+        move(old, tiles, new)
+
+    monkeypatch.setattr(plane, "move_tiles", move_tiles)
+    with pytest.raises(fl.LimitError, match="max_memory"):
+        placed(random_board((8, 8)), rule="B12/S", backend="packed", max_memory=600_000).step(10**9)
+    assert 400_000 < max(held) <= 600_000
+
+
 def test_a_write_that_does_not_fit_changes_nothing():
     grid = placed(GLIDER, max_memory=10**6).step()
     with pytest.raises(fl.LimitError, match="max_memory"):

@@ -150,7 +150,7 @@ def test_any_nonzero_byte_is_alive(rule, boundary):
 
 @lean_kernel
 def step_block(padded, target, plan, scratch):
-    counts.step_block(pointer(padded), pointer(target), len(target), plan, pointer(scratch))
+    counts.step_block(pointer(padded), pointer(target), len(target), (0, len(target)), plan, pointer(scratch))
 
 
 @given(st.data(), strategies.rules(max_radius=16))

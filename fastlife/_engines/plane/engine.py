@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from abc import abstractmethod
 from typing import ClassVar
 
@@ -14,7 +13,7 @@ from fastlife._base.errors import LimitError
 from fastlife._cells import TILE, Box, Cells, Tiles
 from fastlife._cells.tiles import check_within_plane, unique_keys
 from fastlife._engines.base.engine import Engine
-from fastlife._engines.base.job import PASS_SECONDS, Costs, Job
+from fastlife._engines.base.job import Costs, Job
 from fastlife._engines.base.problem import PLANE, Options, Problem
 from fastlife._engines.plane import counted, packed
 from fastlife._engines.plane.cells import PoolCells, in_reading_order
@@ -28,11 +27,13 @@ from fastlife._engines.plane.pool import (
     find_used,
     move_tiles,
     new_pool,
+    pool_bytes,
     room_needed,
     set_points,
     set_tiles,
 )
 from fastlife._engines.tiles.calls import (
+    SHARED_STEPS,
     VERIFIED_STEPS,
     VISIT_SECONDS,
     TileCalls,
@@ -45,6 +46,8 @@ from fastlife._rules.model.background import against_background
 
 # Room beyond twice the live tiles, so that a small pattern is not tidied every few generations.
 SPARE_TILES = 1024
+# Under max_memory, spare tiles take at most this share of it, as a tidy holds two pools.
+SPARE_SHARE = 1 / 8
 # A pool that never fills is tidied after this many visits a tile, when that costs about 1% more.
 VISITS_PER_TIDY = 2048
 # Moving this many takes under 0.1 s, so that Ctrl-C is prompt.
@@ -53,6 +56,10 @@ TILES_PER_MOVE = 1 << 16
 CROWD, TILES_PER_VISIT = 1000, 1024
 # Estimates take a pattern to have this many awake tiles.
 TYPICAL_TILES = 64
+# The changes in population of this many generations are kept, so a period up to that long can be guessed.
+LOGGED_GENERATIONS = 1 << 16
+# A period is guessed from this many generations in a row that match earlier ones.
+MATCHED_GENERATIONS = 64
 
 
 class _TilePlane(Engine):
@@ -79,11 +86,23 @@ class _TilePlane(Engine):
         if limit > 1 and self._asleep:
             self._slept += limit // 2 * 2
         else:
-            self._step(limit)
+            self._step(limit, counting=False)
+
+    def populations(self, limit: int) -> Integers:
+        self._prepare()
+        parity, start = self._parity, self.elapsed
+        before = [PoolCells(self._pool, each, self._radius).population() for each in (1 - parity, parity)]
+        growth = self._step(limit, counting=True)
+        if self._asleep:
+            self._pool.state[ELAPSED] += growth.shape[1] - (self.elapsed - start)
+        return populations_from(before, growth, self.elapsed - start)
 
     @abstractmethod
-    def _step(self, limit: int) -> None:
-        """Take up to `limit` steps, the first of which has room."""
+    def _step(self, limit: int, counting: bool) -> Integers:
+        """Take up to `limit` steps, the first of which has room.
+
+        If `counting`, return each worker's changes in population, for as many steps as were tried.
+        """
 
     def cells(self) -> PoolCells:
         return PoolCells(self._pool, self._parity, self._radius)
@@ -160,15 +179,31 @@ class _TilePlane(Engine):
         if count > 1:  # so that a short run never waits for this kernel
             find_used(old, used)
         tiles = in_reading_order(old, np.flatnonzero(used))
-        capacity = 2 * len(tiles) + room + SPARE_TILES
-        # A pool that has room does not grow, so a pattern that fits max_memory goes on fitting.
-        new = new_pool(
-            capacity if room else min(capacity, len(old.keys)), self.layers, self.options.max_memory
-        )
+        capacity = self._capacity_for(len(tiles), room)
+        try:
+            new = new_pool(capacity, self.layers, self.options.max_memory, self._held_bytes)
+        except LimitError:
+            if room or old.state[AT_LIMIT]:
+                raise
+            old.state[VISITS] = 0  # The pool has room, and so can go on untidied.
+            return
         for start in range(0, len(tiles), TILES_PER_MOVE):
             move_tiles(old, tiles[start : start + TILES_PER_MOVE], new)
         new.state[ELAPSED] = old.state[ELAPSED]
         self._pool = new
+
+    def _capacity_for(self, tiles: int, room: int) -> int:
+        """The size of a new pool for so many `tiles`, and `room` for more."""
+        spare = tiles + SPARE_TILES
+        if (most := self.options.max_memory) is not None:
+            tile_bytes = pool_bytes(SPARE_TILES, self.layers) / SPARE_TILES
+            spare = min(spare, 1 + int(SPARE_SHARE * most / tile_bytes))
+        # A pool that has room does not grow.
+        return tiles + room + spare if room else min(tiles + spare, len(self._pool.keys))
+
+    @property
+    def _held_bytes(self) -> int:
+        return sum(array.nbytes for array in self._pool)
 
 
 class PackedPlane(_TilePlane):
@@ -190,20 +225,9 @@ class PackedPlane(_TilePlane):
     def depth(self) -> int:
         return VERIFIED_STEPS
 
-    def populations(self, limit: int) -> Integers:
-        self._prepare()
-        parity, start = self._parity, self.elapsed
-        growth = np.zeros((self._workers, self._calls.steps_within(limit, self._awake)), np.int64)
-        before = [PoolCells(self._pool, each, self._radius).population() for each in (1 - parity, parity)]
-        self._run(growth.shape[1], growth)
-        if self._asleep:
-            self._pool.state[ELAPSED] += growth.shape[1] - (self.elapsed - start)
-        return populations_from(before, growth, self.elapsed - start)
-
-    def _step(self, limit: int) -> None:
-        self._run(self._calls.steps_within(limit, self._awake), self._calls.no_growth)
-
-    def _run(self, steps: int, growth: NDArray[np.int64]) -> None:
+    def _step(self, limit: int, counting: bool) -> Integers:
+        steps = self._calls.steps_within(limit, self._awake)
+        growth = np.zeros((self._workers, steps), np.int64) if counting else self._calls.no_growth
         crowded = self._awake >= max(CROWD, int(self._pool.state[TILES]) // TILES_PER_VISIT)
         even, odd = (
             packed.waking_loop(self._transitions[parity], parity, growth.size > 0, crowded)
@@ -219,6 +243,7 @@ class PackedPlane(_TilePlane):
             return visits
 
         self._calls.run(run, awake)
+        return growth
 
 
 class Uint8Plane(_TilePlane):
@@ -227,21 +252,36 @@ class Uint8Plane(_TilePlane):
     backend = "uint8"
     max_radius: ClassVar = {PLANE: counted.MAX_TILE_RADIUS}
 
-    _VISIT_SECONDS = 2e-6
+    # Seconds for a visit to a tile.
+    _VISIT_SECONDS = 1.5e-6
+    # A call makes about this many visits, which take under 0.1 s.
+    _CALL_VISITS = 1 << 14
 
     @classmethod
     def costs(cls, job: Job) -> Costs:
-        costs = tile_costs(
-            job, PASS_SECONDS + TYPICAL_TILES * cls._VISIT_SECONDS, TYPICAL_TILES * VISIT_SECONDS
-        )
-        return costs._replace(tally=math.inf)
+        return tile_costs(job, TYPICAL_TILES * cls._VISIT_SECONDS, TYPICAL_TILES * VISIT_SECONDS)
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
-        self._plans, scratch_bytes = zip(*(plan_block(rule, TILE) for rule in self._transitions), strict=True)
-        self._scratch = np.empty((self._workers, counted.TILE_BYTES + max(scratch_bytes)), np.uint8)
+        (even, even_bytes), (odd, odd_bytes) = (plan_block(rule, TILE) for rule in self._transitions)
+        self._plans = even, odd
+        self._scratch = np.zeros((self._workers, counted.TILE_BYTES + max(even_bytes, odd_bytes)), np.uint8)
+        self._log = bytearray()  # the low byte of each recent generation's change in population
 
-    def _step(self, limit: int) -> None:
-        workers = max(1, min(self._workers, int(self._awake * self._VISIT_SECONDS / (4 * launch_seconds()))))
-        self._work += self._awake * self._VISIT_SECONDS / workers
-        counted.run_step(workers, self._pool, self._radius, self._plans[self._parity], self._scratch)
+    def likely_period(self) -> int | None:
+        """The period of the population in the latest generations, if it has one."""
+        latest = self._log[-MATCHED_GENERATIONS:]
+        earlier = self._log.rfind(latest, 0, -1)
+        return len(self._log) - len(latest) - earlier if latest and earlier >= 0 else None
+
+    def _step(self, limit: int, counting: bool) -> Integers:
+        pool, awake, start = self._pool, self._awake, self.elapsed
+        workers = max(1, min(self._workers, int(awake * self._VISIT_SECONDS / (4 * launch_seconds()))))
+        # The workers suit the tiles that are awake now, so a call ends before those can change much.
+        growth = np.zeros((workers, min(limit, SHARED_STEPS if workers > 1 else 8 * SHARED_STEPS)), np.int64)
+        visits = int(pool.state[VISITS])
+        counted.run_steps(workers, pool, self._radius, self._plans, self._scratch, self._CALL_VISITS, growth)
+        self._work += (int(pool.state[VISITS]) - visits) * self._VISIT_SECONDS / workers
+        self._log += growth[:, : self.elapsed - start].sum(axis=0).astype(np.uint8).tobytes()
+        del self._log[:-LOGGED_GENERATIONS]
+        return growth

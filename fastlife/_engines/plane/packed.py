@@ -13,15 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._engines.plane.pool import (
-    AT_LIMIT,
     ELAPSED,
     NO_TILE,
     QUEUED,
     VISITS,
     Pool,
     finish_step,
+    must_stop,
     queue_in_order,
-    room_needed,
 )
 from fastlife._engines.tiles.visits import ACROSS, AHEAD, DIAGONAL, DOWN, Visits
 from fastlife._jit import inline, plain_loops
@@ -62,11 +61,10 @@ def run_steps(
     state = pool.state
     last_visit = state[VISITS] + visits
     for step in range(steps):
+        if must_stop(pool, step, last_visit):
+            return
         parity = state[ELAPSED] & 1
         length, queued = state[QUEUED + parity], offset(pointer(state), QUEUED + 1 - parity)
-        halted = step > 0 and (state[QUEUED] + state[QUEUED + 1] == 0 or state[AT_LIMIT] != 0)
-        if halted or state[VISITS] > last_visit or room_needed(state) > len(pool.keys):
-            return
         buffers = pointer(pool.bits[parity]), pointer(pool.bits[1 - parity]), pointer(pool.links[parity])
         flags = pointer(pool.queued[parity]), pointer(pool.queued[1 - parity])
         lists = (

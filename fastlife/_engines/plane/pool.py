@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from fastlife._base import memory
 from fastlife._base.errors import LimitError
@@ -41,10 +41,26 @@ class Pool(NamedTuple):
     state: NDArray[np.int64]
 
 
-def new_pool(capacity: int, layers: int, max_memory: int | None) -> Pool:
+def new_pool(capacity: int, layers: int, max_memory: int | None, held: int = 0) -> Pool:
+    """An empty pool, which must fit in `max_memory` beside `held` bytes."""
     if capacity > MAX_TILES:
         raise LimitError(f"the pattern needs room for {capacity:,} tiles, and the plane has {MAX_TILES:,}")
-    layout = (
+    nbytes, what = pool_bytes(capacity, layers), f"a plane with room for {capacity:,} tiles"
+    if max_memory is not None and nbytes <= max_memory < nbytes + held:
+        memory.require(nbytes + held, f"moving to {what}", max_memory)
+    memory.require(nbytes, what, max_memory)
+    pool = Pool(*(memory.zeros(shape, dtype) for shape, dtype in _layout(capacity, layers)))
+    pool.state[TILES] = 1
+    return pool
+
+
+def pool_bytes(capacity: int, layers: int) -> int:
+    return sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in _layout(capacity, layers))
+
+
+def _layout(capacity: int, layers: int) -> tuple[tuple[tuple[int, ...], DTypeLike], ...]:
+    """The shape and type of each array of a pool."""
+    return (
         ((2, capacity, layers, TILE), np.uint32),
         ((2, capacity, 4), np.int32),
         ((2, capacity + AHEAD), np.int32),
@@ -54,11 +70,6 @@ def new_pool(capacity: int, layers: int, max_memory: int | None) -> Pool:
         ((2 << (capacity - 1).bit_length(),), np.int32),
         ((QUEUED + 2,), np.int64),
     )
-    nbytes = sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in layout)
-    memory.require(nbytes, f"a plane with room for {capacity:,} tiles", max_memory)
-    pool = Pool(*(memory.zeros(shape, dtype) for shape, dtype in layout))
-    pool.state[TILES] = 1
-    return pool
 
 
 @inline
@@ -117,6 +128,15 @@ def room_needed(state: NDArray[np.int64]) -> int:
     visited, loose = 3 * state[QUEUED + (state[ELAPSED] & 1)], state[LOOSE_LINKS] // 2
     needed: int = state[TILES] + 1 + (visited if visited < loose else loose)
     return needed
+
+
+@inline
+def must_stop(pool: Pool, step: int, last_visit: int) -> bool:
+    """Whether a call has made its visits, or all sleeps, or the pool needs attention before `step`."""
+    state = pool.state
+    is_halted = step > 0 and (state[QUEUED] + state[QUEUED + 1] == 0 or state[AT_LIMIT] != 0)
+    stops: bool = is_halted or state[VISITS] > last_visit or room_needed(state) > len(pool.keys)
+    return stops
 
 
 @inline

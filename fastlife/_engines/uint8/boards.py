@@ -110,12 +110,16 @@ def plan_block(transition: Transition, side: int) -> tuple[Integers, int]:
 
 
 @inline
-def step_block(padded: Pointer, target: Pointer, side: int, plan: Integers, scratch: Pointer) -> None:
+def step_block(
+    padded: Pointer, target: Pointer, side: int, rows: tuple[int, int], plan: Integers, scratch: Pointer
+) -> None:
     """Step the interior of `padded` into a square `target`, which is smaller by the radius all round.
 
-    `plan` comes from `plan_block`, which also gives the size of `scratch`.
+    Only the target's rows from `rows[0]` up to `rows[1]` are written, and only the rows within their
+    reach are read. `plan` comes from `plan_block`, which also gives the size of `scratch`.
     """
     radius, end = plan[field.RADIUS], plan[field.END]
-    origin, window = address_of(target) - radius * (side + 1), (radius, radius, radius + side, radius + side)
+    origin = address_of(target) - radius * (side + 1)
+    window = radius + rows[0], radius, radius + rows[1], radius + side
     edges_at = address_of(plan) + 8 * (end + 1)
     _call_stepper(plan[end], address_of(padded), origin, side, window, plan, edges_at, scratch)

@@ -1,0 +1,69 @@
+"""Whole periods are skipped on a plane that repeats in another place."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import fastlife as fl
+from fastlife._cells import LIMIT
+
+tile_backends = pytest.mark.parametrize("backend", ["packed", "uint8"])
+
+
+@tile_backends
+@pytest.mark.parametrize("turns", range(4))
+def test_a_ship_reaches_any_generation(backend, turns):
+    glider = np.rot90(fl.pattern("glider").to_numpy(), turns)
+    ours, theirs = (fl.Grid(glider, boundary="expand", backend=name) for name in (backend, "hashlife"))
+    for generations in 10**15 + 1, 3, 10**6 + 2:
+        assert ours.step(generations) == theirs.step(generations)
+    assert ours.generation == theirs.generation
+
+
+def test_a_period_is_guessed_from_the_populations():
+    ship = fl.pattern("weekender", backend="uint8").step(2500)
+    assert ship._run.cycle.period == 28
+    assert (
+        ship.step(10**12).coordinates() == fl.pattern("weekender").step(10**12 + 2500).coordinates()
+    ).all()
+
+
+@tile_backends
+def test_ships_that_part_do_not_repeat(backend):
+    grid = fl.pattern("glider", backend=backend)
+    grid[-10:-7, -10:-7] = np.rot90(fl.pattern("glider").to_numpy(), 2)
+    assert grid.copy().step(20_000) == fl.Grid(grid, backend="hashlife").step(20_000)
+
+
+@tile_backends
+@pytest.mark.parametrize("turns", [0, 2])
+def test_a_skip_stops_at_the_edge_of_the_plane(backend, turns):
+    glider = np.rot90(fl.pattern("glider").to_numpy(), turns)
+    grid = fl.Grid(glider, boundary="expand", backend=backend)
+    with pytest.raises(fl.LimitError, match="edge of the plane"):
+        grid.step(2**70)
+    assert LIMIT - 100 < max(map(abs, grid.bbox)) <= LIMIT
+    assert grid == fl.Grid(glider, boundary="expand", backend="hashlife").step(grid.generation)
+
+
+@tile_backends
+@pytest.mark.parametrize("measure", [fl.populations, fl.activity])
+def test_the_counts_of_a_ship_are_replayed(backend, measure):
+    ship = fl.pattern("lwss", backend=backend)
+    counts = measure(ship, 300 * (10**9 + 1), every=10**9 + 1)
+    assert_array_equal(counts[4:], counts[:-4])
+    assert_array_equal(counts[:5], measure(fl.pattern("lwss"), 300 * (10**9 + 1), every=10**9 + 1)[:5])
+
+
+def test_the_window_and_the_distance_of_a_ship_are_not_replayed():
+    ship, block = fl.pattern("glider", backend="packed").step(10**6), fl.pattern("block", backend="packed")
+    assert ship._run.cycle.moves
+    frames = fl.history(ship, 480, every=120)
+    assert_array_equal(frames, fl.history(fl.Grid(ship, backend="hashlife"), 480, every=120))
+    other = ship.copy()
+    other[250_000:250_003, 250_000:250_003] = 0
+    other[250_010:250_012, 250_010:250_012] = block
+    other.step(10**6)
+    assert other._run.cycle
+    distances = fl.distance(ship, other, 80, every=4)
+    assert distances.min() < distances[0] == distances[-1]
