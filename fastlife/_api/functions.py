@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastlife import _formats
 from fastlife._arrays.direct import as_output, plan_array, step_directly
-from fastlife._arrays.grids import as_ensemble
+from fastlife._arrays.grids import as_ensemble, require_known_generation
 from fastlife._arrays.stepping import step_boards
 from fastlife._base.arguments import SupportsDLPack, as_board, as_count
 from fastlife._base.errors import RuleError
@@ -52,8 +52,8 @@ def step(
         Random dynamics. By default a grid's own, or none. A sequence broadcasts against the board's
         leading axes, and each board then draws as it would alone.
     first_generation : int, optional
-        The number of the board's generation, on which the draws of `noise` depend: by default a
-        grid's own, or 0. A loop over arrays must pass it, or else it repeats its draws.
+        The number of the board's generation, on which the draws of `noise` depend. A grid has its
+        own. An array under noise needs it: 0, or the count of a loop.
     out : ndarray or tensor, optional
         Where to put the result: any writable array of its shape, the board included.
     backend : {"auto", "packed", "uint8", "reference"}
@@ -91,6 +91,7 @@ def step(
             result = as_output(out, board.shape, as_board(board, states).dtype, states)
             step_directly(board, result, *direct)
             return result if out is None else out  # type: ignore[return-value]
+    require_known_generation(board, noise, first_generation)
     ensemble = as_ensemble(board, rule, boundary, Options.checked(backend, threads), noise, first_generation)
     result = step_boards(ensemble, count, out, verify, progress)
     return result if out is None else out  # type: ignore[return-value]

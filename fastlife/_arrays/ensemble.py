@@ -251,7 +251,7 @@ class Ensemble:
             states = np.array([2, *(rule.states for rule in self.rules.others)])
             states = states[np.maximum(self.codes - LIFE_LIKE_RULES + 1, 0)]
             for count in np.unique(states).tolist():
-                as_board(highest[states == count], count)
+                as_board(highest[states == count], count, may_be_image=False)
 
 
 def place(indices: Integers) -> slice | Integers:

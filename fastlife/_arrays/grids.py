@@ -18,7 +18,7 @@ from fastlife._grid.grid import Grid
 from fastlife._planning.table import inherit
 from fastlife._rules import LIFE, Rule
 from fastlife._rules.model.boundary import DEAD, Boundary
-from fastlife._rules.model.noise import Noise, as_noise, effective
+from fastlife._rules.model.noise import Noise, as_noise, effective, require_generation
 
 # A grid of at most this many cells is unpacked once for all of a list of rules, and not read for each rule.
 MOST_UNPACKED_CELLS = 1 << 20
@@ -61,6 +61,13 @@ def as_ensemble(
     return ensemble
 
 
+def require_known_generation(board: Any, noise: Any, first_generation: Any) -> None:
+    """Refuse noise for boards that are returned, unless their generation is given or is a grid's own."""
+    if noise is not None and not all(isinstance(item, Grid) for item in _flattened(board)):
+        for each in _as_noises(noise).ravel().tolist():
+            require_generation(each, first_generation)
+
+
 def ensemble_of(snapshot: Snapshot, options: Options) -> Ensemble:
     """The ensemble of one board that has been read from a file."""
     shape = snapshot.cells.shape
@@ -84,7 +91,7 @@ def _gather(board: Any, rule: Any, boundary: Any, options: Options, noise: Noise
     elif isinstance(board, Grid) and board.shape and _stays_packed(board.shape, rule):
         boards, originals = np.broadcast_to(np.uint8(0), board.shape), items
     else:
-        boards, originals = as_board(board, 2), []
+        boards, originals = as_board(board, 2, may_be_image=False), []
     rules = RuleArray(rule, boundary, boards.shape[-2:], edges)
     parent = next(item for item in items if isinstance(item, Grid))._run.options
     problems = [problem._replace(noise=noise) for problem in rules.problems(boards.shape[-2:])]

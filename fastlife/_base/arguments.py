@@ -13,7 +13,7 @@ from typing import Any, Protocol, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._base.errors import BoardError, warn
+from fastlife._base.errors import BoardError
 
 # Float boards are checked this many cells at a time, so that the check never copies a large board.
 _CHUNK_CELLS = 1 << 16
@@ -97,9 +97,12 @@ def as_shape(value: Any) -> tuple[int, int]:
     return as_count(rows, "the number of rows", 1), as_count(columns, "the number of columns", 1)
 
 
-def as_board(board: Any, states: int) -> NDArray[Any]:
-    """A board or a stack of boards as an array of valid cells, uncopied where it already is an array."""
-    array = board if type(board) is np.ndarray else _as_array(board)
+def as_board(board: Any, states: int, *, may_be_image: bool = True) -> NDArray[Any]:
+    """A board or a stack of boards as an array of valid cells, uncopied where it already is an array.
+
+    If it `may_be_image`, a last axis of length 1 could hold channels or columns, and is refused.
+    """
+    array = board if type(board) is np.ndarray else as_array(board)
     kind = array.dtype.kind
     if kind not in "biuf":
         found = f"{array.dtype} cells" if array.ndim else quote(board)
@@ -110,10 +113,10 @@ def as_board(board: Any, states: int) -> NDArray[Any]:
         raise BoardError(f"a board needs at least one row and one column, but its shape is {array.shape}")
     if states > 2 and not holds_states(array.dtype, states):
         raise BoardError(f"dtype {array.dtype} is too small for a rule with {states} states; use uint8")
-    if array.ndim > 2 and array.shape[-1] == 1 < min(array.shape[-3:-1]):
-        warn(
-            f"an array of shape {array.shape} is read as boards one cell wide; if its last axis is a "
-            "channel, pass board[..., 0]"
+    if may_be_image and array.ndim > 2 and array.shape[-1] == 1:
+        raise BoardError(
+            f"the last axis of shape {array.shape} may be a channel: pass board[..., 0], or pass boards "
+            "that are one cell wide as a list of grids"
         )
     if array.size:
         _check_cells(array, states)
@@ -136,16 +139,38 @@ def as_states(array: NDArray[Any], states: int) -> NDArray[np.uint8]:
 
 
 def as_writable(tensor: Any) -> Any:
-    """A framework's tensor as an array that shares its memory. Anything else is returned as it is."""
-    if isinstance(tensor, np.ndarray) or not hasattr(tensor, "__dlpack__"):
-        return tensor
-    try:
-        return np.from_dlpack(tensor, copy=False)
-    except (ValueError, TypeError, RuntimeError, BufferError) as error:
-        raise BoardError(f"{type(tensor).__name__} cannot be written in main memory: {error}") from error
+    """A framework's tensor as an array that shares its memory. Anything else is returned as it is.
+
+    PyTorch is told that the tensor changes, so that autograd refuses a gradient from its old values.
+    """
+    array = tensor
+    if not isinstance(tensor, np.ndarray) and hasattr(tensor, "__dlpack__"):
+        try:
+            array = np.from_dlpack(tensor, copy=False)
+            if hasattr(tensor, "is_inference") and not tensor.is_inference():
+                tensor[None][:0].zero_()  # An empty view shares the tensor's count of changes.
+        except (ValueError, TypeError, RuntimeError, BufferError) as error:
+            raise BoardError(f"{type(tensor).__name__} cannot be written in main memory: {error}") from error
+    if isinstance(array, np.ndarray) and _has_overlap(array):
+        raise BoardError("the cells overlap in memory, as those of a broadcast array do: write to a copy")
+    return array
 
 
-def _as_array(board: Any) -> NDArray[Any]:
+def _has_overlap(array: NDArray[Any]) -> bool:
+    """Whether cells of `array` may share memory, as those of a broadcast array do."""
+    if array.flags.c_contiguous:
+        return False
+    # A cell's place is unique if each axis steps over all that the finer axes span.
+    span = array.itemsize
+    for stride, length in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if length > 1 and stride < span:
+            return True
+        span += stride * (length - 1)
+    return False
+
+
+def as_array(board: Any) -> NDArray[Any]:
+    """An array-like or a tensor as an array, with its cells unchecked."""
     if isinstance(board, np.ndarray) and np.any(getattr(board, "mask", False)):
         raise BoardError("the board has masked cells; give them a value with board.filled(0)")
     try:

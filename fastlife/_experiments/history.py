@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlife._arrays.execution import Execution
+from fastlife._arrays.grids import require_known_generation
 from fastlife._base import memory
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import Box, enclosing
@@ -37,6 +38,8 @@ def history(
 ) -> NDArray[Any]:
     """Return the frames of a run. The parameters are those of `populations`.
 
+    Under noise, an array needs `first_generation`, as in `step`.
+
     Returns
     -------
     ndarray
@@ -58,6 +61,7 @@ def history(
            [[0, 0, 1, 0, 0]]])
     """
     wanted = sampled_generations(generations, every)
+    require_known_generation(board, noise, first_generation)
     given = as_boards(board, rule, boundary, noise, first_generation, backend, threads)
     if given.boundary.unbounded and given.leading:
         raise BoardError("boards on the plane grow to different sizes, so history takes one at a time")

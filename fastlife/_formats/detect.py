@@ -124,7 +124,8 @@ def _find(text: Text, contents: Contents) -> str:
             if rle.HEADER.search(after) or any(_opening(line)[0] == "RLE" for _, line in filled_lines(after)):
                 raise PatternError(_SEVERAL)
             return name
-        if not (header or is_prose(line)):
+        is_margin = not line.strip(",;| \t") and coordinates.HEADER.match(text.head[stop:].partition("\n")[0])
+        if not (header or is_margin or is_prose(line)):
             break
         start = stop
     return _find_rectangle(text, start, contents)

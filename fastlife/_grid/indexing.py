@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
-from fastlife._base.arguments import as_board, as_states
+from fastlife._base.arguments import as_array, as_board, as_states
 from fastlife._base.array_types import Bytes
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._cells import ArrayBoard, Box, Cells
@@ -93,18 +93,14 @@ def write(run: Run, key: Any, values: NDArray[Any]) -> None:
 
 def as_values(value: Any, states: int) -> NDArray[Any]:
     """A cell, a row or a board as an array of valid states. Its dtype need not hold them all."""
-    is_flat = np.isscalar(value) or getattr(value, "ndim", 2) < 2
-    values = as_board(np.atleast_2d(value) if is_flat else _as_stack(value), 2)
+    values = as_array(value)
+    if values.size:  # The cells are checked as one row, since a window may have any shape.
+        as_board(values if values.ndim == 2 else values.reshape(1, -1), 2)
     if states == 2:
         return values
     if (most := int(values.max(initial=0))) >= states:
         raise BoardError(f"cannot assign state {most}: the rule's states are 0 to {states - 1}")
     return values
-
-
-def _as_stack(value: Any) -> Any:
-    """A sequence may be a single row, so it gets one more level."""
-    return [value] if isinstance(value, list | tuple | range) else value
 
 
 def _fitted(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:

@@ -54,8 +54,8 @@ def test_grids_on_the_plane_stay_there_except_in_step():
 
 @pytest.mark.parametrize("call", [fl.step, fl.step_inplace, fl.populations, fl.settle])
 @pytest.mark.parametrize("shape", [(2, 5, 5, 1), (5, 5, 1)])
-def test_a_last_axis_of_channels_is_pointed_out(call, shape):
-    with pytest.warns(fl.FastlifeWarning, match=r"pass board\[\.\.\., 0\]"):
+def test_a_last_axis_of_channels_is_refused(call, shape):
+    with pytest.raises(fl.BoardError, match=r"pass board\[\.\.\., 0\]"):
         call(np.zeros(shape, np.uint8), 1)
 
 
@@ -69,7 +69,7 @@ def test_a_mask_of_counts_is_refused(kind):
 @settings(max_examples=25)
 @given(st.data(), st.sampled_from(["life", "345/2/4", "B2-a/S12"]), st.integers(1, 4))
 def test_small_stacks_of_any_dtype(data, rule, generations):
-    shape = data.draw(strategies.shapes(9, 70))
+    shape = data.draw(strategies.shapes(9, 70).filter(lambda shape: shape[1] > 1))
     boundary = data.draw(strategies.boundaries() | strategies.surfaces(shape))
     dtype = data.draw(st.sampled_from([np.uint8, np.int64, np.float32]))
     boards = random_board((2, 3, *shape), fl.Rule(rule).states).astype(dtype)
@@ -196,3 +196,9 @@ def test_the_defaults_of_a_sweep_are_the_commands(capsys):
     assert main(["sweep", "--size", "32"]) == 0
     table = pd.read_csv(io.StringIO(capsys.readouterr().out))
     pd.testing.assert_frame_equal(table.iloc[:, :7], pd.DataFrame(fl.sweep()), check_dtype=False)
+
+
+def test_an_output_whose_cells_overlap_is_refused():
+    out = np.lib.stride_tricks.as_strided(np.zeros(4, np.uint8), (4, 4), (0, 1))
+    with pytest.raises(fl.BoardError, match="overlap"):
+        fl.step(np.ones((4, 4)), out=out)

@@ -19,8 +19,12 @@ NOISE = fl.Noise(0.8, 0.01, 0.03, seed=7)
 IDENTITY = "B/S012345678"
 
 
+def from_zero(board, generations=1, call=fl.step, **options):
+    return call(board, generations, **{"first_generation": 0, **options})
+
+
 def by_reference(board, generations, **options):
-    return fl.step(board, generations, backend="reference", **options)
+    return from_zero(board, generations, backend="reference", **options)
 
 
 def coins(shape, generation=0, seed=1, chance=0.5):
@@ -63,17 +67,17 @@ def test_a_cell_turns_exactly_where_the_threshold_passes_its_number(backend):
     ],
 )
 def test_the_stream_never_changes(noise, digest):
-    boards = fl.step(fl.soup((2, 40, 700), seed=1), 20, boundary="wrap", noise=noise)
+    boards = from_zero(fl.soup((2, 40, 700), seed=1), 20, boundary="wrap", noise=noise)
     assert hashlib.sha256(boards.tobytes()).hexdigest()[:16] == digest
 
 
 @pytest.mark.parametrize("chance", [1e-4, 0.1, 0.5, 0.906])
 def test_draws_have_their_frequency(chance):
     alive = np.ones((1024, 2048), np.uint8)
-    updated = fl.step(alive, rule="B/S", noise=fl.Noise(update=chance, seed=1)) == 0
-    died = fl.step(alive, rule=IDENTITY, noise=fl.Noise(death=chance, seed=2)) == 0
+    updated = from_zero(alive, rule="B/S", noise=fl.Noise(update=chance, seed=1)) == 0
+    died = from_zero(alive, rule=IDENTITY, noise=fl.Noise(death=chance, seed=2)) == 0
     # A cell's two numbers are independent.
-    reborn = fl.step(alive, rule="B/S", noise=fl.Noise(update=chance, birth=0.3, seed=1))[updated]
+    reborn = from_zero(alive, rule="B/S", noise=fl.Noise(update=chance, birth=0.3, seed=1))[updated]
     for events, expected in (
         (updated, chance),
         (died, chance),
@@ -100,7 +104,7 @@ def test_draws_are_independent_across_neighbours_generations_boards_and_seeds(ch
 )
 def test_rare_events_follow_the_reference(birth, death):
     board, noise = fl.soup((300, 1100), seed=1), fl.Noise(birth=birth, death=death, seed=3)
-    after = fl.step(board, 2, rule=IDENTITY, noise=noise)
+    after = from_zero(board, 2, rule=IDENTITY, noise=noise)
     assert_array_equal(after, by_reference(board, 2, rule=IDENTITY, noise=noise))
     assert (after != board).any()
 
@@ -130,8 +134,8 @@ def test_threads_and_calls_do_not_matter(boundary):
     board, options = fl.soup((700, 1100), seed=1), {"boundary": boundary, "noise": NOISE}
     expected = by_reference(board, 25, **options)
     for threads in 1, None:
-        assert_array_equal(fl.step(board, 25, threads=threads, **options), expected)
-    assert_array_equal(fl.step(fl.step(board, 9, **options), 16, first_generation=9, **options), expected)
+        assert_array_equal(from_zero(board, 25, threads=threads, **options), expected)
+    assert_array_equal(fl.step(from_zero(board, 9, **options), 16, first_generation=9, **options), expected)
     assert_array_equal(fl.step(fl.Grid(board, **options).step(9), 16), expected)
 
 
@@ -140,7 +144,8 @@ def test_the_plain_reference_has_the_same_draws():
     options = {"noise": NOISE, "first_generation": 3, "rule": ["Life", "HighLife"]}
     for generations in 1, 4:
         assert_array_equal(
-            fl.step(boards, generations, **options), fl.reference.step(boards, generations, **options)
+            from_zero(boards, generations, **options),
+            from_zero(boards, generations, fl.reference.step, **options),
         )
     grid = fl.Grid(boards[0, 0], noise=NOISE).step(2)
     assert_array_equal(fl.reference.step(grid, 2), grid.step(2))
@@ -149,14 +154,14 @@ def test_the_plain_reference_has_the_same_draws():
 @pytest.mark.parametrize("backend", ["auto", "reference"])
 def test_each_board_of_a_stack_keeps_its_draws(backend):
     boards, counts = fl.soup((6, 9, 20), seed=1), [0, 7, 2, 5, 1, 6]
-    frames = fl.history(boards, 7, noise=NOISE, backend="reference")
+    frames = from_zero(boards, 7, fl.history, noise=NOISE, backend="reference")
     options = {"noise": NOISE, "backend": backend}
-    assert_array_equal(fl.history(boards, 7, **options), frames)
-    assert_array_equal(fl.step(boards, counts, verify=True, **options), frames[range(6), counts])
-    assert_array_equal(fl.step(boards[0], 7, **options), frames[0, 7])
+    assert_array_equal(from_zero(boards, 7, fl.history, **options), frames)
+    assert_array_equal(from_zero(boards, counts, verify=True, **options), frames[range(6), counts])
+    assert_array_equal(from_zero(boards[0], 7, **options), frames[0, 7])
     grids = [fl.Grid(board, first_generation=3, **options) for board in frames[:, 3]]
     assert_array_equal(fl.step(grids, 4), frames[:, 7])
-    twins = fl.step(boards[0], [3, 3], **options)
+    twins = from_zero(boards[0], [3, 3], **options)
     assert not np.array_equal(*twins)
 
 
@@ -223,15 +228,15 @@ BOARD = np.eye(5)
         (lambda: fl.Noise(birth=float("nan")), "birth must be"),
         (lambda: fl.Noise(death="0.1"), "death must be"),
         (lambda: fl.Noise(seed=-1), "seed must be"),
-        (lambda: fl.step(BOARD, noise=0.9), "noise must be a Noise"),
+        (lambda: from_zero(BOARD, noise=0.9), "noise must be a Noise"),
         (lambda: fl.Grid(BOARD, noise=0), "noise must be a Noise"),
         (lambda: fl.step(BOARD, noise=NOISE, first_generation=-1), "first_generation"),
         (lambda: fl.pattern("glider", noise=NOISE), "noise needs a bounded board"),
         (lambda: fl.populations(BOARD, 3, boundary="expand", noise=NOISE), "noise needs a bounded board"),
-        (lambda: fl.step([BOARD] * 2, rule=["Life", "B2/S/C3"], noise=NOISE), "two states"),
-        (lambda: fl.reference.step(BOARD, rule="B2/S/C3", noise=NOISE), "two states"),
+        (lambda: from_zero([BOARD] * 2, rule=["Life", "B2/S/C3"], noise=NOISE), "two states"),
+        (lambda: from_zero(BOARD, 1, fl.reference.step, rule="B2/S/C3", noise=NOISE), "two states"),
         (lambda: fl.Grid(BOARD, rule="R2,C2,S5-9,B7-8,NN", noise=NOISE), "radius 1"),
-        (lambda: fl.step(BOARD, backend="uint8", noise=NOISE), "uint8 back end cannot run noise"),
+        (lambda: from_zero(BOARD, backend="uint8", noise=NOISE), "uint8 back end cannot run noise"),
         (lambda: fl.settle(fl.Grid(BOARD, noise=NOISE), 9), "under noise"),
         (lambda: fl.census(fl.Grid(BOARD, noise=NOISE)), "under noise"),
         (lambda: fl.apgcode(fl.Grid(BOARD, noise=NOISE)), "under noise"),
@@ -289,3 +294,10 @@ def test_a_sequence_of_noises_broadcasts_and_each_board_draws_as_it_would_alone(
 def test_a_bad_sequence_of_noises_is_refused(noise, cause):
     with pytest.raises(fl.BoardError, match=cause):
         fl.step(np.ones((2, 4, 4)), noise=noise, first_generation=0)
+
+
+@pytest.mark.parametrize("call", [fl.step, fl.history])
+def test_an_array_under_noise_needs_its_generation(call):
+    with pytest.raises(fl.BoardError, match="first_generation"):
+        call(BOARD, 1, noise=NOISE)
+    assert_array_equal(call(BOARD, 1, noise=fl.Noise()), call(BOARD, 1))

@@ -40,7 +40,7 @@ def one_by_one(boards, generations, rules, boundary=None):
 @settings(max_examples=30)
 @given(st.data(), strategies.radius_one_rules(), st.sampled_from([1, 3, 70]), st.integers(0, 5))
 def test_any_radius_one_rule_on_any_edges(data, rule, count, generations):
-    shape = data.draw(strategies.shapes(9, 70))
+    shape = data.draw(strategies.shapes(9, 70).filter(lambda shape: shape[1] > 1))
     boundary = data.draw(strategies.boundaries() | strategies.surfaces(shape))
     boards = random_board((count, *shape), rule.states)
     result = fl.step(boards, generations, rule=rule, boundary=boundary)
@@ -51,7 +51,8 @@ def test_any_radius_one_rule_on_any_edges(data, rule, count, generations):
 @pytest.mark.parametrize("boundary", ["dead", "wrap", "mirror"])
 def test_widths_round_a_word_and_a_line(width, boundary):
     boards = random_board((3, 35, width), 4)
-    result = fl.step(boards, 4, rule="345/2/4", boundary=boundary)
+    given = boards if width > 1 else [fl.Grid(board, rule="345/2/4") for board in boards]
+    result = fl.step(given, 4, rule="345/2/4", boundary=boundary)
     np.testing.assert_array_equal(result, one_by_one(boards, 4, "345/2/4", boundary))
 
 

@@ -25,7 +25,7 @@ CASES = {
     "noisy bands": ((2, 301, 440), {"noise": NOISE, "first_generation": 11}),
     "a twisted surface": ((301, 600), {"boundary": "K600*,301"}),
     "radius 2": ((2, 12, 20), {"rule": "R2,C2,S5-9,B7-8,NN"}),
-    "the reference": ((2, 12, 20), {"backend": "reference", "noise": NOISE}),
+    "the reference": ((2, 12, 20), {"backend": "reference", "noise": NOISE, "first_generation": 0}),
 }
 
 

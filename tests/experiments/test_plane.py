@@ -93,3 +93,9 @@ def test_a_soups_population_is_periodic_from_its_lifespan(seed):
     counts = fl.populations(grid, lifespan + 2000)
     last_change = np.flatnonzero(counts[:-60] != counts[60:])[-1]
     assert last_change < lifespan <= last_change + 4
+
+
+def test_a_graze_that_leaves_no_trace_ends_the_lifespan():
+    """The spaceship's spark meets the pentadecathlon's in generation 58 alone."""
+    grid = fl.loads("32b2o$30bo4bo$29bo$29bo5bo$29b6o4$b2o6b2o$o2bo4bo2bo$o2bo4bo2bo$o2bo4bo2bo$b2o6b2o!")
+    assert fl.settle(grid, 10_000).lifespan == 59

@@ -23,7 +23,7 @@ def test_a_stack_against_the_reference(rule, count, boundary, every):
     np.testing.assert_array_equal(counts, np.count_nonzero(expected, axis=(2, 3)))
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 7), (8, 1), (32, 32), (70, 65)])
+@pytest.mark.parametrize("shape", [(1, 2), (1, 7), (8, 2), (32, 32), (70, 65)])
 def test_counts_from_empty_to_full_over_many_frames_and_calls(monkeypatch, shape):
     monkeypatch.setattr(stack_engine, "CALL_SECONDS", 3000 * 3e-9)
     monkeypatch.setattr(stack_engine, "WORKER_SECONDS", 1e-9)

@@ -213,3 +213,19 @@ def test_a_bad_value_changes_nothing(value, cause):
     with pytest.raises(fl.BoardError, match=cause):
         grid[:, :] = value
     assert grid.population == 0
+
+
+@pytest.mark.parametrize("key", [np.zeros((4, 5), bool), np.s_[2:2, :], np.s_[:, 3:3]])
+def test_assigning_to_no_cells_changes_nothing(key):
+    grid = fl.Grid(np.ones((4, 5)))
+    grid[key] = grid[key]
+    assert grid.population == 20
+
+
+@pytest.mark.parametrize("backend", ["auto", "packed"])
+def test_an_edit_that_is_refused_changes_nothing(backend):
+    grid = fl.pattern("glider", backend=backend, max_memory=500_000)
+    rows, columns = np.random.default_rng(1).integers(10**6, size=(2, 3000))
+    with pytest.raises(fl.LimitError):
+        grid[rows, columns] = 1
+    assert grid.coordinates().tolist() == fl.pattern("glider").coordinates().tolist()

@@ -72,7 +72,8 @@ def _count(args: argparse.Namespace) -> Record:
         counts = take_census(Run(source, read_options(args)), limit, report)
     names = {code: common_name(code, source.rule._transition) for code in counts}
     objects = [{"apgcode": code, "name": names[code], "count": count} for code, count in counts.items()]
-    record = {"rule": str(source.rule), "seed": source.metadata.get("seed"), "objects": objects}
+    seed = source.metadata.get("seed")  # A file may hold anything under that name.
+    record = {"rule": str(source.rule), "seed": seed if type(seed) is int else None, "objects": objects}
     if args.output:
         search_files.save(record, args.output)
     return record
@@ -108,5 +109,5 @@ def _print_table(record: Record) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for *numbers, name, code in rows:
         print(*map(str.rjust, numbers, widths), name.ljust(widths[-2]), code, sep="  ")
-    if type(record.get("seed")) is int:
+    if record.get("seed") is not None:
         print(f"seed {record['seed']}")

@@ -145,6 +145,12 @@ def _trace_cycle(
 def _trace_breakup(origin: Run, breakup: Breakup, limit: int) -> NDArray[np.int64]:
     """The findings for a pattern that falls apart, and so never repeats."""
     entry = _bisect([origin], breakup.run.generation, breakup.explains)
+    # A ship may graze an object and leave both as they were, so bisection may have passed over an event.
+    run, parting, is_explained = entry.copy(), breakup.parting(), True
+    while run.generation < parting or not is_explained:
+        was_explained, is_explained = is_explained, breakup.explains(run.step(1))
+        if is_explained and not was_explained:
+            entry = run.copy()
     lifespan = entry.generation - origin.generation
     if lifespan > limit:
         return _unsettled(origin.step(limit).cells().population())

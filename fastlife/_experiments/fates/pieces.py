@@ -52,6 +52,19 @@ class Breakup(NamedTuple):
             traced[start + np.flatnonzero((low[1] <= columns) & (columns <= high[1])), :2] += laps * shift
         return np.array_equal(traced[np.lexsort((traced[:, 1], traced[:, 0]))], _cells(earlier))
 
+    def parting(self) -> int:
+        """The first generation from which the pieces, traced back, are too far apart to touch."""
+        lows, highs, shifts = map(np.array, zip(*self.pieces, strict=True))
+        laps = 1 << 62
+        for low, high, shift in self.pieces:
+            if shift.any():
+                gaps = np.hstack([lows - high, low - highs]) - 1
+                speeds = np.hstack([shifts - shift, shift - shifts])
+                apart = np.where((gaps >= 0) & (speeds >= 0), gaps // np.maximum(speeds, 1), 0)
+                apart[(gaps >= 0) & (speeds == 0)] = laps  # They pass each other at a distance.
+                laps = min(laps, apart.max(axis=1)[speeds.any(axis=1)].min(initial=laps))
+        return self.run.generation - int(laps) * self.period
+
 
 def find_breakup(start: Run, rhythm: int, age: int) -> Breakup | None:
     """Look ahead of a grid whose population repeats every `rhythm`, for about as long again as its `age`."""

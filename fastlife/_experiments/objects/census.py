@@ -21,7 +21,7 @@ from fastlife._experiments.objects.codes import GROWING, Cell, code_of, is_spelt
 from fastlife._experiments.objects.survey import survey
 from fastlife._grid import sources
 from fastlife._grid.grid import Grid
-from fastlife._rules import BoundaryArgument, RuleArgument
+from fastlife._rules import BoundaryArgument, Rule, RuleArgument
 from fastlife._rules.model.boundary import PLANE
 from fastlife._rules.model.noise import require_none
 from fastlife._run.run import Run
@@ -58,8 +58,8 @@ def census(
     max_generations : int
         A board that has not settled by then raises LimitError.
     rule, boundary, backend, threads, progress
-        As in `step`. The boundary may also be "expand". The rule must be isotropic, with two states,
-        radius 1 and no B0.
+        As in `step`. An array needs a boundary, which is "expand" for a pattern. The rule must be
+        isotropic, with two states, radius 1 and no B0.
 
     Returns
     -------
@@ -132,6 +132,11 @@ def code_if_periodic(snapshot: Snapshot, longest_period: int) -> str | None:
 
 def _start(board: Any, rule: Any, boundary: Any, options: Options) -> Run:
     if not isinstance(board, Grid):
+        if boundary is None and (rule is None or Rule(rule)._suffix is None):
+            raise BoardError(
+                "the census of an array depends on its edges: pass boundary='expand' for a pattern, or "
+                "the board's own edges, such as 'dead' or 'wrap'"
+            )
         return Run(sources.from_array(board, rule, boundary), options)
     with board._derived(rule, boundary, options) as (snapshot, options):
         return Run(snapshot, options)

@@ -76,6 +76,8 @@ class _Layout:
         width = self._right - self._left
         labels = ["".join(fields[self._left :][:1]) for _, fields in body]
         line, names = (headings[-1][0], _filled(headings[-1][1])) if headings else (0, [])
+        if separator and len(names) > width and _are_names(names) and not _is_prose(names):
+            raise malformed(line, "a column has a name and no cells; write its zeros, or remove the name")
         is_title = any(" " in name for name in names) and _count_up(_filled(body[0][1]))
         if is_title or not (len(names) in (width - 1, width) and (_are_names(names) or _count_up(names))):
             line, names = body[0][0], _filled(body[0][1])

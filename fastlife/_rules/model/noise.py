@@ -118,6 +118,15 @@ def require_fit(noise: Noise | None, transition: Transition, boundary: Boundary)
         raise RuleError(f"noise needs a rule of radius 1, and this one has radius {transition.radius}")
 
 
+def require_generation(noise: Noise | None, first_generation: object) -> None:
+    """Refuse to step an array, which has no generation of its own, under noise without being told one."""
+    if first_generation is None and effective(noise):
+        raise BoardError(
+            "an array under noise needs first_generation=, or a loop would repeat its draws: pass 0 or the "
+            "loop's count, or use a Grid, which counts its generations"
+        )
+
+
 def require_none(noise: Noise | None, what: str) -> None:
     if effective(noise):
         raise BoardError(

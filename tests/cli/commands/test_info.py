@@ -78,3 +78,7 @@ def test_a_generation_of_thousands_of_digits_is_printed(cli):
     Path("a.rle").write_text(f"#CXRLE Gen={'9' * 5000}\nx = 2, y = 2\n2o$2o!")
     assert "9" * 5000 in cli("info a.rle --json").out
     assert f"generation  1{'0' * 5000}" in cli("run a.rle -g 1").out
+
+
+def test_the_address_of_a_catagolue_page_is_no_file(cli):
+    assert cli.json("info https://catagolue.hatsya.com/object/xp2_7e/b3s23 -g 0")["population"] == 6

@@ -149,5 +149,10 @@ def test_objects_at_edges(rle, shape, boundary, expected):
 
 def test_a_board_that_has_not_settled_is_an_error():
     with pytest.raises(fl.LimitError, match="not settled within 50"):
-        fl.census(fl.soup((64, 64), seed=1), 50)
-    assert fl.census(np.zeros((5, 5))) == Counter()
+        fl.census(fl.soup((64, 64), seed=1), 50, boundary="dead")
+    assert fl.census(np.zeros((5, 5)), rule="B3/S23:T5,5") == Counter()
+
+
+def test_an_array_needs_its_boundary():
+    with pytest.raises(fl.BoardError, match="boundary='expand'"):
+        fl.census(fl.pattern("glider").to_numpy())
