@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import io
 import sys
@@ -9,12 +10,19 @@ import time
 import traceback
 from collections.abc import Callable
 
-from fastlife._cli.messages import FAILED, guarded
+from fastlife._cli.messages import FAILED, guarded, say
+from fastlife._jobs.hosts import Host
+from fastlife.mpi._run import Ranks
+from fastlife.mpi._sharing import LostRankError
 from fastlife.mpi._team import abort, library, team_of
 
 # How long a failed rank waits for the rest to fail with it, before it ends the job by force.
 # Higher ranks wait a little longer, so that only one of them speaks.
 _PATIENCE_SECONDS, _STAGGER_SECONDS, _POLL_SECONDS = 3.0, 2.0, 0.002
+
+
+def host_of(args: argparse.Namespace) -> Host:
+    return Ranks(team_of(None)) if args.mpi else Host()
 
 
 def as_rank(command: Callable[[], int]) -> int:
@@ -26,7 +34,7 @@ def as_rank(command: Callable[[], int]) -> int:
             stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
             stack.enter_context(contextlib.redirect_stderr(unsaid))
         try:
-            status = guarded(command)
+            status = guarded(lambda: _aborting_if_a_rank_is_lost(command))
         except Exception:
             traceback.print_exc()
             status = FAILED
@@ -45,3 +53,12 @@ def as_rank(command: Callable[[], int]) -> int:
     if not world.bcast(status) and status:
         explain()
     return status
+
+
+def _aborting_if_a_rank_is_lost(command: Callable[[], int]) -> int:
+    try:
+        return command()
+    except LostRankError as error:
+        say(f"error: {error}")
+        abort(FAILED)
+        raise

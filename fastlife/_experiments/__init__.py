@@ -1,11 +1,11 @@
 """Questions about whole runs: populations, frames, fates and sweeps."""
 
 from fastlife._experiments.fates.settle import Fate, settle
-from fastlife._experiments.fates.sweeps import sweep
 from fastlife._experiments.history import history
 from fastlife._experiments.measures import activity, distance, heat, populations
 from fastlife._experiments.objects.census import apgcode, census
 from fastlife._experiments.objects.search import soup_census
+from fastlife._experiments.sweeps.sweep import sweep
 
 __all__ = [
     "Fate",

@@ -19,6 +19,7 @@ from fastlife._experiments.fates.findings import FARTHEST
 from fastlife._experiments.inputs import Noises, Rules, as_boards, as_pairs, sampled_generations
 from fastlife._grid.grid import Grid
 from fastlife._rules import BoundaryArgument
+from fastlife._run.run import Hook
 from fastlife._run.schedules import Schedule, shifted
 from fastlife._run.watching import watching
 
@@ -65,7 +66,8 @@ def populations(
     """
     wanted = sampled_generations(generations, every)
     given = as_boards(board, rule, boundary, noise, first_generation, backend, threads)
-    return _series(given, Measure.POPULATION, wanted, progress)
+    with watching(given.count * wanted[-1], progress) as hooks:
+        return series_of(given, Measure.POPULATION, wanted, hooks)
 
 
 def activity(
@@ -105,9 +107,8 @@ def activity(
     """
     wanted, lag = sampled_generations(generations, every), _as_reachable(lag, "lag", 1)
     given = as_boards(board, rule, boundary, noise, first_generation, backend, threads)
-    if lag == 1:
-        return _series(given, Measure.CHANGES, shifted(wanted, 1), progress)
-    return _series(given, Measure.DISTANCE, wanted, progress, given, lag)
+    with watching(given.count * (lag + wanted[-1] * min(lag, 2)), progress) as hooks:
+        return activity_of(given, wanted, lag, hooks)
 
 
 def distance(
@@ -148,7 +149,8 @@ def distance(
     """
     wanted = sampled_generations(generations, every)
     given, others = as_pairs(board, other, rule, boundary, noise, first_generation, backend, threads)
-    return _series(given, Measure.DISTANCE, wanted, progress, others)
+    with watching(2 * given.count * wanted[-1], progress) as hooks:
+        return series_of(given, Measure.DISTANCE, wanted, hooks, others)
 
 
 def heat(
@@ -199,11 +201,19 @@ def heat(
     return out.reshape(*given.leading, *given.shape)
 
 
-def _series(
+def activity_of(
+    boards: Ensemble, generations: Schedule, lag: int, hooks: tuple[Hook, ...]
+) -> NDArray[np.int64]:
+    if lag == 1:
+        return series_of(boards, Measure.CHANGES, shifted(generations, 1), hooks)
+    return series_of(boards, Measure.DISTANCE, generations, hooks, boards, lag)
+
+
+def series_of(
     boards: Ensemble,
     measure: Measure,
     generations: Schedule,
-    progress: bool,
+    hooks: tuple[Hook, ...],
     partners: Ensemble | None = None,
     lag: int = 0,
 ) -> NDArray[np.int64]:
@@ -211,8 +221,7 @@ def _series(
     memory.require(8 * len(generations) * max(boards.count, 1), "the series")
     # Time comes first in memory, since the kernel counts a whole batch of boards at each generation.
     out = np.zeros((len(generations), boards.count), np.int64)
-    with watching(boards.count * (lag + generations[-1] * (2 if partners else 1)), progress) as hooks:
-        Execution(measure, generations, out, hooks).take(boards, partners, lag)
+    Execution(measure, generations, out, hooks).take(boards, partners, lag)
     return np.moveaxis(out.reshape(len(generations), *boards.leading), 0, -1)
 
 

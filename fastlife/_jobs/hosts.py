@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TypeVar
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from fastlife._cells import Snapshot
 from fastlife._engines import Options
@@ -11,10 +12,13 @@ from fastlife._run.run import Hook, Run
 from fastlife._run.verification import Verifier
 
 Result = TypeVar("Result")
+# Computes tasks, and gives their results in the same order.
+Share = Callable[[Iterator[Any]], Iterator[Any]]
 
 
 class Host:
     ranks: int | None = None
+    threads: int | None = None  # that this process should use, unless the user says otherwise
 
     def once(self, action: Callable[[], Result]) -> Result:
         """Do something that must happen only once in a job, such as writing a file."""
@@ -34,3 +38,7 @@ class Host:
     def verifier(self, run: Run, generations: int) -> Hook:
         """A hook that checks the next `generations` of a run from `start` against the reference."""
         return Verifier(run.generation, generations)
+
+    def sharing(self, work: Callable[[Any], Any]) -> contextlib.AbstractContextManager[Share | None]:
+        """A context in which one process gets a Share that calls `work`. The others help, then get None."""
+        return contextlib.nullcontext(lambda tasks: map(work, tasks))

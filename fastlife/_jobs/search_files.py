@@ -18,10 +18,11 @@ from fastlife._base.atomic import atomic_write
 from fastlife._base.errors import UsageError
 from fastlife._experiments.objects.search import Search
 from fastlife._formats.common.streams import as_text
+from fastlife._jobs.hosts import Share
 
 EXTENSIONS = CSV, JSON = ".csv", ".json"
-# A killed search loses at most this much work.
-SAVE_SECONDS = 10.0
+# A search is saved this often, in seconds, so that a kill loses little. Saving takes about 1% of that.
+SAVE_SECONDS = 2.0
 
 Record = dict[str, Any]  # settings, and a list of "objects"
 
@@ -68,11 +69,11 @@ def resume(search: Search, path: str) -> None:
     search.tally, search.done = tally, done
 
 
-def run_search(search: Search, path: str | None, goes_on: Callable[[int], bool]) -> None:
+def run_search(search: Search, path: str | None, goes_on: Callable[[int], bool], share: Share) -> None:
     """Search while `goes_on(soups done)`, and keep the results in `path` whatever ends that."""
     next_save = time.monotonic() + SAVE_SECONDS
     try:
-        for done in search.batches():
+        for done in search.batches(share):
             if not goes_on(done):
                 return
             if path and time.monotonic() > next_save:

@@ -1,78 +1,87 @@
-"""A sweep's rows as CSV or JSON Lines, and how many of them a file already holds.
+"""A sweep's rows and its mean series as text, and how much of either a file already holds.
 
     B3/S23,0.5,8071,    0.03125,412,2,settled,    32,32,wrap,10000
     head                findings                  tail
 
-A row's head and tail are known without running it, and together they say exactly which board it was.
-So a file needs nothing beside its rows to be told from another sweep's.
+A line's head and tail are known without running anything, and together they say exactly which soups it is
+about. So a file needs nothing beside its lines to be told from another sweep's.
 """
 
 from __future__ import annotations
 
 import csv
 import io
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import BinaryIO
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fastlife._base.errors import UsageError
-from fastlife._experiments.fates.sweeps import MOST_ROWS, Sweep
+from fastlife._experiments.sweeps import means
+from fastlife._experiments.sweeps.means import Sums
+from fastlife._experiments.sweeps.plan import MOST_ROWS, NOISE_COLUMNS, Results, Sweep
+from fastlife._rules.model.noise import effective
 
 CSV, JSON_LINES = "csv", "jsonl"
-# More than the findings can take. A longer line is not ours, and is not read to its end.
+# More bytes than the findings can take. A longer line is not ours, and is not read to its end.
 _FINDINGS_BYTES = 200
+_SOUP_COLUMNS = "rule", "density", "seed"
+_FINDINGS_COLUMNS = "final_density", "transient", "period", "outcome"
 
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
-class Table:
-    def __init__(self, plan: Sweep, settings: Mapping[str, int | str], kind: str) -> None:
-        self._plan, self._settings, self._kind = plan, settings, kind
-        self._names = [*(plan.dtype.names or ()), *settings]
-        self.header = self._text(self._names, [self._names]) if kind == CSV else ""
+class _Table:
+    """Lines of a sweep, whose `boundary` is given as the command line spells it."""
 
-    def lines(self, rows: NDArray[np.void]) -> str:
-        return self._text(self._names, ((*row, *self._settings.values()) for row in rows.tolist()))
+    names: Sequence[str]
 
-    def resume(self, file: BinaryIO) -> int:
-        """Leave `file` ready for its next row, and return how many it holds. Another's is left as it is."""
-        rows = length = 0
-        for head, tail in self._expected():
+    def __init__(self, plan: Sweep, boundary: str, kind: str = CSV) -> None:
+        self.plan, self._boundary, self._kind = plan, boundary, kind
+        self._noise_columns = NOISE_COLUMNS if plan.has_noise else ()
+
+    @property
+    def header(self) -> str:
+        return self._text(self.names, [self.names]) if self._kind == CSV else ""
+
+    def _settings(self, number: int) -> dict[str, object]:
+        """The columns that a combination has beside its rule and density."""
+        _, _, (height, width), noise = self.plan.combination(number)
+        chances = {name: getattr(noise, name) for name in self._noise_columns}
+        ending = {"boundary": self._boundary, "generations": self.plan.generations}
+        return {"width": width, "height": height, **chances, **ending}
+
+    def _whole_lines(self, file: BinaryIO, expected: Iterable[tuple[bytes, bytes]]) -> Iterator[bytes]:
+        """Yield each whole row. A file with any other line is refused, and left as it is."""
+        file.seek(0)
+        header = [(self.header.encode(), b"")] if self.header else []
+        for number, (head, tail) in enumerate(itertools.chain(header, expected), start=not header):
             line = file.readline(len(head) + _FINDINGS_BYTES + len(tail))
             if line.startswith(head) and line.endswith(tail):
-                rows, length = rows + bool(tail), length + len(line)
+                if number:
+                    yield line
                 continue
             torn = line.rstrip(b"\0")  # After a power cut, what never reached the disk reads as zeros.
             if line.endswith(b"\n") or not (head.startswith(torn) or torn.startswith(head)):
-                raise _refusal(file, f"row {rows + 1} differs" if tail else "its columns differ")
+                raise _refusal(file, f"row {number} differs" if number else "its columns differ")
             while rest := file.read(1 << 16):
                 if rest.strip(b"\0"):
-                    raise _refusal(file, f"row {rows + 1} is damaged")
-            break
-        else:
-            if file.read(1):
-                raise _refusal(file, f"it has more than this sweep's {rows} rows")
-        file.truncate(file.seek(length))
+                    raise _refusal(file, f"row {number} is damaged")
+            return
+        if file.read(1):
+            raise _refusal(file, "it has more rows than this sweep")
+
+    def cut(self, file: BinaryIO, length: int) -> None:
+        """Make a file ready for more lines after `length` bytes of rows."""
+        file.truncate(file.seek(length and len(self.header.encode()) + length))
         if not length:
             file.write(self.header.encode())
-        return rows
 
-    def _expected(self) -> Iterator[tuple[bytes, bytes]]:
-        """How each line starts and ends."""
-        plan = self._plan
-        tail = "," + self._text(list(self._settings), [self._settings.values()]).removeprefix("{")
-        if self.header:
-            yield self.header.encode(), b""
-        for rule in plan.rules:
-            for density in plan.densities.tolist():
-                for seed in range(plan.first_seed, plan.first_seed + plan.count):
-                    head = (
-                        self._text(self._names[:3], [(rule, density, seed % MOST_ROWS)]).rstrip("}\n") + ","
-                    )
-                    yield head.encode(), tail.encode()
+    def _head(self, fields: Mapping[str, object]) -> bytes:
+        return (self._text(list(fields), [fields.values()]).rstrip("}\n") + ",").encode()
+
+    def _tail(self, fields: Mapping[str, object]) -> bytes:
+        return ("," + self._text(list(fields), [fields.values()]).removeprefix("{")).encode()
 
     def _text(self, names: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
         if self._kind == JSON_LINES:
@@ -81,6 +90,86 @@ class Table:
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(rows)
         return text.getvalue()
+
+
+class RowTable(_Table):
+    """A line for each soup. The table counts the soups without noise that did not settle."""
+
+    def __init__(self, plan: Sweep, boundary: str, kind: str) -> None:
+        super().__init__(plan, boundary, kind)
+        self.names = [*_SOUP_COLUMNS, *_FINDINGS_COLUMNS, *self._settings(0)]
+        self.unsettled = 0
+
+    def lines(self, results: Results) -> str:
+        count, lines = self.plan.count, []
+        rows = results.rows[[*_SOUP_COLUMNS, *_FINDINGS_COLUMNS]].tolist()
+        for number, group in itertools.groupby(
+            enumerate(rows, results.task.start), lambda row: row[0] // count
+        ):
+            settings, soups = self._settings(number).values(), [row for _, row in group]
+            lines += [(*soup, *settings) for soup in soups]
+            if not effective(self.plan.combination(number).noise):
+                self.unsettled += sum(soup[-1] == "changing" for soup in soups)
+        return self._text(self.names, lines)
+
+    def held_by(self, file: BinaryIO) -> tuple[int, int]:
+        """How many rows a file holds, and their bytes."""
+        rows = length = 0
+        for line in self._whole_lines(file, self._expected()):
+            if b"changing" in line and not effective(self.plan.combination(rows // self.plan.count).noise):
+                self.unsettled += 1
+            rows, length = rows + 1, length + len(line)
+        return rows, length
+
+    def _expected(self) -> Iterator[tuple[bytes, bytes]]:
+        plan = self.plan
+        for number in range(plan.total // plan.count):
+            (rule, density, _, _), tail = plan.combination(number), self._tail(self._settings(number))
+            for seed in range(plan.first_seed, plan.first_seed + plan.count):
+                yield self._head({"rule": rule, "density": density, "seed": seed % MOST_ROWS}), tail
+
+
+class MeanTable(_Table):
+    """A line for each combination and sampled generation."""
+
+    def __init__(self, plan: Sweep, boundary: str) -> None:
+        super().__init__(plan, boundary)
+        self.names = ["rule", "density", "generation", "soups", *means.COLUMNS, *self._settings(0)]
+
+    def lines(self, number: int, sums: Sums) -> str:
+        (rule, density, shape, _), settings = self.plan.combination(number), self._settings(number).values()
+        series = zip(self.plan.schedule, sums.means(shape[0] * shape[1]), strict=True)
+        return self._text(
+            self.names, ((rule, density, at, sums.soups, *found, *settings) for at, found in series)
+        )
+
+    def held_by(self, file: BinaryIO) -> tuple[int, int]:
+        """How many whole combinations a file holds, and their bytes."""
+        whole, length = (0, 0), 0
+        for count, line in enumerate(self._whole_lines(file, self._expected()), start=1):
+            length += len(line)
+            if count % len(self.plan.schedule) == 0:
+                whole = count // len(self.plan.schedule), length
+        return whole
+
+    def identity(self, number: int) -> list[object]:
+        """What tells the sums of a combination from those of any other sweep."""
+        rule, density, _, _ = self.plan.combination(number)
+        samples = [len(self.plan.schedule), self.plan.schedule[-1]]
+        return [rule, density, self.plan.count, *samples, *self._settings(number).values()]
+
+    def _settings(self, number: int) -> dict[str, object]:
+        return super()._settings(number) | {"lag": self.plan.lag, "sweep_seed": self.plan.seed}
+
+    def _expected(self) -> Iterator[tuple[bytes, bytes]]:
+        plan = self.plan
+        for number in range(plan.total // plan.count):
+            (rule, density, _, _), tail = plan.combination(number), self._tail(self._settings(number))
+            for at in plan.schedule:
+                yield (
+                    self._head({"rule": rule, "density": density, "generation": at, "soups": plan.count}),
+                    tail,
+                )
 
 
 def _refusal(file: BinaryIO, cause: str) -> UsageError:

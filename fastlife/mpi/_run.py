@@ -5,16 +5,18 @@ from __future__ import annotations
 import dataclasses
 import warnings
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
 
 from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot
 from fastlife._engines import Engine, Measure, Options, Problem, Tally
-from fastlife._jobs.hosts import Host
+from fastlife._jobs.hosts import Host, Share
 from fastlife._planning.planner import Plan, plan
 from fastlife._rules.model.boundary import Boundary
 from fastlife._run.run import Hook, Run
 from fastlife._run.verification import Verifier
+from fastlife.mpi._sharing import sharing
 from fastlife.mpi._slabs import SlabEngine
 from fastlife.mpi._streaming import on_leader
 from fastlife.mpi._team import Team
@@ -24,7 +26,7 @@ Result = TypeVar("Result")
 
 class Ranks(Host):
     def __init__(self, team: Team) -> None:
-        self.team, self.ranks = team, team.size
+        self.team, self.ranks, self.threads = team, team.size, team.threads
 
     def once(self, action: Callable[[], Result]) -> Result:
         return self.team.once(action)
@@ -36,6 +38,9 @@ class Ranks(Host):
 
     def highest(self, number: int) -> int:
         return max(self.team.each(lambda: number))
+
+    def sharing(self, work: Callable[[Any], Any]) -> AbstractContextManager[Share | None]:
+        return sharing(self.team, work) if self.team.size > 1 else super().sharing(work)
 
     def verifier(self, run: Run, generations: int) -> Hook:
         assert isinstance(run, SlabRun)

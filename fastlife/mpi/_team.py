@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import functools
-import itertools
 import os
 import pickle
 import sys
@@ -36,7 +35,7 @@ def library() -> Any:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise FastlifeError(
-            "MPI needs mpi4py and an MPI library: run pip install 'fastlife-ca[mpi]', and also "
+            "MPI needs mpi4py and an MPI library: run pip install mpi4py, and also "
             f"pip install mpich if this machine has no MPI of its own ({str(error).partition(chr(10))[0]})"
         ) from None
     for name in _LAUNCHED:
@@ -114,11 +113,12 @@ class Team:
     def _gather(self, value: object) -> list[Any]:
         """`comm.allgather`, which mpi4py offers only in a form that spins."""
         own = pickle.dumps(value)
-        sizes = np.empty(self.size, np.int64)
-        wait_until(self.comm.Iallgather(np.array([len(own)], np.int64), sizes).Test)
-        joined, ends = bytearray(int(sizes.sum())), sizes.cumsum().tolist()
-        wait_until(self.comm.Iallgatherv(own, [joined, sizes.tolist()]).Test)
-        return [pickle.loads(joined[start:end]) for start, end in itertools.pairwise([0, *ends])]
+        size, sizes = np.array([len(own)], np.int64), np.empty(self.size, np.int64)
+        wait_until(self.comm.Iallgather(size, sizes).Test)
+        # Equal parts need no array of counts, which mpi4py would free while the gathering still runs.
+        padded, parts = own.ljust(int(sizes.max())), np.empty((self.size, int(sizes.max())), np.uint8)
+        wait_until(self.comm.Iallgather(padded, parts).Test)
+        return [pickle.loads(part.tobytes()) for part in parts]  # A pickle marks its own end.
 
 
 def wait_until(done: Callable[[], bool]) -> None:

@@ -3,8 +3,8 @@ import pandas
 import pytest
 
 import fastlife as fl
-from fastlife._experiments.fates import sweeps
-from fastlife._experiments.fates.sweeps import Sweep
+from fastlife._experiments.sweeps import plan as sweeps
+from fastlife._experiments.sweeps.plan import Sweep
 from tests.experiments import brute_force
 
 SETTINGS = {"shape": (6, 7), "densities": [0.2, 0.5], "count": 8, "generations": 41, "seed": 1}
@@ -32,13 +32,15 @@ def test_batches_resume_from_any_row(monkeypatch):
     plan = Sweep(RULES, **SETTINGS)
     assert plan.total == len(whole)
     for start in (0, 13, plan.total - 1):
-        np.testing.assert_array_equal(np.concatenate(list(plan.batches(start))), whole[start:])
+        np.testing.assert_array_equal(
+            np.concatenate([each.rows for each in plan.batches(start)]), whole[start:]
+        )
     assert not list(plan.batches(plan.total))
 
 
 def test_a_huge_sweep_streams():
     plan = Sweep("life", **{**SETTINGS, "count": 10**13})
-    assert len(next(plan.batches(plan.total - 5))) == 5
+    assert len(next(plan.batches(plan.total - 5)).rows) == 5
     with pytest.raises(fl.LimitError, match="rows"):
         fl.sweep("life", **{**SETTINGS, "count": 10**13})
 
@@ -83,3 +85,25 @@ def test_pandas_reads_the_rows():
 def test_bad_settings_are_refused_before_any_row(change, words):
     with pytest.raises(fl.FastlifeError, match=words):
         Sweep(RULES, **{**SETTINGS, **change})
+
+
+def test_a_sweep_crosses_shapes_and_noises_and_each_row_can_be_run_again_alone():
+    shapes, noises = [(6, 9), (12, 5)], [fl.Noise(0.6, death=0.3), fl.Noise()]
+    rows = fl.sweep(["life", "B2/S"], shape=shapes, noise=noises, densities=0.3, count=2, generations=20)
+    assert rows.dtype.names[7:] == ("width", "height", "update", "birth", "death")
+    assert rows[["height", "update"]].tolist()[:8:2] == [(6, 0.6), (6, 1.0), (12, 0.6), (12, 1.0)]
+    for row in rows:
+        board = fl.soup((row["height"], row["width"]), 0.3, seed=row["seed"])
+        noise = fl.Noise(row["update"], row["birth"], row["death"], seed=row["seed"])
+        last = fl.reference.step(
+            board, 20, rule=row["rule"], boundary="wrap", noise=noise, first_generation=0
+        )
+        assert row["final_density"] == last.mean()
+        if row["update"] < 1:
+            assert row[["transient", "period", "outcome"]].tolist() == (
+                -1,
+                -1,
+                "changing" if last.any() else "died",
+            )
+    plain = fl.sweep(["life", "B2/S"], shape=shapes[0], densities=0.3, count=2, generations=20)
+    assert rows[list(plain.dtype.names)][[2, 3, 10, 11]].tolist() == plain.tolist()

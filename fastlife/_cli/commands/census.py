@@ -10,6 +10,7 @@ import sys
 from fastlife._base.errors import UsageError
 from fastlife._base.progress import progress_bar
 from fastlife._cli import values
+from fastlife._cli.hosts import host_of
 from fastlife._cli.messages import SIGNALLED, say
 from fastlife._cli.report import print_json
 from fastlife._cli.source import add_source_arguments, read_options, read_source
@@ -18,7 +19,7 @@ from fastlife._experiments.objects.codes import common_name
 from fastlife._experiments.objects.search import Search
 from fastlife._jit.notice import notice
 from fastlife._jobs import search_files
-from fastlife._jobs.hosts import Host
+from fastlife._jobs.hosts import Host, Share
 from fastlife._jobs.locks import exclusive
 from fastlife._jobs.search_files import Record
 from fastlife._jobs.signals import ENDING_SIGNALS, stop_on
@@ -37,18 +38,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--soups", type=values.count, metavar="N", help="how many")
     add("--root", metavar="TEXT", help="which determines them")
     add("--first", type=values.count, metavar="N", help="the index of the first (default: 0)")
+    add("--mpi", action="store_true", help="share the soups among the ranks of mpiexec")
 
 
 @notice.at_once()
 def run(args: argparse.Namespace) -> int:
     _check_options(args)
-    with exclusive(args.output) if args.output else contextlib.nullcontext():
-        record, stopped_by = (_count(args), 0) if args.soups is None else _search(args)
+    if args.soups is None:
+        with _holding(args.output):
+            record, stopped_by = _count(args), 0
+    else:
+        host = host_of(args)
+        search = host.everywhere(
+            lambda: Search(args.root, args.first or 0, args.soups, args.rule, args.threads or host.threads)
+        )
+        with host.sharing(search.compute) as share:
+            if share is None:
+                return 0
+            with _holding(args.output):
+                record, stopped_by = _search(search, args, share)
     if args.json:
         print_json(record)
     else:
         _print_table(record)
     return stopped_by and SIGNALLED + stopped_by
+
+
+def _holding(path: str | None) -> contextlib.AbstractContextManager[None]:
+    return exclusive(path) if path else contextlib.nullcontext()
 
 
 def _check_options(args: argparse.Namespace) -> None:
@@ -57,12 +74,14 @@ def _check_options(args: argparse.Namespace) -> None:
     if args.soups is None:
         if args.source is None or args.root is not None or args.first is not None:
             raise UsageError("give either SOURCE, or --soups N with --root TEXT")
+        if args.mpi:
+            raise UsageError("--mpi goes only with --soups")
         return
     if args.root is None:
         raise UsageError("--soups needs --root TEXT, which determines the soups")
     others = args.source, args.size, args.boundary, args.density, args.seed, args.generations
     if any(value is not None for value in others) or args.invert or args.backend != "auto":
-        raise UsageError("--soups goes only with --root, --first, --rule, --threads, -o and --json")
+        raise UsageError("--soups goes only with --root, --first, --rule, --threads, --mpi, -o and --json")
 
 
 def _count(args: argparse.Namespace) -> Record:
@@ -79,9 +98,8 @@ def _count(args: argparse.Namespace) -> Record:
     return record
 
 
-def _search(args: argparse.Namespace) -> tuple[Record, int]:
+def _search(search: Search, args: argparse.Namespace, share: Share) -> tuple[Record, int]:
     """The results, and the signal that stopped the search early, or 0."""
-    search = Search(args.root, args.first or 0, args.soups, args.rule, args.threads)
     if args.output:
         search_files.resume(search, args.output)
     if start := search.done:
@@ -95,7 +113,7 @@ def _search(args: argparse.Namespace) -> tuple[Record, int]:
             report(done - start)
             return not stop.received
 
-        search_files.run_search(search, args.output, goes_on)
+        search_files.run_search(search, args.output, goes_on, share)
     if search.done == search.count:
         return search_files.search_record(search), 0
     advice = f"; the same command resumes from {args.output}" if args.output else ""

@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from fastlife._base.errors import UsageError
 from fastlife._cli import outputs, values
+from fastlife._cli.hosts import host_of
 from fastlife._cli.messages import BAD_INPUT, SIGNALLED, describe, say
 from fastlife._cli.report import Line, grid_lines, print_json, print_lines
 from fastlife._cli.source import (
@@ -40,8 +41,7 @@ from fastlife._rules import resolve
 from fastlife._rules.model.noise import to_record
 from fastlife._run.run import Run
 from fastlife._version import __version__
-from fastlife.mpi._run import Ranks, require_slabs
-from fastlife.mpi._team import team_of
+from fastlife.mpi._run import require_slabs
 
 # Ample for the classic methuselahs, and a gun, which never settles, gets there in seconds.
 _STABLE_WITHIN = 100_000
@@ -80,7 +80,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @notice.at_once()
 def run(args: argparse.Namespace) -> int:
     _check_options(args)
-    host = Ranks(team_of(None)) if args.mpi else Host()
+    host = host_of(args)
     with contextlib.ExitStack() as locks:
         return _run_job(host, args, locks)
 

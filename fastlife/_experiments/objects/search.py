@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,11 +27,19 @@ from fastlife._rules.model.boundary import PLANE
 from fastlife._run.run import Run
 
 # Batches double while they take less than this, so that progress shows and Ctrl-C is prompt.
-BATCH_SECONDS, MOST_FOR_A_WORKER = 0.1, 1024
+BATCH_SECONDS, MOST_FOR_A_WORKER = 0.15, 2048
 # A soup that the compiled loop gives up on is run on the plane for at most this long.
 MOST_GENERATIONS = 2 * OLD_AGE
 
 Tally = dict[str, tuple[int, int]]  # for each code, its count and the first soup that holds it
+
+
+class Found(NamedTuple):
+    """What a batch of soups left."""
+
+    soups: int
+    objects: list[tuple[str, int, int]]  # a code, a count, and the first soup that adds to the count
+    seconds: float
 
 
 def soup_census(
@@ -94,21 +103,33 @@ class Search:
         self.tally: Tally = {}
         self.done = 0
 
-    def batches(self) -> Iterator[int]:
-        """Run the soups that are left. After each batch, yield how many are done."""
-        workers = self._options.workers
-        space, size = settling.new_workspace(workers), workers
-        while self.done < self.count:
-            began = time.monotonic()
-            indices = range(self.first + self.done, self.first + min(self.done + size, self.count))
-            tally = dict(self.tally)
-            for code, count, soup in self._objects(standard_soups(self.root, indices), space):
-                earlier_count, earlier_soup = tally.get(code, (0, indices[soup]))
-                tally[code] = earlier_count + count, min(earlier_soup, indices[soup])
-            self.tally, self.done = tally, self.done + len(indices)
-            is_quick = time.monotonic() - began < BATCH_SECONDS
-            size = min(2 * size, workers * MOST_FOR_A_WORKER) if is_quick else max(workers, size * 3 // 4)
+    def batches(self, share: Callable[[Iterator[range]], Iterable[Found]] | None = None) -> Iterator[int]:
+        """Run the soups left, in batches that `share` computes. After each, yield how many are done."""
+        size = workers = self._options.workers
+
+        def tasks() -> Iterator[range]:
+            start, end = self.first + self.done, self.first + self.count
+            while start < end:
+                yield (indices := range(start, min(start + size, end)))
+                start = indices.stop
+
+        for soups, found, seconds in share(tasks()) if share else map(self.compute, tasks()):
+            self.tally, self.done = _added(self.tally, found), self.done + soups
+            size = (
+                min(2 * soups, workers * MOST_FOR_A_WORKER)
+                if seconds < BATCH_SECONDS
+                else max(workers, soups * 3 // 4)
+            )
             yield self.done
+
+    def compute(self, indices: range) -> Found:
+        began, soups = time.monotonic(), standard_soups(self.root, indices)
+        objects = [(code, count, indices[soup]) for code, count, soup in self._objects(soups, self._space)]
+        return Found(len(indices), objects, time.monotonic() - began)
+
+    @functools.cached_property
+    def _space(self) -> settling.Workspace:
+        return settling.new_workspace(self._options.workers)
 
     def table(self) -> NDArray[Any]:
         transition = self.rule._transition
@@ -155,3 +176,12 @@ class Search:
             return take_census(Run(sources.from_array(soup, self.rule, PLANE), options), MOST_GENERATIONS)
         except LimitError:
             return {UNCLASSIFIED: 1}
+
+
+def _added(tally: Tally, objects: Iterable[tuple[str, int, int]]) -> Tally:
+    """A new tally, so that an interrupt leaves the old one whole."""
+    tally = dict(tally)
+    for code, count, soup in objects:
+        earlier_count, earlier_soup = tally.get(code, (0, soup))
+        tally[code] = earlier_count + count, min(earlier_soup, soup)
+    return tally

@@ -3,10 +3,12 @@ import io
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fastlife as fl
-from fastlife._experiments.fates.sweeps import Sweep
+from fastlife._experiments.sweeps import plan as sweep_plan
+from fastlife._experiments.sweeps.plan import Sweep
 
 SWEEP = "sweep -r life -r b36s23 --size 12x8 --density 0.2,0.5 --count 3 -g 60 --seed 4"
 
@@ -21,7 +23,9 @@ def expected_rows(rules=("life", "b36s23"), boundary="wrap"):
 def test_json_lines_hold_the_rows_of_the_library_and_the_settings(cli):
     status, out, errors = cli(f"{SWEEP} --format jsonl")
     settings = {"width": 12, "height": 8, "boundary": "wrap", "generations": 60}
-    assert (status, errors) == (0, [])
+    unsettled = sum(row["outcome"] == "changing" for row in expected_rows())
+    assert (status, len(errors)) == (0, 1)
+    assert f" {unsettled} of the 12 soups did not settle" in errors[0]
     assert [json.loads(line) for line in out.splitlines()] == [row | settings for row in expected_rows()]
 
 
@@ -55,20 +59,68 @@ def test_a_file_cut_anywhere_is_completed(cli, name):
             assert Path(name).read_bytes() == whole
 
 
-def test_an_interrupt_keeps_finished_rows_and_they_are_not_run_again(cli, monkeypatch):
-    batches, starts = Sweep.batches, []
+def test_an_interrupt_keeps_finished_soups_and_they_are_not_run_again(cli, monkeypatch):
+    compute, starts = Sweep.compute, []
 
-    def interrupted(plan, start):
-        starts.append(start)
-        rows = next(batches(plan, start))
-        yield rows[:7]
-        if len(rows) > 7:
+    def interrupted(plan, task):
+        starts.append(task.start)
+        if len(starts) == 8:
             raise KeyboardInterrupt
+        return compute(plan, task)
 
-    whole = cli(SWEEP).out
-    monkeypatch.setattr(Sweep, "batches", interrupted)
-    assert [cli(f"{SWEEP} -o a.csv").status for _ in range(2)] == [130, 0]
-    assert (starts, Path("a.csv").read_text()) == ([0, 7], whole)
+    whole = cli(f"{SWEEP} --series whole.csv")
+    monkeypatch.setattr(Sweep, "compute", interrupted)
+    monkeypatch.setattr(sweep_plan, "BATCH_BYTES", 1)
+    stopped, resumed = (cli(f"{SWEEP} -o a.csv --series s.csv") for _ in range(2))
+    assert (stopped.status, resumed.status, resumed.errors[-1]) == (130, 0, whole.errors[-1])
+    assert starts == [*range(8), *range(7, 12)]
+    assert Path("a.csv").read_bytes() == whole.out.encode()
+    assert Path("s.csv").read_bytes() == Path("whole.csv").read_bytes()
+    assert sorted(path.name for path in Path().iterdir()) == ["a.csv", "s.csv", "whole.csv"]
+
+
+STUDY = "sweep --size 8,12x6 --update 0.8,1 --birth 0.01 --count 3 -g 45"
+STUDY += " --series s.csv --series-every log --lag 2"
+
+
+def test_the_series_has_the_mean_and_standard_error_of_the_rows_soups(cli):
+    outcome = cli(f"{STUDY} --format jsonl")
+    rows = [json.loads(line) for line in outcome.out.splitlines()]
+    series = np.genfromtxt("s.csv", None, delimiter=",", names=True, encoding="utf-8").reshape(4, -1)
+    assert (len(rows), outcome.errors) == (12, [])
+    for number, lines in enumerate(series):
+        measured = []
+        for row in rows[3 * number : 3 * number + 3]:
+            board, noise = (
+                fl.soup((row["height"], row["width"]), seed=row["seed"]),
+                [row[name] for name in ("update", "birth", "death", "seed")],
+            )
+            options = {"boundary": "wrap", "noise": fl.Noise(*noise), "first_generation": 0}
+            frames = np.array([fl.reference.step(board, generations, **options) for generations in range(46)])
+            assert (row["final_density"], row["period"]) == (frames[-1].mean(), -1)
+            now, later = frames[lines["generation"]], frames[lines["generation"] + 2]
+            measured.append([now.mean(axis=(1, 2)), (now != later).mean(axis=(1, 2))])
+        assert lines[["width", "update", "soups", "generation"]][-1].tolist() == (
+            row["width"],
+            row["update"],
+            3,
+            40,
+        )
+        means, errors = np.mean(measured, axis=0), np.std(measured, axis=0, ddof=1) / 3**0.5
+        np.testing.assert_allclose([lines["density_mean"], lines["activity_mean"]], means)
+        np.testing.assert_allclose([lines["density_error"], lines["activity_error"]], errors, atol=1e-15)
+
+
+def test_a_series_cut_anywhere_is_completed_and_another_sweeps_is_refused(cli):
+    cli(f"{STUDY} -o a.csv")
+    whole, rows = Path("s.csv").read_bytes(), Path("a.csv").read_bytes()
+    for cut in (0, 5, len(whole) // 2, len(whole) - 1):
+        Path("s.csv").write_bytes(whole[:cut])
+        assert cli(f"{STUDY} -o a.csv").status == 0
+        assert (Path("s.csv").read_bytes(), Path("a.csv").read_bytes()) == (whole, rows)
+    for other in ("--seed 1", "--lag 1", "--series-every 2", "--count 4", "--death 0.5"):
+        assert "not from this sweep" in cli.refusal(f"{STUDY} {other}")
+    assert Path("s.csv").read_bytes() == whole
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,109 @@
+"""Runs a sweep into its files, from wherever those have got to."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from fastlife._base.atomic import atomic_write, naming
+from fastlife._base.errors import UsageError
+from fastlife._experiments.sweeps.means import Sums
+from fastlife._experiments.sweeps.plan import Results, Task
+from fastlife._jobs.locks import exclusive
+from fastlife._jobs.sweep_files import MeanTable, RowTable
+
+
+class SweepJob:
+    """Rows go to the file `output` or else to stdout, and the mean series goes to the file `series`.
+
+    A combination's lines of the series are written when its last soup is done. Until then its sums are kept
+    in a hidden file beside the series, so that no finished soup is run again.
+    """
+
+    def __init__(
+        self,
+        rows: RowTable,
+        output: str | None,
+        means: MeanTable,
+        series: str | None,
+        files: contextlib.ExitStack,
+    ) -> None:
+        self._plan, self._rows, self._means = rows.plan, rows, means
+        self._rows_file, self._series_file = (_opened(path, files) for path in (output, series))
+        # Both files are checked before either is changed.
+        self.rows_done, rows_length = rows.held_by(self._rows_file) if self._rows_file else (0, 0)
+        self._combination, series_length = means.held_by(self._series_file) if self._series_file else (0, 0)
+        self._sums: Sums | None = None  # of that combination so far
+        if self._series_file and series:
+            means.cut(self._series_file, series_length)
+            self._sums_path = Path(series).with_name(f".{Path(series).name[:200]}.sums")
+            self._sums = self._saved_sums()
+        if self._rows_file:
+            rows.cut(self._rows_file, rows_length)
+        else:
+            print(rows.header, end="")
+
+    @property
+    def sums_done(self) -> int:
+        if self._series_file is None:
+            return self._plan.total
+        return self._combination * self._plan.count + (self._sums.soups if self._sums else 0)
+
+    @property
+    def done(self) -> int:
+        """How many soups need no more work."""
+        return min(self.rows_done, self.sums_done)
+
+    def run(self, share: Callable[[Iterator[Task]], Iterable[Results]]) -> Iterator[int]:
+        """Compute and write what is left. After each batch, yield how many soups are done."""
+        for results in self._plan.batches(self.rows_done, self.sums_done, share):
+            if results.task.wants_rows:
+                _append(self._rows_file, self._rows.lines(results))
+                self.rows_done = results.task.stop
+            if results.task.wants_sums:
+                self._add(results.sums)
+            yield self.done
+
+    def _add(self, batch: dict[int, Sums]) -> None:
+        for number, sums in sorted(batch.items()):
+            self._sums = self._sums.plus(sums) if self._sums else sums
+            if self._sums.soups == self._plan.count:
+                _append(self._series_file, self._means.lines(number, self._sums))
+                self._combination, self._sums = number + 1, None
+        if self._sums is None:
+            self._sums_path.unlink(missing_ok=True)
+            return
+        with atomic_write(self._sums_path) as file:
+            file.write(json.dumps([self._means.identity(self._combination), self._sums]).encode())
+
+    def _saved_sums(self) -> Sums | None:
+        """The sums of the unfinished combination. Without them, its soups are only run again."""
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            identity, sums = json.loads(self._sums_path.read_bytes())
+            if self._combination * self._plan.count < self._plan.total and identity == self._means.identity(
+                self._combination
+            ):
+                return Sums(*sums)
+        return None
+
+
+def _opened(path: str | None, files: contextlib.ExitStack) -> BinaryIO | None:
+    if path is None:
+        return None
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise UsageError(f"{path} is not an ordinary file; without -o the rows go to stdout")
+    files.enter_context(exclusive(path))
+    return files.enter_context(open(path, "a+b"))
+
+
+def _append(file: BinaryIO | None, lines: str) -> None:
+    if file is None:
+        print(lines, end="", flush=True)
+        return
+    with naming(file.name):
+        file.write(lines.encode())
+        file.flush()
