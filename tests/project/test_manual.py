@@ -12,7 +12,7 @@ from fastlife._cli import main
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # Commands that take minutes, need a terminal, or go on from such a command.
-NOT_RUN = re.compile(r"--checkpoint|^fastlife (watch|bench)|100000x100000")
+NOT_RUN = re.compile(r"--checkpoint|^fastlife (watch|bench)|100000x100000|--count 8 -g 20000")
 
 
 def pages_with(text):
