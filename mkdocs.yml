@@ -39,6 +39,7 @@ nav:
       - quiet-boards.md
       - formats.md
       - experiments.md
+      - studies.md
       - noise.md
       - census.md
       - pictures.md
