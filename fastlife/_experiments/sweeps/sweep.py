@@ -61,10 +61,18 @@ def sweep(
     >>> rows[["rule", "transient", "period", "outcome"]].tolist()[1]
     ('B/S', 1, 1, 'died')
     """
-    settings = {"shape": shape, "densities": densities, "count": count, "generations": generations}
     plan = Sweep(
-        rules, **settings, seed=seed, boundary=boundary, noise=noise, backend=backend, threads=threads
-    )  # type: ignore[arg-type]
+        rules,
+        shape=shape,
+        densities=densities,
+        count=count,
+        generations=generations,
+        seed=seed,
+        boundary=boundary,
+        noise=noise,
+        backend=backend,
+        threads=threads,
+    )
     memory.require(plan.total * plan.dtype.itemsize, f"a table of {plan.total:,} rows")
     table = np.empty(plan.total, plan.dtype)
     with progress_bar(plan.total, progress, "soup") as report:
