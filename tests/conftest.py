@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # The tests run in several processes, whose idle threads would spin on each other's cores.
@@ -15,3 +16,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("fastlife")
+
+
+@pytest.fixture(autouse=True)
+def every_rule_is_compiled(monkeypatch):
+    """A test's engines must not depend on which rules earlier tests ran. test_circuits.py undoes this."""
+    monkeypatch.setattr("fastlife._planning.circuits.wait_seconds", lambda problem: 0.0)

@@ -29,6 +29,15 @@ def algorithm_for(rule):
     return "Generations" if Rule(rule).states > 2 else "QuickLife"
 
 
+def run_table(cells, name, text, generations):
+    """Step cells under the rule file `text`."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, f"{name}.rule").write_text(text, encoding="utf-8")
+        path = Path(folder, "in.rle")
+        path.write_text(_rle(cells, name, 0), encoding="utf-8")
+        return run_file(path, generations, "RuleLoader")
+
+
 def run_file(path, generations=0, algorithm="QuickLife"):
     """The cells of a pattern file after some more generations."""
     steps = "step 1\n" * generations
@@ -73,7 +82,7 @@ def cells_of(board, top=0, left=0):
 
 
 def _execute(path, algorithm, commands):
-    command = ["bgolly", "-a", algorithm, "--exec", "-", str(path)]
+    command = ["bgolly", "-a", algorithm, "-s", f"{Path(path).parent}/", "--exec", "-", str(path)]
     done = subprocess.run(command, input=commands, capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

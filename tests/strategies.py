@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from fastlife._rules import Rule
 from fastlife._rules.model.neighborhoods import SHAPES, count_limits, shape_weights
 from fastlife._rules.notations import hensel
+from fastlife._rules.tables import files
+from fastlife._rules.tables.lines import NEIGHBORHOODS
 
 EDGE_MODES = ("dead", "wrap", "reflect", "mirror")
 
@@ -149,3 +151,30 @@ def rules(*, b0=True, max_radius=3):
     """A rule of any family."""
     wide = shaped_rules(b0=b0, max_radius=max_radius) | weighted_rules(b0=b0, max_radius=max_radius)
     return st.booleans().flatmap(lambda is_wide: wide if is_wide else radius_one_rules(b0=b0))
+
+
+def random_table_text(seed, states, neighborhood, symmetries, lines=12, catches_all=False):
+    """A rule file with bound and free variables, under which empty space stays empty."""
+    rng, count = np.random.default_rng(seed), len(NEIGHBORHOODS[neighborhood])
+    text = [f"@RULE Random{seed}", "@TABLE", f"n_states:{states}", f"neighborhood:{neighborhood}"]
+    text.append(f"symmetries:{symmetries}")
+    names = [f"v{number}" for number in rng.permutation(12)]
+    # A bound variable multiplies the lines, so only the variables of at most three states may be bound.
+    for index, name in enumerate(names):
+        size = rng.integers(2, min(states, 3) + 1) if index < 3 else states - states // 3
+        text.append(f"var {name}={{{','.join(map(str, rng.permutation(states)[:size]))}}}")
+    text += [f"var any{place}={{{','.join(map(str, range(states)))}}}" for place in range(count + 1)]
+    text.append(",".join("0" * (count + 2)))
+    for _ in range(lines):
+        free = iter(rng.permutation([*names[3:], *(f"any{place}" for place in range(count + 1))]))
+        fixed = [*names[:3], *map(str, rng.integers(0, min(states, 4), 3))]
+        inputs = [rng.choice(fixed) if rng.random() < 2 / count else next(free) for _ in range(count + 1)]
+        outputs = [*(name for name in inputs if name in names[:3]), str(rng.integers(states))]
+        text.append(",".join([*inputs, rng.choice(outputs)]))
+    if catches_all:
+        text.append(",".join([*(f"any{place}" for place in range(count + 1)), str(states - 1)]))
+    return "\n".join(text) + "\n"
+
+
+def random_table(*arguments, **options):
+    return Rule._of(files.parse(random_table_text(*arguments, **options), "a random table"))

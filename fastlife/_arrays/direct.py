@@ -14,6 +14,7 @@ from fastlife._base.arguments import as_states, as_writable, holds_states, quote
 from fastlife._base.errors import BoardError
 from fastlife._engines import Job, Options, Problem
 from fastlife._engines.uint8.engine import step_once
+from fastlife._planning import circuits
 from fastlife._planning.planner import Plan, log_plan, plan
 from fastlife._rules import resolve
 from fastlife._rules.model.boundary import Boundary
@@ -55,7 +56,8 @@ def plan_array(
     """The job and the plan for an array of `shape` under the user's arguments, if that plan is direct."""
     chosen, edges, _ = resolve(rule, boundary, shape=(shape[-2], shape[-1]))
     require_bounded(edges)
-    if 0 in shape:
+    # A table that is named may come from a file, which can change while this plan is remembered.
+    if 0 in shape or (isinstance(rule, str) and chosen._table):
         return None
     problem, options = (
         Problem(chosen._transition, edges, (shape[-2], shape[-1])),
@@ -74,6 +76,10 @@ def step_directly(
 ) -> None:
     """Write to `out` what a valid board or stack becomes, without building a run. The two may overlap."""
     log_plan("goes without a run to", job, plan)
+    if plan.is_interim:
+        circuits.note_pass(plan.engine, job.problem, plan.seconds)
+        if not circuits.wait_seconds(job.problem):
+            plan_array.cache_clear()
     transition, boundary, generations, workers = *job.problem[:2], job.generations, job.workers
     source, last_target = _as_bytes(board), _as_bytes(out)
     if source is None:

@@ -29,7 +29,12 @@ def add_source_arguments(parser: argparse.ArgumentParser, required: bool = True)
         help="a file, - for stdin, a built-in pattern such as glider, or soup",
     )
     group = parser.add_argument_group("the grid")
-    group.add_argument("-r", "--rule", help="such as B36/S23 or HighLife (default: the file's, or Life)")
+    group.add_argument(
+        "-r",
+        "--rule",
+        type=values.rule,
+        help="such as B36/S23, HighLife or FILE.rule (default: the file's, or Life)",
+    )
     group.add_argument(
         "--boundary",
         type=values.boundary,

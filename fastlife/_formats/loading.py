@@ -24,6 +24,7 @@ from fastlife._formats.common.text import Text
 from fastlife._formats.detect import detect
 from fastlife._formats.patterns import apgcode, life, macrocell, mcell, plaintext, rle
 from fastlife._rules import Rule, resolve
+from fastlife._rules.places import folder
 
 _TEXT_READERS: dict[str, Callable[[Text, Contents], None]] = {
     "RLE": rle.read,
@@ -83,6 +84,7 @@ def load_with_format(
     """As `load`, with the name of the format, such as "RLE" or "RLE (gzip)"."""
     contents = Contents(as_request(rule, boundary, shape, invert))
     if isinstance(source, str | os.PathLike):
+        contents.nearby.append(folder(os.path.dirname(os.path.abspath(os.fsdecode(source)))))
         with contextlib.ExitStack() as stack:
             file = stack.enter_context(open(source, "rb"))
             snapshot, name = _load(file, printable(os.fsdecode(source)), contents, file.seekable())
@@ -92,6 +94,8 @@ def load_with_format(
     if not hasattr(source, "read"):
         raise PatternError(f"a pattern is loaded from a path or an open file, not {quote(source)}")
     label = getattr(source, "name", None)
+    if isinstance(label, str) and os.path.isfile(label):
+        contents.nearby.append(folder(os.path.dirname(os.path.abspath(label))))
     label = printable(label) if isinstance(label, str) else "the input"
     with located(label):
         file = _rest_of(source)
@@ -182,6 +186,7 @@ def _read(file: BinaryIO, contents: Contents, label: str, rewindable: bool, nest
         if checkpoint.is_checkpoint(archive):
             checkpoint.read(archive, file, contents, label)
             return name
+        contents.nearby.insert(0, archives.as_place(archive))
         with archives.only_pattern(archive) as pattern:
             return _read(cast(BinaryIO, pattern), contents, label, False, nesting + 1) + " (zip)"
 

@@ -15,7 +15,7 @@ from fastlife._cells import TILE, Bitmap, Cells, Snapshot, Tiles, Tree
 from fastlife._cells.nodes import LEAF
 from fastlife._engines import Options
 from fastlife._formats.arrays.trees import StoredTree
-from fastlife._rules import resolve, versions
+from fastlife._rules import Rule, resolve, versions
 from fastlife._rules.model import noise
 
 
@@ -47,7 +47,7 @@ def to_state(snapshot: Snapshot, options: Options) -> dict[str, Any]:
         stored = {"words": cells.read(cells.extent()).words.tobytes(), "shape": cells.shape}
     return {
         "version": versions.NEWEST,
-        "rule": str(snapshot.rule),
+        **snapshot.rule._record(),
         "boundary": snapshot.boundary.public,
         "generation": snapshot.generation,
         "metadata": snapshot.metadata,
@@ -60,7 +60,7 @@ def to_state(snapshot: Snapshot, options: Options) -> dict[str, Any]:
 def from_state(state: dict[str, Any]) -> tuple[Snapshot, Options]:
     if state["version"] > versions.NEWEST:
         raise PatternError("this grid was pickled by a newer fastlife; upgrade to read it")
-    rule, boundary, _ = resolve(versions.stored_rule(state["rule"], state["version"]), state["boundary"])
+    rule, boundary, _ = resolve(Rule._from_record(state, state["version"]), state["boundary"])
     layers = rule._transition.layers
     cells: Cells
     if "branches" in state:

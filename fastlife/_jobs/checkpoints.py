@@ -49,9 +49,10 @@ class Checkpoint(NamedTuple):
         saved = _load(path)
         ours, theirs = (_terms(each) | {"noise": each.noise} for each in (source, saved))
         for name in ours:
-            if ours[name] != theirs[name]:
+            if ours[name] != theirs.get(name):
                 raise _refusal(
-                    path, f"it is from a different job, whose {name} is {theirs[name]} and not {ours[name]}"
+                    path,
+                    f"it is from a different job, whose {name} is {theirs.get(name)} and not {ours[name]}",
                 )
         if is_source:
             return cls(path, str(saved.metadata.get(JOB) or _digest(source)), True)
@@ -107,6 +108,7 @@ def _terms(snapshot: Snapshot) -> dict[str, object]:
         "size": shape and f"{shape[1]}x{shape[0]}",
         "seed": snapshot.metadata.get("seed"),
         "density": snapshot.metadata.get("density"),
+        **({"rule table": table.diagram.digest[:16]} if (table := snapshot.rule._table) else {}),
     }
 
 

@@ -15,6 +15,7 @@ from fastlife._base.array_types import Bytes, Floats
 from fastlife._cells import Cells, Snapshot
 from fastlife._pictures.sampling import densities_in, states_in
 from fastlife._pictures.view import View, as_size, as_window, view_of, whole
+from fastlife._rules import Rule
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -27,6 +28,11 @@ WHITE, BLACK, LINE_GREY = (255, 255, 255), (0, 0, 0), (200, 200, 200)
 LINE = 255
 # Dying cells cool like embers. Each colour is lighter than the last, so the order shows without hue.
 EMBERS = (200, 40, 40), (240, 130, 40), (255, 225, 130)
+# A rule table's colours are chosen for Golly, where empty space is dark. These are its states 0 and 1 if it
+# gives them no colour.
+TABLE_COLOURS = (48, 48, 48), WHITE
+# The grid lines on a dark background.
+DARK_LINE_GREY = 80, 80, 80
 # Below this many pixels to a cell, lines would hide more than they show.
 LINES_FROM = 6
 
@@ -64,7 +70,7 @@ def draw(snapshot: Snapshot, view: View, find_changes: FindChanges | None = None
             pixels = np.where(activity, 128 + activity // 2, pixels // 2)
             palette = np.vstack([GREYS.reshape(-1, 3)[:128], _ramp(CHANGING_SHADES, np.arange(128) / 127)])
     else:
-        states, palette = states_in(snapshot.cells, view.box), _palette(snapshot.rule.states)
+        states, palette = states_in(snapshot.cells, view.box), _palette(snapshot.rule)
         if changes is not None:
             changing = np.uint8(CHANGING) + (states != 0)
             states = np.where(states_in(changes, view.box), changing, np.minimum(states, CHANGING - 1))
@@ -85,9 +91,16 @@ def _squares(states: Bytes, view: View) -> Bytes:
     return pixels
 
 
-def _palette(states: int) -> Bytes:
-    ages = np.arange(LINE - 2) / max(1, states - 3)
-    return np.vstack([WHITE, BLACK, _ramp(EMBERS, ages), LINE_GREY]).astype(np.uint8)
+def _palette(rule: Rule) -> Bytes:
+    ages = np.arange(LINE - 2) / max(1, rule.states - 3)
+    palette = np.vstack([WHITE, BLACK, _ramp(EMBERS, ages), LINE_GREY]).astype(np.uint8)
+    if colours := rule._table and rule._table.colors:
+        palette[:2] = TABLE_COLOURS
+        for state, colour in colours.items():
+            palette[min(state, LINE - 1)] = colour
+        if palette[0].mean() < 128:
+            palette[LINE] = DARK_LINE_GREY
+    return palette
 
 
 def _ramp(colours: tuple[tuple[int, int, int], ...], places: NDArray[Any]) -> Bytes:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import functools
 import logging
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from fastlife._cells import Cells
 from fastlife._engines import Engine, Job, Measure, Options, Problem
 from fastlife._engines.base.job import ENDLESS, PASS_SECONDS
 from fastlife._engines.uint8.engine import Uint8Engine
+from fastlife._planning import circuits
 from fastlife._planning.scout import Scout
 from fastlife._planning.table import capable
 from fastlife._planning.trials import Trials
@@ -31,8 +33,8 @@ RUN_SECONDS = 6e-5
 DIRECT_CALL_SECONDS = 3e-6
 # Ctrl-C cannot stop arrays that are stepped without a run, so such a job takes at most this many seconds.
 MOST_DIRECT_SECONDS = 0.1
-# Seconds to compile the kernel for one more Life-like rule. The kernel of a stack takes its rules as data.
-RULE_SECONDS = 0.05
+# A packed grid of up to this many cells may be unpacked, to eight times the memory, to start a new rule.
+MOST_UNPACKED_CELLS = 1 << 22
 # Up to this many rules are taken to be compiled already, as a user comes back to them.
 FEW_RULES = 8
 # Seconds of Python that `find_cycle` adds to a run, for an engine that cannot search for repeats itself.
@@ -50,6 +52,7 @@ class Plan(NamedTuple):
     batch: int = 1  # the boards that one engine holds
     as_stack: bool = False  # whether each batch is given to its engine as a Stack
     is_direct: bool = False  # whether the byte kernel can go from array to array, with no run round it
+    is_interim: bool = False  # whether it steps bytes only until the rule is worth compiling
 
 
 class History(NamedTuple):
@@ -64,12 +67,13 @@ class History(NamedTuple):
 def plan(job: Job, history: History | None = None) -> Plan:
     """The quickest way to do `job`, at its start or between two passes of its run."""
     if history is None:
-        return _cheapest(job, None, frozenset())  # type: ignore[arg-type]
+        return _cheapest(job, None, frozenset(), circuits.wait_seconds(job.problem))  # type: ignore[arg-type]
     current = history.engine and type(history.engine)
-    cheapest = _cheapest(job, current, history.too_large)  # type: ignore[arg-type]
+    cheapest = _cheapest(job, current, history.too_large, _wait_seconds(job, history))  # type: ignore[arg-type]
     scout = history.scout
     # Moving to a sleeping board would end the counting in the kernel, on which such a plan depends.
-    if scout is None or cheapest.as_stack:
+    # A run that is too short to repay one rule's circuit repays no other engine either.
+    if scout is None or cheapest.as_stack or (cheapest.is_interim and not (current and current.rival)):
         return cheapest
     for kind in _judged(job.problem, job.backend):  # type: ignore[arg-type]
         if scout.judges(kind) and kind not in history.too_large:
@@ -80,6 +84,14 @@ def plan(job: Job, history: History | None = None) -> Plan:
             if reason:
                 return Plan(kind, reason)
     return cheapest
+
+
+def record_pass(scout: Scout, engine: Engine, generations: int, work: float) -> None:
+    """Take note that a pass has stepped `generations`, and added `work` to `engine.work`."""
+    # A scout compares other engines with the packed ones, so the pace of bytes would mislead it.
+    if engine.backend != "uint8" or not engine.problem.transition.has_circuit:
+        scout.record(engine, generations, work)
+    circuits.note_pass(type(engine), engine.problem, work)
 
 
 def new_scout(problem: Problem) -> Scout:
@@ -120,6 +132,18 @@ def log_plan(event: str, job: Job, chosen: Plan) -> None:
         logger.debug("%s %s %s: %s", boards, event, engine, chosen.reason)
 
 
+def _wait_seconds(job: Job, history: History) -> float:
+    """The seconds of compiling that a packed engine must repay, given what the run has seen."""
+    wait, engine = circuits.wait_seconds(job.problem), history.engine
+    if not wait:
+        return 0.0
+    if history.start and (history.start[1].max_memory or history.start[0].is_vast):
+        return 0.0  # Bytes might not fit.
+    # Estimates for the plane do not know the pattern, but the pace so far does.
+    is_slow = engine and engine.backend == "uint8" and engine.work * job.generations > wait * engine.elapsed
+    return 0.0 if is_slow else wait
+
+
 @functools.lru_cache(maxsize=64)
 def _judged(problem: Problem, backend: str) -> list[type[Engine]]:
     """The engines that only a scout chooses. An engine that the user has asked for needs no scout."""
@@ -132,11 +156,14 @@ def _needs_scout(kind: type[Engine]) -> bool:
 
 
 @functools.lru_cache(maxsize=256)
-def _cheapest(job: Job, current: type[Engine] | None, too_large: frozenset[type[Engine]]) -> Plan:
+def _cheapest(
+    job: Job, current: type[Engine] | None, too_large: frozenset[type[Engine]], wait: float
+) -> Plan:
     engines = capable(job.problem, job.backend)
     steady = [kind for kind in engines if not _needs_scout(kind) and kind not in too_large]
-    plans = [_estimate(job, kind, kind is current) for kind in steady or [current or engines[0]]]
+    plans = [_estimate(job, kind, kind is current, wait) for kind in steady or [current or engines[0]]]
     best, *others = sorted(plans, key=lambda each: each.seconds)
+    best = best._replace(is_interim=bool(wait) and best.engine.backend == "uint8" and bool(others))
     if not others:
         return best._replace(reason=f"no other engine runs this with backend={job.backend!r}")
     ratio = others[0].seconds / best.seconds
@@ -145,13 +172,18 @@ def _cheapest(job: Job, current: type[Engine] | None, too_large: frozenset[type[
     )
 
 
-def _estimate(job: Job, kind: type[Engine], has_started: bool) -> Plan:
+def _estimate(job: Job, kind: type[Engine], has_started: bool, wait: float) -> Plan:
+    """The plan that uses `kind`. `wait` is the time to compile the rule, for the engines that must."""
     batch = min(kind.batch(job), job.boards)
     costs = kind.costs(job._replace(boards=batch))
     counts = costs.tally < costs.stop
     if job.measure is Measure.REPEATS and not counts:
-        counting = _estimate(job._replace(measure=Measure.POPULATION), kind, has_started)
+        counting = _estimate(job._replace(measure=Measure.POPULATION), kind, has_started, wait)
         return Plan(kind, "", SEARCH_LAPS * counting.seconds + job.boards * SEARCH_SECONDS)
+
+    may_unpack = not job.problem.transition.has_circuit or (wait and job.cells <= MOST_UNPACKED_CELLS)
+    if kind is Uint8Engine and job.is_packed and not may_unpack:
+        costs = costs._replace(start=math.inf)
 
     samples = max(1, job.generations // job.every)
     stepping = job.generations * costs.generation
@@ -173,7 +205,10 @@ def _estimate(job: Job, kind: type[Engine], has_started: bool) -> Plan:
             seconds = direct
 
     mixes_rules = job.rules > 1 and kind.mixes_rules
-    compiling = min(job.rules, job.boards) * RULE_SECONDS if job.rules > FEW_RULES and not mixes_rules else 0
+    if mixes_rules or kind.backend == "uint8":  # These take their rules as data.
+        compiling = 0.0
+    else:
+        compiling = min(job.rules, job.boards) * circuits.LIFE_LIKE_SECONDS if job.rules > FEW_RULES else wait
     # A lone board whose population is counted needs no stack, and so is free to change its engine.
     is_compared = counts and job.measure not in (Measure.CELLS, Measure.POPULATION)
     as_stack = kind.takes_stacks and (batch > 1 or mixes_rules or is_compared)

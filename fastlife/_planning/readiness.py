@@ -14,7 +14,10 @@ LOAD_SECONDS = 0.1
 # A note in the compile cache lasts as long as this module is unchanged, and it imports every engine.
 _STAMPED_BY = "fastlife._planning.table"
 
-_loaded: set[tuple[str, Transition]] = set()
+# Engines are known to be loaded for this many rules, so that memory does not grow with the rules tried.
+_REMEMBERED = 512
+
+_loaded: dict[tuple[str, Transition], None] = {}  # oldest first
 
 
 def startup_seconds(kind: type[Engine], problem: Problem) -> float:
@@ -24,18 +27,25 @@ def startup_seconds(kind: type[Engine], problem: Problem) -> float:
 
 
 def note_ready(kind: type[Engine], problem: Problem) -> None:
-    """The engine has taken a pass."""
+    """Take note that the engine has taken a pass."""
     if startup_seconds(kind, problem):
         if not _is_compiled(kind.__name__):
-            store.write(_STAMPED_BY, _key(kind.__name__), b"compiled")
+            write_note(f"engine {kind.__name__}")
             _is_compiled.cache_clear()
-        _loaded.add((kind.__name__, problem.transition))
+        if len(_loaded) >= _REMEMBERED:
+            _loaded.pop(next(iter(_loaded)), None)
+        _loaded[kind.__name__, problem.transition] = None
+
+
+def write_note(subject: str) -> None:
+    """Record in the compile cache that `subject` has been compiled."""
+    store.write(_STAMPED_BY, f"{subject} {host()}", b"compiled")
+
+
+def has_note(subject: str) -> bool:
+    return bool(store.read(_STAMPED_BY, f"{subject} {host()}"))
 
 
 @functools.cache
 def _is_compiled(engine: str) -> bool:
-    return any(name == engine for name, _ in _loaded) or bool(store.read(_STAMPED_BY, _key(engine)))
-
-
-def _key(engine: str) -> str:
-    return f"engine {engine} {host()}"
+    return any(name == engine for name, _ in _loaded) or has_note(f"engine {engine}")

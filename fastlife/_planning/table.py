@@ -5,7 +5,6 @@ from __future__ import annotations
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, RuleError
 from fastlife._engines import Engine, Options, Problem
-from fastlife._engines.base.problem import BOARD
 from fastlife._engines.dense.engine import DenseEngine
 from fastlife._engines.dense.transposed import TransposedEngine
 from fastlife._engines.hashlife.engine import HashLife
@@ -16,6 +15,7 @@ from fastlife._engines.stack.bands.engine import BandEngine
 from fastlife._engines.stack.engine import StackEngine
 from fastlife._engines.uint8.engine import Uint8Engine
 from fastlife._jit import DISABLED
+from fastlife._rules.model.boundary import DEAD
 from fastlife._rules.model.noise import require_fit
 
 # Of two engines with equal estimates, the earlier is chosen.
@@ -43,7 +43,8 @@ def capable(problem: Problem, backend: str) -> list[type[Engine]]:
         return found
     closest = max(named, key=lambda engine: engine.max_radius.get(problem.space, 0))
     subject = "fastlife" if backend == "auto" else f"the {backend} back end"
-    fits_a_board = any(engine.max_radius.get(BOARD, 0) >= problem.transition.radius for engine in named)
+    on_board = problem._replace(boundary=DEAD, shape=(1, 1))
+    fits_a_board = any(engine.refusal(on_board) is None for engine in named)
     advice = "; a board size (shape= or --size) makes it run" if fits_a_board and not problem.shape else ""
     raise RuleError(f"on {problem.space} {subject} {closest.refusal(problem)}{advice}")
 

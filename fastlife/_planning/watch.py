@@ -7,6 +7,7 @@ All seconds here are estimates from counted work.
 
 from __future__ import annotations
 
+import functools
 import math
 from random import Random
 
@@ -18,7 +19,7 @@ from fastlife._engines.sleep.border import BYTES_PER_EDGE_CELL
 from fastlife._engines.tiles.calls import VISIT_SECONDS
 from fastlife._planning.readiness import note_ready, startup_seconds
 from fastlife._planning.scout import Scout
-from fastlife._rules import Transition
+from fastlife._rules import Table, Transition
 from fastlife.reference._arrays import step_interior
 
 # A board goes to sleep when at most this share of its tiles is awake, which leaves a margin for bad samples.
@@ -113,12 +114,18 @@ def is_quiet(cells: Cells, transition: Transition, share: float, pick: Random) -
     height, width = cells.extent().shape
     tiles = min(STRIP_TILES, (width - 4) // TILE)
     strip, allowed = Box(0, 0, TILE + 4, tiles * TILE + 4), share * tiles * sum(BATCHES)
+    # Matching a table's lines, as the reference does, would take too long for a sample.
+    step = (
+        transition.diagram.step_interior
+        if isinstance(transition, Table)
+        else functools.partial(step_interior, transition=transition)
+    )
     for strips in BATCHES:
         states = np.empty((strips, *strip.shape), np.uint8)
         for sample in states:
             place = pick.randint(0, height - strip.height), pick.randint(0, width - strip.width)
             cells.read_states(strip.moved(*place), sample)
-        changed = step_interior(step_interior(states, transition), transition) != states[:, 2:-2, 2:-2]
+        changed = step(step(states)) != states[:, 2:-2, 2:-2]
         allowed -= int(changed.any(axis=1).reshape(-1, TILE).any(axis=1).sum())
         if allowed < 0:
             return False

@@ -1,8 +1,19 @@
-"""Rules as plain data. Every notation is read into one `Transition`, which is all that engines see."""
+"""Rules as plain data. Every notation is read into a `Transition`, which is all that engines see."""
 
 from fastlife._rules.model.noise import Noise
-from fastlife._rules.model.transition import Transition
+from fastlife._rules.model.table import Table
+from fastlife._rules.model.transition import Counts, Transition
 from fastlife._rules.resolve import BoundaryArgument, RuleArgument, resolve
 from fastlife._rules.rule import LIFE, Rule
 
-__all__ = ["LIFE", "BoundaryArgument", "Noise", "Rule", "RuleArgument", "Transition", "resolve"]
+__all__ = [
+    "LIFE",
+    "BoundaryArgument",
+    "Counts",
+    "Noise",
+    "Rule",
+    "RuleArgument",
+    "Table",
+    "Transition",
+    "resolve",
+]

@@ -29,8 +29,12 @@ def resolve(
     """
     try:
         if rule is LIFE and boundary is DEAD:  # Hashing these two would double the cost of the look-up.
-            return _cached(rule_argument, boundary_argument, shape)
-        return _cached(rule_argument, boundary_argument, shape, rule, boundary)
+            resolved = _cached(rule_argument, boundary_argument, shape)
+        else:
+            resolved = _cached(rule_argument, boundary_argument, shape, rule, boundary)
+        # A table's file may have changed since, and equal tables may differ in their names and colours.
+        if not (resolved[0]._table or rule._table or getattr(rule_argument, "_table", None)):
+            return resolved
     except TypeError:  # An argument is unhashable, such as a list of two edge modes.
         pass
     return _resolve(rule_argument, boundary_argument, shape, rule, boundary)

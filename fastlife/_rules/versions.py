@@ -5,7 +5,7 @@ from __future__ import annotations
 from fastlife._rules.notations import maps
 
 # The version that is written. Every earlier version is still read.
-NEWEST = 2
+NEWEST = 3
 
 
 def stored_rule(text: str, version: int) -> str:

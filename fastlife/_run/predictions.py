@@ -54,7 +54,7 @@ class Prediction(NamedTuple):
 def predict(engine: Engine, generations: int, pick: Random, is_late: Callable[[], bool]) -> Prediction:
     """Once it `is_late`, the prediction makes do with fewer windows or generations."""
     problem, cells = engine.problem._replace(generation=engine.generation), engine.cells()
-    neighbours = problem.transition.weight_array.size
+    neighbours = (2 * problem.transition.radius + 1) ** 2
     if cells.shape is None and cells.population() * engine.depth * neighbours <= WHOLE_PLANE_VISITS:
         return _predict_plane(problem, cells, generations, is_late)
     if problem.stack:

@@ -13,7 +13,7 @@ from fastlife._cells import Cells, Snapshot
 from fastlife._engines import Engine, Job, Measure, Options, Problem, Stack, Tally
 from fastlife._engines.base.engine import NoRoomError
 from fastlife._engines.base.job import PASS_SECONDS
-from fastlife._planning.planner import History, Plan, log_plan, new_scout, plan
+from fastlife._planning.planner import History, Plan, log_plan, new_scout, plan, record_pass
 from fastlife._run.repeats import Cycle, RepeatFinder
 
 Result = TypeVar("Result")
@@ -191,14 +191,14 @@ class Run:
             else:
                 engine.advance(limit)
         except NoRoomError:
-            rival = engine.rival if self.options.backend == "auto" else None
+            rival = plan(self.job).engine if engine.rival and self.options.backend == "auto" else None
             if not (rival and self._follow(Plan(rival, f"{type(engine).__name__} has run out of memory"))):
                 raise
             self._too_large |= {type(engine)}
             return
         work = engine.work - work
         self._unplanned += work + PASS_SECONDS
-        self._scout.record(engine, engine.elapsed - elapsed, work)
+        record_pass(self._scout, engine, engine.elapsed - elapsed, work)
         if self.repeats:
             self.repeats.record(work)
 

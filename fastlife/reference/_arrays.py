@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlife._base.array_types import Bytes
-from fastlife._rules import Transition
+from fastlife._rules import Table, Transition
 from fastlife._rules.model.boundary import Boundary, Join
 from fastlife._rules.model.transition import Ranges
+from fastlife.reference import _tables
 from fastlife.reference._life import ALIVE, DEAD, check_surface
 
 # Up to this many neighbours, adding shifted copies of the board is cheaper than Fourier transforms.
@@ -41,6 +42,8 @@ def step_board(states: Bytes, transition: Transition, boundary: Boundary) -> Byt
 
 def step_interior(padded: Bytes, transition: Transition) -> Bytes:
     """One generation of the cells whose whole neighbourhood is in `padded`: 2 * radius fewer each way."""
+    if isinstance(transition, Table):
+        return _step_under_table(padded, transition)
     inside = slice(transition.radius, -transition.radius)
     states = padded[..., inside, inside]
     counts = _count_neighbors((padded == ALIVE).view(np.uint8), transition.weight_array)
@@ -49,6 +52,20 @@ def step_interior(padded: Bytes, transition: Transition) -> Bytes:
     decays = (states != DEAD) & ~survives & (states != transition.states - 1)
     result: Bytes = (born | survives) + decays * (states + np.uint8(1))
     return result
+
+
+def _step_under_table(padded: Bytes, table: Table) -> Bytes:
+    """Matches each different neighbourhood once."""
+    height, width = padded.shape[-2:]
+    offsets = (0, 0), *table.written.neighbors
+    cases = np.stack(
+        [padded[..., 1 + y : height - 1 + y, 1 + x : width - 1 + x] for y, x in offsets], axis=-1
+    )
+    different, places = np.unique(
+        np.ascontiguousarray(cases, np.uint8).view(f"V{len(offsets)}"), return_inverse=True
+    )
+    results = [_tables.next_state(table, case[0], case[1:]) for case in different.tolist()]
+    return np.array(results, np.uint8)[places].reshape(cases.shape[:-1])
 
 
 def source_cells(

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from fastlife._base.errors import RuleError
-from fastlife._rules import Transition
+from fastlife._rules import Counts, Table, Transition
 from fastlife._rules.model.boundary import Boundary, Join
 from fastlife._rules.model.transition import contains
+from fastlife.reference import _tables
 
 DEAD, ALIVE = 0, 1
 
 
-def next_state(state: int, neighbors: int, rule: Transition) -> int:
+def next_state(state: int, neighbors: int, rule: Counts) -> int:
     """The four rules. In Conway's Life, survival is on 2 or 3 neighbours and birth is on 3."""
     if state == ALIVE:
         if contains(rule.survival, neighbors):
@@ -26,12 +27,14 @@ def next_state(state: int, neighbors: int, rule: Transition) -> int:
     return decayed(state, rule)
 
 
-def decayed(state: int, rule: Transition) -> int:
+def decayed(state: int, rule: Counts) -> int:
     """Death takes one step under a two-state rule, and passes through the higher states otherwise."""
     return (state + 1) % rule.states
 
 
 def next_generation(board: list[list[int]], rule: Transition, boundary: Boundary) -> list[list[int]]:
+    if isinstance(rule, Table):
+        return _next_under_table(board, rule, boundary)
     offsets = list(neighborhood(rule))
 
     def live_neighbors(row: int, column: int) -> int:
@@ -47,7 +50,19 @@ def next_generation(board: list[list[int]], rule: Transition, boundary: Boundary
     ]
 
 
-def neighborhood(rule: Transition) -> Iterator[tuple[int, int, int]]:
+def _next_under_table(board: list[list[int]], table: Table, boundary: Boundary) -> list[list[int]]:
+    def neighbors(row: int, column: int) -> list[int]:
+        return [
+            state_at(board, row + down, column + right, boundary) for down, right in table.written.neighbors
+        ]
+
+    return [
+        [_tables.next_state(table, state, neighbors(row, column)) for column, state in enumerate(states)]
+        for row, states in enumerate(board)
+    ]
+
+
+def neighborhood(rule: Counts) -> Iterator[tuple[int, int, int]]:
     """(rows down, columns right, weight) for each neighbour."""
     for down, weights in enumerate(rule.weights, -rule.radius):
         for right, weight in enumerate(weights, -rule.radius):

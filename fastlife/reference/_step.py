@@ -74,7 +74,7 @@ def step(
             raise BoardError("boundary 'expand' needs a Grid, because an array cannot grow")
         check_surface(bare._transition, edges)
         require_fit(noise, bare._transition, edges)
-        jobs[rules[index]] = bare._transition, edges
+        jobs[rules[index]] = bare._table or bare._transition, edges
     try:
         stack = np.broadcast_shapes(rules.shape, boards.shape[:-2])
     except ValueError:

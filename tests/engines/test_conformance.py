@@ -15,7 +15,7 @@ from fastlife._rules import resolve
 from fastlife._run.sampler import count_populations
 from fastlife.reference._arrays import step_board, step_interior
 from tests import fakes
-from tests.strategies import random_board
+from tests.strategies import random_board, random_table
 
 SHAPE = 21, 70
 BOUNDARIES = {
@@ -24,6 +24,8 @@ BOUNDARIES = {
     PLANE: ["expand"],
 }
 RULES = ["B3/S23", "B2/S/C3", "B0123478/S01234", "R2,C2,S5-9,B7-8,NN"]
+# One with a circuit, and one of 256 states that is too intricate to have one.
+TABLES = [fl.Rule("WireWorld"), random_table(0, 256, "vonNeumann", "rotate4", lines=7, catches_all=True)]
 # On the plane, the model is a board with this margin of background, which no test's pattern crosses.
 MARGIN = 40
 
@@ -37,7 +39,7 @@ def cases(rules):
                     yield pytest.param((kind, rule, boundary), id=f"{kind.__name__}-{rule}-{boundary}")
 
 
-every_rule = pytest.mark.parametrize("pair", list(cases(RULES)), indirect=True)
+every_rule = pytest.mark.parametrize("pair", list(cases(RULES + TABLES)), indirect=True)
 life = pytest.mark.parametrize("pair", list(cases(RULES[:1])), indirect=True)
 
 
@@ -111,7 +113,7 @@ def test_windows_and_edits_at_odd_and_even_generations(pair):
 def test_single_cells_and_lists_of_them(pair):
     rows, columns = np.random.default_rng(1).integers(0, SHAPE, (50, 2)).T
     model = rows + pair.margin, columns + pair.margin
-    for state in range(pair.rule.states):
+    for state in sorted({0, 1, pair.rule.states // 2, pair.rule.states - 1}):
         pair.step(1)
         assert_array_equal(pair.grid[rows, columns], pair.model[model])
         pair.grid[rows, columns] = pair.model[model] = (np.arange(50) + state) % pair.rule.states

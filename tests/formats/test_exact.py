@@ -131,7 +131,7 @@ def test_a_line_of_its_own_gives_the_rule(text):
         ("a,b,c\n,0,1\n,1,1", "line 1: a column has a name and no cells"),
         ("x100\n0100\n0010", "line 1: "),
         ("x,y\n1200,(3400)", "minus sign"),
-        ("Rule = WireWorld\n" + ROWS, "WireWorld"),
+        ("Rule = NoSuchRule\n" + ROWS, "NoSuchRule"),
         (f"Input: {GLIDER}\nOutput: [[0]]", "line 2: "),
         (f"```\n{GLIDER_RLE}```\nand\n```\n3o!\n```", "several patterns"),
         (f"Look:\n{GLIDER_RLE}and\n{GLIDER_RLE}", "several patterns"),

@@ -57,6 +57,7 @@ def test_full_formats_keep_everything(folder, extension, snapshot):
     assert everything(load(folder / f"a{extension}")) == everything(snapshot)
 
 
+@pytest.mark.filterwarnings("ignore:.*under a B0 rule")
 @pytest.mark.parametrize("extension", [".cells", ".lif", ".npy"])
 @given(snapshot=snapshots(strategies.totalistic_rules()))
 def test_other_formats_keep_the_cells(folder, extension, snapshot):

@@ -92,7 +92,7 @@ def test_the_cache_remembers_that_an_engine_has_been_compiled(monkeypatch, tmp_p
     monkeypatch.setenv("FASTLIFE_CACHE_DIR", str(tmp_path))
     problem = fl.pattern("glider", backend="hashlife")._run.problem
     for expected in HashLife.compile_seconds, readiness.LOAD_SECONDS:  # as in two processes
-        monkeypatch.setattr(readiness, "_loaded", set())
+        monkeypatch.setattr(readiness, "_loaded", {})
         readiness._is_compiled.cache_clear()
         assert readiness.startup_seconds(HashLife, problem) == expected
         readiness.note_ready(HashLife, problem)

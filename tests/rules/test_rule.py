@@ -41,7 +41,7 @@ def test_a_rule_is_rebuilt_from_its_attributes_repr_or_pickle(rule):
 
 def test_a_rule_is_immutable_and_has_few_public_names():
     rule = Rule("R2,C0,S1,B1,NX")
-    assert {name for name in dir(rule) if not name.startswith("_")} == set(PARTS)
+    assert {name for name in dir(rule) if not name.startswith("_")} == {*PARTS, "load", "from_function"}
     with pytest.raises(AttributeError):
         rule.birth = (1,)
     rule.neighborhood[:] = 0

@@ -17,7 +17,7 @@ from fastlife._engines import Problem
 from fastlife._jit import DISABLED
 from fastlife._kernels.edges import encode
 from fastlife._planning.table import capable
-from fastlife._rules import BoundaryArgument, RuleArgument, Transition, resolve
+from fastlife._rules import BoundaryArgument, Counts, RuleArgument, Table, resolve
 from fastlife._rules.model.boundary import Boundary
 from fastlife._rules.model.neighborhoods import count_limits
 
@@ -68,13 +68,15 @@ def step_inplace(
         _step_rows(cells, generations, *_checked_rule(rule, boundary, _checked_rows(cells)))
 
 
-def _checked_rule(rule: Any, boundary: Any, shape: Any) -> tuple[Transition, Boundary]:
+def _checked_rule(rule: Any, boundary: Any, shape: Any) -> tuple[Counts, Boundary]:
     resolved, edges, _ = resolve(rule, boundary, shape=shape)
     transition = resolved._transition
     if transition.states > 2:
         raise RuleError(
             f"step_inplace takes two-state rules, and this one has {transition.states}: use fl.step"
         )
+    if isinstance(transition, Table):
+        raise RuleError(f"step_inplace cannot run {resolved}, a table that fills empty space: use fl.step")
     if edges.unbounded:
         raise BoardError("a board cannot grow in place: for boundary='expand' use fl.Grid")
     capable(Problem(transition, edges, shape), "auto")  # refuses a radius that the surface cannot have
@@ -149,7 +151,7 @@ class _Counting(NamedTuple):
 
 
 @functools.lru_cache(maxsize=8)
-def _counting(transition: Transition) -> _Counting:
+def _counting(transition: Counts) -> _Counting:
     weights, radius = transition.weight_array, transition.radius
     lowest, highest = count_limits(weights)
     changes = np.zeros((2, highest - lowest + 1), np.bool_)
@@ -167,7 +169,7 @@ def _taps(weights: NDArray[Any], left: int) -> NDArray[np.int64]:
     return np.ascontiguousarray(taps, np.int64)
 
 
-def _step_array(array: NDArray[Any], generations: int, transition: Transition, boundary: Boundary) -> None:
+def _step_array(array: NDArray[Any], generations: int, transition: Counts, boundary: Boundary) -> None:
     if DISABLED:
         for index in np.ndindex(array.shape[:-2]):
             board: Any = array[index].view(np.uint8) if array.dtype == np.bool_ else array[index]
@@ -210,7 +212,7 @@ def _make_binary(array: NDArray[Any]) -> None:
             cells[...] = cells != 0
 
 
-def _step_rows(board: Rows, generations: int, transition: Transition, boundary: Boundary) -> None:
+def _step_rows(board: Rows, generations: int, transition: Counts, boundary: Boundary) -> None:
     height, width = len(board), len(board[0])
     edges, counting = encode(boundary, (height, width)), _counting(transition)
     taps = counting.taps.tolist()

@@ -18,6 +18,7 @@ from fastlife._cells.cells import clusters
 from fastlife._engines.base.job import Costs, Job
 from fastlife._engines.base.measures import Tally
 from fastlife._engines.base.problem import Options, Problem
+from fastlife._rules import Table
 
 # Seconds for NumPy to step one cell, and its fixed seconds for a generation: the costs of a plain engine.
 _NUMPY_CELL_SECONDS, _NUMPY_CALL_SECONDS = 1e-8, 1e-4
@@ -47,7 +48,17 @@ class Engine(ABC):
             return "cannot run"
         if problem.noise and not cls.runs_noise:
             return "cannot run noise"
-        return f"runs rules up to radius {most}, and this rule has radius {radius}" if radius > most else None
+        if radius > most:
+            return f"runs rules up to radius {most}, and this rule has radius {radius}"
+        if (
+            isinstance(table := problem.transition, Table)
+            and table.fills_space
+            and problem.boundary.unbounded
+        ):
+            return "cannot run a rule table that changes empty space"
+        if cls.backend == "packed" and not problem.transition.has_circuit:
+            return "cannot run so intricate a rule table, as backend='auto' can"
+        return None
 
     @classmethod
     def batch(cls, job: Job) -> int:

@@ -55,7 +55,7 @@ class DenseEngine(Engine):
     @classmethod
     def costs(cls, job: Job) -> Costs:
         assert job.problem.shape
-        lines = generation_lines(job.problem.shape, job.problem.transition.layers, job.workers)
+        lines = generation_lines(job.problem.shape, job.problem.transition.effort, job.workers)
         seconds = LINE_SECONDS * lines
         passes, generations = _STOPS.get(job.measure, _HEAT_STOP)
         stop = passes * PASS_SECONDS + generations * seconds

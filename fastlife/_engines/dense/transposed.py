@@ -17,6 +17,7 @@ from fastlife._engines.base.measures import Measure
 from fastlife._engines.base.problem import BOARD, Options, Problem
 from fastlife._engines.dense.engine import DenseEngine, require_buffers
 from fastlife._engines.dense.strips.cuts import is_narrow
+from fastlife._rules import Table
 from fastlife._rules.model.boundary import Boundary
 
 # Seconds for each cell to transpose a board.
@@ -32,6 +33,11 @@ class TransposedEngine(Engine):
     max_radius: ClassVar = {BOARD: 1}
 
     @classmethod
+    def refusal(cls, problem: Problem) -> str | None:
+        is_table = isinstance(problem.transition, Table)
+        return super().refusal(problem) or ("cannot run rule tables" if is_table else None)
+
+    @classmethod
     def costs(cls, job: Job) -> Costs:
         if not (job.problem.shape and is_narrow(job.problem.shape)):
             return Costs(math.inf, math.inf, math.inf)
@@ -44,6 +50,7 @@ class TransposedEngine(Engine):
         super().__init__(problem, cells, options)
         height, width = cells.extent().shape
         require_buffers((height, width), (self.layers, width, words_for(height)), options.max_memory)
+        assert not isinstance(problem.transition, Table)
         weights = tuple(zip(*problem.transition.weights, strict=True))
         turned = problem._replace(
             transition=dataclasses.replace(problem.transition, weights=weights),

@@ -1,23 +1,28 @@
 """Steps four leaves with the rule's circuit, in a routine that is generated for each rule.
 
-It is called as `call(address, nw, ne, sw, se, result, generations)`, with the leaves' addresses and up to
-8 generations. A vector holds consecutive rows of the 32 x 32 square, one to a lane. Wrong cells creep in
-from the edges, but do not reach the central leaf in that time.
+It is called as `call(address, nw, ne, sw, se, result, generations, memory)`, with the leaves' addresses and
+up to 8 generations. A vector holds consecutive rows of the 32 x 32 square, one to a lane. Wrong cells creep
+in from the edges, but do not reach the central leaf in that time.
 """
 
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, Protocol
 
+import numpy as np
 from llvmlite import ir
 
+from fastlife._base.array_types import Integers
 from fastlife._cells.nodes import LEAF
-from fastlife._kernels.native import WORD, Routine, Target, new_function, routine, shuffle
+from fastlife._kernels.native import WORD, Target, new_function, routine, shuffle
 from fastlife._kernels.vector_logic import VectorLogic
-from fastlife._rules import Transition
+from fastlife._rules import Table, Transition
 from fastlife._rules.circuits import Cell, rule_circuit
 from fastlife._rules.model.background import against_background
+
+# A rule table whose diagram has more edges than this is quicker with remembered squares than with a circuit.
+_MOST_EDGES = 100
 
 _SIDE = 2 * LEAF
 _LEAF_ROWS, _HALF = ir.VectorType(ir.IntType(16), LEAF), ir.VectorType(ir.IntType(32), LEAF)
@@ -26,16 +31,39 @@ _LEAF_ROWS, _HALF = ir.VectorType(ir.IntType(16), LEAF), ir.VectorType(ir.IntTyp
 _Square = list[list[Any]]
 
 
-@functools.lru_cache(maxsize=256)
-def base_case(transition: Transition, parity: int) -> Routine:
-    """The routine for steps that start in a generation of this parity."""
-    cycle = dict.fromkeys(against_background(transition, parity + step) for step in (0, 1))
-    return routine(emit_base_case, *cycle)
+class BaseCase(Protocol):
+    """A routine that steps four leaves, and the memory that it works in."""
+
+    address: int
+    words: Integers
+
+    def tend(self) -> float:
+        """Called between calls of the recursion. Returns the seconds of work that rows do not account for."""
+
+
+class _Compiled:
+    words = np.zeros(1, np.int64)
+
+    def __init__(self, *cycle: Transition) -> None:
+        self._routine = routine(emit_base_case, *cycle)
+        self.address = self._routine.address
+
+    def tend(self) -> float:
+        return 0.0
+
+
+def base_case(transition: Transition, parity: int, max_memory: int | None) -> BaseCase:
+    """The base case for steps that start in a generation of this parity."""
+    if isinstance(transition, Table) and transition.diagram.edges > _MOST_EDGES:
+        from fastlife._engines.hashlife.squares import Squares
+
+        return Squares(transition, max_memory)
+    return _Compiled(*dict.fromkeys(against_background(transition, parity + step) for step in (0, 1)))
 
 
 def emit_base_case(target: Target, *cycle: Transition) -> Any:
     """The LLVM module that takes the transitions of `cycle` in turn."""
-    builder, (*leaves, result, generations) = new_function(target, *[WORD] * 6)
+    builder, (*leaves, result, generations, _) = new_function(target, *[WORD] * 7)
     logic = VectorLogic(builder, target, 32)
     square = [_load(builder, logic, leaves, layer) for layer in range(cycle[0].layers)]
     blocks = [builder.append_basic_block() for _ in cycle]

@@ -178,7 +178,7 @@ class HashLife(Engine):
         generations = 1 if parity else generations
         # The cells must stay within the result, which is the central half.
         root = root.padded(max(root.level + 2, generations.bit_length() + 3))
-        self._plan = Plan.of(generations, transition, parity, root.level, self._plan)
+        self._plan = Plan.of(generations, transition, parity, root.level, self._plan, self.options.max_memory)
         return Jump(self._plan, root.node, root.level)
 
     def _work_on(self, jump: Jump) -> int | None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastlife._cells.nodes import Nodes
 from fastlife._cells.words import lowest_bit
 from fastlife._engines.hashlife import kernels
-from fastlife._engines.hashlife.base_case import base_case
+from fastlife._engines.hashlife.base_case import BaseCase, base_case
 from fastlife._engines.hashlife.kernels import (
     BASE_LEVEL,
     BASE_STEP,
@@ -33,7 +33,6 @@ from fastlife._engines.hashlife.kernels import (
     UNSPLIT,
 )
 from fastlife._engines.hashlife.table import Table
-from fastlife._kernels.native import Routine
 from fastlife._rules import Transition
 
 # A turn of the kernel takes at most about this many seconds under most rules.
@@ -55,12 +54,18 @@ class Plan(NamedTuple):
 
     generations: int
     parity: int  # of the first generation, where the background strobes
-    routine: Routine
+    base_case: BaseCase
     levels: NDArray[np.int64]
 
     @classmethod
     def of(
-        cls, generations: int, transition: Transition, parity: int, top: int, last: Plan | None = None
+        cls,
+        generations: int,
+        transition: Transition,
+        parity: int,
+        top: int,
+        last: Plan | None = None,
+        max_memory: int | None = None,
     ) -> Plan:
         """Levels whose partial step is the same as in the `last` plan keep its tag, and so their results."""
         if last and last[:2] == (generations, parity) and len(last.levels) > top:
@@ -76,7 +81,8 @@ class Plan(NamedTuple):
             common_digits = lowest_bit(generations ^ last.generations | 1 << top)
             same = min(common_digits + 3, len(last.levels), len(levels))
             levels[:same, TAG] = last.levels[:same, TAG]
-        return cls(generations, parity, base_case(transition, parity), levels)
+            return cls(generations, parity, last.base_case, levels)
+        return cls(generations, parity, base_case(transition, parity, max_memory), levels)
 
 
 class Jump:
@@ -92,11 +98,12 @@ class Jump:
     def run(self, table: Table, seconds: float = _LONGEST_CALL) -> int | None:
         """Work for at most about `seconds`. Return the result, or None if there is more to do."""
         turns = 1 + int(min(seconds, _LONGEST_CALL) / _TURN_SECONDS)
-        generations, _, routine, levels = self.plan
+        generations, _, base, levels = self.plan
+        routine = base.address, base.words.ctypes.data
         remainder, rows, results = generations % BASE_STEP, table.used, sum(self._results)
-        kernels.run(*table.arrays, self._frames, levels, self._progress, routine.address, remainder, turns)
+        kernels.run(*table.arrays, self._frames, levels, self._progress, routine, remainder, turns)
         rows, results = table.used - rows, sum(self._results) - results
-        self.seconds += _CALL_SECONDS + rows * _ROW_SECONDS + results * _RESULT_SECONDS
+        self.seconds += _CALL_SECONDS + rows * _ROW_SECONDS + results * _RESULT_SECONDS + base.tend()
         return int(self._frames[-1, PARTS]) if self._progress[LEVEL] > self.level else None
 
     @property

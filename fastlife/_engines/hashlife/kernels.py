@@ -183,12 +183,12 @@ def _recall(table: _Table, node: int, step: int, tag: int) -> int:
 
 
 @inline
-def _base_result(table: _Table, routine: int, node: int, generations: int) -> int:
+def _base_result(table: _Table, routine: tuple[int, int], node: int, generations: int) -> int:
     start = address_of(table.words)
     leaves = pointer_at(np.int32, start + ROW_BYTES * node)
     nw, ne = start + ROW_BYTES * leaves[0], start + ROW_BYTES * leaves[1]
     sw, se = start + ROW_BYTES * leaves[2], start + ROW_BYTES * leaves[3]
-    call(routine, nw, ne, sw, se, start + ROW_BYTES * table.used[0], generations)
+    call(routine[0], nw, ne, sw, se, start + ROW_BYTES * table.used[0], generations, routine[1])
     return _leaf(table)
 
 
@@ -220,13 +220,14 @@ def run(
     frames: NDArray[np.int32],
     plans: Integers,
     progress: Integers,
-    routine: int,
+    routine: tuple[int, int],
     remainder: int,
     turns: int,
 ) -> None:
     """Go on with a jump for so many `turns`, or until it ends or the rows run out.
 
-    `remainder` is the partial step of the base case. The result ends up as the first part of the last frame.
+    `routine` has the addresses of the base case's code and memory, and `remainder` is its partial step.
+    The result ends up as the first part of the last frame.
     """
     table, level, top = _table(rows, levels, slots, sizes), progress[LEVEL], len(frames) - 2
     last_row = len(rows) - NODES_AT_ONCE * table.layers

@@ -42,6 +42,7 @@ from fastlife._engines.tiles.calls import (
 )
 from fastlife._engines.uint8 import plan_block
 from fastlife._jit import launch_seconds
+from fastlife._rules import Table
 from fastlife._rules.model.background import against_background
 
 # Room beyond twice the live tiles, so that a small pattern is not tidied every few generations.
@@ -219,7 +220,7 @@ class PackedPlane(_TilePlane):
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
-        self._calls = TileCalls(self._workers, self.layers)
+        self._calls = TileCalls(self._workers, problem.transition.effort)
 
     @property
     def depth(self) -> int:
@@ -239,7 +240,7 @@ class PackedPlane(_TilePlane):
             before = pool.state[VISITS]
             packed.run_steps(workers, pool, loops, crowded, steps, visits, least, growth)
             visits = int(pool.state[VISITS] - before)
-            self._work += self._calls.seconds(visits * self.layers, awake)
+            self._work += self._calls.seconds(visits * self.problem.transition.effort, awake)
             return visits
 
         self._calls.run(run, awake)
@@ -247,13 +248,15 @@ class PackedPlane(_TilePlane):
 
 
 class Uint8Plane(_TilePlane):
-    """Any neighbourhood up to radius 16, by counting in bytes."""
+    """Any rule up to radius 16, which a kernel on bytes takes as data."""
 
     backend = "uint8"
     max_radius: ClassVar = {PLANE: counted.MAX_TILE_RADIUS}
 
     # Seconds for a visit to a tile.
     _VISIT_SECONDS = 1.5e-6
+    # A visit under a rule table takes this many seconds more for each level of its diagram.
+    _LEVEL_SECONDS = 4e-7
     # A call makes about this many visits, which take under 0.1 s.
     _CALL_VISITS = 1 << 14
 
@@ -264,7 +267,9 @@ class Uint8Plane(_TilePlane):
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
         (even, even_bytes), (odd, odd_bytes) = (plan_block(rule, TILE) for rule in self._transitions)
-        self._plans = even, odd
+        self._plans, self._visit_seconds = (even, odd), self._VISIT_SECONDS
+        if isinstance(problem.transition, Table):
+            self._visit_seconds += self._LEVEL_SECONDS * len(problem.transition.diagram.levels)
         self._scratch = np.zeros((self._workers, counted.TILE_BYTES + max(even_bytes, odd_bytes)), np.uint8)
         self._log = bytearray()  # the low byte of each recent generation's change in population
 
@@ -276,12 +281,12 @@ class Uint8Plane(_TilePlane):
 
     def _step(self, limit: int, counting: bool) -> Integers:
         pool, awake, start = self._pool, self._awake, self.elapsed
-        workers = max(1, min(self._workers, int(awake * self._VISIT_SECONDS / (4 * launch_seconds()))))
+        workers = max(1, min(self._workers, int(awake * self._visit_seconds / (4 * launch_seconds()))))
         # The workers suit the tiles that are awake now, so a call ends before those can change much.
         growth = np.zeros((workers, min(limit, SHARED_STEPS if workers > 1 else 8 * SHARED_STEPS)), np.int64)
         visits = int(pool.state[VISITS])
         counted.run_steps(workers, pool, self._radius, self._plans, self._scratch, self._CALL_VISITS, growth)
-        self._work += (int(pool.state[VISITS]) - visits) * self._VISIT_SECONDS / workers
+        self._work += (int(pool.state[VISITS]) - visits) * self._visit_seconds / workers
         self._log += growth[:, : self.elapsed - start].sum(axis=0).astype(np.uint8).tobytes()
         del self._log[:-LOGGED_GENERATIONS]
         return growth

@@ -78,9 +78,9 @@ class SleepingEngine(Engine):
         )
         self._slept = 0  # an even number of generations, of any size, in which nothing was awake
         self._populations: list[int] | None = None  # of the other buffer and this one, while they are counted
-        self._calls = TileCalls(options.workers, self.layers)
+        self._calls = TileCalls(options.workers, problem.transition.effort)
         self._scratch = memory.zeros((options.workers, SCRATCH_WORDS), np.uint32)
-        if problem.transition.background(1):  # Under B0, empty space is not what empty space gives.
+        if problem.transition.fills_space:  # Under B0, empty space is not what empty space gives.
             self._wake_all()
         self.write(0, 0, cells)
 
@@ -146,7 +146,7 @@ class SleepingEngine(Engine):
         self._require_memory()
         twin = copy.copy(self)
         twin._board = Board._make(map(_aligned_copy, self._board))
-        twin._calls = TileCalls(self._calls.workers, self.layers)
+        twin._calls = TileCalls(self._calls.workers, self.problem.transition.effort)
         twin._scratch = memory.zeros(self._scratch.shape, np.uint32)
         return twin
 

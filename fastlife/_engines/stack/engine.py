@@ -208,8 +208,10 @@ def _frame_for(job: Job) -> tuple[int, float]:
     Frames are sliced if that is quicker than a frame for each board. Noise is drawn only along rows.
     """
     height, width = job.problem.shape or (0, 0)
-    lines = (height + 2) * (width + 2) * job.problem.transition.layers
-    sliced, single = LINE_SECONDS * lines * (0.75 if lines <= CACHED_LINES else 1.5), unsliced_seconds(job)
+    transition = job.problem.transition
+    lines = (height + 2) * (width + 2) * transition.layers
+    line_seconds = LINE_SECONDS * transition.effort / transition.layers
+    sliced, single = line_seconds * lines * (0.75 if lines <= CACHED_LINES else 1.5), unsliced_seconds(job)
     rounds = [-(-job.boards // (slots * job.workers)) for slots in (SLOTS, 1)]
     if lines <= MOST_SLICED_LINES and rounds[0] * sliced < rounds[1] * single and not job.problem.noise:
         return SLOTS, sliced

@@ -33,7 +33,7 @@ _NO_COUNTINGS = np.empty((0, len(Counting._fields)), np.int64)
 def unsliced_seconds(job: Job) -> float:
     """One generation of one of the job's boards in a frame of its own, on one thread and without noise."""
     height, width = job.problem.shape or (0, 0)
-    return LINE_SECONDS * height * (-(-width // LINE_CELLS) + GHOST_LINES) * job.problem.transition.layers
+    return LINE_SECONDS * height * (-(-width // LINE_CELLS) + GHOST_LINES) * job.problem.transition.effort
 
 
 class FramedEngine(Engine):

@@ -27,16 +27,17 @@ COUNT_SHARE = 0.4
 class TileCalls:
     """`awake` is about how many tiles each step will visit."""
 
-    def __init__(self, workers: int, layers: int) -> None:
+    def __init__(self, workers: int, effort: int) -> None:
         self.workers, self.no_growth = workers, np.empty((workers, 0), np.int64)
-        self._guard = StallGuard(good_pace=4 * VISIT_SECONDS * layers)
-        self._visits = FIRST_CALL_VISITS
+        self._guard = StallGuard(good_pace=4 * VISIT_SECONDS * effort)
+        self._most_visits = CALL_VISITS // effort
+        self._visits = min(FIRST_CALL_VISITS, self._most_visits)
 
     def steps_within(self, limit: int, awake: int) -> int:
         return min(limit, SHARED_STEPS if self._is_crowded(awake) else CALL_STEPS)
 
     def seconds(self, visits: int, awake: int) -> float:
-        """The estimated time for `visits` to one layer each, whether or not the threads stall."""
+        """The estimated time for `visits` under Life, whether or not the threads stall."""
         return visits * VISIT_SECONDS / (self.workers if self._is_crowded(awake) else 1)
 
     def run(self, kernel: Callable[[int, int, int], int], awake: int) -> None:
@@ -45,7 +46,7 @@ class TileCalls:
             self._guard.run(lambda alone: kernel(1 if alone else self.workers, self._visits, _least_share()))
         else:
             kernel(1, self._visits, _least_share())
-        self._visits = min(self._visits * 9 // 8, CALL_VISITS)
+        self._visits = min(self._visits * 9 // 8, self._most_visits)
 
     def _is_crowded(self, awake: int) -> bool:
         return self.workers > 1 and awake >= 2 * _least_share()

@@ -27,6 +27,10 @@ from fastlife._rules.model.boundary import DEAD, Boundary
 def choose_stepper(plan: Integers, boundary: Boundary) -> tuple[Any, Any]:
     """The kernel that runs `plan`, and its first argument."""
     kind = np.dtype(f"u{plan[field.COUNT_BYTES]}").type
+    if field.walks_diagram(plan):
+        from fastlife._engines.uint8.walk import walk_window
+
+        return walk_window, kind
     if boundary.twisted or not plan[field.LIFE_LIKE]:
         return step_window, kind
     return step_narrow_window if plan[field.STRIP] <= LANES else step_life_like_window, kind

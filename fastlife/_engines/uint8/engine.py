@@ -20,7 +20,7 @@ from fastlife._engines.base.measures import Measure
 from fastlife._engines.base.problem import BOARD, SURFACE, Options, Problem
 from fastlife._kernels.edges import encode
 from fastlife._kernels.vectors import LANES
-from fastlife._rules import Transition
+from fastlife._rules import Table, Transition
 from fastlife._rules.model import rule_bits
 from fastlife._rules.model.boundary import Boundary, Shape
 from fastlife._rules.model.transition import MAX_RADIUS
@@ -35,6 +35,8 @@ _ROWS_PREFERENCE = 1.25
 _BUFFER_OFFSET = 2048
 # Seconds to step one cell under a Life-like rule, and under another rule.
 CELL_SECONDS, GENERAL_CELL_SECONDS = 5e-11, 2e-10
+# Seconds to take one cell through one level of a rule table's diagram.
+LEVEL_SECONDS = 4e-10
 # Seconds to begin each board of a stack.
 BOARD_SECONDS = 5e-8
 # Seconds to copy one cell into the engine or out of it.
@@ -137,13 +139,13 @@ class Uint8Engine(Engine):
     def costs(cls, job: Job) -> Costs:
         cells, transition = job.boards * _padded_cells(job), job.problem.transition
         is_life_like = rule_bits.from_transition(transition) is not None and not job.problem.boundary.twisted
-        seconds = (
-            cells * (CELL_SECONDS if is_life_like else GENERAL_CELL_SECONDS) + job.boards * BOARD_SECONDS
-        )
+        cell_seconds = CELL_SECONDS if is_life_like else GENERAL_CELL_SECONDS
+        if isinstance(transition, Table):
+            cell_seconds = LEVEL_SECONDS * len(transition.diagram.levels)
+        seconds = cells * cell_seconds + job.boards * BOARD_SECONDS
         seconds /= job.workers if job.cells * CELL_SECONDS > 2 * PASS_SECONDS else 1
         copying = job.boards * job.cells * COPY_SECONDS
-        # A grid that can stay packed is never unpacked, as that takes eight times the memory.
-        start = math.inf if job.is_packed and transition.radius == 1 else 2 * PASS_SECONDS + copying
+        start = 2 * PASS_SECONDS + copying
         return Costs(start, seconds + (PASS_SECONDS if job.boards > 1 else 0), 2 * PASS_SECONDS + 2 * copying)
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:

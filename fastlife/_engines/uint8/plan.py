@@ -17,11 +17,11 @@ from __future__ import annotations
 import functools
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fastlife._engines.uint8.taps import ACROSS, BATCH_TAPS, DOWN_LEFT, DOWN_RIGHT, SPREAD, Taps, find_taps
 from fastlife._kernels.vectors import LANES
-from fastlife._rules import Transition
+from fastlife._rules import Counts, Table, Transition
 from fastlife._rules.model import rule_bits
 from fastlife._rules.model.neighborhoods import count_limits
 from fastlife._rules.model.transition import Ranges
@@ -50,9 +50,12 @@ from fastlife._rules.model.transition import Ranges
     BATCHES,  # a scale, four taps to add and four to subtract, as bytes round the ring from its newest row
     BIRTHS,  # (lowest count, length), at least one
     SURVIVALS,
-    TABLE,  # empty, or a byte for each count from the lowest: an outcome, to which the ranges then apply
+    OFFSETS,  # for each level of a rule table's diagram, the row and column of the cell that it reads
+    # Empty, or a byte for each count from the lowest: an outcome, to which the ranges then apply.
+    # A rule table has its flat diagram here, and no other list but OFFSETS.
+    TABLE,
     END,
-) = range(24)
+) = range(25)
 
 BATCH_FIELDS = 1 + 2 * BATCH_TAPS
 NO_TAP = -1
@@ -70,6 +73,8 @@ _MOST_RANGES = 40
 _LARGEST_TABLE = 1 << 22
 # Cycles for a vector of cells to be padded and to have its next states chosen.
 _BASE_COST = 12
+# Cycles for a vector of cells to go through one level of a diagram.
+_LEVEL_COST = 100
 # Cycles to start a row, apart from its halo.
 _ROW_COST = 60
 
@@ -77,7 +82,12 @@ _ROW_COST = 60
 def make_plan(transition: Transition, width: int | None = None) -> NDArray[np.int64]:
     """The plan for boards of any width, with scratch memory to suit `width`. Do not write to it."""
     widest = max(_STRIP, _STRIP_RADII * transition.radius)
-    return _plan(transition, _whole_vectors(min(width or widest, widest)))
+    strip = _whole_vectors(min(width or widest, widest))
+    return _table_plan(transition, strip) if isinstance(transition, Table) else _plan(transition, strip)
+
+
+def walks_diagram(plan: NDArray[np.int64]) -> bool:
+    return bool(plan[OFFSETS] < plan[TABLE])
 
 
 def cycles(plan: NDArray[np.int64], height: int, width: int) -> int:
@@ -89,7 +99,7 @@ def cycles(plan: NDArray[np.int64], height: int, width: int) -> int:
 
 
 @functools.lru_cache(maxsize=64)
-def _taps(transition: Transition) -> tuple[Taps, int, int]:
+def _taps(transition: Counts) -> tuple[Taps, int, int]:
     """The taps, and the lowest and highest count that they can give."""
     weights = transition.weight_array.copy()
     taps = find_taps(weights)
@@ -98,7 +108,7 @@ def _taps(transition: Transition) -> tuple[Taps, int, int]:
 
 
 @functools.lru_cache(maxsize=64)
-def _plan(transition: Transition, strip: int) -> NDArray[np.int64]:
+def _plan(transition: Counts, strip: int) -> NDArray[np.int64]:
     taps, lowest, highest = _taps(transition)
     radius = transition.radius
     slants = [direction[1] for direction in taps.directions if direction != ACROSS]
@@ -132,7 +142,21 @@ def _plan(transition: Transition, strip: int) -> NDArray[np.int64]:
     head[HALO_AT] = head[COUNTS_AT] + stride
     head[SCRATCH_BYTES] = head[HALO_AT] + 8 * 2 * radius + LANES  # with room to align the start
 
-    parts = slants, _batches(taps.weights, offsets), births, survivals, table
+    parts = slants, _batches(taps.weights, offsets), births, survivals, (), table
+    return _with_lists(head, parts)
+
+
+@functools.lru_cache(maxsize=8)
+def _table_plan(table: Table, strip: int) -> NDArray[np.int64]:
+    diagram, head = table.diagram, np.zeros(END + 1, np.int64)
+    head[[RADIUS, LAST_STATE, COUNT_BYTES, STRIP]] = 1, table.states - 1, 1, strip
+    head[COST] = _LEVEL_COST * len(diagram.levels)
+    head[SCRATCH_BYTES] = 7 * strip + LANES  # a node of four bytes and three states for each column
+    children = np.pad(diagram.flat, (0, len(diagram.flat) % 2)).view(np.int64)
+    return _with_lists(head, ((), (), (), (), diagram.offsets, children))
+
+
+def _with_lists(head: NDArray[np.int64], parts: tuple[ArrayLike, ...]) -> NDArray[np.int64]:
     lists = [np.asarray(part, np.int64).ravel() for part in parts]
     head[SLANTS:] = np.cumsum([len(head), *map(len, lists)])
     return np.concatenate([head, *lists])

@@ -37,12 +37,12 @@ _LOCAL_HEADER = struct.Struct("<26xHH")
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
     cells, rule, layers = snapshot.cells, snapshot.rule, snapshot.rule._transition.layers
     shape = cells.shape
-    neighborhood = rule.neighborhood
+    neighborhood = "table" if rule._table else rule.neighborhood
     record = {
         "format": FORMAT,
         "version": versions.NEWEST,
         "fastlife": __version__,
-        "rule": str(rule),
+        **rule._record(),
         "neighborhood": neighborhood if isinstance(neighborhood, str) else "custom",
         "radius": rule.radius,
         "states": rule.states,
@@ -108,7 +108,7 @@ def read(archive: zipfile.ZipFile, file: BinaryIO, contents: Contents, label: st
             f"this checkpoint is in format version {version}, from fastlife "
             f"{quote(record.get('fastlife'))}, but this one reads up to {versions.NEWEST}: upgrade fastlife"
         )
-    contents.rule = Rule(versions.stored_rule(str(record.get("rule")), version))
+    contents.rule = Rule._from_record(record, version)
     contents.file_states = contents.rule.states
     contents.generation = read_generation(str(record.get("generation")))
     contents.metadata = record.get("metadata", {})

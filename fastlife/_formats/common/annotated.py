@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from fastlife._cells import PlaneCells, Tiles
 
 WALL = 6
-WALL_WARNING = "wall cells (state 6) were left out, so the pattern evolves differently if it meets them"
 
 
 def live_cells(cells: PlaneCells) -> PlaneCells:

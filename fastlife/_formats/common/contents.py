@@ -12,8 +12,10 @@ from typing import Any
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, LimitError, PatternError, RuleError
 from fastlife._cells import Cells, Tiles
-from fastlife._rules import LIFE, Noise, Rule
+from fastlife._rules import LIFE, Noise, Rule, naming
 from fastlife._rules.model.boundary import Boundary, Shape, parse_suffix
+from fastlife._rules.model.transition import MAX_STATES
+from fastlife._rules.places import Place
 
 # Golly's rules that annotate a two-state rule with extra states, and how many states they have.
 ANNOTATED_STATES = {"history": 7, "super": 26}
@@ -46,7 +48,11 @@ class Contents:
     cells: Cells = field(default_factory=Tiles.empty)
     rule: Rule = LIFE
     file_states: int = 2
-    annotated: bool = False  # the states are those of LifeHistory or LifeSuper
+    annotated: str | None = None  # "history" or "super", if the states are those of such a rule
+    keeps_history: bool = False  # the file was saved under the History rule itself
+    nearby: list[Place] = field(default_factory=list)  # where its rule's file may be, nearest first
+    named_rule: tuple[str, int] | None = None  # as the file spells it, and where
+    may_carry_table: bool = False  # a rule table may follow, so an unknown rule is no error yet
     boundary: Boundary | None = None
     shape: Shape | None = None  # of the bounded grid
     grid_line: int | None = None  # where the file names that grid
@@ -68,21 +74,43 @@ class Contents:
     def read_rule(self, text: str, line: int) -> None:
         """Take the file's rule and grid. A part that the user overrides may be one that is unsupported."""
         name, _, grid = text.strip().partition(":")
-        annotated = re.fullmatch("(.+)(history|super)", name, re.IGNORECASE | re.ASCII)
+        self.named_rule = name, line
         with at_line(line):
             try:
-                self.rule = Rule(annotated[1] if annotated else name)
+                self._take_rule(name)
             except RuleError:
-                if self.request.rule is None:
+                if self.request.rule is None and not self.may_carry_table:
                     raise
-                self.file_states = 256
-            else:
-                self.annotated = annotated is not None
-                self.file_states = ANNOTATED_STATES[annotated[2].lower()] if annotated else self.rule.states
-                if ",M1," in name.upper() and self.rule.states == 2 and self.rule._transition.background(1):
-                    self.warnings.append("Golly runs a Larger than Life rule with M1 and B0 differently")
+                self.file_states = MAX_STATES
         if grid:
             self.read_grid(grid, line)
+
+    def take_carried_table(self, text: str, first_line: int) -> None:
+        """Settle a rule that was left open. `text` holds any rule files that came with the pattern."""
+        self.may_carry_table = False
+        if self.named_rule is None or self.request.rule is not None:
+            return
+        name, line = self.named_rule
+        if found := re.search(rf"(?m)^[ \t]*@RULE[ \t]+{re.escape(name.strip())}(?!\S)", text):
+            from fastlife._rules.tables import files
+
+            first_line += text.count("\n", 0, found.start())
+            table = files.parse(text[found.start() :], "its rule table", first_line=first_line)
+            self.rule, self.annotated, self.file_states = Rule._of(table), None, table.states
+        elif self.file_states == MAX_STATES:
+            self.read_rule(name, line)
+
+    def _take_rule(self, name: str) -> None:
+        annotated = re.fullmatch("(.+)(history|super)", name, re.IGNORECASE | re.ASCII)
+        if annotated and (base := rule_named(annotated[1])) and base.states == 2:
+            self.rule, self.annotated = base, annotated[2].lower()
+            self.file_states = ANNOTATED_STATES[self.annotated]
+            return
+        self.rule, self.annotated = Rule._of(naming.read(name, self.nearby)[0]), None
+        # A table that is still to come may have more states than the one that was found.
+        self.file_states = MAX_STATES if self.may_carry_table and self.rule._table else self.rule.states
+        if ",M1," in name.upper() and self.rule.states == 2 and self.rule._transition.background(1):
+            self.warnings.append("Golly runs a Larger than Life rule with M1 and B0 differently")
 
     def take_rule_line(self) -> None:
         """Take the rule from a line or a comment of its own, unless a field of the format has given one."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 
 from fastlife._base import memory
-from fastlife._base.errors import BoardError, PatternError, warn
+from fastlife._base.errors import BoardError, PatternError, RuleError, warn
 from fastlife._cells import Box, Cells, PlaneCells, Snapshot, Tiles, Window
 from fastlife._cells.adapters import Inverse
 from fastlife._formats.common import annotated
@@ -27,6 +27,8 @@ B0_PLANE_WARNING = (
 def place(contents: Contents) -> Snapshot:
     """Settle the rule, edges and shape, and put the cells where Golly would."""
     request = contents.request
+    if contents.annotated:
+        _settle_annotations(contents)
     cells = _inverted(contents) if request.invert else contents.cells
     own_shape = cells.shape or contents.shape
     fallback = contents.boundary or (DEAD if request.shape or own_shape else PLANE)
@@ -46,7 +48,7 @@ def place(contents: Contents) -> Snapshot:
             cells = tiles if shape is None else _on_board(tiles, shape, _centred(cells.shape))
     else:
         assert isinstance(cells, PlaneCells)
-        cells = _for_rule(_plain_pattern(cells, contents) if contents.annotated else cells, rule)
+        cells = _for_rule(cells, rule)
         if shape is None:
             origin = own_shape and _origin(contents, own_shape)
             cells = cells.moved(*origin) if origin else cells
@@ -88,11 +90,20 @@ def _for_rule(cells: PlaneCells, rule: Rule) -> PlaneCells:
     return cells.with_layers(rule._transition.layers)
 
 
-def _plain_pattern(cells: PlaneCells, contents: Contents) -> PlaneCells:
-    alive = annotated.live_cells(cells)
-    if alive.tile_count() and annotated.walls(cells).tile_count():
-        contents.warnings.append(annotated.WALL_WARNING)
-    return alive
+def _settle_annotations(contents: Contents) -> None:
+    """Keep only the live cells of a History or Super file, unless its other states are needed or wanted."""
+    cells, asked = contents.cells, contents.request.rule
+    if not isinstance(cells, PlaneCells) or (asked and asked._table and asked.states > 2):
+        return
+    if asked or not (contents.keeps_history or annotated.walls(cells).tile_count()):
+        contents.cells = annotated.live_cells(cells)
+    elif contents.annotated == "history":
+        contents.rule = Rule(f"{contents.rule}History")
+    else:
+        raise RuleError(
+            "the pattern has walls (state 6) under a Super rule, which is not built in; pass its rule file "
+            f"as rule= or --rule, or pass '{contents.rule}' to leave the walls out"
+        )
 
 
 def _centred(shape: Shape) -> tuple[int, int]:

@@ -124,6 +124,7 @@ class _Nodes:
 def read(text: Text, contents: Contents) -> None:
     found, recent, repeats = _Nodes(), set[str](), 0
     is_ours = "[M2] (fastlife" in text.head
+    contents.may_carry_table = is_ours and '"table"' in text.head
     for number, line in text.lines():
         line = line.lstrip()
         repeats += line in recent and line[0] != "#"
@@ -172,7 +173,7 @@ def _read_line(line: str, found: _Nodes, contents: Contents) -> None:
 
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
-    rule, comments = rle.rule_and_comments(snapshot)
+    rule, comments = rle.rule_and_comments(snapshot, table_in_comments=True)
     stored, origin = stored_cells(snapshot, snapshot.generation)
     if snapshot.rule.radius > 1 or has_b0(snapshot.rule):
         warn("Golly cannot read a macrocell file under a rule with B0 or a radius above 1; it reads .rle")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from typing import Any, BinaryIO
 
@@ -28,10 +29,11 @@ from fastlife._formats.common.notes import (
 from fastlife._formats.common.placement import B0_PLANE_WARNING, has_b0, stored_cells, warn_if_past_golly
 from fastlife._formats.common.run_decoder import RunDecoder, alphabet
 from fastlife._formats.common.run_encoder import encode
-from fastlife._formats.common.text import Text, filled_lines
+from fastlife._formats.common.text import MAX_COMMENT_LENGTH, Text, filled_lines
 from fastlife._rules import LIFE, Rule
 from fastlife._rules.model import noise
 from fastlife._rules.model.boundary import DEAD, MAX_SIDE, Shape, parse_boundary, suffix_for
+from fastlife._rules.model.transition import MAX_STATES
 from fastlife._rules.notations import ranged
 
 # The lookahead keeps a sentence such as "at x = 3, y = 4 there is a block" from passing for a header.
@@ -49,6 +51,9 @@ _VIEWER_PASTE = re.compile(r"\[\[[^\[\]]*?\sPASTE\s")
 _PREFIXES = "pqrstuvwxy"
 # How much of the body is looked at to choose its alphabet, and of what follows it for another pattern.
 _SAMPLE_LENGTH = 1 << 16
+_TABLE_MARK = "@RULE"
+# The characters after the cells that are kept. They are more than a rule file may have.
+_LONGEST_TAIL = 1 << 27
 # The most characters of a rule that Golly reads.
 _GOLLY_RULE_LENGTH = 2000
 # The most cells of a grid that Golly runs under a radius above 1.
@@ -57,6 +62,7 @@ _GOLLY_RANGED_CELLS = 10**8
 
 def read(text: Text, contents: Contents) -> None:
     start, top, left = _read_comments(text, contents)
+    contents.may_carry_table = not text.complete or _TABLE_MARK in text.head
     if header := HEADER.match(text.head, start):
         contents.size = int(header["height"]), int(header["width"])
         start = header.end()
@@ -64,8 +70,10 @@ def read(text: Text, contents: Contents) -> None:
             rule = _leading_rule(header["rule"])
             contents.read_rule(rule.rstrip(",;"), text.line_at(header.start("rule")))
             start = header.start("rule") + len(rule)
-    apply_record(contents)
+    apply_record(contents, settles_rule=False)
     contents.take_rule_line()
+    if _TABLE_MARK in text.head:  # The table may have more states than a common rule of its name.
+        contents.file_states = MAX_STATES
 
     sample, closed, _ = _COMMENT_LINE.sub("", text.head[start : start + _SAMPLE_LENGTH]).partition("!")
     if "..." in sample and "b" in sample:
@@ -74,19 +82,23 @@ def read(text: Text, contents: Contents) -> None:
     with at_line(1):
         decoder.move_to(top, left)
     line = last_line = text.line_at(start)
-    rest = None
+    rest, tail = None, io.StringIO()
     for chunk in text.chunks(start):  # To the very end, where gzip keeps its checksum.
         if rest is None:
             rest = decoder.feed(_COMMENT_LINE.sub("", chunk) if "#" in chunk else chunk, line)
             line, last_line = line + chunk.count("\n"), line
-            last_chunk = chunk
+            last_chunk, chunk = chunk, rest or ""
+        if tail.tell() <= _LONGEST_TAIL:
+            tail.write(chunk)
     rows = decoder.bottom - top
     if rest is None:
         _check_unclosed(rows, decoder.within_run, last_line + last_chunk.rstrip().count("\n"), contents)
-    elif HEADER.search(rest, 0, _SAMPLE_LENGTH):
+    elif HEADER.search(rest[:_SAMPLE_LENGTH].partition(_TABLE_MARK)[0]):
         contents.warnings.append("only the first pattern was read; another follows its '!'")
     if "PASTE" in text.head and _VIEWER_PASTE.search(text.head):
         contents.warnings.append("a LifeViewer script in the file adds other cells, which were left out")
+    if contents.may_carry_table:
+        contents.take_carried_table(tail.getvalue(), line - (rest or "").count("\n"))
     contents.cells = decoder.finish()
     if rest is None or rows == 1:
         live = contents.cells.bbox()
@@ -186,8 +198,11 @@ def _compare_with_header(found: Shape, closed: bool, contents: Contents) -> None
         raise PatternError(f"the header declares {height} rows, but the cells have no '$' to end a row")
 
 
-def apply_record(contents: Contents) -> None:
-    """Take back what `write` put in comments because RLE has no place for it."""
+def apply_record(contents: Contents, settles_rule: bool = True) -> None:
+    """Take back what `write` put in comments because RLE has no place for it.
+
+    `settles_rule` is false for RLE, whose rule table is not in the comments.
+    """
     comments = contents.metadata.pop("comments", [])
     pieces: list[str] = []
     for line in comments:
@@ -195,19 +210,22 @@ def apply_record(contents: Contents) -> None:
             pieces.append(line.removeprefix(RECORD_MARK))
         else:
             contents.metadata.setdefault("comments", []).append(line)
-    if not pieces:
-        return
-    record = from_json("".join(pieces))
-    contents.metadata |= record.get("metadata", {})
+    record = from_json("".join(pieces)) if pieces else {}
+    if record:
+        contents.metadata |= record.get("metadata", {})
+        contents.keeps_history = record.get("history") is True
+        contents.may_carry_table |= "table" in record
     try:
         if "rule" in record:
             contents.read_rule(str(record["rule"]), 1)
             contents.generation = read_generation(str(record.get("generation", 0)))
         if "boundary" in record and contents.boundary == DEAD:  # Any other suffix was chosen later, by hand.
             contents.boundary = parse_boundary(record["boundary"])[0]
-        contents.noise = noise.from_record(record)
+        contents.noise = noise.from_record(record) if record else contents.noise
     except BoardError as error:
         raise PatternError(f"the record of the run is damaged: {error}") from None
+    if settles_rule and contents.may_carry_table:
+        contents.take_carried_table(str(record.get("table", "")), 1)
 
 
 def setting_lines(snapshot: Snapshot) -> list[str]:
@@ -215,13 +233,20 @@ def setting_lines(snapshot: Snapshot) -> list[str]:
     names_rule = any(RULE_LINE.match(note) for _, note in note_lines(snapshot.metadata))
     if snapshot.rule == LIFE and snapshot.boundary.unbounded and not names_rule:
         return []
-    rule, record = _rule_and_record(snapshot)
+    rule, record = _rule_and_record(snapshot, table_in_comments=True)
     return _record_lines({"rule": rule, "generation": write_generation(snapshot.generation), **record})
 
 
-def _rule_and_record(snapshot: Snapshot) -> tuple[str, dict[str, Any]]:
+def _rule_and_record(snapshot: Snapshot, table_in_comments: bool) -> tuple[str, dict[str, Any]]:
     """The rule with its grid, as Golly spells them, and the settings that Golly cannot spell."""
     rule, record = spell_for_golly(snapshot.rule), noise.to_record(noise.effective(snapshot.noise))
+    table = _table_to_carry(snapshot.rule)
+    if table and table_in_comments:
+        record["table"] = table
+        if len(to_json(table)) > MAX_COMMENT_LENGTH // 2:
+            raise LimitError("the rule table is too large for this format's comments; use .rle or .npz")
+    elif not table and rule.endswith("History"):
+        record["history"] = True
     if snapshot.cells.shape:
         suffix = suffix_for(snapshot.boundary, snapshot.cells.shape)
         if suffix is None:
@@ -232,9 +257,18 @@ def _rule_and_record(snapshot: Snapshot) -> tuple[str, dict[str, Any]]:
     return rule, record
 
 
-def rule_and_comments(snapshot: Snapshot) -> tuple[str, list[str]]:
+def _table_to_carry(rule: Rule) -> str:
+    """The rule file that a pattern needs in order to open anywhere, or nothing."""
+    if rule._table is None:
+        return ""
+    from fastlife._rules.tables.built_in import is_known_by_name
+
+    return "" if is_known_by_name(rule._table) else rule._table.text
+
+
+def rule_and_comments(snapshot: Snapshot, table_in_comments: bool = False) -> tuple[str, list[str]]:
     """The rule with its grid, as Golly spells them, and the comment lines that hold the rest."""
-    rule, record = _rule_and_record(snapshot)
+    rule, record = _rule_and_record(snapshot, table_in_comments)
     rows, columns = snapshot.cells.shape or (0, 0)
     if snapshot.boundary == DEAD and has_b0(snapshot.rule):
         warn(B0_PLANE_WARNING)
@@ -263,11 +297,13 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
     file.write("\n".join(lines).encode())
     for piece in encode(stored.word_batches(), box.top, box.left, snapshot.rule.states):
         file.write(piece)
+    if table := _table_to_carry(snapshot.rule):
+        file.write(f"\n{table}".encode())
 
 
 def spell_for_golly(rule: Rule) -> str:
     """Under B0, Golly runs a Larger than Life rule with M1 differently from the same rule in HROT form."""
-    return ranged.write_hrot(rule._transition) if rule.radius > 1 and has_b0(rule) else str(rule)
+    return ranged.write_hrot(rule._counts("counts")) if rule.radius > 1 and has_b0(rule) else str(rule)
 
 
 def _comment_lines(metadata: dict[str, Any], record: dict[str, Any]) -> list[str]:

@@ -20,7 +20,8 @@ from fastlife._rules.circuits.circuit import (
 )
 from fastlife._rules.circuits.pairs import life_pair
 from fastlife._rules.circuits.synthesis import NEIGHBOURHOODS, Synthesiser
-from fastlife._rules.model.transition import Transition
+from fastlife._rules.model.table import Table
+from fastlife._rules.model.transition import Counts, Transition
 from fastlife._rules.rule import LIFE
 
 RULE_BITS = 18
@@ -37,6 +38,10 @@ _Basis = Callable[[Builder, Sequence[Signal]], list[Signal]]
 @functools.lru_cache(maxsize=256)
 def rule_circuit(transition: Transition, fan_in: int) -> Circuit:
     """The next state under a radius-1 rule, from gates of at most `fan_in` (2 or 3) inputs."""
+    if isinstance(transition, Table):
+        from fastlife._rules.circuits.tables import table_circuit
+
+        return table_circuit(transition, fan_in)
     target = _truth_table(transition)
 
     def attempt(basis: _Basis, seed: int) -> Circuit:
@@ -57,7 +62,7 @@ def rule_circuit(transition: Transition, fan_in: int) -> Circuit:
 
 def pair_circuit(transition: Transition, fan_in: int) -> Circuit | None:
     """The next states of a cell and then of the one below it, if a circuit for both is known."""
-    return life_pair(fan_in) if transition.states == 2 and _truth_table(transition) == _LIFE else None
+    return life_pair(fan_in) if transition == LIFE._transition else None
 
 
 def any_rule_circuit(fan_in: int) -> Circuit:
@@ -76,7 +81,7 @@ def any_rule_circuit(fan_in: int) -> Circuit:
     return builder.finish(builder.gate(CHOOSE, eights, on_eight, options[0]))
 
 
-def _truth_table(transition: Transition) -> int:
+def _truth_table(transition: Counts) -> int:
     """Bit n says whether the centre is alive next, when bit k of n says whether cell k is alive."""
     weights = [weight for row in transition.weights for weight in row]
     table = 0
@@ -87,7 +92,7 @@ def _truth_table(transition: Transition) -> int:
     return table
 
 
-_LIFE = _truth_table(LIFE._transition)
+_LIFE = _truth_table(LIFE._counts("counts"))
 
 
 def _live_cells(builder: Builder, layers: int) -> list[Signal]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import dataclasses
 
 from fastlife._rules.model.neighborhoods import count_limits
-from fastlife._rules.model.transition import Ranges, Transition, merge
+from fastlife._rules.model.transition import Counts, Ranges, Transition, merge
 
 
 def against_background(transition: Transition, generation: int) -> Transition:
     """What `transition` does to those cells in the step from `generation`."""
+    if not (isinstance(transition, Counts) and transition.fills_space):
+        return transition
     least, most = count_limits(transition.weight_array)
     total = least + most
     birth, survival = transition.birth, transition.survival

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from fastlife._base.errors import RuleError
 from fastlife._rules.model.neighborhoods import count_limits, shape_weights
-from fastlife._rules.model.transition import Ranges, Transition, contains, freeze, merge, ranges_of
+from fastlife._rules.model.transition import Counts, Ranges, contains, freeze, merge, ranges_of
 
 Table = NDArray[np.bool_]
 
@@ -45,7 +45,7 @@ def shape_counts(letter: str) -> NDArray[Any]:
     return arrangement_counts(shape_weights(letter, 1))
 
 
-def from_table(table: Table, states: int) -> Transition:
+def from_table(table: Table, states: int) -> Counts:
     """Plain counts on the Moore, von Neumann or hexagonal shape if they suffice, else arrangements."""
     weights, by_count = TABLE_WEIGHTS, table
     for letter in "MNH":
@@ -59,7 +59,7 @@ def from_table(table: Table, states: int) -> Transition:
     return _transition(weights, birth, survival, states)
 
 
-def from_counts(weights: NDArray[np.int32], birth: Ranges, survival: Ranges, states: int) -> Transition:
+def from_counts(weights: NDArray[np.int32], birth: Ranges, survival: Ranges, states: int) -> Counts:
     """Normalise a rule whose square of weights may have a centre and an empty border."""
     radius = len(weights) // 2
     centre = int(weights[radius, radius])
@@ -76,7 +76,7 @@ def from_counts(weights: NDArray[np.int32], birth: Ranges, survival: Ranges, sta
     return _transition(weights, birth, survival, states)
 
 
-def _transition(weights: NDArray[np.int32], birth: Ranges, survival: Ranges, states: int) -> Transition:
+def _transition(weights: NDArray[np.int32], birth: Ranges, survival: Ranges, states: int) -> Counts:
     if states > 2 and contains(birth, 0):
         raise RuleError(f"birth on a count of 0 (B0) needs two states, but the rule has {states}")
-    return Transition(freeze(weights), birth, survival, states)
+    return Counts(freeze(weights), birth, survival, states)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from functools import cache, lru_cache
 
-from fastlife._rules.model.transition import Ranges, Transition, expand, ranges_of
+from fastlife._rules.model.transition import Counts, Ranges, Transition, expand, ranges_of
 
 LIFE_LIKE_RULES = 1 << 18
 
@@ -25,7 +25,7 @@ def from_text(text: str) -> int | None:
 
 def from_transition(transition: Transition) -> int | None:
     """The bits, or None if the rule is not Life-like."""
-    if transition.states != 2 or transition.weights != _MOORE:
+    if not isinstance(transition, Counts) or transition.states != 2 or transition.weights != _MOORE:
         return None
     return _bits_of_ranges(transition.birth) | _bits_of_ranges(transition.survival) << 9
 
@@ -34,8 +34,8 @@ def to_text(bits: int) -> str:
     return f"B{_digits(bits & 511)}/S{_digits(bits >> 9)}"
 
 
-def to_transition(bits: int) -> Transition:
-    return Transition(_MOORE, _ranges(bits & 511), _ranges(bits >> 9), 2)
+def to_transition(bits: int) -> Counts:
+    return Counts(_MOORE, _ranges(bits & 511), _ranges(bits >> 9), 2)
 
 
 @lru_cache(maxsize=1024)

@@ -1,4 +1,4 @@
-"""The one form that every rule takes: weights, and the counts that give birth and survival."""
+"""The two forms that a rule takes: counts that give birth and survival, or a table."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+
+from fastlife._rules.model.table import Table
 
 Ranges = tuple[tuple[int, int], ...]
 Weights = tuple[tuple[int, ...], ...]
@@ -19,7 +21,7 @@ MAX_WEIGHT = 127
 
 
 @dataclass(frozen=True)
-class Transition:
+class Counts:
     """A cell's count is the weighted sum of its state-1 neighbours.
 
     State 0 becomes 1 if the count is in `birth`. State 1 stays if the count is in `survival`.
@@ -47,6 +49,16 @@ class Transition:
         """Bits per state."""
         return (self.states - 1).bit_length()
 
+    @property
+    def has_circuit(self) -> bool:
+        """Whether the packed engines can run the rule."""
+        return self.radius == 1
+
+    @property
+    def effort(self) -> int:
+        """Roughly how many times as long as Life the rule's circuit takes."""
+        return self.layers
+
     @cached_property
     def weight_array(self) -> NDArray[np.int32]:
         """The weights as a read-only array."""
@@ -54,18 +66,26 @@ class Transition:
         array.flags.writeable = False
         return array
 
+    @property
+    def fills_space(self) -> bool:
+        """Whether a cell in empty space is born."""
+        return contains(self.birth, 0)
+
     def background(self, generation: int) -> int:
         """The state of the infinite background, which only a B0 rule brings to life.
 
         As in Golly, a background that survives is alive from generation 0, and any other strobes.
         """
-        if not contains(self.birth, 0):
+        if not self.fills_space:
             return 0
         return 1 if self._background_survives else generation % 2
 
     @cached_property
     def _background_survives(self) -> bool:
         return contains(self.survival, sum(map(sum, self.weights)))
+
+
+Transition = Counts | Table
 
 
 def contains(ranges: Ranges, count: int) -> bool:

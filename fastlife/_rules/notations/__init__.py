@@ -1,1 +1,1 @@
-"""Parsers that turn the text of a rule into a Transition, and back."""
+"""Parsers that turn the text of a rule into a Counts, and back."""

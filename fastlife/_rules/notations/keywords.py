@@ -11,10 +11,10 @@ from fastlife._base.arguments import as_integer, quote
 from fastlife._base.errors import RuleError
 from fastlife._rules.model.neighborhoods import NAMED_SHAPES, count_limits, shape_letter, shape_weights
 from fastlife._rules.model.normal import TABLE_WEIGHTS, from_counts
-from fastlife._rules.model.transition import MAX_RADIUS, MAX_STATES, MAX_WEIGHT, Ranges, Transition, ranges_of
+from fastlife._rules.model.transition import MAX_RADIUS, MAX_STATES, MAX_WEIGHT, Counts, Ranges, ranges_of
 
 
-def build(birth: Any, survival: Any, neighborhood: Any, radius: Any, states: Any) -> Transition:
+def build(birth: Any, survival: Any, neighborhood: Any, radius: Any, states: Any) -> Counts:
     states = _bounded(states, "states", 2, MAX_STATES)
     if radius is not None:
         radius = _bounded(radius, "radius", 1, MAX_RADIUS)

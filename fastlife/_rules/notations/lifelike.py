@@ -6,7 +6,7 @@ import numpy as np
 
 from fastlife._rules.model.neighborhoods import shape_letter
 from fastlife._rules.model.normal import Table, from_table, shape_counts, table_of
-from fastlife._rules.model.transition import Transition, expand
+from fastlife._rules.model.transition import Counts, expand
 from fastlife._rules.notations import hensel
 from fastlife._rules.notations.cursor import Cursor
 
@@ -15,7 +15,7 @@ _SUFFIX_OF_SHAPE: dict[str | None, str] = {shape: suffix for suffix, shape in _S
 _LETTERS = "aceijknqrtwyz"
 
 
-def read(cursor: Cursor) -> Transition:
+def read(cursor: Cursor) -> Counts:
     # The shape comes last but limits the counts, so look ahead for it.
     ahead = cursor.sees(r".*?([vh])(/[cg]?[0-9]+)?\Z")
     suffix = ahead[1].upper() if ahead else ""
@@ -71,7 +71,7 @@ def _read_side(cursor: Cursor, suffix: str) -> Table:
     return side
 
 
-def write(transition: Transition) -> str | None:
+def write(transition: Counts) -> str | None:
     """Golly's spelling of a radius-1 rule, or None if it is neither totalistic nor isotropic."""
     suffix = _SUFFIX_OF_SHAPE.get(shape_letter(transition.weight_array))
     birth: str | None

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._rules.model.normal import ARRANGEMENTS, Table, from_table, table_of
-from fastlife._rules.model.transition import Transition
+from fastlife._rules.model.transition import Counts
 from fastlife._rules.notations.cursor import Cursor
 
 # By the number of base64 characters: what each live cell adds to the position of its bit in the string.
@@ -29,7 +29,7 @@ _CORRECTED = re.compile(r"(?P<table>MAP[^:]{22})/(?P<states>[0-9]{1,3})")
 _ROW_ABOVE = ARRANGEMENTS[:, 0] @ np.array([4, 2, 1])
 
 
-def read_map(cursor: Cursor) -> Transition:
+def read_map(cursor: Cursor) -> Counts:
     cursor.take("MAP")
     # '/' is also a base64 digit, so only the length tells where the number of states starts.
     for length in _PLACE_VALUES:
@@ -45,7 +45,7 @@ def read_map(cursor: Cursor) -> Transition:
     return from_table(bits[_positions(length, states)], states)
 
 
-def read_wolfram(cursor: Cursor) -> Transition:
+def read_wolfram(cursor: Cursor) -> Counts:
     cursor.take("W")
     number = cursor.number("a Wolfram rule number", 0, 254)
     if number % 2:
@@ -54,7 +54,7 @@ def read_wolfram(cursor: Cursor) -> Transition:
     return from_table(_wolfram_table(number), 2)
 
 
-def write(transition: Transition) -> str:
+def write(transition: Counts) -> str:
     """The shortest of these spellings for a radius-1 rule."""
     table = table_of(transition.weight_array, transition.birth, transition.survival)
     number = sum(1 << above for above in set(_ROW_ABOVE[table[0]].tolist()))
@@ -63,7 +63,7 @@ def write(transition: Transition) -> str:
     return _write_map(transition)
 
 
-def _write_map(transition: Transition) -> str:
+def _write_map(transition: Counts) -> str:
     table = table_of(transition.weight_array, transition.birth, transition.survival)
     for length in _PLACE_VALUES:
         positions = _positions(length, transition.states)

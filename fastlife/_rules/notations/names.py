@@ -68,20 +68,24 @@ NAMES = {
 }
 
 
-def _key(name: str) -> str:
+# The names of the built-in rule tables, for suggestions.
+TABLE_NAMES = "WireWorld", "LangtonsAnt", "LifeHistory"
+
+
+def key_of(name: str) -> str:
     """Only punctuation between words is dropped: Conway-- is another rule than Conway."""
     return re.sub(r"(?<=[^\W_])[ _'\u2019-]+(?=[^\W_])", "", name.lower().replace("&", "and"))
 
 
-_NAME_OF_KEY = {_key(name): name for name in NAMES}
+_NAME_OF_KEY = {key_of(name): name for name in (*NAMES, *TABLE_NAMES)}
 _LONGEST_NAME = 64  # Longer text is notation, and can be megabytes of it.
 
 
 def look_up(name: str) -> str | None:
     """The notation for a name, whatever its case and the spaces, hyphens and apostrophes within it."""
-    return NAMES.get(_NAME_OF_KEY.get(_key(name[:_LONGEST_NAME]), ""))
+    return NAMES.get(_NAME_OF_KEY.get(key_of(name[:_LONGEST_NAME]), ""))
 
 
 def nearest(name: str) -> str | None:
-    matches = difflib.get_close_matches(_key(name[:_LONGEST_NAME]), _NAME_OF_KEY, n=1, cutoff=0.75)
+    matches = difflib.get_close_matches(key_of(name[:_LONGEST_NAME]), _NAME_OF_KEY, n=1, cutoff=0.75)
     return _NAME_OF_KEY[matches[0]] if matches else None

@@ -9,7 +9,7 @@ from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, RuleError
 from fastlife._rules.model import rule_bits
 from fastlife._rules.model.boundary import Suffix, parse_suffix
-from fastlife._rules.model.transition import MAX_RADIUS, Transition
+from fastlife._rules.model.transition import MAX_RADIUS, Counts
 from fastlife._rules.notations import lifelike, maps, names, ranged
 from fastlife._rules.notations.cursor import Cursor
 
@@ -27,41 +27,42 @@ _READERS = (
 )
 
 
-@lru_cache(maxsize=32)  # few, because a rule of radius 500 holds megabytes
-def read(text: str) -> tuple[Transition, Suffix | None]:
-    if len(text) > _MAX_LENGTH:
-        raise RuleError(f"a rule string has at most {_MAX_LENGTH:,} characters, but this has {len(text):,}")
-    text = text.strip()
-    if " " in text:
-        text = re.sub(" ?([,/:]) ?", r"\1", text)
+class NotNotationError(RuleError):
+    """The text does not even start as a notation does, so it may be the name of a rule table."""
+
+
+def split(text: str) -> tuple[str, Suffix | None]:
+    """The rule proper, and its grid suffix."""
+    text = _tidy(text)
     body, _, grid = text.partition(":")
     try:
-        suffix = parse_suffix(grid) if grid else None
+        return body, parse_suffix(grid) if grid else None
     except BoardError as error:
         raise RuleError(f"rule {quote(text)}: {error}") from None
+
+
+@lru_cache(maxsize=32)  # few, because a rule of radius 500 holds megabytes
+def read(text: str) -> tuple[Counts, Suffix | None]:
+    body, suffix = split(text)
     if (plain := rule_bits.from_text(body)) is not None:
         return rule_bits.to_transition(plain), suffix
     if notation := names.look_up(body):
         return read(notation)[0], suffix
-
-    if body.lower().endswith(("history", "super", "investigator")):
-        raise RuleError(
-            f"rule {quote(body)}: History, Super and Investigator rules are not supported; "
-            "name the two-state rule that it extends"
-        )
-
-    cursor = Cursor(text, len(body))
+    cursor = Cursor(_tidy(text), len(body))
     for start, reader in _READERS:
-        if cursor.sees(start):
+        if cursor.sees(start) and not body.lower().endswith(("history", "super", "investigator")):
             return reader(cursor), suffix
-    guess = names.nearest(body)
-    advice = f"did you mean {guess!r}?" if guess else "give notation such as 'B3/S23'"
-    raise RuleError(
-        f"unknown rule {quote(body)}; {advice} (if it names a .rule file, those are not supported)"
-    )
+    raise NotNotationError(f"unknown rule {quote(body)}")
 
 
-def write(transition: Transition) -> str:
+def _tidy(text: str) -> str:
+    if len(text) > _MAX_LENGTH:
+        raise RuleError(f"a rule string has at most {_MAX_LENGTH:,} characters, but this has {len(text):,}")
+    text = text.strip()
+    return re.sub(" ?([,/:]) ?", r"\1", text) if " " in text else text
+
+
+def write(transition: Counts) -> str:
     if transition.radius > 1:
         return ranged.write(transition)
     return lifelike.write(transition) or maps.write(transition)

@@ -13,12 +13,12 @@ from fastlife._rules.model.neighborhoods import (
     shape_weights,
 )
 from fastlife._rules.model.normal import from_counts
-from fastlife._rules.model.transition import MAX_RADIUS, MAX_STATES, MAX_WEIGHT, Ranges, Transition, merge
+from fastlife._rules.model.transition import MAX_RADIUS, MAX_STATES, MAX_WEIGHT, Counts, Ranges, merge
 from fastlife._rules.notations import masks
 from fastlife._rules.notations.cursor import Cursor
 
 
-def read(cursor: Cursor) -> Transition:
+def read(cursor: Cursor) -> Counts:
     """R5,C0,M1,S34..58,B34..45,NM or R5,C2,S33-57,B34-45."""
     cursor.take("R")
     radius = _read_radius(cursor)
@@ -46,21 +46,19 @@ def read(cursor: Cursor) -> Transition:
     return from_counts(weights, birth, survival, states)
 
 
-def read_evans(cursor: Cursor) -> Transition:
+def read_evans(cursor: Cursor) -> Counts:
     """5,34,45,34,58: the radius, then the birth and survival limits, with the middle cell counted."""
     return _read_limits(cursor, 2, ",", ",", ",")
 
 
-def read_catagolue(cursor: Cursor) -> Transition:
+def read_catagolue(cursor: Cursor) -> Counts:
     """r5b34t45s34t58, or g3r5b34t45s34t58 with more states: Evans's numbers between letters."""
     states = cursor.states() if cursor.take("g") else 2
     cursor.take("r")
     return _read_limits(cursor, states, "b", "s", "t")
 
 
-def _read_limits(
-    cursor: Cursor, states: int, birth_mark: str, survival_mark: str, between: str
-) -> Transition:
+def _read_limits(cursor: Cursor, states: int, birth_mark: str, survival_mark: str, between: str) -> Counts:
     radius = _read_radius(cursor)
     weights = np.ones((2 * radius + 1, 2 * radius + 1), np.int32)
     sides = []
@@ -117,7 +115,7 @@ def _own_weight(letter: str, radius: int) -> int:
     return (radius + 1) ** 2 if letter == "G" else 0
 
 
-def write(transition: Transition) -> str:
+def write(transition: Counts) -> str:
     """Larger than Life notation where it suffices, since every Golly reads that, and HROT otherwise."""
     radius, states = transition.radius, transition.states
     birth, survival = transition.birth, transition.survival
@@ -128,7 +126,7 @@ def write(transition: Transition) -> str:
     return write_hrot(transition)
 
 
-def write_hrot(transition: Transition) -> str:
+def write_hrot(transition: Counts) -> str:
     radius, states = transition.radius, transition.states
     birth, survival = transition.birth, transition.survival
     weights = transition.weight_array

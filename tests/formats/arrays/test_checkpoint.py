@@ -37,7 +37,7 @@ def test_numpy_alone_reads_a_checkpoint(tmp_path):
     assert record.pop("band_rows") >= 5
     assert record == {
         "format": "fastlife",
-        "version": 2,
+        "version": 3,
         "fastlife": __version__,
         "rule": "345/2/5",
         "neighborhood": "moore",
@@ -76,7 +76,7 @@ def test_a_checkpoint_may_be_compressed_afterwards():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (repacked("board", {"version": 3, "fastlife": "9.0", "rule": 0}), "version 3, from fastlife '9.0'"),
+        (repacked("board", {"version": 4, "fastlife": "9.0", "rule": 0}), "version 4, from fastlife '9.0'"),
         (repacked("board", {"format": "other"}), "not a fastlife checkpoint"),
         (repacked("board", {"shape": [10**9, 10**9], "band_rows": 10**9}), "contradicts"),
         (repacked("board", {"shape": None}), "damaged"),

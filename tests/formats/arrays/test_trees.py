@@ -49,8 +49,7 @@ def test_a_macrocell_holds_the_corners_of_the_plane(tmp_path):
 
 
 def test_a_history_macrocell_gives_its_live_cells():
-    with pytest.warns(fl.FastlifeWarning, match="wall"):
-        grid = fl.loads("[M2]\n#R LifeHistory\n1 1 2 3 6\n2 1 0 0 0")
+    grid = fl.loads("[M2]\n#R LifeHistory\n1 1 2 3 4\n2 1 0 0 0")
     assert grid.coordinates().tolist() == [[-1, -2], [0, -2]]
 
 

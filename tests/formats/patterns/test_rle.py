@@ -1,6 +1,5 @@
 import re
 import tracemalloc
-import warnings
 
 import pytest
 
@@ -53,7 +52,7 @@ def test_spellings_of_the_glider(rle):
     ("rle", "error", "message"),
     [
         ("#N\nx = 3, y = 3, rule = B3/S239\n3o!", RuleError, "line 2: rule 'B3/S239'"),
-        ("x = 3, y = 3, rule = WireWorld\n3A!", RuleError, "line 1: unknown rule 'WireWorld'"),
+        ("x = 3, y = 3, rule = NoSuchRule\n3A!", RuleError, "line 1: unknown rule 'NoSuchRule'"),
         ("x = 3, y = 3, rule = B3/S23:T0,7\n3o!", RuleError, "line 1: in the grid 'T0,7'"),
         ("x = 3, y = 3\nbo$2", PatternError, "line 2: the file was cut short"),
         ("x = 3, y = 3\nbo$\n2bo$\n\n", PatternError, "line 3: the file was cut short: it ends after 2 of 3"),
@@ -99,20 +98,12 @@ def test_the_size_limit_counts_scattered_cells_too(monkeypatch):
             "bo$2bo$3o!\n#C [[ ZOOM 4 PASTE 2o$2o! 10 10 ]]",
             "a LifeViewer script in the file adds other cells",
         ),
-        ("x = 5, y = 3, rule = LifeHistory\n.A$2.A$3A.F!", "wall cells"),
         ("#N Glider\n#CXRLE Gen=4\n" + GLIDER_RLE, "line 2 was ignored"),
     ],
 )
 def test_doubtful_files_load_with_a_warning(rle, warning):
     with pytest.warns(FastlifeWarning, match=warning):
         assert array(loads(rle)).tolist() == GLIDER
-
-
-@pytest.mark.parametrize(("cells", "matters"), [("5F!", False), ("2AB$2A!", False), ("2AF$2A!", True)])
-def test_walls_give_a_warning_if_any_cell_is_alive(cells, matters):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        loads("x = 0, y = 0, rule = LifeHistory\n" + cells)
-    assert any("wall cells" in str(warning.message) for warning in caught) == matters
 
 
 @pytest.mark.usefixtures("either_way")

@@ -84,7 +84,7 @@ class Folding:
         self._square = 1 << (self._lines - 1).bit_length()
         self._row_lines = self._layers * (self._lines + 2)
         self._board_lines = -(-self._height // BANDS) * self._row_lines
-        lines = self._board_lines + GENERATION_COST
+        lines = self._board_lines // self._layers * transition.effort + GENERATION_COST
         self.longest = max(min(LONG_PASS, CALL_LINES // lines), SHORT_LINES // lines, MAX_DEPTH)
         self.plan = functools.lru_cache(maxsize=16)(self._plan)
         self.guard = StallGuard()  # for threaded rounds, which are all short
@@ -112,7 +112,7 @@ class Folding:
         pieces = min(turns * workers, self._height)
         own_rows, row_cost = (
             self._height / pieces / BANDS,
-            self._layers * (LINE_COST * self._lines + ROW_COST),
+            self._transition.effort * LINE_COST * self._lines + self._layers * ROW_COST,
         )
         round_cost = own_rows * self._layers * self._lines * COPY_COST + (workers > 1) * THREADS_COST
         # A deeper round has more halo rows to step, and fewer rounds to pay for.

@@ -86,7 +86,7 @@ class Tiling:
         for cut in self._cuts(depth):
             row_cost += cut.lines + GHOST_COST * (not self._is_ring(cut, depth))
             row_cost += JOIN_COST if depth >= DEEP and cut.lines > 1 else SHIFT_COST * cut.lines
-        work = self._height * row_cost * self._transition.layers * (depth + TRANSFER_COST)
+        work = self._height * row_cost * self._transition.effort * (depth + TRANSFER_COST)
         workers = max(1, min(self._workers, int(work) // WORKER_LINES))
         halo_share = depth * workers / self._height if workers > 1 else 0
         start_cost = CALL_COST + THREADS_COST * (workers > 1)
@@ -100,7 +100,12 @@ class Tiling:
     def _plan(self, depth: int) -> Pass:
         routines: set[Routine] = set()
         strips = list(self._strips(depth, routines))
-        work = self._height * sum(strip.lines * strip.layers for strip in strips) * (depth + TRANSFER_COST)
+        work = (
+            self._height
+            * sum(strip.lines for strip in strips)
+            * self._transition.effort
+            * (depth + TRANSFER_COST)
+        )
         workers = max(1, min(self._workers, work // WORKER_LINES))
         calls = -(-work // (workers * CALL_LINES))
         shares = self._share_out(strips, calls * workers)

@@ -110,7 +110,8 @@ class BandEngine(FramedEngine):
         self._halos, self._owners = self._find_halos(shown)
         self._fresh_until = 0  # the generation at which the halos are used up
 
-        self._most = max(1, CALL_LINES * self._workers // (count * rows * lines))
+        work = count * rows * lines // self.layers * problem.transition.effort
+        self._most = max(1, CALL_LINES * self._workers // work)
         self._stencil, self._guard = stencil(problem.transition, "board"), StallGuard()
         self.write(0, 0, cells)
         if partner:

@@ -1,0 +1,79 @@
+"""Decides when a rule is worth compiling.
+
+The packed engines run code that is generated for each rule. The uint8 engines are several times slower,
+but take a rule as data. So a new rule runs on bytes, until one job would take longer there than compiling,
+or all its jobs together have. Either way it takes at most about twice the time of the better choice.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+
+from fastlife._engines import Engine, Problem
+from fastlife._planning import readiness
+from fastlife._rules import LIFE, Table, Transition
+from fastlife._rules.model import rule_bits
+
+# Seconds to compile the code of a Life-like rule, and of any other rule that counts its neighbours.
+LIFE_LIKE_SECONDS, COUNTING_SECONDS = 0.05, 0.2
+# Seconds to compile the code of a rule table, for each time that its circuit is larger than Life's.
+TABLE_SECONDS = 0.03
+# Only this many rules are remembered, so that memory does not grow with the number of rules tried.
+_REMEMBERED = 256
+
+
+@dataclass
+class _Account:
+    """Of one rule, on boards or on the plane."""
+
+    note: str  # that the compile cache holds once the rule's code is there
+    compile_seconds: float
+    byte_seconds: float = 0.0  # that the rule has run on bytes; infinite once it is compiled
+
+
+def wait_seconds(problem: Problem) -> float:
+    """The seconds of compiling that a packed engine must repay, which are 0 once it has been found to."""
+    if not problem.transition.has_circuit or problem.transition == LIFE._transition:
+        return 0.0
+    account = _account(problem.transition, problem.shape is None)
+    return account.compile_seconds if account.byte_seconds < account.compile_seconds else 0.0
+
+
+def note_pass(kind: type[Engine], problem: Problem, seconds: float) -> None:
+    """Take note that an engine has stepped a problem for so many estimated `seconds`."""
+    if not problem.transition.has_circuit or problem.transition == LIFE._transition:
+        return
+    account = _account(problem.transition, problem.shape is None)
+    if kind.backend == "uint8":
+        account.byte_seconds += seconds
+        _note_byte_kernel(problem.shape is None)
+    elif kind.backend == "packed" and account.note:
+        readiness.write_note(account.note)
+        account.note, account.byte_seconds = "", math.inf
+
+
+@functools.lru_cache(maxsize=_REMEMBERED)
+def _account(transition: Transition, on_plane: bool) -> _Account:
+    if isinstance(transition, Table):
+        seconds = TABLE_SECONDS * transition.effort
+    else:
+        seconds = COUNTING_SECONDS if rule_bits.from_transition(transition) is None else LIFE_LIKE_SECONDS
+    account = _Account(f"rule {transition} {on_plane}", seconds)
+    if readiness.has_note(account.note):
+        account.note, account.byte_seconds = "", math.inf
+    # The byte kernels take seconds to compile too, which a process that has only one rule would not repay.
+    elif not _account.cache_info().currsize and not readiness.has_note(_byte_kernel_note(on_plane)):
+        account.byte_seconds = math.inf
+    return account
+
+
+@functools.cache
+def _note_byte_kernel(on_plane: bool) -> None:
+    if not readiness.has_note(_byte_kernel_note(on_plane)):
+        readiness.write_note(_byte_kernel_note(on_plane))
+
+
+def _byte_kernel_note(on_plane: bool) -> str:
+    return f"byte kernel {on_plane}"
