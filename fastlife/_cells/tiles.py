@@ -244,7 +244,8 @@ class Tiles(PlaneCells):
         return found
 
     def population(self) -> int:
-        return int(np.bitwise_count(_occupied(self.bits)).sum(dtype=np.uint64))
+        words = np.ascontiguousarray(_occupied(self.bits)).view(np.uint64)
+        return int(np.bitwise_count(words).sum(dtype=np.uint64))
 
     def bbox(self) -> Box | None:
         if len(self.keys) == 0:

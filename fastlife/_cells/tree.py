@@ -18,7 +18,7 @@ from fastlife._base import memory
 from fastlife._base.array_types import Integers
 from fastlife._base.errors import LimitError
 from fastlife._cells import nodes
-from fastlife._cells.box import TILE, Box, enclosing
+from fastlife._cells.box import LIMIT, TILE, Box, enclosing
 from fastlife._cells.cells import Bitmap, Cells
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, QUADRANTS, TILE_LEVEL, Leaves, Nodes
 from fastlife._cells.tiles import PlaneCells, Recode, Tiles, check_within_plane, unique_keys
@@ -155,6 +155,18 @@ class Tree(PlaneCells):
         *_, (grid, met) = self.nodes_under(inside)
         leaves_in(aligned)[...] = self.leaves[grid[met]]
         return aligned.read(box.moved(-area.top, -area.left))
+
+    def read_points(self, rows: Integers, columns: Integers) -> NDArray[np.uint8]:
+        (top, down), (left, across) = (divmod(start, LEAF) for start in self.corner)
+        if max(abs(top), abs(left), 1 << len(self.branches)) > LIMIT:  # Distances would pass 63 bits.
+            return super().read_points(rows, columns)
+        (leaf_rows, rows), (leaf_columns, columns) = divmod(rows - down, LEAF), divmod(columns - across, LEAF)
+        leaf_rows, leaf_columns = leaf_rows - top, leaf_columns - left
+        found = np.where((leaf_rows | leaf_columns) >> len(self.branches), 0, self.root)
+        for bit, level in reversed(list(enumerate(self.branches))):
+            found = level[found, 2 * (leaf_rows >> bit & 1) + (leaf_columns >> bit & 1)]
+        bits = self.leaves[found, :, rows] >> columns[:, np.newaxis] & 1
+        return np.packbits(bits, axis=1, bitorder="little")[:, 0]
 
     def population(self) -> int:
         return int(self.compact().populations[-1][self.compact().root])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import math
 from abc import ABC, abstractmethod
@@ -56,7 +57,11 @@ class _StackMark(Mark):
 class _PlaneMark(Mark):
     def __init__(self, engine: Engine) -> None:
         self._tiles = Tiles.of(engine.cells())
-        self._population, self._box = self._tiles.population(), self._tiles.extent()
+        self._population = self._tiles.population()
+
+    @functools.cached_property
+    def _box(self) -> Box:
+        return self._tiles.extent()
 
     def matches(self, engine: Engine) -> NDArray[np.bool_]:
         cells = engine.cells()

@@ -7,8 +7,9 @@ half as old again. They are compared with the mark only at some generations, cal
       |-------|-----------------|-----------------|-----------------|--------|
 
 A look finds any period that divides its distance from the mark, and on the plane the cells may have moved
-meanwhile. Wide rules on the plane have long periods and no HashLife, so their engine guesses the period
-for the first look.
+meanwhile. Wide rules have periods such as 166, which strides take long to find. On the plane their engine
+guesses the period for the first look. On a board each mark also gets a *scan*: looks at a few even
+distances in a row, from where the last scan ended.
 
 All seconds here are estimates from counted work, so a run always looks at the same generations.
 """
@@ -38,6 +39,10 @@ STRIDE = 16 * COMMON_PERIOD
 STRIDE_SECONDS = 1.5e-3
 # Seconds of stepping between two marks, for each bit of a mark, so that marks take under 3% of the time.
 SECONDS_PER_BIT = 6e-9
+# On the plane a mark has a fixed cost too, which is about 3% of this many more seconds.
+PLANE_MARK_SECONDS = 4e-3
+# Seconds of stepping for each look of a scan, so that scans take about 5% of the time.
+SCAN_SECONDS = 4e-4
 # A glider takes this many generations to move by one cell.
 GLIDER_PERIOD = 4
 # Seconds to put a small pattern in another place on the plane. A skip that saves less is not made.
@@ -93,6 +98,7 @@ class RepeatFinder:
         self._mark: Mark | None = None
         self._next_look, self._stride = generation + STRIDE, STRIDE
         self._passes, self._seconds = 0, 0.0  # since the last mark
+        self._scan = range(2, 2)  # distances from the mark
         self._shorter: list[int] = []  # the periods that are still to be tried
         self._proven: Cycle | None = None  # the cycle that stands if none of those is found
 
@@ -127,11 +133,18 @@ class RepeatFinder:
             self.cycle, self._mark = self._proven, None
         elif self._is_time_to_mark(engine, horizon):
             self._stride = _stride_for(self._seconds / min(since, 1 << 60), now - self._first)
+            if engine.problem.shape and engine.problem.transition.radius > 1:
+                first = min(self._scan.stop, since + 2 - since % 2)
+                self._scan = range(first, first + 2 * int(self._seconds / SCAN_SECONDS), 2)
             self._mark = None  # so that two marks are never held at once
             self._mark, self._marked, self._seconds = new_mark(engine), now, 0.0
-            self._next_look = now + _first_look(engine)
+            self._next_look = now + min([_first_look(engine), *self._scan[:1]])
         else:
             self._next_look = now + min(gap - since % gap for gap in (self._stride, *_glider_laps(engine)))
+            if self._scan and since < COMMON_PERIOD:
+                self._next_look = self._marked + COMMON_PERIOD
+            if self._scan and since < self._scan[-1]:
+                self._next_look = min(self._next_look, self._marked + max(self._scan.start, since + 2))
 
     def _prove(self, engine: Engine, shift: tuple[int, int], period: int) -> None:
         """Take note that the cells are the marked ones, moved by `shift`."""
@@ -146,10 +159,11 @@ class RepeatFinder:
 
     def _is_time_to_mark(self, engine: Engine, horizon: int) -> bool:
         age, since = engine.generation - self._first, engine.generation - self._marked
+        least = 0.0 if engine.problem.shape else PLANE_MARK_SECONDS
         return (
             0 < age <= 3 * since
             and age <= 4 * horizon
-            and self._seconds >= SECONDS_PER_BIT * bits_in_mark(engine)
+            and self._seconds >= least + SECONDS_PER_BIT * bits_in_mark(engine)
         )
 
 

@@ -78,6 +78,8 @@ def test_scattered_edits_give_the_cells_that_tiles_give(rule, spread):
     ours, theirs = soup(20, rule).step(3), soup(20, rule, "packed").step(3)
     ours[rows, columns] = theirs[rows, columns] = states
     assert ours == theirs
+    rows, columns = np.append(rows, [5, LIMIT - 1, -LIMIT]), np.append(columns, [7, 0, -LIMIT])
+    assert ours[rows, columns].tolist() == theirs[rows, columns].tolist()
     assert ours.step(2) == theirs.step(2)
 
 

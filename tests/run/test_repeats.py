@@ -1,4 +1,4 @@
-"""Whole periods are skipped on a plane that repeats in another place."""
+"""Whole periods are skipped when the cells repeat in another place, or with an unusual period."""
 
 import numpy as np
 import pytest
@@ -67,3 +67,13 @@ def test_the_window_and_the_distance_of_a_ship_are_not_replayed():
     assert other._run.cycle
     distances = fl.distance(ship, other, 80, every=4)
     assert distances.min() < distances[0] == distances[-1]
+
+
+def test_a_scan_finds_an_unusual_period_on_a_board(monkeypatch):
+    monkeypatch.setattr("fastlife._run.repeats.SCAN_SECONDS", 1e-5)
+    # Life, written with radius 2: a far corner has the weight 16, and its count changes no outcome.
+    weights = "1000000000" + "0001010100" + "0001000100" + "0001010100" + "0000000000"
+    glider = fl.pattern("glider", shape=(23, 23), boundary="wrap")
+    wide = fl.Grid(glider, rule=f"R2,C2,S2-3,18-19,B3,19,NW{weights}").step(10**4)
+    assert wide._run.cycle.period == 4 * 23
+    assert_array_equal(wide.step(10**15).to_numpy(), glider.step((10**15 + 10**4) % 92).to_numpy())
