@@ -34,6 +34,7 @@ def step(
     threads: int | None = None,
     verify: bool = False,
     progress: bool = False,
+    timeout: float | None = None,
 ) -> NDArray[Any]:
     """Return what a board, or each board of a stack, becomes.
 
@@ -64,6 +65,9 @@ def step(
         Check the kernel against the reference, as `Grid.step` does.
     progress : bool
         Show a progress bar on stderr if the call takes more than a second.
+    timeout : float, optional
+        Seconds after which the call raises a LimitError that is also a TimeoutError. Compiling
+        does not count.
 
     Returns
     -------
@@ -81,7 +85,7 @@ def step(
     count: Any = as_count(generations, "generations") if is_one_count else generations
     is_bare = is_one_count and noise is None and first_generation is None and not verify
     # Most small calls are the same as an earlier one, whose plan is looked up with no ensemble.
-    if is_bare and type(board) is np.ndarray and board.ndim > 1:
+    if is_bare and timeout is None and type(board) is np.ndarray and board.ndim > 1:
         try:
             direct = plan_array(rule, boundary, board.shape, count, backend, threads)
         except (TypeError, RuleError):  # The rules are a sequence, or else the ensemble says what is wrong.
@@ -93,7 +97,7 @@ def step(
             return result if out is None else out  # type: ignore[return-value]
     require_known_generation(board, noise, first_generation)
     ensemble = as_ensemble(board, rule, boundary, Options.checked(backend, threads), noise, first_generation)
-    result = step_boards(ensemble, count, out, verify, progress)
+    result = step_boards(ensemble, count, out, verify, progress, timeout)
     return result if out is None else out  # type: ignore[return-value]
 
 

@@ -18,6 +18,7 @@ from fastlife._planning import circuits
 from fastlife._planning.planner import Plan, log_plan, plan
 from fastlife._rules import resolve
 from fastlife._rules.model.boundary import Boundary
+from fastlife._run.deadline import check_deadline
 
 _UINT8 = np.dtype(np.uint8)
 
@@ -86,6 +87,7 @@ def step_directly(
         memory.require(board.size, "a copy of the board in bytes")
         source = as_states(board, transition.states)
     while generations:
+        check_deadline()
         generations -= 1
         if not generations and last_target is not None and not _may_overlap(source, last_target):
             step_once(source, last_target, transition, boundary, workers)

@@ -19,7 +19,9 @@ from fastlife._run.run import Hook
 from fastlife._run.watching import watching
 
 
-def step_boards(ensemble: Ensemble, generations: Any, out: Any, verify: bool, progress: bool) -> NDArray[Any]:
+def step_boards(
+    ensemble: Ensemble, generations: Any, out: Any, verify: bool, progress: bool, timeout: Any
+) -> NDArray[Any]:
     """Return what the boards become. `generations` is a count, or the user's unchecked counts."""
     require_bounded(ensemble.boundary)
     is_one_count = isinstance(generations, int)
@@ -36,7 +38,7 @@ def step_boards(ensemble: Ensemble, generations: Any, out: Any, verify: bool, pr
 
     total = ensemble.count * generations if is_one_count else int(generations.sum(dtype=float))
     deadline = Execution.verification_deadline() if verify else 0.0
-    with watching(total, progress) as hooks:
+    with watching(total, progress, timeout) as hooks:
         if is_one_count:
             _step(ensemble, generations, states, hooks, deadline)
         else:

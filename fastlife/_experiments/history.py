@@ -35,6 +35,7 @@ def history(
     backend: str = "auto",
     threads: int | None = None,
     progress: bool = False,
+    timeout: float | None = None,
 ) -> NDArray[Any]:
     """Return the frames of a run. The parameters are those of `populations`.
 
@@ -66,7 +67,7 @@ def history(
     if given.boundary.unbounded and given.leading:
         raise BoardError("boards on the plane grow to different sizes, so history takes one at a time")
     runs = 2 if given.boundary.unbounded else given.count  # The plane is run first to find its extent.
-    with watching(runs * wanted[-1], progress) as hooks:
+    with watching(runs * wanted[-1], progress, timeout) as hooks:
         if given.boundary.unbounded:
             run = given.run(0)
             run.hooks = hooks

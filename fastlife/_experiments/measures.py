@@ -38,6 +38,7 @@ def populations(
     backend: str = "auto",
     threads: int | None = None,
     progress: bool = False,
+    timeout: float | None = None,
 ) -> NDArray[np.int64]:
     """Count the cells whose state is not 0 during a run, without storing its frames.
 
@@ -49,7 +50,7 @@ def populations(
         A rising sequence samples just those generations.
     every : int
         Count at generations 0, `every`, 2 * `every` and so on, up to `generations`.
-    rule, boundary, noise, first_generation, backend, threads, progress
+    rule, boundary, noise, first_generation, backend, threads, progress, timeout
         As in `step`. The boundary may also be "expand".
 
     Returns
@@ -66,7 +67,7 @@ def populations(
     """
     wanted = sampled_generations(generations, every)
     given = as_boards(board, rule, boundary, noise, first_generation, backend, threads)
-    with watching(given.count * wanted[-1], progress) as hooks:
+    with watching(given.count * wanted[-1], progress, timeout) as hooks:
         return series_of(given, Measure.POPULATION, wanted, hooks)
 
 
@@ -83,6 +84,7 @@ def activity(
     backend: str = "auto",
     threads: int | None = None,
     progress: bool = False,
+    timeout: float | None = None,
 ) -> NDArray[np.int64]:
     """Count the cells in which generation t and generation t + `lag` differ, for t = 0, `every` and so on.
 
@@ -90,7 +92,7 @@ def activity(
     ----------
     lag : int
         With 2, blinkers and other oscillators of period 2 do not count.
-    board, generations, every, rule, boundary, noise, first_generation, backend, threads, progress
+    board, generations, every, rule, boundary, noise, first_generation, backend, threads, progress, timeout
         As in `populations`.
 
     Returns
@@ -107,7 +109,7 @@ def activity(
     """
     wanted, lag = sampled_generations(generations, every), _as_reachable(lag, "lag", 1)
     given = as_boards(board, rule, boundary, noise, first_generation, backend, threads)
-    with watching(given.count * (lag + wanted[-1] * min(lag, 2)), progress) as hooks:
+    with watching(given.count * (lag + wanted[-1] * min(lag, 2)), progress, timeout) as hooks:
         return activity_of(given, wanted, lag, hooks)
 
 
@@ -124,6 +126,7 @@ def distance(
     backend: str = "auto",
     threads: int | None = None,
     progress: bool = False,
+    timeout: float | None = None,
 ) -> NDArray[np.int64]:
     """Count the cells in which two runs differ, at generations 0, `every` and so on.
 
@@ -134,7 +137,7 @@ def distance(
     ----------
     board, other : array_like or Grid
         Boards of one shape, or stacks whose leading axes broadcast. They are left unchanged.
-    generations, every, rule, boundary, noise, first_generation, backend, threads, progress
+    generations, every, rule, boundary, noise, first_generation, backend, threads, progress, timeout
         As in `populations`.
 
     Returns
@@ -149,7 +152,7 @@ def distance(
     """
     wanted = sampled_generations(generations, every)
     given, others = as_pairs(board, other, rule, boundary, noise, first_generation, backend, threads)
-    with watching(2 * given.count * wanted[-1], progress) as hooks:
+    with watching(2 * given.count * wanted[-1], progress, timeout) as hooks:
         return series_of(given, Measure.DISTANCE, wanted, hooks, others)
 
 
@@ -165,6 +168,7 @@ def heat(
     backend: str = "auto",
     threads: int | None = None,
     progress: bool = False,
+    timeout: float | None = None,
 ) -> NDArray[np.int64]:
     """Count, for each cell of a bounded board, how often it changes during a run, or is alive.
 
@@ -172,7 +176,7 @@ def heat(
     ----------
     of : {"changes", "alive"}
         The steps in which the cell's state changes, or the generations from 1 on in which it is not 0.
-    board, generations, rule, boundary, noise, first_generation, backend, threads, progress
+    board, generations, rule, boundary, noise, first_generation, backend, threads, progress, timeout
         As in `populations`.
 
     Returns
@@ -195,8 +199,8 @@ def heat(
         raise BoardError("a heat map needs a bounded board, not the plane: give the pattern a shape=")
     memory.require(8 * max(given.count, 1) * math.prod(given.shape), "the heat map")
     out = np.zeros((1, given.count, *given.shape), np.int64)
-    if generations:
-        with watching(given.count * generations, progress) as hooks:
+    with watching(given.count * generations, progress, timeout) as hooks:
+        if generations:
             Execution(_HEATS[of], range(1, generations + 1), out, hooks).take(given)
     return out.reshape(*given.leading, *given.shape)
 

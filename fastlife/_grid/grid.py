@@ -182,7 +182,14 @@ class Grid(BaseGrid):
             snapshot = sources.with_noise(snapshot, noise, first_generation)
             yield snapshot, inherit(options, self._run.options, Problem.of(snapshot))
 
-    def step(self, generations: int = 1, *, verify: bool = False, progress: bool = False) -> Self:
+    def step(
+        self,
+        generations: int = 1,
+        *,
+        verify: bool = False,
+        progress: bool = False,
+        timeout: float | None = None,
+    ) -> Self:
         """Advance the grid and return it. Ctrl-C or a LimitError leaves it at a whole generation.
 
         Parameters
@@ -193,6 +200,9 @@ class Grid(BaseGrid):
             job, and samples of a large one. `verified` says how much. Raises VerificationError.
         progress : bool
             Show a progress bar on stderr if the run takes more than a second.
+        timeout : float, optional
+            Seconds after which the call raises a LimitError that is also a TimeoutError. The grid
+            keeps the generations that it completed. Compiling does not count.
 
         Examples
         --------
@@ -200,10 +210,10 @@ class Grid(BaseGrid):
         (-1, 1, 2, 2)
         """
         run, count = self._run, as_count(generations, "generations")
-        if not (verify or progress):
+        if not (verify or progress) and timeout is None:
             run.step(count)
             return self
-        with run.lock, watching(count, progress) as hooks:
+        with watching(count, progress, timeout) as hooks, run.lock:
             run.step(count, *hooks, *([Verifier(run.generation, count)] if verify else []))
         return self
 

@@ -48,11 +48,11 @@ def finish(job: RunJob, run: Run, host: Host, *, verify: bool, progress: bool) -
     generations = job.last - run.generation
     # A lone process with nothing to save may stop at once, in the middle of a pass.
     signals = ENDING_SIGNALS if job.checkpoint or host.ranks else ()
+    stopwatch = Stopwatch()
     with (
         stop_on(host, *signals) as stop,
         contextlib.closing(_Files(job, run, host)) as files,
-        Stopwatch() as stopwatch,
-        watching(generations, progress) as meter,
+        watching(generations, progress, None) as meter,
     ):
         checks = [host.verifier(run, generations)] if verify else []
         try:

@@ -14,6 +14,7 @@ from fastlife._engines import Engine, Job, Measure, Options, Problem, Stack, Tal
 from fastlife._engines.base.engine import NoRoomError
 from fastlife._engines.base.job import PASS_SECONDS
 from fastlife._planning.planner import History, Plan, log_plan, new_scout, plan, record_pass
+from fastlife._run.deadline import check_deadline
 from fastlife._run.repeats import Cycle, RepeatFinder
 
 Result = TypeVar("Result")
@@ -156,6 +157,7 @@ class Run:
         earlier = 0 if self._has_one_job else self.generation - self._edited
 
         while limit := end - self.generation:
+            check_deadline()
             horizon = max(limit, earlier)
             if self._unplanned >= PLAN_SECONDS:
                 self._plan_again(horizon, *sampled)

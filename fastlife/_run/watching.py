@@ -1,4 +1,4 @@
-"""The hooks that a user's `progress=` asks for. They follow all the runs of one call."""
+"""What a user's `progress=` and `timeout=` ask for. Both follow all the runs of one call."""
 
 from __future__ import annotations
 
@@ -6,17 +6,15 @@ import contextlib
 from collections.abc import Callable, Iterator
 
 from fastlife._base.progress import progress_bar
+from fastlife._run.deadline import time_limit
 from fastlife._run.run import Hook, Run
 
 
 @contextlib.contextmanager
-def watching(total: int, progress: bool) -> Iterator[tuple[Hook, ...]]:
+def watching(total: int, progress: bool, timeout: float | None) -> Iterator[tuple[Hook, ...]]:
     """Yield the hooks for a call that steps `total` generations, added up over all its boards."""
-    if not progress:
-        yield ()
-        return
-    with progress_bar(total, True) as report:
-        yield (_Meter(report, total),)
+    with time_limit(timeout), progress_bar(total, progress) as report:
+        yield (_Meter(report, total),) if progress else ()
 
 
 class _Meter(Hook):

@@ -17,6 +17,8 @@ from fastlife._grid import sources
 from fastlife._grid.base_grid import BaseGrid
 from fastlife._jobs.signals import stop_on
 from fastlife._rules import Noise, resolve
+from fastlife._run.deadline import Deadline
+from fastlife._run.run import Hook, Run
 from fastlife._run.watching import watching
 from fastlife.mpi._run import Ranks, SlabRun, require_slabs
 from fastlife.mpi._team import Team, team_of
@@ -122,8 +124,15 @@ class DistributedGrid(BaseGrid):
         grid._run = ranks.start(ranks.read(source), ranks.everywhere(lambda: Options.checked(*options)))
         return grid
 
-    def step(self, generations: int = 1, *, verify: bool = False, progress: bool = False) -> Self:
-        """Like `Grid.step`. Ctrl-C on any rank stops all of them at one whole generation.
+    def step(
+        self,
+        generations: int = 1,
+        *,
+        verify: bool = False,
+        progress: bool = False,
+        timeout: float | None = None,
+    ) -> Self:
+        """Like `Grid.step`. Ctrl-C or a timeout on any rank stops all of them at one whole generation.
 
         Examples
         --------
@@ -131,16 +140,18 @@ class DistributedGrid(BaseGrid):
         4
         """
         team = self._run.team
-        generations, verify = team.agreed(
-            lambda: (as_count(generations, "generations"), bool(verify)), "generations and verify"
+        generations, verify, timeout = team.agreed(
+            lambda: (as_count(generations, "generations"), bool(verify), timeout),
+            "generations, verify and timeout",
         )
         ranks = Ranks(team)
+        timer = [] if timeout is None else [_Timer(ranks, Deadline.of(timeout))]
         checks = [ranks.verifier(self._run, generations)] if verify else []
         with (
             stop_on(ranks, signal.SIGINT) as stop,
-            watching(generations, progress and team.rank == 0) as hooks,
+            watching(generations, progress and team.rank == 0, None) as hooks,
         ):
-            self._run.step(generations, *hooks, stop, *checks)
+            self._run.step(generations, *hooks, stop, *timer, *checks)
         if stop.signal:
             raise KeyboardInterrupt
         return self
@@ -150,3 +161,15 @@ class DistributedGrid(BaseGrid):
             f"<DistributedGrid {self.rule}, shape {self.shape}, boundary {self.boundary!r}, "
             f"generation {Decimal(self.generation)}, on {self._run.team.size} ranks>"
         )
+
+
+class _Timer(Hook):
+    """Raises on all the ranks, before one pass, once any rank's deadline has passed."""
+
+    def __init__(self, ranks: Ranks, deadline: Deadline) -> None:
+        self._ranks, self._deadline = ranks, deadline
+
+    def before(self, run: Run, limit: int) -> int:
+        if self._ranks.highest(self._deadline.has_passed()):
+            raise self._deadline.error()
+        return limit

@@ -16,6 +16,7 @@ import pytest
 import fastlife as fl
 from fastlife._cells import Bitmap, Soup
 from fastlife._formats.arrays.checkpoint import SavedBoard
+from fastlife._run.deadline import Deadline
 from fastlife.mpi import DistributedGrid
 from fastlife.mpi._team import team_of
 from fastlife.reference._arrays import step_board
@@ -195,6 +196,17 @@ def ctrl_c_on_one_rank_stops_all_at_a_whole_generation(world):
     assert grid.population == alone((40, 40), seed=1).step(grid.generation).population
 
 
+def a_timeout_on_one_rank_stops_all_at_a_whole_generation(world):
+    grid = DistributedGrid.random((40, 40), seed=1)
+    with (
+        on_rank(world, 1, mock.patch.object(Deadline, "has_passed", side_effect=[False, False, True])),
+        pytest.raises(TimeoutError),
+    ):
+        grid.step(10**15, timeout=1e6)
+    assert grid.generation > 0
+    assert grid.step(1).population == alone((40, 40), seed=1).step(grid.generation).population
+
+
 SCENARIOS = [
     every_edge_on_uneven_thin_and_missing_slabs,
     every_rule_family,
@@ -208,6 +220,7 @@ SCENARIOS = [
     a_failure_while_saving_keeps_the_old_file,
     verify_finds_one_ranks_wrong_kernel,
     ctrl_c_on_one_rank_stops_all_at_a_whole_generation,
+    a_timeout_on_one_rank_stops_all_at_a_whole_generation,
 ]
 
 if __name__ == "__main__":

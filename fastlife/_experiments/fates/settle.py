@@ -111,6 +111,7 @@ def settle(
     backend: str = "auto",
     threads: int | None = None,
     progress: bool = False,
+    timeout: float | None = None,
 ) -> Fate:
     """Find exactly when each board starts to repeat, and with what period.
 
@@ -122,7 +123,7 @@ def settle(
     board : array_like or Grid
         A board, a stack (..., H, W) or a grid. It is left unchanged.
     max_generations : int
-    rule, boundary, backend, threads, progress
+    rule, boundary, backend, threads, progress, timeout
         As in `step`. The boundary may also be "expand".
 
     Returns
@@ -140,7 +141,7 @@ def settle(
     """
     limit = as_count(max_generations, "max_generations")
     boards = as_boards(board, rule, boundary, None, None, backend, threads)
-    with watching(2 * limit * boards.count, progress) as hooks:
+    with watching(2 * limit * boards.count, progress, timeout) as hooks:
         return fate_of(boards, limit, hooks)
 
 

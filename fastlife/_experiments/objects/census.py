@@ -24,6 +24,7 @@ from fastlife._grid.grid import Grid
 from fastlife._rules import BoundaryArgument, Rule, RuleArgument
 from fastlife._rules.model.boundary import PLANE
 from fastlife._rules.model.noise import require_none
+from fastlife._run.deadline import time_limit
 from fastlife._run.run import Run
 from fastlife._run.sampler import count_populations
 
@@ -49,6 +50,7 @@ def census(
     backend: str = "auto",
     threads: int | None = None,
     progress: bool = False,
+    timeout: float | None = None,
 ) -> Counter[str]:
     """Run a copy of a board or plane until it has settled, and count its objects.
 
@@ -57,7 +59,7 @@ def census(
     board : array_like or Grid
     max_generations : int
         A board that has not settled by then raises LimitError.
-    rule, boundary, backend, threads, progress
+    rule, boundary, backend, threads, progress, timeout
         As in `step`. An array needs a boundary, which is "expand" for a pattern. The rule must be
         isotropic, with two states, radius 1 and no B0.
 
@@ -74,7 +76,7 @@ def census(
     """
     limit = as_count(max_generations, "max_generations")
     run = _start(board, rule, boundary, Options.checked(backend, threads))
-    with progress_bar(limit, progress) as report:
+    with time_limit(timeout), progress_bar(limit, progress) as report:
         return take_census(run, limit, report)
 
 

@@ -24,6 +24,7 @@ from fastlife._grid import sources
 from fastlife._jit import DISABLED
 from fastlife._rules import RuleArgument, resolve
 from fastlife._rules.model.boundary import PLANE
+from fastlife._run.deadline import check_deadline, time_limit
 from fastlife._run.run import Run
 
 # Batches double while they take less than this, so that progress shows and Ctrl-C is prompt.
@@ -50,6 +51,7 @@ def soup_census(
     rule: RuleArgument = None,
     threads: int | None = None,
     progress: bool = False,
+    timeout: float | None = None,
 ) -> NDArray[Any]:
     """Count the objects that `count` random soups of 16 x 16 cells leave on the plane.
 
@@ -63,8 +65,8 @@ def soup_census(
         The index of the first soup. The counts of separate ranges add up.
     rule : Rule or str, optional
         Life by default. It must be isotropic, with two states, radius 1 and no B0.
-    threads : int, optional
-    progress : bool
+    threads, progress, timeout
+        As in `step`.
 
     Returns
     -------
@@ -78,7 +80,7 @@ def soup_census(
     [('blinker', 6), ('block', 2), ('ship', 1)]
     """
     search = Search(root, first, count, rule, threads)
-    with progress_bar(search.count, progress, "soup") as report:
+    with time_limit(timeout), progress_bar(search.count, progress, "soup") as report:
         for done in search.batches():
             report(done)
     return search.table()
@@ -123,6 +125,7 @@ class Search:
             yield self.done
 
     def compute(self, indices: range) -> Found:
+        check_deadline()
         began, soups = time.monotonic(), standard_soups(self.root, indices)
         objects = [(code, count, indices[soup]) for code, count, soup in self._objects(soups, self._space)]
         return Found(len(indices), objects, time.monotonic() - began)
@@ -175,6 +178,7 @@ class Search:
         try:
             return take_census(Run(sources.from_array(soup, self.rule, PLANE), options), MOST_GENERATIONS)
         except LimitError:
+            check_deadline()
             return {UNCLASSIFIED: 1}
 
 

@@ -12,6 +12,7 @@ from fastlife._base import memory
 from fastlife._base.progress import progress_bar
 from fastlife._experiments.sweeps.plan import Sweep
 from fastlife._rules import BoundaryArgument, Noise, Rule
+from fastlife._run.deadline import time_limit
 
 
 def sweep(
@@ -27,6 +28,7 @@ def sweep(
     backend: str = "auto",
     threads: int | None = None,
     progress: bool = False,
+    timeout: float | None = None,
 ) -> NDArray[Any]:
     """Run `count` soups for every rule, density, shape and noise, and return a row for each.
 
@@ -44,7 +46,7 @@ def sweep(
     noise : Noise or a sequence of them, optional
         A soup's noise has the soup's seed, whatever seed is given here. A noisy soup is stepped for all
         the `generations`, and is not settled: its transient and period are -1.
-    boundary, backend, threads, progress
+    boundary, backend, threads, progress, timeout
         As in `step`, but a torus by default. For rules with a grid suffix, pass ``boundary=None``.
 
     Returns
@@ -75,7 +77,7 @@ def sweep(
     )
     memory.require(plan.total * plan.dtype.itemsize, f"a table of {plan.total:,} rows")
     table = np.empty(plan.total, plan.dtype)
-    with progress_bar(plan.total, progress, "soup") as report:
+    with time_limit(timeout), progress_bar(plan.total, progress, "soup") as report:
         for task, rows, _, _ in plan.batches():
             table[task.start : task.stop] = rows
             report(task.stop)

@@ -184,15 +184,15 @@ def test_a_wrong_kernel_fails_verification_and_saves_nothing(cli):
 
 def test_the_stopwatch_leaves_out_compiling(monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr(stopwatch.time, "perf_counter", lambda: clock[0])
-    monkeypatch.setattr(event, "timer", lambda: clock[0])
+    monkeypatch.setattr("time.perf_counter", lambda: clock[0])
 
     def slow_pass(engine):
         with event.trigger_event("numba:compiler_lock"):
             clock[0] += 100
         clock[0] += 1
 
-    with fakes.after_each_pass(slow_pass), stopwatch.Stopwatch() as timer:
+    timer = stopwatch.Stopwatch()
+    with fakes.after_each_pass(slow_pass):
         run = fl.Grid([[1]], backend="reference")._run.step(1, timer)
         clock[0] += 10
         run.step(1, timer)
