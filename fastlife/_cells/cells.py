@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
-from fastlife._base.array_types import Integers, Words
+from fastlife._base.array_types import Bytes, Integers, Words
 from fastlife._cells.box import CONVERSION_BYTES, TILE, Box, bands, enclosing
 from fastlife._cells.words import copy_shifted, lowest_bit, set_bits, words_for
 
@@ -27,6 +27,8 @@ CLUSTER_SIDE = 512
 
 # Runs of 32 cells: the row of each, its first column divided by 32, and its (N, layers) bits.
 WordBatch = tuple[Integers, Integers, NDArray[np.uint32]]
+# Up to this many cells, unpacking the bytes under an array is quicker than packing and shifting the array.
+SMALL_PASTE = 1 << 14
 
 
 class Cells(ABC):
@@ -189,16 +191,20 @@ class Bitmap(Cells):
             height, width = self.shape
             memory.require(height * width, f"an array of {height} x {width} cells")
             out = np.empty(self.shape, np.uint8)
-        packed = self._bytes()
-        for band in bands(self.shape, self.layers, CONVERSION_BYTES):
-            rows = slice(band.top, band.bottom)
-            # Flat, since NumPy starts each row of a 2-D array slowly.
-            part = np.ascontiguousarray(packed[:, rows])
-            bits = np.unpackbits(part.reshape(-1), bitorder="little").reshape(self.layers, band.height, -1)
-            for layer in range(1, self.layers):
-                bits[0] |= bits[layer] * np.uint8(1 << layer)
-            out[rows] = bits[0, :, : self.width]
+        self.read_states(Box(0, 0, *self.shape), out)
         return out
+
+    def read_states(self, box: Box, out: NDArray[Any]) -> None:
+        top, left, bottom, right = box
+        if min(top, left, self.shape[0] - bottom, self.width - right) < 0:
+            self.read(box).to_states(out)
+            return
+        packed, first = self.words.view(np.uint8)[:, top:bottom, left >> 3 : (right + 7) >> 3], left & 7
+        rows = max(1, CONVERSION_BYTES // max(1, self.layers * packed.shape[2]))
+        for start in range(0, bottom - top, rows):
+            out[start : start + rows] = _unpacked(packed[:, start : start + rows])[
+                :, first : first + right - left
+            ]
 
     @classmethod
     def from_packed(cls, bits: NDArray[np.uint8], width: int) -> Bitmap:
@@ -252,6 +258,14 @@ class Bitmap(Cells):
 
     def paste(self, top: int, left: int, board: Cells) -> None:
         """Like `write`, for a board of any kind."""
+        states = board.unpacked
+        if states is not None and 0 < states.size <= SMALL_PASTE and self.layers == 1:
+            (height, width), first = states.shape, left & 7
+            packed = self.words.view(np.uint8)[0, top : top + height, left >> 3 : (left + width + 7) >> 3]
+            cells = np.unpackbits(packed, axis=1, bitorder="little").view(np.bool_)
+            cells[:, first : first + width] = states
+            packed[...] = np.packbits(cells, axis=1, bitorder="little")
+            return
         for box, bitmap in board.chunks():
             self.write(top + box.top, left, bitmap)
 
@@ -309,6 +323,16 @@ def clusters(rows: Integers, columns: Integers) -> Iterator[tuple[Box, NDArray[n
     for chosen in np.split(order, starts) if len(order) else ():
         down, across = rows[chosen], columns[chosen]
         yield Box(int(down.min()), int(across.min()), int(down.max()) + 1, int(across.max()) + 1), chosen
+
+
+def _unpacked(packed: Bytes) -> Bytes:
+    """The states in (layers, rows, bytes), as rows of eight cells for each byte."""
+    # Flat, since NumPy starts each row of a 2-D array slowly.
+    bits = np.unpackbits(packed.ravel(), bitorder="little").reshape(*packed.shape[:2], 8 * packed.shape[2])
+    states: Bytes = bits[0]
+    for layer in range(1, len(bits)):
+        states |= bits[layer] * np.uint8(1 << layer)
+    return states
 
 
 def _counter_for(band: Box) -> type[np.unsignedinteger[Any]]:

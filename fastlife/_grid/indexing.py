@@ -71,6 +71,9 @@ def is_one_cell(run: Run, key: Any, value: Any) -> bool:
 
 def write(run: Run, key: Any, values: NDArray[Any]) -> None:
     """Do `grid[key] = values`, for the result of `as_values`."""
+    if corner := _corner_of_window(run, key, values):
+        run.write(*corner, ArrayBoard(values, run.rule._transition.layers))
+        return
     chosen = select(run.cells(), key)
     if isinstance(chosen, Points):
         _write_points(run, chosen, _fitted(values, chosen.shape))
@@ -89,6 +92,22 @@ def write(run: Run, key: Any, values: NDArray[Any]) -> None:
             states = _read_box(run.cells(), box)
             _pick(states, piece)[...] = as_states(values[rows], run.rule.states)
         run.write(box.top, box.left, ArrayBoard(states, run.rule._transition.layers))
+
+
+def _corner_of_window(run: Run, key: Any, values: NDArray[Any]) -> tuple[int, int] | None:
+    """Where a key of two plain slices starts on a board, if `values` has just the shape that they pick."""
+    if run.shape and type(key) is tuple and len(key) == 2 and type(key[0]) is type(key[1]) is slice:
+        ends = key[0].start, key[1].start, key[0].stop, key[1].stop
+        if {*map(type, ends)} == {int} and key[0].step is key[1].step is None and min(ends) >= 0:
+            (top, left, bottom, right), (height, width) = ends, run.shape
+            if (
+                values.shape == (bottom - top, right - left)
+                and values.size
+                and bottom <= height
+                and right <= width
+            ):
+                return top, left
+    return None
 
 
 def as_values(value: Any, states: int) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastlife._base.array_types import Floats, Integers
 from fastlife._cells import Box, Cells
-from fastlife._cells.blocks import count_blocks
+from fastlife._pictures.blocks import count_blocks
 from fastlife._pictures.view import View
 
 
@@ -30,8 +30,8 @@ def densities_in(cells: Cells, view: View) -> Floats:
     columns = _edges(view.box.left, view.box.width, view.width)
     counts = count_blocks(cells, rows, columns)
     # In place and one axis at a time, for a pixel's area may pass float32's range.
-    counts /= np.diff(rows).view(np.uint64)[:, np.newaxis]
-    counts /= np.diff(columns).view(np.uint64)
+    counts /= np.diff(rows).view(np.uint64).astype(np.float32)[:, np.newaxis]
+    counts /= np.diff(columns).view(np.uint64).astype(np.float32)
     return counts
 
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, Box, Tiles, Tree
-from fastlife._cells.blocks import count_blocks
+from fastlife._pictures.blocks import count_blocks
 
 places = st.integers(-70, 70) | st.integers(-LIMIT + 200, LIMIT - 200)
 near = st.integers(-70, 70)

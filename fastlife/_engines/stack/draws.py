@@ -14,7 +14,7 @@ from numba import types
 
 from fastlife._base.array_types import Integers, Words
 from fastlife._cells.random.splitmix import FIRST_FACTOR, GAMMA, SECOND_FACTOR, draw
-from fastlife._engines.stack.frames import ALL, make_frame
+from fastlife._engines.stack.frames import ALL, NONE, make_frame
 from fastlife._jit import callee, inline, plain_loops
 from fastlife._kernels.calls import kernel_address
 from fastlife._kernels.pointers import Pointer, offset
@@ -49,7 +49,7 @@ def draw_table(noise: Noise | None, rows: Integers) -> Words:
 @functools.cache
 def _address() -> int:
     words = types.CPointer(types.uint64)
-    return kernel_address(_perturb, words, words, types.CPointer(types.int64), words, 0, 0, 0, 0, 0, 0)
+    return kernel_address(_perturb, words, words, types.CPointer(types.int64), words, words, 0, 0, 0, 0, 0, 0)
 
 
 @callee
@@ -59,6 +59,7 @@ def _perturb(
     new: Pointer,
     table: Pointer,
     draws: Pointer,
+    scratch: Pointer,
     seed: int,
     board: int,
     generation: int,
@@ -67,19 +68,43 @@ def _perturb(
     stop: int,
 ) -> None:
     """Amend rows [first, stop) of `new`, which the rule has made of `old`. Row 0 is `top` in the table."""
-    frame, update = make_frame(table), offset(draws, _UPDATE)
-    birth, death = offset(draws, _BIRTH), offset(draws, _DEATH)
-    key = draw(draw(draw(np.uint64(seed), 2), generation), board)
-    lanes = lane_numbers() * splat(GAMMA << np.uint64(6))
-    for row in range(first, stop):
-        row_key, start = draw(key, draws[_ROWS + top + row]), frame.origin + row * frame.row_words
-        for word in range(0, frame.lines * LINE_WORDS, LINE_WORDS):
-            states = lanes + splat(row_key + np.uint64(64 * word) * GAMMA)
-            before, own = load(old, start + word), load(frame.own, word)
-            changing = (before ^ load(new, start + word)) & own
-            cells = before ^ _below(changing, before, update, update, states)
-            states += splat(np.uint64(DIGITS) * GAMMA)
-            store(new, start + word, cells ^ _below(own, cells, birth, death, states))
+    frame, key = make_frame(table), draw(draw(draw(np.uint64(seed), 2), generation), board)
+    words = LINE_WORDS * frame.lines
+    while not frame.own[words - 1]:
+        words -= 1
+    if words > LINE_WORDS // 2:
+        lanes = lane_numbers() * splat(GAMMA << np.uint64(6))
+        for row in range(first, stop):
+            row_key, start = draw(key, draws[_ROWS + top + row]), frame.origin + row * frame.row_words
+            for word in range(0, words, LINE_WORDS):
+                states = lanes + splat(row_key + np.uint64(64 * word) * GAMMA)
+                at = start + word
+                store(new, at, _amended(load(old, at), load(new, at), load(frame.own, word), states, draws))
+        return
+    # Short rows would leave most lanes idle, so each lane takes the same word of a different row.
+    for row in range(first, stop, LINE_WORDS):
+        for word in range(words):
+            start, rows = frame.origin + row * frame.row_words + word, min(LINE_WORDS, stop - row)
+            store(scratch, 2 * LINE_WORDS, splat(NONE))
+            for lane in range(rows):
+                at = start + lane * frame.row_words
+                scratch[lane], scratch[LINE_WORDS + lane] = old[at], new[at]
+                scratch[2 * LINE_WORDS + lane] = frame.own[word]
+                scratch[3 * LINE_WORDS + lane] = draw(key, draws[_ROWS + top + row + lane])
+            before, after, own = load(scratch, 0), load(scratch, LINE_WORDS), load(scratch, 2 * LINE_WORDS)
+            states = load(scratch, 3 * LINE_WORDS) + splat(np.uint64(64 * word) * GAMMA)
+            store(scratch, 0, _amended(before, after, own, states, draws))
+            for lane in range(rows):
+                new[start + lane * frame.row_words] = scratch[lane]
+
+
+@inline
+def _amended(before: Line, after: Line, own: Line, states: Line, draws: Pointer) -> Line:
+    """What the `own` cells become under noise, if the rule alone takes them from `before` to `after`."""
+    update = offset(draws, _UPDATE)
+    cells = before ^ _below((before ^ after) & own, before, update, update, states)
+    states += splat(np.uint64(DIGITS) * GAMMA)
+    return cells ^ _below(own, cells, offset(draws, _BIRTH), offset(draws, _DEATH), states)
 
 
 @inline

@@ -56,7 +56,7 @@ def step_frames(
                     step_rows(source, target, top, bottom, frame, stencil, rule_bits)
                     if draws[0]:
                         key = part[SEED], part[BOARD], part[GENERATION + copy] + generation - 1, part[TOP]
-                        call(draws[0], source, target, table, draws, *key, top, bottom)
+                        call(draws[0], source, target, table, draws, sums, *key, top, bottom)
                 rows = max(top, part[START]), min(bottom, part[STOP])
                 for number in range(len(countings) if rows[0] < rows[1] else 0):
                     counting = read_record(Counting, pointer(countings[number]))

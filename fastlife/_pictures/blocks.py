@@ -1,0 +1,232 @@
+"""Counts the live cells in a lattice of blocks, such as those under the pixels of a picture.
+
+`rows` and `columns` are the rising edges of the blocks. Block (i, j) holds the cells from `rows[i]` and
+`columns[j]` up to the next edges. The kernels use plain arrays, so they also run with NUMBA_DISABLE_JIT.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastlife._base.array_types import Bits, Floats, Integers, Words
+from fastlife._cells import TILE, Bitmap, Box, Cells, PlaneCells, Tiles, Tree, bands
+from fastlife._cells.nodes import LEAF_LEVEL, TILE_LEVEL, Nodes
+from fastlife._jit import DISABLED, inline, lean_kernel, plain_loops
+from fastlife._kernels.vectors import bit_count
+
+# The rows of a block are added up in this many binary digits, and counted whenever those are full.
+DIGITS = 6
+# Nodes of a tree that are split at a time, so that their children stay in the cache.
+NODE_BATCH = 1 << 13
+# The most nodes of a vast tree that are still split once they are no larger than a block.
+MOST_SPLIT = 1 << 13
+# Up to this level the coordinates of a node that meets the plane fit in 64 bits.
+PLACED_LEVEL = 61
+# The record of a square: its node or tile, its first cell, and the block of that cell, or -1 before the first.
+NODE, TOP, LEFT, BLOCK_ROW, BLOCK_COLUMN = range(5)
+
+_ONE = np.uint64(1)
+_ones = (lambda word: int(word).bit_count()) if DISABLED else bit_count
+
+
+def count_blocks(cells: Cells, rows: Integers, columns: Integers) -> Floats:
+    """The population of each block. The blocks may lie off a board."""
+    counts = np.zeros((len(rows) - 1, len(columns) - 1), np.float32)
+    if isinstance(cells, Tree):
+        _add_tree(cells.compact(), rows, columns, counts)
+    elif isinstance(cells, PlaneCells):
+        _add_tiles(cells.tiles(), rows, columns, counts)
+    else:
+        _add_board(cells, rows, columns, counts)
+    return counts
+
+
+def _add_board(board: Cells, rows: Integers, columns: Integers, counts: Floats) -> None:
+    box = Box(int(rows[0]), int(columns[0]), int(rows[-1]), int(columns[-1])).intersection(board.extent())
+    if box is None:
+        return
+    is_stored = isinstance(board, Bitmap) and board.words.flags.c_contiguous
+    for band in (
+        [box] if is_stored else (each.moved(box.top, box.left) for each in bands(box.shape, board.layers))
+    ):
+        bitmap, top, left = (board, 0, 0) if is_stored else (board.read(band), band.top, band.left)
+        assert isinstance(bitmap, Bitmap)
+        own_rows, own_columns = (
+            rows.clip(band.top, band.bottom) - top,
+            columns.clip(band.left, band.right) - left,
+        )
+        digits = np.zeros((DIGITS + 1, bitmap.words.shape[2] + 1), np.uint64)
+        _add_bitmap(bitmap.words, own_rows, own_columns, digits, np.empty(len(columns), np.int64), counts)
+
+
+@lean_kernel
+def _add_bitmap(
+    words: Words, rows: Integers, columns: Integers, digits: Words, left_of: Integers, counts: Floats
+) -> None:
+    """Add up each block's rows column by column, with a row of `digits` for each binary digit of the sums."""
+    first, stop = columns[0] >> 6, (columns[-1] + 63) >> 6
+    carries = digits[DIGITS, first:stop]
+    for block in range(len(counts)):
+        added = used = 0
+        for row in range(rows[block], rows[block + 1]):
+            carries[:] = 0
+            for layer in range(len(words)):
+                cells = words[layer, row, first:stop]
+                for word in range(len(carries)):
+                    carries[word] |= cells[word]
+            added += 1
+            used += added >> used
+            for digit in range(used):
+                sums = digits[digit, first:stop]
+                for word in range(len(carries)):
+                    sums[word], carries[word] = sums[word] ^ carries[word], sums[word] & carries[word]
+            if added == (1 << DIGITS) - 1 or row == rows[block + 1] - 1:
+                _empty_digits(digits, used, columns, left_of, counts[block])
+                added = used = 0
+
+
+@inline
+def _empty_digits(digits: Words, used: int, columns: Integers, left_of: Integers, counts: Floats) -> None:
+    """Move the sums to one row of blocks. Left of an edge lie whole words, and the low bits of the next."""
+    word, whole = columns[0] >> 6, 0
+    for edge in range(len(columns)):
+        while word < columns[edge] >> 6:
+            for digit in range(used):
+                whole += _ones(digits[digit, word]) << digit
+            word += 1
+        low_bits, part = (_ONE << np.uint64(columns[edge] & 63)) - _ONE, 0
+        for digit in range(used):
+            part += _ones(digits[digit, word] & low_bits) << digit
+        left_of[edge] = whole + part
+    for block in range(len(counts)):
+        counts[block] += np.int32(left_of[block + 1] - left_of[block])
+    digits[:used, columns[0] >> 6 : word + 1] = 0
+
+
+def _add_tiles(tiles: Tiles, rows: Integers, columns: Integers, counts: Floats) -> None:
+    squares = _records(np.arange(len(tiles.keys)), tiles.keys * TILE, rows, columns)
+    _add_squares(np.bitwise_or.reduce(tiles.bits, axis=1), squares, rows, columns, counts)
+
+
+def _records(nodes: Integers | Nodes, places: Integers, rows: Integers, columns: Integers) -> Integers:
+    blocks = (
+        np.searchsorted(edges, starts, "right") - 1
+        for edges, starts in zip((rows, columns), places.T, strict=True)
+    )
+    return np.column_stack([nodes, places, *blocks]).astype(np.int64, order="C")
+
+
+def _add_tree(tree: Tree, rows: Integers, columns: Integers, counts: Floats) -> None:
+    """Add the population of each node that lies within one block, and split the other nodes.
+
+    In a vast pattern, too many nodes can lie across the blocks' edges. Nodes that are no larger than a block
+    are then shared out by area. `tree` must be compact.
+    """
+    cut = [edges for edges in (rows, columns) if len(edges) > 2] or [rows]
+    block_side = min(int(np.diff(edges).view(np.uint64).min()) for edges in cut)
+    leaves = np.bitwise_or.reduce(tree.leaves, axis=1).astype(np.uint32)
+    level, (nodes, places) = tree.level, tree.start()
+    while level > PLACED_LEVEL:
+        level, (nodes, places) = level - 1, tree.split(level, nodes, places)
+    by_level = [np.bitwise_count(leaves).sum(axis=1), *tree.populations[: level - TILE_LEVEL]]
+    populations = [each.astype(np.float32) for each in by_level]
+    pending = [(level, _records(nodes, places, rows, columns))]
+    while pending:
+        level, parents = pending.pop()
+        side, theirs = 1 << level - 1, populations[level - TILE_LEVEL]
+        children = np.empty((4 * len(parents), parents.shape[1]), np.int64)
+        branches = np.ascontiguousarray(tree.branches[level - TILE_LEVEL], np.int32)
+        children = children[: _split(parents, branches, theirs, side, rows, columns, counts, children)]
+        if level - 1 == LEAF_LEVEL:
+            _add_squares(leaves, children, rows, columns, counts)
+        elif len(children) > MOST_SPLIT and side <= block_side and tree.is_vast:
+            _share_by_area(children, theirs, side, rows, columns, counts)
+        else:
+            pending += [
+                (level - 1, children[at : at + NODE_BATCH]) for at in range(0, len(children), NODE_BATCH)
+            ]
+
+
+@lean_kernel
+@plain_loops
+def _split(
+    parents: Integers,
+    branches: Nodes,
+    populations: Floats,
+    side: int,
+    rows: Integers,
+    columns: Integers,
+    counts: Floats,
+    out: Integers,
+) -> int:
+    """Count the children that lie within one block. Put those that cross an edge in `out`, and return how many."""
+    crossing = 0
+    for parent in parents:
+        for quadrant in range(4):
+            child = branches[parent[NODE], quadrant]
+            top, left = parent[TOP] + side * (quadrant >> 1), parent[LEFT] + side * (quadrant & 1)
+            if (
+                not child
+                or top >= rows[-1]
+                or left >= columns[-1]
+                or top + side <= rows[0]
+                or left + side <= columns[0]
+            ):
+                continue
+            row, column = parent[BLOCK_ROW], parent[BLOCK_COLUMN]
+            while rows[row + 1] <= top:
+                row += 1
+            while columns[column + 1] <= left:
+                column += 1
+            if top + side <= rows[row + 1] and left + side <= columns[column + 1]:
+                counts[row, column] += populations[child]
+            else:
+                record = out[crossing]
+                record[NODE], record[TOP], record[LEFT] = child, top, left
+                record[BLOCK_ROW], record[BLOCK_COLUMN] = row, column
+                crossing += 1
+    return crossing
+
+
+@lean_kernel
+@plain_loops
+def _add_squares(bits: Bits, squares: Integers, rows: Integers, columns: Integers, counts: Floats) -> None:
+    """Count every cell of some tiles or leaves, whose `bits` have a word for each row."""
+    side = bits.shape[1]
+    for square in squares:
+        cells, top, left = bits[square[NODE]], square[TOP], square[LEFT]
+        column = max(square[BLOCK_COLUMN], 0)
+        while column < counts.shape[1] and columns[column] < left + side:
+            start, stop = _overlap(columns, column, left, side)
+            mask, row = (_ONE << np.uint64(stop)) - (_ONE << np.uint64(start)), max(square[BLOCK_ROW], 0)
+            while row < len(counts) and rows[row] < top + side:
+                start, stop = _overlap(rows, row, top, side)
+                population = 0
+                for index in range(start, stop):
+                    population += _ones(np.uint64(cells[index]) & mask)
+                counts[row, column] += population
+                row += 1
+            column += 1
+
+
+@lean_kernel
+@plain_loops
+def _share_by_area(
+    squares: Integers, populations: Floats, side: int, rows: Integers, columns: Integers, counts: Floats
+) -> None:
+    """Spread the population of each square evenly over it. A square meets at most two blocks each way."""
+    share = 1 / side
+    for square in squares:
+        density = populations[square[NODE]] * share * share
+        for row in range(max(square[BLOCK_ROW], 0), min(square[BLOCK_ROW] + 2, len(counts))):
+            top, bottom = _overlap(rows, row, square[TOP], side)
+            for column in range(max(square[BLOCK_COLUMN], 0), min(square[BLOCK_COLUMN] + 2, counts.shape[1])):
+                left, right = _overlap(columns, column, square[LEFT], side)
+                counts[row, column] += density * (bottom - top) * (right - left)
+
+
+@inline
+def _overlap(edges: Integers, block: int, start: int, side: int) -> tuple[int, int]:
+    """Along one axis, the part of a square that lies in a block, counted from the square's `start`."""
+    end = start + side
+    return min(max(edges[block], start), end) - start, min(max(edges[block + 1], start), end) - start
