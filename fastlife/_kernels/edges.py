@@ -13,9 +13,9 @@ from fastlife._rules.model.boundary import Boundary
 DEAD, WRAP, REFLECT, MIRROR = 0, 1, 2, 3
 _MODES = {"dead": DEAD, "wrap": WRAP, "reflect": REFLECT, "mirror": MIRROR}
 
-# Positions in the array that `encode` makes. The last five matter only on a twisted surface.
+# Positions in the array that `encode` makes. The last seven matter only on a twisted surface.
 HEIGHT, WIDTH, ROW_MODE, COLUMN_MODE, TWISTED = range(5)
-_SPHERE, _ROW_FLIP, _ROW_SHIFT, _COLUMN_FLIP, _COLUMN_SHIFT = range(5, 10)
+ROWS_TWISTED, COLUMNS_TWISTED, _SPHERE, _ROW_FLIP, _ROW_SHIFT, _COLUMN_FLIP, _COLUMN_SHIFT = range(5, 12)
 
 
 @lru_cache(maxsize=256)
@@ -23,8 +23,8 @@ def encode(boundary: Boundary, shape: tuple[int, int]) -> NDArray[np.int64]:
     """A bounded board's edges as an array for compiled code. It is shared, so never write to it."""
     rows, columns = boundary.row_join, boundary.column_join
     modes = _MODES[boundary.rows], _MODES[boundary.columns]
-    twists = boundary.twisted, boundary.sphere, rows.flip, rows.shift, columns.flip, columns.shift
-    return np.array([*shape, *modes, *twists], np.int64)
+    twists = boundary.twisted, boundary.twists_rows, boundary.twists_columns, boundary.sphere
+    return np.array([*shape, *modes, *twists, rows.flip, rows.shift, columns.flip, columns.shift], np.int64)
 
 
 @inline
@@ -44,31 +44,39 @@ def fold(index: int, size: int, mode: int) -> int:
 
 
 @inline
-def _cross(position: int, size: int, flip: int, shift: int, backwards: bool) -> int:
-    """Where `position` along an edge lands on the other side of that edge."""
+def _cross(position: int, size: int, flip: int, shift: int, crossings: int) -> int:
+    """Where `position` along an edge lands after so many `crossings` of that edge, which may be negative."""
     if flip:
-        return size - 1 - position - shift
-    return position - shift if backwards else position + shift
+        return size - 1 - position - shift if crossings & 1 else position
+    return position + crossings * shift
+
+
+@inline
+def unfold(edges: NDArray[np.int64], row: int, column: int) -> tuple[int, int, int, int]:
+    """The cell of a twisted surface that a place shows, however far outside the board the place is.
+
+    Two more numbers follow the cell's row and column: how far down and right of it lies the cell that the
+    next place to the right shows. One of the two is 0, and the other is 1 or -1.
+    """
+    height, width = edges[HEIGHT], edges[WIDTH]
+    if edges[_SPHERE]:
+        # The places show four copies of the board, turned about its top left corner, again and again.
+        row, column = (row + height) % (2 * height) - height, (column + width) % (2 * width) - width
+        if row < 0:
+            return (-1 - row, -1 - column, 0, -1) if column < 0 else (column, -1 - row, 1, 0)
+        return (-1 - column, row, -1, 0) if column < 0 else (row, column, 0, 1)
+    crossings = row // height
+    column = _cross(column, width, edges[_ROW_FLIP], edges[_ROW_SHIFT], crossings)
+    row = _cross(row, height, edges[_COLUMN_FLIP], edges[_COLUMN_SHIFT], column // width)
+    return row % height, column % width, 0, -1 if edges[_ROW_FLIP] & crossings else 1
 
 
 @inline
 def locate(edges: NDArray[np.int64], row: int, column: int) -> tuple[int, int]:
-    """The board cell that a place shows, or (-1, -1) for a dead cell.
-
-    On a twisted surface the place may be at most one cell outside the board.
-    """
+    """The board cell that a place shows, or (-1, -1) for a dead cell."""
     height, width = edges[HEIGHT], edges[WIDTH]
     if edges[TWISTED]:
-        row_outside = not 0 <= row < height
-        if edges[_SPHERE]:
-            # Top joins left and bottom joins right, which swaps the coordinates. A corner shows itself.
-            if row_outside == (0 <= column < width):
-                row, column = column, row
-            return min(max(row, 0), height - 1), min(max(column, 0), width - 1)
-        if row_outside:
-            column = _cross(column, width, edges[_ROW_FLIP], edges[_ROW_SHIFT], row < 0)
-        if not 0 <= column < width:
-            row = _cross(row, height, edges[_COLUMN_FLIP], edges[_COLUMN_SHIFT], column < 0)
+        row, column, _, _ = unfold(edges, row, column)
     row = fold(row, height, edges[ROW_MODE])
     column = fold(column, width, edges[COLUMN_MODE])
     if row < 0 or column < 0:

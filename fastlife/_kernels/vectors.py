@@ -176,6 +176,12 @@ def rotate(builder: Any, word: Any, bits: Any) -> Any:
     return call_llvm(builder, "llvm.fshl.i64", WORD, word, word, bits)
 
 
+@instruction(lambda word: _word(_word))
+def reverse_bits(builder: Any, word: Any) -> Any:
+    """A word with its bits in the opposite order."""
+    return builder.bitreverse(word)
+
+
 @instruction(lambda word: _int(_word))
 def bit_count(builder: Any, word: Any) -> Any:
     """How many bits of a word are set."""

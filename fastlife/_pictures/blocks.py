@@ -22,7 +22,8 @@ NODE_BATCH = 1 << 13
 MOST_SPLIT = 1 << 13
 # Up to this level the coordinates of a node that meets the plane fit in 64 bits.
 PLACED_LEVEL = 61
-# The record of a square: its node or tile, its first cell, and the block of that cell, or -1 before the first.
+# The record of a square: its node or tile, its first cell, and the block of that cell.
+# The block is -1 if the cell comes before the first block.
 NODE, TOP, LEFT, BLOCK_ROW, BLOCK_COLUMN = range(5)
 
 _ONE = np.uint64(1)
@@ -159,7 +160,7 @@ def _split(
     counts: Floats,
     out: Integers,
 ) -> int:
-    """Count the children that lie within one block. Put those that cross an edge in `out`, and return how many."""
+    """Count the children that lie within one block. Put the others in `out`, and return how many."""
     crossing = 0
     for parent in parents:
         for quadrant in range(4):

@@ -15,6 +15,7 @@ import numpy as np
 
 from fastlife._cells import TILE, Box, Cells
 from fastlife._engines import Engine, Job, Measure, Problem
+from fastlife._engines.dense.layouts import has_long_passes
 from fastlife._engines.sleep.border import BYTES_PER_EDGE_CELL
 from fastlife._engines.tiles.calls import VISIT_SECONDS
 from fastlife._planning.readiness import note_ready, startup_seconds
@@ -134,6 +135,6 @@ def is_quiet(cells: Cells, transition: Transition, share: float, pick: Random) -
 
 def _dense_cost(job: Job) -> float:
     """A generation of the dense engine in the passes that `job` allows, as a multiple of its cheapest."""
-    if job.problem.boundary.twisted:
+    if not has_long_passes(job.problem):
         return 1 + PASS_GENERATIONS
     return 1.0 if job.measure is Measure.POPULATION else 1 + PASS_GENERATIONS / job.every

@@ -13,9 +13,8 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastlife._base.array_types import Bytes
+from fastlife._base.array_types import Bytes, Integers
 from fastlife._cells import LIMIT, Box, Cells, PlaneCells
 from fastlife._engines import Engine, Problem, Stack
 from fastlife._engines.reference.engine import as_mapping
@@ -59,7 +58,7 @@ def predict(engine: Engine, generations: int, pick: Random, is_late: Callable[[]
         return _predict_plane(problem, cells, generations, is_late)
     if problem.stack:
         return _predict_boards(problem, problem.stack, cells, generations, pick, is_late)
-    if problem.boundary.twisted:  # What lies across such an edge is known only one cell deep.
+    if problem.boundary.twisted and problem.noise:  # `_predict_on_surface` adds the noise only once.
         generations = 1
     windows: list[tuple[Box, Bytes]] = []
     covered = 0
@@ -144,12 +143,8 @@ def _predict_window(problem: Problem, cells: Cells, box: Box, generations: int) 
         states = _read(cells, reach) ^ np.uint8(transition.background(problem.generation))
         background = np.uint8(transition.background(problem.generation + generations))
         return _step_inwards(states, transition, generations) ^ background
-    if boundary.twisted:
-        rows, columns = np.ogrid[reach.slices]
-        ring = source_cells(rows, columns, cells.shape, boundary)
-        padded = _inside_ring(cells, box, *ring)
-        stepped, inside = step_interior(padded, transition), (rows[1:-1, 0], columns[0, 1:-1])
-        return perturb(padded[1:-1, 1:-1], stepped, problem.noise, problem.generation, *inside)
+    if boundary.twisted and box != cells.extent():
+        return _predict_on_surface(problem, cells, box, generations)
     # Where the window is cut from the board its edges are wrong, but that cannot reach the box.
     height, width = cells.shape
     top, row_pieces = _along(reach.top, reach.bottom, height, boundary.rows)
@@ -171,13 +166,33 @@ def _step_inwards(states: Bytes, transition: Transition, generations: int) -> By
     return states
 
 
-def _inside_ring(cells: Cells, box: Box, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> Bytes:
-    """`box` inside a ring one cell wide, whose cells are at `rows` and `columns`."""
-    states = np.pad(_read(cells, box), 1)
-    ring = np.pad(np.zeros(box.shape, bool), 1, constant_values=True)
-    places = zip(rows[ring].tolist(), columns[ring].tolist(), strict=True)
-    states[ring] = [_read(cells, Box(row, column, row + 1, column + 1)).item() for row, column in places]
-    return states
+def _predict_on_surface(problem: Problem, cells: Cells, box: Box, generations: int) -> Bytes:
+    """Predict a window of a twisted surface. The cells that it depends on form no rectangle, so list them."""
+    shape = cells.extent().shape
+
+    def around(numbers: Integers) -> Integers:
+        """The 3 x 3 cells round each of some cells. A cell is given by its number in reading order."""
+        rows, columns = (each[:, np.newaxis, np.newaxis] for each in np.divmod(numbers, shape[1]))
+        down, right = np.ogrid[-1:2, -1:2]
+        rows, columns = source_cells(rows + down, columns + right, shape, problem.boundary)
+        return rows * shape[1] + columns
+
+    # rings[k] lists the cells at distance k from the box. Their neighbours are at k - 1, k or k + 1.
+    rows, columns = np.ogrid[box.slices]
+    rings = [(rows * shape[1] + columns).ravel()]
+    for _ in range(generations):
+        rings.append(np.setdiff1d(around(rings[-1]), np.concatenate(rings[-2:])))
+    listed, ends = np.concatenate(rings), np.cumsum([len(ring) for ring in rings])
+    order = np.argsort(listed)
+    neighborhoods = order[np.searchsorted(listed[order], around(listed[: ends[-2]]))]
+    states = cells.read_points(*np.divmod(listed, shape[1]))
+    before = states[: ends[0]].reshape(box.shape)
+    for end in ends[-2::-1]:
+        side_by_side = states[neighborhoods[:end]].transpose(1, 0, 2).reshape(3, -1)
+        states = step_interior(side_by_side, problem.transition)[0, ::3]
+    return perturb(
+        before, states.reshape(box.shape), problem.noise, problem.generation, rows[:, 0], columns[0]
+    )
 
 
 def _read(cells: Cells, box: Box) -> Bytes:

@@ -130,15 +130,38 @@ def test_many_states_in_woven_rows():
     check((30, 4200), "12/2/200", "wrap", (1, 9))
 
 
-@settings(max_examples=30)
-@given(st.data(), shapes(20, 140), st.sampled_from(["B3/S23", "345/2/4", LOPSIDED]))
-def test_twisted_surfaces(data, shape, rule):
-    check(shape, rule, data.draw(surfaces(shape)), (3,))
+@settings(max_examples=80)
+@given(
+    st.data(),
+    shapes(20, 140) | st.integers(1, 140).map(lambda side: (side, side)),
+    st.sampled_from(["B3/S23", "345/2/4", LOPSIDED]),
+    st.integers(1, 3),
+)
+def test_twisted_surfaces(data, shape, rule, workers):
+    check(shape, rule, data.draw(surfaces(shape)), (3, 70), workers)
 
 
-@pytest.mark.parametrize("surface", ["K5000*,30", "K5000,30*+1", "C5000,30", "T5000+77,30", "T5000,30-7"])
+@pytest.mark.parametrize(
+    "surface",
+    ["K5000*,30", "K5000*+1,30", "K5000,30*+1", "C5000,30", "T5000+77,30", "T5000,30-7", "C1024,30", "S1100"],
+)
 def test_twisted_surfaces_of_many_strips(cramped, surface):
-    check((30, 5000), "345/2/4", surface, (3,), workers=3)
+    shape = resolve("Life", surface)[2]
+    assert check(shape, "345/2/4", surface, (3, 40), workers=3).depth >= tiling.DEEP
+
+
+@pytest.mark.parametrize(
+    ("rule", "surface", "is_deep"),
+    [
+        ("B2-a/S12", "S40", True),
+        ("B2/S34H", "K40*,40", False),
+        ("B2/S34H", "T40+3,40", True),
+        (LOPSIDED, "C40,40", False),
+        ("WireWorld", "K40,40*", False),
+    ],
+)
+def test_only_a_symmetric_rule_has_deep_flipped_halos(rule, surface, is_deep):
+    assert (check((40, 40), rule, surface, (9,)).depth > 1) == is_deep
 
 
 def test_an_interrupted_pass_changes_nothing(cramped):

@@ -14,7 +14,7 @@ from fastlife._engines.dense import layouts
 from fastlife._engines.dense.folded import plan
 from fastlife._rules import resolve
 from tests.engines.test_dense import LOPSIDED, check
-from tests.strategies import EDGE_MODES, boundaries, radius_one_rules, random_board, shapes
+from tests.strategies import EDGE_MODES, boundaries, radius_one_rules, random_board, shapes, surfaces
 
 
 @pytest.fixture(scope="class")
@@ -62,6 +62,11 @@ class TestCells:
     def test_any_pieces_and_rounds(self, shape, rule, boundary, generations, workers, frame_lines):
         with cramped(frame_lines):
             check(shape, rule, boundary, (generations, 2), workers)
+
+    @settings(max_examples=80)
+    @given(st.data(), shapes(30, 400), st.sampled_from(["B3/S23", "345/2/4", LOPSIDED]))
+    def test_twisted_surfaces(self, data, shape, rule):
+        check(shape, rule, data.draw(surfaces(shape)), (1, 70))
 
     def test_many_states_and_rounds(self):
         check((30, 150), "12/2/200", "wrap", (1, 140))

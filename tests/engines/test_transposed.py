@@ -13,7 +13,13 @@ LOPSIDED = fl.Rule(birth=[1, 3], survival=[2], neighborhood=[[0, 1, 2], [0, 0, 0
 @pytest.mark.parametrize("rule", ["B3/S23", "345/2/4", LOPSIDED])
 @pytest.mark.parametrize(
     ("shape", "boundary"),
-    [((1024, 1), "wrap"), ((1101, 64), ("dead", "wrap")), ((4200, 131), ("reflect", "mirror"))],
+    [
+        ((1024, 1), "wrap"),
+        ((1101, 64), ("dead", "wrap")),
+        ((4200, 131), ("reflect", "mirror")),
+        ((1030, 50), "K50*,1030"),
+        ((1010, 300), "T300,1010+7"),
+    ],
 )
 def test_cells_windows_and_counts_match_the_reference(shape, boundary, rule):
     board = random_board(shape, fl.Rule(rule).states)

@@ -91,7 +91,7 @@ def test_every_live_cell_of_a_small_plane_is_checked(backend):
 )
 def test_windows_of_a_sound_run_pass(shape, rule, boundary, windows):
     grid = soup(shape, rule, boundary=boundary).step()
-    assert run_verified(grid, 7 if grid.rule.radius == 1 and not boundary[0].isupper() else 2) > 0
+    assert run_verified(grid, 7 if grid.rule.radius == 1 else 2) > 0
 
 
 @pytest.mark.parametrize("side", [1, 40, 96])

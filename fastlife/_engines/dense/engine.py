@@ -20,7 +20,7 @@ from fastlife._engines.dense import run_pass
 from fastlife._engines.dense.cells import DenseCells
 from fastlife._engines.dense.folded.plan import Folding
 from fastlife._engines.dense.folded.steps import counter_address, run_rounds
-from fastlife._engines.dense.layouts import generation_lines, layouts_for
+from fastlife._engines.dense.layouts import generation_lines, has_long_passes, layouts_for
 from fastlife._engines.dense.strips.tiling import TRANSFER_COST
 from fastlife._kernels.edges import encode
 
@@ -55,7 +55,7 @@ class DenseEngine(Engine):
     @classmethod
     def costs(cls, job: Job) -> Costs:
         assert job.problem.shape
-        lines = generation_lines(job.problem.shape, job.problem.transition.effort, job.workers)
+        lines = generation_lines(job.problem, job.workers)
         seconds = LINE_SECONDS * lines
         passes, generations = _STOPS.get(job.measure, _HEAT_STOP)
         stop = passes * PASS_SECONDS + generations * seconds
@@ -64,7 +64,7 @@ class DenseEngine(Engine):
             if job.measure is Measure.POPULATION
             else math.inf
         )
-        if job.problem.boundary.twisted:  # Each generation is a pass of its own, over unwoven rows.
+        if not has_long_passes(job.problem):  # Each generation is a pass of its own, over unwoven rows.
             seconds = PASS_SECONDS + LINE_SECONDS * TRANSFER_COST * (lines + job.problem.shape[0])
         return Costs(START_SECONDS + (0 if job.is_packed else CELL_SECONDS * job.cells), seconds, stop, count)
 
@@ -158,7 +158,9 @@ class DenseEngine(Engine):
 
         def run(alone: bool) -> int:
             workers = 1 if alone else plan.workers
-            run_rounds(workers, *boards, plan.frames, depth, plan.rounds, scratch, counter, counts)
+            run_rounds(
+                workers, *boards, plan.frames, folding.moves, depth, plan.rounds, scratch, counter, counts
+            )
             return depth
 
         if plan.workers > 1:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import functools
 
 from fastlife._cells import words_for
+from fastlife._engines.base.problem import Problem
 from fastlife._engines.dense.folded.frames import BANDS
 from fastlife._engines.dense.folded.plan import GENERATION_COST, LINE_COST, ROW_COST, Folding, can_fold
 from fastlife._engines.dense.strips.tiling import Tiling
+from fastlife._engines.dense.strips.twists import has_deep_halos
 from fastlife._kernels.vectors import LINE_CELLS
 from fastlife._rules import Transition
 from fastlife._rules.model.boundary import Boundary
@@ -16,12 +18,23 @@ from fastlife._rules.model.boundary import Boundary
 _THREAD_LINES = 500
 
 
-def generation_lines(shape: tuple[int, int], layers: int, workers: int) -> float:
+def generation_lines(problem: Problem, workers: int) -> float:
     """About how many lines the busiest worker steps in one generation of a long pass."""
-    height, width = shape
-    folded = -(-height // BANDS) * (LINE_COST * words_for(width) + ROW_COST)
-    lines = layers * min(folded, height * (-(-width // LINE_CELLS) + 0.5))
+    assert problem.shape
+    height, width = problem.shape
+    halos = 2 * 64 * problem.boundary.twists_columns
+    lines = height * (-(-(width + halos) // LINE_CELLS) + 0.5)
+    if can_fold(problem.shape, problem.transition, problem.boundary):
+        lines = min(lines, -(-height // BANDS) * (LINE_COST * words_for(width) + ROW_COST))
+    lines *= problem.transition.effort
     return GENERATION_COST + lines / max(1.0, min(workers, lines / _THREAD_LINES))
+
+
+def has_long_passes(problem: Problem) -> bool:
+    """Whether a pass over the board can take many generations."""
+    assert problem.shape
+    rule_and_edges = problem.transition, problem.boundary
+    return has_deep_halos(*rule_and_edges) or can_fold(problem.shape, *rule_and_edges)
 
 
 class Layouts:

@@ -14,23 +14,25 @@ from fastlife._cells import Bitmap, Box, Cells, Tiles, Window, words_for
 from fastlife._engines.base.engine import Engine
 from fastlife._engines.base.job import Costs, Job
 from fastlife._engines.base.measures import Measure
-from fastlife._engines.base.problem import BOARD, Options, Problem
+from fastlife._engines.base.problem import BOARD, SURFACE, Options, Problem
 from fastlife._engines.dense.engine import DenseEngine, require_buffers
+from fastlife._engines.dense.layouts import generation_lines
 from fastlife._engines.dense.strips.cuts import is_narrow
 from fastlife._rules import Table
-from fastlife._rules.model.boundary import Boundary
 
-# Seconds for each cell to transpose a board.
-_TURN_SECONDS = 1e-10
+# Seconds to transpose a board: for the calls of NumPy, and for each cell.
+_TURN_SECONDS, _TURN_CELL_SECONDS = 1e-4, 1e-10
 # A narrow board on its side takes about this share of the time.
 _GAIN = 0.6
+# Any other board is turned if it then takes less than this share of the lines.
+_FEWER_LINES = 0.7
 
 
 class TransposedEngine(Engine):
     """A dense engine in which rows and columns have changed places, in the rule and edges too."""
 
     backend = "packed"
-    max_radius: ClassVar = {BOARD: 1}
+    max_radius: ClassVar = {BOARD: 1, SURFACE: 1}
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
@@ -39,10 +41,10 @@ class TransposedEngine(Engine):
 
     @classmethod
     def costs(cls, job: Job) -> Costs:
-        if not (job.problem.shape and is_narrow(job.problem.shape)):
+        if not _is_quicker_on_its_side(job.problem):
             return Costs(math.inf, math.inf, math.inf)
         start, generation, stop, count = DenseEngine.costs(job)
-        turning = _TURN_SECONDS * job.cells
+        turning = _TURN_SECONDS + _TURN_CELL_SECONDS * job.cells
         stop += 0 if job.measure is Measure.POPULATION else turning
         return Costs(start + turning, _GAIN * generation, stop, _GAIN * count)
 
@@ -54,7 +56,7 @@ class TransposedEngine(Engine):
         weights = tuple(zip(*problem.transition.weights, strict=True))
         turned = problem._replace(
             transition=dataclasses.replace(problem.transition, weights=weights),
-            boundary=Boundary(problem.boundary.columns, problem.boundary.rows),
+            boundary=problem.boundary.transposed(),
             shape=(width, height),
         )
         # Filled by rows, which is the order in which files and soups are cheap to read.
@@ -94,6 +96,14 @@ class TransposedEngine(Engine):
 
     def seams(self) -> list[tuple[int, int]]:
         return [(column, row) for row, column in self._inner.seams()]
+
+
+def _is_quicker_on_its_side(problem: Problem) -> bool:
+    assert problem.shape
+    turned = problem._replace(shape=problem.shape[::-1], boundary=problem.boundary.transposed())
+    return is_narrow(problem.shape) or generation_lines(turned, 1) < _FEWER_LINES * generation_lines(
+        problem, 1
+    )
 
 
 class _Transposed(Cells):

@@ -63,6 +63,21 @@ class Boundary:
         return self.shape is not None
 
     @property
+    def twists_rows(self) -> bool:
+        """Whether the top and bottom are joined otherwise than on a torus."""
+        return self.sphere or self.row_join != _STRAIGHT
+
+    @property
+    def twists_columns(self) -> bool:
+        """Whether the left and right are joined otherwise than on a torus."""
+        return self.sphere or self.column_join != _STRAIGHT
+
+    def transposed(self) -> Boundary:
+        """The edges of the board in which rows and columns have changed places."""
+        shape = self.shape and (self.shape[1], self.shape[0])
+        return Boundary(self.columns, self.rows, self.column_join, self.row_join, self.sphere, shape)
+
+    @property
     def public(self) -> str | tuple[str, str]:
         """The value of `boundary=` that gives these edges."""
         if self.shape is not None:

@@ -48,6 +48,11 @@ class Frame(NamedTuple):
     board_height: int
     width: int
     stencil: int
+    moves: int  # that set the ghost rows of a twisted surface, as `twists.py` describes
+    mover: int  # the address of the code that carries the moves out, or 0 if there are none
+
+
+FRAME_SIZE = len(Frame._fields)
 
 
 @inline

@@ -14,6 +14,7 @@ from fastlife._base.array_types import Integers
 from fastlife._cells import words_for
 from fastlife._engines.dense.folded.frames import BANDS, MOST_WORDS, Frame
 from fastlife._engines.dense.folded.steps import scratch_words
+from fastlife._engines.dense.folded.twists import ghost_moves, mover_address
 from fastlife._engines.dense.strips.tiling import (
     CACHE_SHARE,
     CALL_LINES,
@@ -45,6 +46,7 @@ WEAVE_COST, ROW_WEAVE_COST = 10, 150  # there and back, for each line of a row's
 LINE_COST = 1.1  # since a frame comes from the second-level cache
 ROW_COST = 1.5  # for a row's ghosts
 GENERATION_COST = 15
+TWIST_COST = 1.5  # for each word of the ghost rows of a twisted surface
 
 _fold = inspect.unwrap(fold)  # as plain Python
 
@@ -69,7 +71,7 @@ class _Cut(NamedTuple):
 def can_fold(shape: tuple[int, int], transition: Transition, boundary: Boundary) -> bool:
     words = words_for(shape[1])
     lines = shape[0] * words * transition.layers // BANDS
-    return not boundary.twisted and words <= MOST_WORDS and lines <= MOST_LINES
+    return not boundary.twists_columns and words <= MOST_WORDS and lines <= MOST_LINES
 
 
 class Folding:
@@ -80,6 +82,7 @@ class Folding:
     ) -> None:
         self._height, self._width = shape
         self._transition, self._edges, self._workers = transition, encode(boundary, shape), workers
+        self._boundary = boundary
         self._lines, self._layers = words_for(self._width), transition.layers
         self._square = 1 << (self._lines - 1).bit_length()
         self._row_lines = self._layers * (self._lines + 2)
@@ -88,6 +91,12 @@ class Folding:
         self.longest = max(min(LONG_PASS, CALL_LINES // lines), SHORT_LINES // lines, MAX_DEPTH)
         self.plan = functools.lru_cache(maxsize=16)(self._plan)
         self.guard = StallGuard()  # for threaded rounds, which are all short
+
+    @functools.cached_property
+    def moves(self) -> Integers:
+        """The moves that set the ghost rows of a twisted surface. Any other board has none."""
+        shape = self._height, self._width
+        return ghost_moves(shape, self._boundary) if self._boundary.twisted else np.zeros((0, 0), np.int64)
 
     def cost(self, generations: int) -> float:
         return self._cut(generations).cost
@@ -104,11 +113,18 @@ class Folding:
 
     def _cut(self, generations: int) -> _Cut:
         """The cheapest way, on all the workers or on a half of them, a quarter, and so on."""
+        if self._boundary.twisted:
+            # Each ghost row shows the other end of the board, so one frame must hold both ends.
+            whole = self._cut_for(generations, 1, 1)
+            return whole._replace(cost=whole.cost + generations * TWIST_COST * self._layers * self._lines)
         most = min(self._workers, self._height, max(self._board_lines * generations // WORKER_LINES, 1))
-        return min(self._cut_for(generations, most >> halvings) for halvings in range(most.bit_length()))
+        teams = [most >> halvings for halvings in range(most.bit_length())]
+        return min(
+            self._cut_for(generations, team, -(-self._board_lines // (team * FRAME_LINES))) for team in teams
+        )
 
-    def _cut_for(self, generations: int, workers: int) -> _Cut:
-        turns = -(-self._board_lines // (workers * FRAME_LINES))
+    def _cut_for(self, generations: int, workers: int, turns: int) -> _Cut:
+        """The way in which each worker steps `turns` pieces, one after another."""
         pieces = min(turns * workers, self._height)
         own_rows, row_cost = (
             self._height / pieces / BANDS,
@@ -141,10 +157,11 @@ class Folding:
         cache_rows = int(data_caches()[0] * CACHE_SHARE) // (self._row_lines * LINE_BYTES)
         height, row_words = bottom - top, self._row_lines * LINE_WORDS
         rows = -(-height // BANDS)
+        row_mask = 0 if self._boundary.twisted else -1  # Moves need empty ghost rows.
 
         def row_place(row: int) -> tuple[int, int]:
             shown = _fold(row, height, int(self._edges[ROW_MODE]))
-            return (shown % rows * row_words + shown // rows, -1) if shown >= 0 else (0, 0)
+            return (shown % rows * row_words + shown // rows, row_mask) if shown >= 0 else (0, 0)
 
         def column_place(column: int) -> tuple[int, int, int]:
             shown = _fold(column, self._width, int(self._edges[COLUMN_MODE]))
@@ -174,4 +191,6 @@ class Folding:
             board_height=self._height,
             width=self._width,
             stencil=routine.address,
+            moves=len(self.moves),
+            mover=mover_address() if self._boundary.twisted else 0,
         )

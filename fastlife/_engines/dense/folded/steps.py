@@ -19,6 +19,7 @@ from numba import types
 from fastlife._base.array_types import Integers, Words
 from fastlife._engines.dense.folded.frames import (
     ALL,
+    FRAME_SIZE,
     MOST_WORDS,
     ONE,
     Frame,
@@ -41,7 +42,6 @@ from fastlife._kernels.vectors import (
     store,
 )
 
-_FRAME_SIZE = len(Frame._fields)
 _SQUARES_WORDS = MOST_WORDS * LINE_WORDS
 
 
@@ -57,6 +57,7 @@ class _Round(NamedTuple):
     stop: int
     generations: int  # of the whole call
     frames: Pointer
+    moves: Pointer
     pieces: int
     scratch: Pointer
     scratch_words: int  # for each worker
@@ -73,6 +74,7 @@ def run_rounds(
     target: Words,
     spare: Words,
     frames: Integers,
+    moves: Integers,
     generations: int,
     rounds: int,
     scratch: Words,
@@ -94,6 +96,7 @@ def run_rounds(
             generations * (index + 1) // rounds,
             generations,
             pointer(frames),
+            pointer(moves),
             frames.shape[0],
             pointer(scratch),
             scratch.shape[1],
@@ -108,13 +111,16 @@ def run_rounds(
 def _step_pieces(worker: int, workers: int, this: _Round) -> None:
     squares = offset(this.scratch, worker * this.scratch_words)
     for piece in range(this.pieces * worker // workers, this.pieces * (worker + 1) // workers):
-        frame = read_record(Frame, offset(this.frames, piece * _FRAME_SIZE))
+        frame = read_record(Frame, offset(this.frames, piece * FRAME_SIZE))
         creep = frame.row_words + LINE_WORDS
         cells = offset(squares, _SQUARES_WORDS + (this.stop - this.start + 1) * creep)
         load_rows(this.source, cells, frame)
         if this.start == 0:
             weave(cells, squares, frame)
         for generation in range(this.start, this.stop):
+            _set_ghost_rows(cells, frame)
+            if frame.mover:
+                call(frame.mover, cells, frame, this.moves)
             _step(cells, offset(cells, -creep), frame)
             cells = offset(cells, -creep)
             if this.counter:
@@ -126,8 +132,7 @@ def _step_pieces(worker: int, workers: int, this: _Round) -> None:
 
 @inline
 def _step(old: Pointer, new: Pointer, frame: Frame) -> None:
-    """One generation, in blocks of rows that fit the first-level cache."""
-    _set_ghost_rows(old, frame)
+    """Step a frame that has its ghost rows, in blocks of rows that fit the first-level cache."""
     # The first and last lines of a row neighbour each other, a bit apart. The cell past the board's last
     # column is in the line after that column's, and at the same bit.
     last = (frame.lines - 1) * LINE_WORDS
@@ -166,7 +171,7 @@ def _set_ghost_rows(cells: Pointer, frame: Frame) -> None:
 @functools.cache
 def counter_address() -> int:
     """Only the runs that count their cells wait for this to be compiled."""
-    return kernel_address(_count_own_cells, types.CPointer(types.uint64), Frame(*[0] * _FRAME_SIZE))
+    return kernel_address(_count_own_cells, types.CPointer(types.uint64), Frame(*[0] * FRAME_SIZE))
 
 
 @callee

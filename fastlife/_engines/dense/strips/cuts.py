@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fastlife._cells import words_for
 from fastlife._engines.dense.strips.weaving import WOVEN_LINES
 from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
+from fastlife._rules.model.boundary import Boundary
 
 # Rows that fill less of their lines than this are worth trading for long columns.
 _WELL_FILLED = 0.8
@@ -23,24 +24,27 @@ class Cut(NamedTuple):
     lines: int
 
 
-def woven_cuts(words: int, wraps: bool) -> list[Cut]:
+def woven_cuts(words: int, boundary: Boundary) -> list[Cut]:
     """Strips of 1, 2, 4 or 8 lines. For 5 lines, say, strips of 4 and 1 are quicker than one of 8."""
-    if wraps and 2 * LINE_WORDS < words <= 3 * LINE_WORDS:
+    if boundary.columns == "wrap" and 2 * LINE_WORDS < words <= 3 * LINE_WORDS:
         # On rows this short, halos cost less than setting ghost cells every generation.
-        return _cuts(words, wraps, lambda needed: min(needed, 2), 1)
-    return _cuts(words, wraps, lambda needed: needed if needed < 3 else 4 if needed < 7 else WOVEN_LINES, 1)
+        return _cuts(words, boundary, lambda needed: min(needed, 2), 1)
+    return _cuts(
+        words, boundary, lambda needed: needed if needed < 3 else 4 if needed < 7 else WOVEN_LINES, 1
+    )
 
 
-def plain_cuts(words: int, wraps: bool, most_lines: int) -> list[Cut]:
+def plain_cuts(words: int, boundary: Boundary, most_lines: int) -> list[Cut]:
     """Strips that own whole lines, which can be stored without first being read."""
-    return _cuts(words, wraps, lambda needed: min(needed, most_lines), LINE_WORDS)
+    return _cuts(words, boundary, lambda needed: min(needed, most_lines), LINE_WORDS)
 
 
-def _cuts(words: int, wraps: bool, lines_for: Callable[[int], int], unit: int) -> list[Cut]:
-    """From left to right, until one strip holds the rest. A strip that is alone needs no halos."""
+def _cuts(words: int, boundary: Boundary, lines_for: Callable[[int], int], unit: int) -> list[Cut]:
+    """From left to right, until one strip holds the rest. A lone strip needs halos only at a twist."""
+    wraps, is_twisted = boundary.columns == "wrap", boundary.twists_columns
     cuts, first = [], 0
     while first < words:
-        stop, left, right = words, int(first > 0), int(first > 0 and wraps)
+        stop, left, right = words, int(first > 0 or is_twisted), int((first > 0 and wraps) or is_twisted)
         needed = -(-(left + stop - first + right) // LINE_WORDS)
         lines = lines_for(needed)
         if lines < needed:

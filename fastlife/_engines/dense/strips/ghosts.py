@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import types
 
-from fastlife._engines.dense.strips.strips import STRIP_SIZE, Edges, Strip, place_of
-from fastlife._jit import callee, inline, plain_loops
-from fastlife._kernels.calls import kernel_address
-from fastlife._kernels.edges import COLUMN_MODE, HEIGHT, ROW_MODE, WIDTH, WRAP, fold, locate
+from fastlife._engines.dense.strips.strips import Edges, Strip, place_of
+from fastlife._jit import inline
+from fastlife._kernels.edges import COLUMN_MODE, HEIGHT, ROW_MODE, WIDTH, WRAP, fold
 from fastlife._kernels.pointers import Pointer, offset
 from fastlife._kernels.vectors import LINE_WORDS, load, rotate, splat, store
 from fastlife._kernels.woven import BEFORE_START
@@ -18,7 +16,7 @@ _NONE, _ONE = np.uint64(0), np.uint64(1)
 
 @inline
 def set_ghosts(rows: Pointer, start: int, stop: int, strip: Strip, edges: Edges) -> None:
-    """Plain edges show cells that are in the buffer too, so this works at any generation."""
+    """Set the ghosts from the cells that they show, which are in the buffer too."""
     if edges[ROW_MODE] != WRAP:
         for row in (start, stop - 1):
             if not 0 <= row < edges[HEIGHT]:
@@ -54,29 +52,3 @@ def _ghost_source(shown: int, bit: np.uint64, strip: Strip) -> tuple[int, np.uin
         return 0, _NONE, _NONE
     word, source_bit = place_of(shown, strip)
     return word, bit - source_bit, _ONE << bit
-
-
-def twisted_ghosts_address() -> int:
-    """Few boards are twisted, so only those wait for this to be compiled."""
-    words, numbers = types.CPointer(types.uint64), types.CPointer(types.int64)
-    return kernel_address(_set_twisted_ghosts, words, 0, 0, Strip(*[0] * STRIP_SIZE), numbers, words)
-
-
-@callee
-@plain_loops
-def _set_twisted_ghosts(
-    rows: Pointer, start: int, stop: int, strip: Strip, edges: Edges, board: Pointer
-) -> None:
-    """A twisted surface shows distant cells, which only `board` has, so its passes are one deep."""
-    origin = 64 * (strip.first - strip.left_halo)
-    first, last = 64 * strip.first - 1, min(64 * strip.stop, edges[WIDTH])
-    for row in range(start, stop):
-        for column in range(first, last + 1, last - first if 0 <= row < edges[HEIGHT] else 1):
-            shown_row, shown = locate(edges, row, column)
-            source = offset(board, shown_row * strip.board_row_words + (shown >> 6))
-            target = offset(rows, (row - start) * strip.row_words + (column - origin >> 6))
-            bit = np.uint64(column & 63)
-            for layer in range(strip.layers):
-                cell = source[layer * strip.board_layer_words] >> np.uint64(shown & 63) & _ONE
-                at = layer * strip.layer_words
-                target[at] = target[at] & ~(_ONE << bit) | cell << bit

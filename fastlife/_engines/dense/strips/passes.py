@@ -10,9 +10,9 @@ than the one before:
     generation 2    | block 0 | block 1 | block 2 |          rows ->
 
 The rows above a block are still in the buffers from the block before, so nothing is computed twice
-within a run. Where a run meets another, it starts with one extra row for each generation to come.
-At an edge it has a ghost row instead. A run that goes all round a torus needs neither: generation g
-takes rows [g, height + g), and the two rows that it needs after those are its own first two.
+within a run. Where a run meets another, or a twisted edge, it starts with one extra row for each generation
+to come. At any other edge it has a ghost row instead. A run that goes all round a torus needs neither:
+generation g takes rows [g, height + g), and the two rows that it needs after those are its own first two.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ from fastlife._engines.dense.strips.strips import (
 )
 from fastlife._jit import inline, plain_loops
 from fastlife._kernels.calls import call, parallel
-from fastlife._kernels.edges import HEIGHT, ROW_MODE, TWISTED, WRAP, fold
+from fastlife._kernels.edges import COLUMNS_TWISTED, HEIGHT, ROW_MODE, ROWS_TWISTED, TWISTED, WRAP, fold
 from fastlife._kernels.pointers import Pointer, fence, offset, pointer, prefetch, read_record
 from fastlife._kernels.populations import count_cells
 from fastlife._kernels.vectors import LINE_WORDS
@@ -83,13 +83,13 @@ def run_pass(
     how many rows a buffer holds. If `counts` has columns, each worker adds to its row the
     population of its parts after each generation.
     """
-    wraps = edges[ROW_MODE] == WRAP and not edges[TWISTED]
+    wraps = edges[ROW_MODE] == WRAP
     mask = pointer(scratch[worker])
     for index in range(runs.shape[1]):
         fields = pointer(runs[worker, index])
         strip = read_record(Strip, fields)
         top, bottom, buffer_rows = fields[STRIP_SIZE], fields[STRIP_SIZE + 1], fields[STRIP_SIZE + 2]
-        goes_round = wraps and bottom - top == edges[HEIGHT]
+        goes_round = wraps and bottom - top == edges[HEIGHT] and not edges[ROWS_TWISTED]
         if goes_round:
             top, bottom = depth, depth + edges[HEIGHT]
         lowest, highest = (top - depth, bottom + depth) if wraps else (0, edges[HEIGHT])
@@ -124,6 +124,9 @@ def _run_strip(
     first_block = max(run.top - depth, run.lowest)
     loaded_stop = min(run.bottom + depth, height + 2 if run.goes_round else run.highest)
     origin = first_block - depth - 1  # the row at the top of the buffers
+    has_twisted_side = edges[COLUMNS_TWISTED] != 0 and (
+        strip.first == 0 or strip.stop == strip.board_row_words
+    )
 
     for block in range(first_block, run.bottom + depth, strip.block_rows):
         if block + strip.block_rows >= origin + buffer_rows:
@@ -136,7 +139,10 @@ def _run_strip(
 
         stop = min(block + strip.block_rows, loaded_stop)
         for row in range(block, stop):
-            load_row(run.source, fold(row, height, WRAP), offset(old, row * stride), strip, edges)
+            if edges[TWISTED] and (has_twisted_side or not 0 <= row < height):
+                call(strip.twisted_loader, run.source, row, offset(old, row * stride), strip, edges)
+            else:
+                load_row(run.source, fold(row, height, WRAP), offset(old, row * stride), strip, edges)
         _rearrange(strip.weave, offset(old, block * stride), (stop - block) * strip.layers, strip)
 
         last, start, stop = _step_block(run, block, old, new, strip, edges, counts)
@@ -184,10 +190,7 @@ def _step_rows(
 ) -> None:
     """Step rows [start, stop) once. A plain stencil fetches the board from row `ahead` meanwhile."""
     above, first = offset(old, (start - 1) * strip.row_words), offset(new, start * strip.row_words)
-    if edges[TWISTED]:
-        call(strip.twisted_ghosts, above, start - 1, stop + 1, strip, edges, board)
-    else:
-        set_ghosts(above, start - 1, stop + 1, strip, edges)
+    set_ghosts(above, start - 1, stop + 1, strip, edges)
     fetched = offset(board, ahead * strip.board_row_words + strip.first), strip.board_row_words
     call(strip.stencil, above, first, strip.row_words, strip.layer_words, stop - start, strip.lines, *fetched)
 

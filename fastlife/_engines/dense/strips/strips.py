@@ -6,8 +6,8 @@ One layer of one scratch row is a spare line followed by the strip's lines:
                 ^ ghost cell, if the left side is an edge          ^ or the right one may land here
 
 A side that meets another strip has a halo of one word. Errors creep in from its far end by one
-cell a generation, so it lasts for 64 generations. A side that is an edge of the board has a single
-ghost cell instead, which is set again every generation.
+cell a generation, so it lasts for 64 generations. A twisted edge has such a halo too. Any other edge
+has a single ghost cell instead, which is set again every generation.
 """
 
 from __future__ import annotations
@@ -46,7 +46,7 @@ class Strip(NamedTuple):
     board_row_words: int  # distances on the board
     board_layer_words: int
     stencil: int  # addresses, which are 0 if the strip has no need of the code
-    twisted_ghosts: int = 0
+    twisted_loader: int = 0
     weave: int = 0
     unweave: int = 0
 

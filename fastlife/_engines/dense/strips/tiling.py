@@ -11,9 +11,9 @@ import numpy as np
 from fastlife._base.array_types import Integers
 from fastlife._cells import words_for
 from fastlife._engines.dense.strips.cuts import Cut, plain_cuts, woven_cuts
-from fastlife._engines.dense.strips.ghosts import twisted_ghosts_address
 from fastlife._engines.dense.strips.passes import RUN_SIZE, scratch_words
 from fastlife._engines.dense.strips.strips import MAX_DEPTH, Strip
+from fastlife._engines.dense.strips.twists import has_deep_halos, twisted_loader_address
 from fastlife._engines.dense.strips.weaving import WOVEN_LINES, weaver
 from fastlife._jit.stalls import StallGuard
 from fastlife._kernels.caches import data_caches
@@ -61,8 +61,7 @@ class Tiling:
     ) -> None:
         self._height, self._width = shape
         self._words, self._transition, self._workers = words_for(self._width), transition, workers
-        self._wraps = boundary.columns == "wrap" and not boundary.twisted
-        self._twisted = boundary.twisted
+        self._boundary = boundary
         first_level, last_level = data_caches()
         self._cache_lines = int(first_level * CACHE_SHARE) // (2 * LINE_BYTES * transition.layers)
         # A board that the cache cannot hold is stored past it, which saves reading the old cells.
@@ -71,8 +70,10 @@ class Tiling:
         # A share steps `depth` rows too many, and pays once in `depth` generations for its transfer and call.
         lines = -(-self._words // LINE_WORDS)
         share_rows = self._height * -(-lines // WOVEN_LINES) // workers
+        if boundary.twists_rows:  # Every strip then has rows too many, and not only every share.
+            share_rows = min(share_rows, self._height)
         balanced = math.isqrt(TRANSFER_COST * share_rows + CALL_COST // lines)
-        self.depth = 1 if boundary.twisted else min(max(DEEP, balanced), MAX_DEPTH)
+        self.depth = min(max(DEEP, balanced), MAX_DEPTH) if has_deep_halos(transition, boundary) else 1
 
     def plan(self, depth: int) -> Pass:
         if depth not in self._passes:
@@ -88,7 +89,7 @@ class Tiling:
             row_cost += JOIN_COST if depth >= DEEP and cut.lines > 1 else SHIFT_COST * cut.lines
         work = self._height * row_cost * self._transition.effort * (depth + TRANSFER_COST)
         workers = max(1, min(self._workers, int(work) // WORKER_LINES))
-        halo_share = depth * workers / self._height if workers > 1 else 0
+        halo_share = depth * workers / self._height if workers > 1 or self._boundary.twists_rows else 0
         start_cost = CALL_COST + THREADS_COST * (workers > 1)
         return passes * (work / workers * (1 + halo_share) + start_cost) - CALL_COST
 
@@ -140,14 +141,14 @@ class Tiling:
 
     def _cuts(self, depth: int) -> list[Cut]:
         if depth >= DEEP:
-            return woven_cuts(self._words, self._wraps)
+            return woven_cuts(self._words, self._boundary)
         # A shallow pass waits for memory, which streams best along whole rows. So a single row may
         # fill the first-level cache, and its block then lives in the second.
-        return plain_cuts(self._words, self._wraps, max(self._cache_lines, 4))
+        return plain_cuts(self._words, self._boundary, max(self._cache_lines, 4))
 
     def _is_ring(self, cut: Cut, depth: int) -> bool:
         """A ring is right for a torus that fills its lines exactly, and does no harm between halos."""
-        is_torus = self._wraps and self._width == cut.lines * LINE_CELLS
+        is_torus = self._boundary.columns == "wrap" and self._width == cut.lines * LINE_CELLS
         return depth >= DEEP and cut.lines > 1 and (is_torus or cut.left_halo == cut.right_halo == 1)
 
     def _strips(self, depth: int, routines: set[Routine]) -> Iterator[Strip]:
@@ -175,6 +176,6 @@ class Tiling:
                 row_words=self._transition.layers * layer_words,
                 board_row_words=self._words,
                 board_layer_words=self._words * self._height,
-                twisted_ghosts=twisted_ghosts_address() if self._twisted else 0,
+                twisted_loader=twisted_loader_address() if self._boundary.twisted else 0,
                 **{name: routine.address for name, routine in used.items()},
             )
