@@ -102,7 +102,7 @@ def as_board(board: Any, states: int, *, may_be_image: bool = True) -> NDArray[A
 
     If it `may_be_image`, a last axis of length 1 could hold channels or columns, and is refused.
     """
-    array = board if type(board) is np.ndarray else as_array(board)
+    array = as_array(board)
     kind = array.dtype.kind
     if kind not in "biuf":
         found = f"{array.dtype} cells" if array.ndim else quote(board)
@@ -171,6 +171,8 @@ def _has_overlap(array: NDArray[Any]) -> bool:
 
 def as_array(board: Any) -> NDArray[Any]:
     """An array-like or a tensor as an array, with its cells unchecked."""
+    if type(board) is np.ndarray:
+        return board
     if isinstance(board, np.ndarray) and np.any(getattr(board, "mask", False)):
         raise BoardError("the board has masked cells; give them a value with board.filled(0)")
     try:

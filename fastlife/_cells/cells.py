@@ -27,8 +27,6 @@ CLUSTER_SIDE = 512
 
 # Runs of 32 cells: the row of each, its first column divided by 32, and its (N, layers) bits.
 WordBatch = tuple[Integers, Integers, NDArray[np.uint32]]
-# Up to this many cells, unpacking the bytes under an array is quicker than packing and shifting the array.
-SMALL_PASTE = 1 << 14
 
 
 class Cells(ABC):
@@ -258,14 +256,6 @@ class Bitmap(Cells):
 
     def paste(self, top: int, left: int, board: Cells) -> None:
         """Like `write`, for a board of any kind."""
-        states = board.unpacked
-        if states is not None and 0 < states.size <= SMALL_PASTE and self.layers == 1:
-            (height, width), first = states.shape, left & 7
-            packed = self.words.view(np.uint8)[0, top : top + height, left >> 3 : (left + width + 7) >> 3]
-            cells = np.unpackbits(packed, axis=1, bitorder="little").view(np.bool_)
-            cells[:, first : first + width] = states
-            packed[...] = np.packbits(cells, axis=1, bitorder="little")
-            return
         for box, bitmap in board.chunks():
             self.write(top + box.top, left, bitmap)
 

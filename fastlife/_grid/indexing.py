@@ -13,7 +13,7 @@ from fastlife._base import memory
 from fastlife._base.arguments import as_array, as_board, as_states
 from fastlife._base.array_types import Bytes
 from fastlife._base.errors import BoardError, LimitError
-from fastlife._cells import ArrayBoard, Box, Cells
+from fastlife._cells import ArrayBoard, Bitmap, Box, Cells
 from fastlife._grid.keys import Lattice, Points, length, select
 from fastlife._run.run import Run
 
@@ -21,12 +21,16 @@ from fastlife._run.run import Run
 PIECE_CELLS = 1 << 22
 # Picking out a single cell costs about as much as unpacking this many.
 POINT_CELLS = 256
+# A board of up to this many words is unpacked in one call, since checks and bands would cost more than that.
+FEW_WORDS = 1 << 10
 
 _WHOLE = int, np.integer
 
 
 def read_whole(cells: Cells) -> Bytes:
     """The states in the extent, as a new array."""
+    if isinstance(cells, Bitmap) and cells.layers == 1 and cells.words.size <= FEW_WORDS:
+        return np.unpackbits(cells.words[0].view(np.uint8), 1, cells.width, "little")
     return _read_box(cells, cells.extent())
 
 
@@ -97,15 +101,13 @@ def write(run: Run, key: Any, values: NDArray[Any]) -> None:
 def _corner_of_window(run: Run, key: Any, values: NDArray[Any]) -> tuple[int, int] | None:
     """Where a key of two plain slices starts on a board, if `values` has just the shape that they pick."""
     if run.shape and type(key) is tuple and len(key) == 2 and type(key[0]) is type(key[1]) is slice:
-        ends = key[0].start, key[1].start, key[0].stop, key[1].stop
-        if {*map(type, ends)} == {int} and key[0].step is key[1].step is None and min(ends) >= 0:
-            (top, left, bottom, right), (height, width) = ends, run.shape
-            if (
-                values.shape == (bottom - top, right - left)
-                and values.size
-                and bottom <= height
-                and right <= width
-            ):
+        top, left, bottom, right = key[0].start, key[1].start, key[0].stop, key[1].stop
+        if (
+            key[0].step is key[1].step is None
+            and type(top) is type(left) is type(bottom) is type(right) is int
+        ):
+            is_inside = 0 <= top < bottom <= run.shape[0] and 0 <= left < right <= run.shape[1]
+            if is_inside and values.shape == (bottom - top, right - left):
                 return top, left
     return None
 
@@ -113,7 +115,9 @@ def _corner_of_window(run: Run, key: Any, values: NDArray[Any]) -> tuple[int, in
 def as_values(value: Any, states: int) -> NDArray[Any]:
     """A cell, a row or a board as an array of valid states. Its dtype need not hold them all."""
     values = as_array(value)
-    if values.size:  # The cells are checked as one row, since a window may have any shape.
+    if (
+        values.size and values.dtype.kind not in "bu"
+    ):  # The cells are checked as one row, since a window may have any shape.
         as_board(values if values.ndim == 2 else values.reshape(1, -1), 2)
     if states == 2:
         return values

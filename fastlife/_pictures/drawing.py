@@ -112,21 +112,28 @@ def _ramp(colours: tuple[tuple[int, int, int], ...], places: NDArray[Any]) -> By
 def _shades(densities: Floats) -> Bytes:
     """Darkness from 0 to 255. The square root spreads out the low densities at which Life settles."""
     occupied = densities > 0
-    darkness: Bytes = np.rint(255 * (FAINTEST + (1 - FAINTEST) * np.sqrt(densities))).astype(np.uint8)
-    darkness *= occupied
-    lonely = occupied & (densities < DOT_DENSITY) & (_sum_around(occupied, DOT_REACH) <= DOT_COMPANY)
+    lonely = occupied & (densities < DOT_DENSITY)
+    levels = np.sqrt(densities)
+    levels *= 255 * (1 - FAINTEST)
+    levels += 255 * FAINTEST + 0.5  # The half makes the conversion to bytes round to the nearest.
+    darkness: Bytes = levels.astype(np.uint8)
+    darkness *= occupied.view(np.uint8)
+    lonely &= _marks_around(occupied, DOT_REACH) <= DOT_COMPANY
     if lonely.any():
-        darkness[_sum_around(lonely, 1) > 0] = 255
+        darkness |= np.uint8(255) * (_marks_around(lonely, 1) > 0)
     return darkness
 
 
-def _sum_around(marks: NDArray[np.bool_], reach: int) -> NDArray[np.uint16]:
-    """The number of marks within `reach` of each pixel."""
-    height, width = marks.shape
-    padded = np.pad(marks, reach)
-    columns, total = np.zeros((height, width + 2 * reach), np.uint8), np.zeros(marks.shape, np.uint16)
-    for offset in range(2 * reach + 1):
-        columns += padded[offset : offset + height]
-    for offset in range(2 * reach + 1):
-        total += columns[:, offset : offset + width]
+def _marks_around(marks: NDArray[np.bool_], reach: int) -> Bytes:
+    """The number of marks within `reach` of each pixel. A number above DOT_COMPANY may be too low."""
+    columns = _running_sums(np.pad(marks, reach).view(np.uint8), reach)
+    return _running_sums(np.minimum(columns, DOT_COMPANY + 1).T, reach).T
+
+
+def _running_sums(rows: Bytes, reach: int) -> Bytes:
+    """The sum of each 2 * reach + 1 rows in turn. `reach` is a power of two."""
+    sums = rows[:-1]
+    for doubling in range(reach.bit_length()):
+        sums = sums[: -1 << doubling] + sums[1 << doubling :]
+    total: Bytes = sums + rows[2 * reach :]
     return total

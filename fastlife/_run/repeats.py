@@ -16,7 +16,9 @@ All seconds here are estimates from counted work, so a run always looks at the s
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -91,16 +93,23 @@ class Cycle(NamedTuple):
 class RepeatFinder:
     """Follows a run from its start or its last edit, over any number of steps."""
 
+    # A game makes a finder on every turn, so the fields that always start alike have defaults here.
+    _mark: Mark | None = None
+    _stride = STRIDE
+    _passes, _seconds = 0, 0.0  # since the last mark
+    _scan = range(2, 2)  # distances from the mark
+    _shorter: Sequence[int] = ()  # the periods that are still to be tried
+    _proven: Cycle | None = None  # the cycle that stands if none of those is found
+
     def __init__(self, generation: int, boards: int = 1, cycle: Cycle | None = None) -> None:
-        self.cycle = cycle  # of all the boards together
-        self.periods: Integers = np.zeros(boards, np.int64)  # of each board, or 0 if none is known
+        self.cycle, self._boards = cycle, boards  # The cycle is of all the boards together.
         self._first = self._marked = generation
-        self._mark: Mark | None = None
-        self._next_look, self._stride = generation + STRIDE, STRIDE
-        self._passes, self._seconds = 0, 0.0  # since the last mark
-        self._scan = range(2, 2)  # distances from the mark
-        self._shorter: list[int] = []  # the periods that are still to be tried
-        self._proven: Cycle | None = None  # the cycle that stands if none of those is found
+        self._next_look = generation + STRIDE
+
+    @functools.cached_property
+    def periods(self) -> Integers:
+        """The period of each board, or 0 if none is known."""
+        return np.zeros(self._boards, np.int64)
 
     def record(self, work: float) -> None:
         """Take note of a pass that added `work` to its engine's."""

@@ -145,32 +145,34 @@ class Run:
         self._scout.moved()
 
     def _loop(self, generations: int, hooks: tuple[Hook, ...]) -> None:
-        end = self.generation + generations
+        now, problem = self.engine.generation, self.engine.problem
+        end = now + generations
         if self.repeats is None:
-            self.repeats = RepeatFinder(self.generation, self.engine.problem.boards)
-            self._edited = self.generation
-        may_repeat = self.may_skip and not self.engine.problem.noise and self.options.backend != "reference"
-        sampled = _dearest_sample(hooks) or (Measure.CELLS, generations)
+            self.repeats, self._edited = RepeatFinder(now, problem.boards), now
+        may_repeat = self.may_skip and not problem.noise and self.options.backend != "reference"
+        sampled = (hooks and _dearest_sample(hooks)) or (Measure.CELLS, generations)
         if sampled[0] is not self.job.measure or generations > 2 * self.job.generations:
             self._unplanned = PLAN_SECONDS
         # A run that earlier calls have stepped far is likely to be stepped as far again.
-        earlier = 0 if self._has_one_job else self.generation - self._edited
+        earlier = 0 if self._has_one_job else now - self._edited
 
-        while limit := end - self.generation:
+        while limit := end - now:
             check_deadline()
             horizon = max(limit, earlier)
             if self._unplanned >= PLAN_SECONDS:
                 self._plan_again(horizon, *sampled)
             if may_repeat:
                 limit = min(limit, self.repeats.room(self.engine, horizon) or limit)
+            tallies: list[Tally] = []
             for hook in hooks:
                 if not (limit := hook.before(self, limit)):
                     return
-            tallies = [tally for hook in hooks for tally in hook.tallies]
+                tallies += hook.tallies
             if not self._skip_periods(limit, tallies):
                 self._pass(limit, tallies)
             for hook in reversed(hooks):
                 hook.after(self)
+            now = self.engine.generation
 
     def _skip_periods(self, limit: int, tallies: Sequence[Tally]) -> bool:
         """Skip the whole periods within `limit` in which nothing is counted, and say if there were any."""

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
+from fastlife._base.arguments import as_states
 from fastlife._base.array_types import Integers
 from fastlife._cells import Cells, words_for
-from fastlife._cells.points import set_cells
+from fastlife._cells.points import set_cells, set_window
 from fastlife._engines.base.engine import Engine
 from fastlife._engines.base.job import LINE_SECONDS, PASS_SECONDS, Costs, Job
 from fastlife._engines.base.measures import Measure
@@ -39,6 +40,8 @@ _STOPS = {
     Measure.DISTANCE: (7, 40),
 }
 _HEAT_STOP = 8, 300
+# Up to this many cells, setting each one is quicker than packing and shifting them with NumPy.
+FEW_CELLS = 1 << 13
 
 
 def require_buffers(shape: tuple[int, int], words: tuple[int, ...], max_memory: int | None) -> None:
@@ -105,7 +108,10 @@ class DenseEngine(Engine):
         return DenseCells(self._state[1], self._width, self._workers)
 
     def write(self, top: int, left: int, board: Cells) -> None:
-        self.cells().paste(top, left, board)
+        if board.unpacked is not None and board.unpacked.size <= FEW_CELLS:
+            set_window(self._state[1], top, left, as_states(board.unpacked, 1 << self.layers))
+        else:
+            self.cells().paste(top, left, board)
 
     def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         set_cells(self._state[1], rows, columns, states)
