@@ -12,7 +12,7 @@ from fastlife._base.arguments import as_board, as_count
 from fastlife._base.errors import BoardError, RuleError
 from fastlife._rules import LIFE, Rule, Transition, resolve
 from fastlife._rules.model.boundary import DEAD, Boundary, parse_boundary
-from fastlife._rules.model.noise import Noise, Place, as_noise, effective, require_fit
+from fastlife._rules.model.noise import Noise, Place, as_noise, effective, require_fit, require_generation
 from fastlife.reference._life import ALIVE, check_surface, next_generation
 from fastlife.reference._noise import perturb
 
@@ -41,7 +41,7 @@ def step(
     noise : Noise, optional
         The default is the grid's, or none.
     first_generation : int, optional
-        The number of the board's generation, on which the draws depend. The default is the grid's, or 0.
+        The number of the board's generation, on which the draws depend. An array under noise needs it.
 
     Returns
     -------
@@ -61,6 +61,8 @@ def step(
     if isinstance(getattr(grid, "rule", None), Rule):
         own_rule, own_boundary = grid.rule, parse_boundary(grid.boundary)[0]
         first, noise = grid.generation, noise or grid.noise
+    else:
+        require_generation(noise, first_generation)
     if first_generation is not None:
         first = as_count(first_generation, "first_generation")
     noise, boards = effective(noise), as_board(board, 2)

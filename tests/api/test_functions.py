@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import fastlife as fl
-from fastlife._cells import Cells
+from fastlife._engines.dense.cells import DenseCells
 from fastlife._rules import resolve
 from fastlife.reference._arrays import step_board
 from tests import fakes, strategies
@@ -147,7 +147,7 @@ def test_an_interrupt_does_not_leave_out_half_written(monkeypatch):
         raise KeyboardInterrupt
 
     board = BOARD.copy()
-    monkeypatch.setattr(Cells, "read_states", interrupt_once)
+    monkeypatch.setattr(DenseCells, "read_states", interrupt_once)
     with pytest.raises(KeyboardInterrupt):
         fl.step(board, 3, out=board, backend="packed")
     assert_array_equal(board, expected(BOARD, 3))

@@ -184,11 +184,11 @@ def test_verification_names_a_wrong_cell():
         fl.Grid.random((30, 40), seed=1, noise=NOISE).step(1, verify=True)
 
 
-def test_checkpoints_and_pickles_keep_it_in_version_2(tmp_path):
+def test_checkpoints_and_pickles_keep_the_noise(tmp_path):
     grid = fl.Grid.random((30, 40), seed=1, noise=fl.Noise(0.7)).step(3)
     grid.save(tmp_path / "a.npz")
     with np.load(tmp_path / "a.npz") as archive:
-        assert json.loads(str(archive["record"]))["version"] == grid.__reduce__()[2]["version"] == 2
+        assert json.loads(str(archive["record"]))["version"] == grid.__reduce__()[2]["version"] == 3
     expected = grid.copy().step(5)
     for twin in fl.load(tmp_path / "a.npz"), pickle.loads(pickle.dumps(grid)), fl.Grid(grid):
         assert (twin.noise, twin.step(5)) == (grid.noise, expected)
@@ -301,3 +301,8 @@ def test_an_array_under_noise_needs_its_generation(call):
     with pytest.raises(fl.BoardError, match="first_generation"):
         call(BOARD, 1, noise=NOISE)
     assert_array_equal(call(BOARD, 1, noise=fl.Noise()), call(BOARD, 1))
+
+
+def test_the_reference_needs_the_generation_of_a_noisy_array():
+    with pytest.raises(fl.BoardError, match="first_generation"):
+        fl.reference.step([[1, 0]], noise=fl.Noise(0.5))

@@ -70,4 +70,4 @@ def test_progress_is_shown_only_on_a_terminal(cli, monkeypatch):
 
 def test_mpi_without_the_extra_says_how_to_install_it(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "mpi4py", None)
-    assert "pip install 'fastlife-ca[mpi]'" in cli.refusal("run soup --size 9x9 -g 1 --mpi")
+    assert "pip install mpi4py" in cli.refusal("run soup --size 9x9 -g 1 --mpi")

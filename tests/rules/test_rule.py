@@ -125,3 +125,9 @@ def test_pickles_and_tracebacks_use_public_names():
     for value in (Rule("Life"), fl.VerificationError(1, (2, 3)), *(error("why") for error in errors)):
         assert pickle.dumps(value, 0).startswith(f"cfastlife\n{type(value).__name__}\n".encode())
         assert str(pickle.loads(pickle.dumps(value))) == str(value)
+
+
+@pytest.mark.parametrize("birth", [{2: 0.05, 3: 1.0}, {2: False, 3: True}])
+def test_a_mapping_of_counts_is_refused(birth):
+    with pytest.raises(RuleError, match="not a mapping"):
+        Rule(birth=birth, survival=[2, 3])

@@ -85,12 +85,6 @@ def _checked_rule(rule: Any, boundary: Any, shape: Any) -> tuple[Counts, Boundar
 
 def _checked_array(board: NDArray[Any]) -> NDArray[Any]:
     array = as_board(board, 2)
-    # A cell's place is unique if each axis steps over all that the finer axes span.
-    span = array.itemsize
-    for stride, length in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
-        if length > 1 and stride < span and array.size:
-            raise BoardError("the board's cells overlap in memory, as a broadcast array's do: step a copy")
-        span += stride * (length - 1)
     if not array.flags.writeable:
         raise BoardError("the board is read-only: step a copy, or use fl.step")
     return array

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,11 @@ def _as_ranges(counts: Any, name: str, least: int, most: int) -> Ranges:
         return ((_bounded(counts[0], what, least, most), _bounded(counts[-1], what, least, most)),)
     if isinstance(counts, str | bytes) or not np.iterable(counts):
         raise RuleError(f"{name} must be a collection of counts such as [2, 3], not {quote(counts)}")
+    if isinstance(counts, Mapping):
+        raise RuleError(
+            f"{name} takes a collection of counts such as [2, 3], not a mapping, whose values would be "
+            "ignored. For chances, pass noise=fl.Noise(...) when stepping"
+        )
     listed = counts if isinstance(counts, list | tuple | np.ndarray) else ()
     if len(listed) > 3 and all(np.ndim(count) == 0 and count in (0, 1) for count in listed):
         meant = [count for count, is_set in enumerate(counts) if is_set]

@@ -128,7 +128,7 @@ def test_until_stable_says_when_it_met_the_limit(cli):
         ("run glider --gen 4", "unrecognized"),
         ("run glider -g 1 --to 1", "not allowed"),
         ("run glider -g -1", "whole number"),
-        ("run glider -g 1e999", "whole number"),
+        ("run glider -g 1e999", "more than 250 digits"),
         ("run glidr -g 1", "did you mean 'glider'"),
         ("run absent.rle -g 1", "absent.rle: No such file"),
         ("run . -g 1", "directory"),
