@@ -5,6 +5,7 @@
 633
 """
 
+from fastlife._base import startup as _startup  # noqa: F401  # isort: skip  # It must come first.
 from fastlife import reference
 from fastlife._api.functions import load, loads, pattern, soup, step
 from fastlife._api.inplace.stepping import step_inplace

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from fastlife._base import startup
 from fastlife._base.errors import UsageError
 from fastlife._cli.messages import guarded
 from fastlife._version import __version__
@@ -54,6 +55,7 @@ def _dispatch(words: list[str]) -> int:
             module = importlib.import_module(f"{__name__}.commands.{name}")
             module.add_arguments(command)
             command.set_defaults(command=module.run)
+    startup.finish()
     try:
         args = parser.parse_args(words or ["--help"])
     except SystemExit:  # --help and --version; errors raise UsageError

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import os
 
 from fastlife import _formats, _pictures
 from fastlife._base.errors import UsageError
 from fastlife._cells import Box, Snapshot
 from fastlife._cli import values
-from fastlife._cli.source import is_file, read_options
+from fastlife._cli.source import read_options
 from fastlife._grid.shading import SHADES, changes_for
+from fastlife._jobs.claims import Claims, Kind, same_place
+from fastlife._jobs.series_file import SeriesFile
 from fastlife._pictures.view import as_size, as_window, view_of
 from fastlife._run.run import Run
 
@@ -80,10 +81,19 @@ def add_shade_argument(group: argparse._ActionsContainer) -> None:
     )
 
 
-def series_paths(args: argparse.Namespace) -> dict[str, str]:
-    """By the option that names each."""
-    paths = {"--populations": args.populations, "--series": args.series}
-    return {option: path for option, path in paths.items() if path is not None}
+def claim_files(args: argparse.Namespace, claims: Claims) -> None:
+    claims.claim("--checkpoint", args.checkpoint, Kind.CHECKPOINT)
+    for path in named(args, *_EXTENSIONS):
+        claims.claim("-o", path, Kind.PICTURE if path in named(args, PNG, GIF) else Kind.GRID)
+    claims.claim("--populations", args.populations, Kind.SERIES)
+    claims.claim("--series", args.series, Kind.SERIES)
+
+
+def series_files(args: argparse.Namespace) -> list[SeriesFile]:
+    files = [] if args.populations is None else [SeriesFile(args.populations)]
+    if args.series is not None:
+        files.append(SeriesFile(args.series, args.series_every or 1, args.lag or 1))
+    return files
 
 
 def named(args: argparse.Namespace, *extensions: str) -> list[str]:
@@ -102,24 +112,12 @@ def check_outputs(source: Snapshot, args: argparse.Namespace) -> None:
     for path in args.output:
         if path not in named(args, *_EXTENSIONS):
             raise UsageError(f"{path}: the extension must be one of {', '.join(_EXTENSIONS)}")
-        if path in named(args, PNG, GIF):
-            _formats.check_path(path)
-        else:
+        if path not in named(args, PNG, GIF):
             _formats.check_writable(path, source.rule)
     if named(args, PNG):
         # Where a pattern on the plane will end up is not known, and a square takes the most pixels.
         whole = Box(0, 0, *source.cells.shape or (1, 1))
         view_of(as_window(args.window) if args.window else whole, as_size(args.image_size))
-    others = [*args.output, args.checkpoint, args.source if is_file(args.source) else None]
-    for option, series in series_paths(args).items():
-        _formats.check_path(series)
-        if any(path and same_place(path, series) for path in others):
-            raise UsageError(f"{option} would overwrite {series}, which the run also uses")
-        others.append(series)
-
-
-def same_place(first: str, second: str) -> bool:
-    return os.path.realpath(first) == os.path.realpath(second)
 
 
 def write_animations(run: Run, generations: int, args: argparse.Namespace) -> Failures:

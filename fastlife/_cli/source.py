@@ -15,6 +15,7 @@ from fastlife._cli import values
 from fastlife._engines import Options
 from fastlife._formats.patterns import apgcode
 from fastlife._grid import sources
+from fastlife._jobs.claims import Claims, Kind
 from fastlife._planning.table import BACKENDS
 from fastlife._rules import Noise, resolve
 
@@ -104,6 +105,18 @@ def read_source_and_format(args: argparse.Namespace) -> tuple[Snapshot, str]:
     if not (source == STDIN or is_file(source)):
         return _formats.pattern(source, **options), "built-in"
     return _formats.load_with_format(sys.stdin if source == STDIN else source, invert=args.invert, **options)
+
+
+def claims_for(path: str | None, kind: Kind) -> Claims:
+    """New claims for a command that reads the file at `path`, which may be STDIN."""
+    claims = Claims()
+    if path is not None:
+        claims.reads(0 if path == STDIN else path, kind)
+    return claims
+
+
+def source_claims(args: argparse.Namespace) -> Claims:
+    return claims_for(None if args.source == SOUP else args.source, Kind.GRID)
 
 
 def blaming_source(args: argparse.Namespace) -> contextlib.AbstractContextManager[None]:

@@ -8,17 +8,30 @@ import hashlib
 import os
 import secrets
 import tempfile
-from typing import NamedTuple
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from fastlife import _formats
 from fastlife._base.arguments import as_seed
 from fastlife._base.errors import PatternError, UsageError
 from fastlife._cells import Snapshot, Tiles
+from fastlife._formats.arrays.checkpoint import metadata_in
 from fastlife._formats.common.builder import MAX_TILES
+from fastlife._jobs.hosts import Host
 from fastlife._rules.notations import maps
 
-# The key in a checkpoint's metadata for the digest of where its job started.
-JOB = "checkpoint_job"
+# Keys in a checkpoint's metadata: for the digest of where its job started, for the checksum of each series
+# file so far, and for how far a search for the fate has got.
+KEYS = JOB, SERIES, SEARCH = "checkpoint_job", "checkpoint_series", "checkpoint_search"
+# Without --every, a job is saved this often, in seconds, so that a kill loses little.
+SAVE_SECONDS = 180.0
+# It waits longer if saving would otherwise take more than this share of its time.
+SAVING_SHARE = 0.05
+
+
+def is_of_a_job(path: str) -> bool:
+    return JOB in metadata_in(path)
 
 
 def seed_for_soup(path: str | None) -> int:
@@ -36,7 +49,8 @@ def seed_for_noise(path: str | None) -> int:
 class Checkpoint(NamedTuple):
     path: str
     digest: str  # of where its job started
-    exists: bool
+    generation: int | None = None  # that the file holds, if it exists
+    notes: Mapping[str, Any] = {}  # what the file holds under SERIES and SEARCH
 
     @classmethod
     def of_job(cls, source: Snapshot, path: str, is_source: bool) -> Checkpoint:
@@ -45,7 +59,7 @@ class Checkpoint(NamedTuple):
             raise UsageError(f"a checkpoint's name must end in .npz, and {path} does not")
         _formats.check_path(path)
         if not os.path.exists(path):
-            return cls(path, _digest(source), False)
+            return cls(path, _digest(source))
         saved = _load(path)
         ours, theirs = (_terms(each) | {"noise": each.noise} for each in (source, saved))
         for name in ours:
@@ -54,28 +68,55 @@ class Checkpoint(NamedTuple):
                     path,
                     f"it is from a different job, whose {name} is {theirs.get(name)} and not {ours[name]}",
                 )
+        notes = {key: note for key in (SERIES, SEARCH) if isinstance(note := saved.metadata.get(key), dict)}
         if is_source:
-            return cls(path, str(saved.metadata.get(JOB) or _digest(source)), True)
+            return cls(path, str(saved.metadata.get(JOB) or _digest(source)), saved.generation, notes)
         digest, job = _digest(source), saved.metadata.get(JOB)
         if job != digest and job != _digest(_as_first_released(source)):
             cause = "it is from a different job, which started from other cells or had no --checkpoint"
             raise _refusal(path, cause)
-        return cls(path, digest, True)
+        return cls(path, digest, saved.generation, notes)
 
     def resume(self, source: Snapshot, last: int) -> Snapshot:
         """Where the job stands, on its way from `source` to generation `last`."""
-        if not self.exists:
+        if self.generation is None:
             return source
-        saved = _formats.load(self.path)
-        if saved.generation > last:
-            raise UsageError(
-                f"{self.path} is at generation {saved.generation}, already past this run's end at {last}"
-            )
-        return dataclasses.replace(saved, metadata=source.metadata)
+        self.require_before(last)
+        return dataclasses.replace(_formats.load(self.path), metadata=source.metadata)
 
-    def save(self, snapshot: Snapshot) -> None:
-        metadata = {**snapshot.metadata, JOB: self.digest}
+    def require_before(self, last: int) -> None:
+        if self.generation is not None and self.generation > last:
+            raise UsageError(
+                f"{self.path} is at generation {self.generation}, already past this run's end at {last}"
+            )
+
+    def save(self, snapshot: Snapshot, notes: Mapping[str, Any]) -> None:
+        metadata = {**snapshot.metadata, JOB: self.digest, **notes}
         _formats.save(dataclasses.replace(snapshot, metadata=metadata), self.path)
+
+
+class SaveTimes:
+    """Says when to save a run that is at `generation`: at each multiple of `every`, or else by the clock."""
+
+    def __init__(self, every: int | None, generation: int, host: Host) -> None:
+        self._every, self._generation, self._host = every, generation, host
+        self._next_save = time.monotonic() + SAVE_SECONDS
+
+    def room(self, generation: int, limit: int) -> int:
+        """The most generations that a pass may take from `generation`, up to `limit`."""
+        return min(limit, self._every - generation % self._every) if self._every else limit
+
+    def is_due(self, generation: int) -> bool:
+        if self._every:
+            return generation // self._every != self._generation // self._every
+        return bool(self._host.highest(time.monotonic() >= self._next_save))
+
+    @contextlib.contextmanager
+    def saving(self, generation: int) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        ended, self._generation = time.monotonic(), generation
+        self._next_save = ended + max(SAVE_SECONDS, (ended - began) / SAVING_SHARE)
 
 
 def rescue(snapshot: Snapshot) -> str | None:

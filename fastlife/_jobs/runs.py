@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable
+import functools
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from fastlife._base.errors import LimitError, VerificationError
-from fastlife._jobs.checkpoints import Checkpoint
+from fastlife._jobs.checkpoints import SERIES, Checkpoint, SaveTimes
 from fastlife._jobs.hosts import Host
 from fastlife._jobs.series_file import SeriesFile
 from fastlife._jobs.series_rows import Row, SeriesRows
@@ -25,15 +27,9 @@ class RunJob(NamedTuple):
     last: int
     checkpoint: Checkpoint | None = None
     every: int | None = None  # generations between checkpoints
-    populations: str | None = None  # the path of a SeriesFile
+    series: Sequence[SeriesFile] = ()
+    populations: Mapping[int, int] = {}  # of the generations by which a series without a checksum is known
     has_outputs: bool = False  # which are written after it, so it goes on if the series loses its reader
-    series: str | None = None  # the path of one with the activity too
-    series_every: int | str = 1  # generations between its rows, or LOG
-    lag: int = 1  # generations between the two states whose difference is the activity
-
-    @property
-    def resumed(self) -> bool:
-        return self.checkpoint is not None and self.checkpoint.exists
 
 
 class Ending(NamedTuple):
@@ -75,39 +71,39 @@ class _Files(Hook):
     """Keeps the series and the checkpoint up to date. If either cannot be written, it ends the loop."""
 
     def __init__(self, job: RunJob, run: Run, host: Host) -> None:
-        self._job, self._host = job, host
-        self.saved = run.generation if job.resumed else None
+        self._job, self._host, self._times = job, host, SaveTimes(job.every, run.generation, host)
+        self.saved = job.checkpoint.generation if job.checkpoint else None
         self.failures: list[Exception] = []
         self._cannot_save = False
-        self._open: list[SeriesFile] = []
+        self._open = list(job.series)
+        if job.series and job.checkpoint and self.saved is not None:
+            checksums = job.checkpoint.notes.get(SERIES, {})
+            known = {**job.populations, run.generation: run.cells().population()}
+            for file in job.series:  # All are checked before any is changed.
+                checksum = checksums.get(file.option)
+                host.once(functools.partial(file.resume, job.first, run.generation, checksum, known))
         self.hooks: list[SeriesRows] = []  # They must nest inside this one, which saves after their rows.
-        if job.populations is not None:
-            count, file = run.cells().population(), self._new_file(job.populations)
-            host.once(lambda: file.open_populations(job.first, run.generation, count, job.resumed))
-            later = range(run.generation + 1, job.last + 1)
-            self.hooks.append(SeriesRows(run, later, lambda rows: self._add(file, rows)))
-        if job.series is not None:
-            series, every = self._new_file(job.series), job.series_every
-            required, earlier = (between(start, run.generation - 1, every) for start in (job.first, 0))
-            host.once(lambda: series.open_activity(required, earlier, run.generation, job.resumed))
-            wanted = between(run.generation, job.last, every)
-            self.hooks.append(SeriesRows(run, wanted, lambda rows: self._add(series, rows), job.lag))
+        for file in job.series:
+            host.once(file.open)
+            wanted = between(run.generation, job.last, file.every)
+            self.hooks.append(SeriesRows(run, wanted, functools.partial(self._add, file), file.lag))
 
     def before(self, run: Run, limit: int) -> int:
-        if self.failures:
-            return 0
-        every = self._job.every
-        return min(limit, every - run.generation % every) if every else limit
+        return 0 if self.failures else self._times.room(run.generation, limit)
 
     def after(self, run: Run) -> None:
-        if self._job.every and run.generation % self._job.every == 0:
-            self.save(run)
+        if self._job.checkpoint and self._times.is_due(run.generation):
+            with self._times.saving(run.generation):
+                self.save(run)
 
     def save(self, run: Run) -> None:
         self._sync()
-        if self._job.checkpoint and self.saved != run.generation and not self._cannot_save:
+        if (checkpoint := self._job.checkpoint) and self.saved != run.generation and not self._cannot_save:
+            checksums = {file.option: file.checksum(run.generation) for file in self._open}
             try:
-                run.export(self._job.checkpoint.save)
+                run.export(
+                    lambda snapshot: checkpoint.save(snapshot, {SERIES: checksums} if checksums else {})
+                )
                 self.saved = run.generation
             except OSError as error:
                 self.failures.append(error)
@@ -125,10 +121,6 @@ class _Files(Hook):
         while self._open:
             self._open.pop().close()
 
-    def _new_file(self, path: str) -> SeriesFile:
-        self._open.append(SeriesFile(path))
-        return self._open[-1]
-
     def _add(self, file: SeriesFile, rows: Iterable[Row]) -> None:
         self._write(file, lambda: file.add(rows))
 
@@ -144,5 +136,7 @@ class _Files(Hook):
         except OSError as error:
             self._open.remove(file)
             file.close()
+            # The job can resume only from a checkpoint that is not past the end of its series.
+            self._cannot_save |= self._host.once(lambda: os.path.isfile(file.path))
             if not (isinstance(error, BrokenPipeError) and self._job.has_outputs):
                 self.failures.append(error)

@@ -10,6 +10,7 @@ import csv
 import io
 import json
 import os
+import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -21,6 +22,10 @@ from fastlife._formats.common.streams import as_text
 from fastlife._jobs.hosts import Share
 
 EXTENSIONS = CSV, JSON = ".csv", ".json"
+# How the file of any search begins.
+OPENING = re.compile(rb'apgcode,name,count,first_soup,|\{"root": ')
+# The last column of a search's CSV file gives its number of rows, so that a cut shows. Older files lack it.
+ROWS = "rows"
 # A search is saved this often, in seconds, so that a kill loses little. Saving takes about 1% of that.
 SAVE_SECONDS = 2.0
 
@@ -50,7 +55,7 @@ def resume(search: Search, path: str) -> None:
         return
     try:
         with open(path, "rb") as file:
-            record = json.load(file) if _is_json(path) else _from_csv(as_text(file))
+            record = json.load(file) if _is_json(path) else _from_csv(as_text(file).read())
         if record is None:
             return
         found = record["root"], record["rule"], int(record["first"])
@@ -58,6 +63,8 @@ def resume(search: Search, path: str) -> None:
         tally = {
             str(row["apgcode"]): (int(row["count"]), int(row["first_soup"])) for row in record["objects"]
         }
+    except EOFError:
+        raise UsageError(f"{path} has lost some of its rows; remove it, or name another file") from None
     except (ValueError, KeyError, TypeError, RecursionError, csv.Error):
         raise UsageError(f"{path} is not from a search of soups; remove it, or name another file") from None
     root = search.root if _is_json(path) else _as_plain_text(search.root)
@@ -91,6 +98,8 @@ def _is_json(path: str) -> bool:
 def _as_csv(record: Record) -> str:
     """Every row repeats the settings."""
     settings = {name: _as_plain_text(value) for name, value in record.items() if name != "objects"}
+    if "root" in record:
+        settings[ROWS] = len(record["objects"])
     columns = ["apgcode", "name", "count", *(["first_soup"] if "root" in record else []), *settings]
     text = io.StringIO()
     writer = csv.DictWriter(text, columns, lineterminator="\n")
@@ -99,11 +108,16 @@ def _as_csv(record: Record) -> str:
     return text.getvalue()
 
 
-def _from_csv(lines: Any) -> Record | None:
-    reader = csv.DictReader(lines)
+def _from_csv(text: str) -> Record | None:
+    """Raises EOFError if the file has been cut."""
+    reader = csv.DictReader(io.StringIO(text))
     rows = list(reader)
     if not rows and "first_soup" in (reader.fieldnames or ["first_soup"]):
         return None
+    if rows and "soups" in rows[0]:
+        is_short = ROWS in rows[0] and (rows[-1][ROWS] != str(len(rows)) or not text.endswith("\n"))
+        if is_short or rows[-1]["soups"] != rows[0]["soups"]:
+            raise EOFError
     return {**(rows[0] if rows else {}), "objects": rows}
 
 

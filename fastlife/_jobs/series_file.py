@@ -4,54 +4,87 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Mapping
 from typing import BinaryIO
 
 from fastlife._base.atomic import naming
 from fastlife._base.errors import UsageError
-from fastlife._run.schedules import Schedule
+from fastlife._run.schedules import between
+
+# A row of ours is shorter than this many bytes, even at a generation of thousands of digits.
+_LONGEST_ROW = 1 << 16
 
 
 class SeriesFile:
+    """The file of --populations or, with a `lag`, of --series.
+
+    A checkpoint holds the `checksum` of the rows before its generation, by which the job knows its file.
+    """
+
     _file: BinaryIO | None = None
 
-    def __init__(self, path: str) -> None:
-        self._path = path
+    def __init__(self, path: str, every: int | str = 1, lag: int = 0) -> None:
+        self.path, self.every, self.lag = path, every, lag
+        self.option = "series" if lag else "populations"
+        self._header = b"generation,population,activity\n" if lag else b"generation,population\n"
+        self._kept = 0  # bytes of the file on disk that the job goes on from
+        self._checksum = zlib.crc32(f"{every} {lag}".encode())  # of the rows before the last
+        self._last_row = b""
 
-    def open_populations(self, first: int, generation: int, population: int, resumed: bool) -> None:
-        """Get ready for the rows after `generation`, in a job that started at `first`."""
-        header, row = b"generation,population\n", _row((generation, population))
-        length = self._length_through(header, first, row) if resumed else None
-        if length is None and generation > first:
-            raise self._gap("populations", generation)
-        self._open(length, header + row)
+    def resume(self, first: int, generation: int, checksum: object, populations: Mapping[int, int]) -> None:
+        """Check that the file is that of a job which has gone from `first` to `generation`. It is only read.
 
-    def open_activity(self, required: Schedule, earlier: Schedule, generation: int, resumed: bool) -> None:
-        """Get ready for the rows from `generation` on.
-
-        The file may have rows for all the `earlier` generations, and must have those that are `required`.
+        A checkpoint without a `checksum` has the file judged by the `populations` of a few generations.
         """
-        header = b"generation,population,activity\n"
-        length = None
-        if resumed and earlier:
-            length = self._length_through(
-                header, required[0] if required else earlier[-1], b"%d," % earlier[-1]
+        required = between(first, generation - 1, self.every)
+        if not (os.path.isfile(self.path) and os.path.getsize(self.path)):
+            is_ours = not required
+        else:
+            with open(self.path, "rb") as file:
+                start = self._read(file, generation, populations)
+            if start is None or start >= generation:
+                is_ours = start is not None and not required
+            elif checksum is None:
+                is_ours = self.lag <= 1 and (not required or start <= required[0])
+            else:
+                is_ours = checksum == self._checksum
+        if not is_ours:
+            settings = ", with this --series-every and --lag" if self.lag else ""
+            remedy = "remove the checkpoint to start again" if required else "name another file"
+            raise UsageError(
+                f"{self.path} lacks this job's {self.option} up to its checkpoint at generation {generation}"
+                f"{settings}; leave out --{self.option}, or {remedy}"
             )
-        if length is None and required:
-            raise self._gap("series", generation)
-        self._open(length, header)
+
+    def open(self) -> None:
+        if self._kept:
+            os.truncate(self.path, self._kept)  # A killed run has written rows past its last checkpoint.
+        self._file = open(self.path, "ab" if self._kept else "wb")  # noqa: SIM115
+        if not self._kept:
+            self._file.write(self._header)
 
     def add(self, rows: Iterable[Iterable[int]]) -> None:
         assert self._file
-        with naming(self._path):
-            self._file.write(b"".join(map(_row, rows)))
+        *earlier, last = (",".join(map(str, row)).encode() + b"\n" for row in rows)
+        with naming(self.path):
+            self._file.write(b"".join([*earlier, last]))
+        self._checksum, self._last_row = (
+            zlib.crc32(b"".join([self._last_row, *earlier]), self._checksum),
+            last,
+        )
+
+    def checksum(self, generation: int) -> int:
+        """Of the settings, and of the rows before `generation`, which the run has just reached."""
+        is_early = not self._last_row.startswith(b"%d," % generation)
+        return zlib.crc32(self._last_row, self._checksum) if is_early else self._checksum
 
     def sync(self) -> None:
         """The rows must reach the disk before a checkpoint that counts on them."""
         assert self._file
-        with naming(self._path):
+        with naming(self.path):
             self._file.flush()
-            if os.path.isfile(self._path):
+            if os.path.isfile(self.path):
                 os.fsync(self._file.fileno())
 
     def close(self) -> None:
@@ -60,31 +93,28 @@ class SeriesFile:
             with contextlib.suppress(OSError):
                 self._file.close()
 
-    def _open(self, length: int | None, opening: bytes) -> None:
-        """Go on after `length` bytes, or else start again."""
-        if length is not None:
-            os.truncate(self._path, length)  # A killed run has written rows past its last checkpoint.
-        self._file = open(self._path, "wb" if length is None else "ab")  # noqa: SIM115
-        if length is None:
-            self._file.write(opening)
+    def _read(self, file: BinaryIO, generation: int, populations: Mapping[int, int]) -> int | None:
+        """Keep the rows before `generation`, and return the first row's generation.
 
-    def _gap(self, option: str, generation: int) -> UsageError:
-        return UsageError(
-            f"{self._path} lacks this job's {option} up to its checkpoint at generation {generation}; "
-            f"leave out --{option}, or remove the checkpoint to start again"
-        )
-
-    def _length_through(self, header: bytes, first: int, last: bytes) -> int | None:
-        """The bytes up to the end of the row that begins with `last`, if row `first` comes before."""
-        with contextlib.suppress(FileNotFoundError), open(self._path, "rb") as file:
-            if file.readline(len(header)) == header:
-                length, start, started = len(header), b"%d," % first, False
-                for line in file:
-                    length, started = length + len(line), started or line.startswith(start)
-                    if started and line.startswith(last) and line.endswith(b"\n"):
-                        return length
-        return None
-
-
-def _row(values: Iterable[int]) -> bytes:
-    return ",".join(map(str, values)).encode() + b"\n"
+        Returns None unless the rows follow the schedule all the way there, and have the `populations`.
+        """
+        if file.readline(_LONGEST_ROW) != self._header:
+            return None
+        self._kept, row = file.tell(), file.readline(_LONGEST_ROW)
+        if not row.endswith(b"\n"):
+            return generation
+        if not (digits := row.partition(b",")[0]).isdigit():
+            return None
+        start = int(digits)
+        if start > generation and between(generation, start - 1, self.every):
+            return None
+        for wanted in between(start, generation, self.every):
+            opening = b"%d," % wanted
+            if not (row.startswith(opening) and row.endswith(b"\n")):
+                return start if wanted == generation else None
+            if wanted in populations and row.rstrip().split(b",")[1] != b"%d" % populations[wanted]:
+                return None
+            if wanted < generation:
+                self._kept, self._checksum = self._kept + len(row), zlib.crc32(row, self._checksum)
+                row = file.readline(_LONGEST_ROW)
+        return start if between(start, start, self.every) else None

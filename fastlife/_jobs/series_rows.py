@@ -36,6 +36,7 @@ class SeriesRows(Hook):
         self._wait = int(lag == 1)  # generations that a row waits for its activity. A copy runs a longer lag.
         self.sampled = Measure.CHANGES if self._wait else Measure.POPULATION, usual_gap(generations)
         self._start_chunk(run)
+        self._write_ready(run)
 
     def before(self, run: Run, limit: int) -> int:
         for sampler in self._samplers:
@@ -46,6 +47,9 @@ class SeriesRows(Hook):
     def after(self, run: Run) -> None:
         for sampler in self._samplers:
             sampler.after(run)
+        self._write_ready(run)
+
+    def _write_ready(self, run: Run) -> None:
         chunk = self._chunk
         ready = bisect.bisect(chunk, run.generation - self._wait)
         if ready > self._written:

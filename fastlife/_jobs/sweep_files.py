@@ -13,6 +13,7 @@ import csv
 import io
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import BinaryIO
 
@@ -23,6 +24,10 @@ from fastlife._experiments.sweeps.plan import MOST_ROWS, NOISE_COLUMNS, Results,
 from fastlife._rules.model.noise import effective
 
 CSV, JSON_LINES = "csv", "jsonl"
+# How the file of any sweep begins: with either header, or with a row in JSON.
+OPENING = re.compile(
+    rb'rule,density,(seed|generation),.*,generations\b|\{"rule":"[^"]*","density":[^,]*,"seed":'
+)
 # More bytes than the findings can take. A longer line is not ours, and is not read to its end.
 _FINDINGS_BYTES = 200
 _SOUP_COLUMNS = "rule", "density", "seed"

@@ -13,7 +13,6 @@ from fastlife._base.atomic import atomic_write, naming
 from fastlife._base.errors import UsageError
 from fastlife._experiments.sweeps.means import Sums
 from fastlife._experiments.sweeps.plan import Results, Task
-from fastlife._jobs.locks import exclusive
 from fastlife._jobs.sweep_files import MeanTable, RowTable
 
 
@@ -96,7 +95,6 @@ def _opened(path: str | None, files: contextlib.ExitStack) -> BinaryIO | None:
         return None
     if os.path.exists(path) and not os.path.isfile(path):
         raise UsageError(f"{path} is not an ordinary file; without -o the rows go to stdout")
-    files.enter_context(exclusive(path))
     return files.enter_context(open(path, "a+b"))
 
 

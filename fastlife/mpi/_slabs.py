@@ -20,6 +20,8 @@ from fastlife.mpi._team import Team, library, wait_until
 class SlabEngine(Engine):
     """Every rank must make the same calls, except that of the constructor and of `read_own`."""
 
+    backend = "mpi"  # Each rank's own run has the back end that the user sees.
+
     def __init__(self, team: Team, snapshot: Snapshot, options: Options) -> None:
         super().__init__(Problem.of(snapshot), snapshot.cells, options)
         self.team, self.shape = team, snapshot.cells.extent().shape

@@ -9,6 +9,7 @@ import time
 import pytest
 
 import fastlife as fl
+from tests.processes import ROOT
 
 FASTLIFE = [sys.executable, "-m", "fastlife"]
 
@@ -71,3 +72,19 @@ def test_progress_is_shown_only_on_a_terminal(cli, monkeypatch):
 def test_mpi_without_the_extra_says_how_to_install_it(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "mpi4py", None)
     assert "pip install mpi4py" in cli.refusal("run soup --size 9x9 -g 1 --mpi")
+
+
+@posix_only
+@pytest.mark.parametrize(("words", "status"), [("-m fastlife", 130), ("fastlife", 130), ("own.py", -2)])
+def test_ctrl_c_while_importing_is_silent_but_only_in_the_command(tmp_path, words, status):
+    (tmp_path / "numpy.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    for script in "fastlife", "own.py":
+        (tmp_path / script).write_text("from fastlife._cli import main")
+    done = subprocess.run(
+        [sys.executable, *words.split(), "info", "glider"],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job ignores it.
+    )
+    assert (done.returncode, b"Traceback" in done.stderr, done.stdout) == (status, status < 0, b"")

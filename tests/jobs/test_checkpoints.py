@@ -1,11 +1,13 @@
 import contextlib
 import os
 import signal
+import types
 from pathlib import Path
 
 import pytest
 
 import fastlife as fl
+from fastlife._jobs import checkpoints
 from fastlife._jobs.signals import ENDING_SIGNALS
 from tests import fakes
 
@@ -141,3 +143,19 @@ def test_a_series_with_a_gap_is_refused_and_kept(cli):
     before = Path("p.csv").read_text()
     assert "generation 10" in cli.refusal("run acorn --to 20 --checkpoint c.npz --populations p.csv")
     assert Path("p.csv").read_text() == before
+
+
+@pytest.mark.parametrize(("seconds_to_save", "saves"), [(0, [2, 4, 6, 8, 10]), (25, [2, 7, 10])])
+def test_without_every_a_job_saves_by_the_clock_but_not_for_long(cli, monkeypatch, seconds_to_save, saves):
+    clock, seen, save = [0], [], checkpoints.Checkpoint.save
+
+    def slow_save(self, snapshot, notes):
+        clock[0] += seconds_to_save
+        seen.append(snapshot.generation)
+        save(self, snapshot, notes)
+
+    monkeypatch.setattr(checkpoints, "time", types.SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(checkpoints.Checkpoint, "save", slow_save)
+    with fakes.after_each_pass(lambda _: clock.append(clock.pop() + 100)):
+        cli.json("run glider --size 9x9 -g 10 --backend reference --checkpoint c.npz")
+    assert seen == saves

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import fastlife as fl
-from fastlife._jobs import locks
+from fastlife._jobs import claims
 from tests import fakes
 from tests.processes import ROOT
 
@@ -68,10 +68,17 @@ def test_a_checkpoint_whose_folder_has_gone_is_saved_elsewhere(cli):
         ("sweep --count 2 -o", "a.csv"),
         (f"{BLINKER} -g 1 --checkpoint", "a.npz"),
         (f"{BLINKER} -g 1 --populations", "a.csv"),
+        (f"{BLINKER} -g 1 --series", "a.csv"),
+        (f"{BLINKER} -g 1 -o", "a.npz"),
+        (f"{BLINKER} -g 1 -o", "a.gif"),
+        ("sweep --count 2 --series", "a.csv"),
+        ("census glider -o", "a.csv"),
+        ("census --soups 1 --root a -o", "a.json"),
+        ("bench -o", "a.json"),
     ],
 )
 def test_a_second_writer_is_refused(cli, line, name):
-    with locks.exclusive(name):
+    with claims._locked(name):
         assert f"another fastlife command is writing ./{name}" in cli.refusal(f"{line} ./{name}")
     assert os.listdir() == []
 
@@ -81,7 +88,7 @@ def fail_to_lock(number, monkeypatch):
         raise OSError(number, os.strerror(number))
 
     monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
-    locks._warn_of_no_locks.cache_clear()
+    claims._warn_of_no_locks.cache_clear()
 
 
 @pytest.mark.parametrize("number", [errno.ENOLCK, errno.EOPNOTSUPP])

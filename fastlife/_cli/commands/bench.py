@@ -14,11 +14,12 @@ from typing import Any
 from tqdm import tqdm
 
 from fastlife._base.arguments import quote
-from fastlife._base.atomic import atomic_write, check_path
+from fastlife._base.atomic import atomic_write
 from fastlife._base.progress import progress_bar
 from fastlife._cli import values
 from fastlife._cli.messages import say
 from fastlife._cli.report import Line, print_json, print_lines
+from fastlife._cli.source import claims_for
 from fastlife._experiments.benchmark.earlier import FORMAT, FORMAT_VERSION, Earlier, read_earlier
 from fastlife._experiments.benchmark.machine import (
     describe_machine,
@@ -30,6 +31,7 @@ from fastlife._experiments.benchmark.machine import (
 from fastlife._experiments.benchmark.timing import JOB, MOST_SLEEP_CELLS, ROUNDS, Case, measure, measure_sleep
 from fastlife._jit import thread_count
 from fastlife._jit.notice import notice
+from fastlife._jobs.claims import Kind
 from fastlife._planning.watch import can_sleep
 
 # Packed, these fill about the first-level cache, the second, the third, and then main memory.
@@ -56,8 +58,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @notice.at_once()
 def run(args: argparse.Namespace) -> int:
     earlier = None if args.compare is None else read_earlier(args.compare)
-    if args.output is not None:
-        check_path(args.output)
+    with claims_for(args.compare, Kind.BENCHMARK) as claims:
+        claims.claim("-o", args.output, Kind.BENCHMARK)
+        return _measure_all(args, earlier)
+
+
+def _measure_all(args: argparse.Namespace, earlier: Earlier | None) -> int:
     cases = _cases(args)
     results = []
     with progress_bar(len(cases), sys.stderr.isatty(), "case") as report:

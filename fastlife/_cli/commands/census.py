@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import signal
 import sys
 
@@ -13,14 +12,14 @@ from fastlife._cli import values
 from fastlife._cli.hosts import host_of
 from fastlife._cli.messages import SIGNALLED, say
 from fastlife._cli.report import print_json
-from fastlife._cli.source import add_source_arguments, read_options, read_source
+from fastlife._cli.source import add_source_arguments, read_options, read_source, source_claims
 from fastlife._experiments.objects.census import take_census
 from fastlife._experiments.objects.codes import common_name
 from fastlife._experiments.objects.search import Search
 from fastlife._jit.notice import notice
 from fastlife._jobs import search_files
+from fastlife._jobs.claims import Claims, Kind
 from fastlife._jobs.hosts import Host, Share
-from fastlife._jobs.locks import exclusive
 from fastlife._jobs.search_files import Record
 from fastlife._jobs.signals import ENDING_SIGNALS, stop_on
 from fastlife._run.run import Run
@@ -45,7 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_options(args)
     if args.soups is None:
-        with _holding(args.output):
+        with source_claims(args) as claims:
+            claims.claim("-o", args.output, Kind.CENSUS)
             record, stopped_by = _count(args), 0
     else:
         host = host_of(args)
@@ -55,17 +55,14 @@ def run(args: argparse.Namespace) -> int:
         with host.sharing(search.compute) as share:
             if share is None:
                 return 0
-            with _holding(args.output):
+            with Claims() as claims:
+                claims.claim("-o", args.output, Kind.SEARCH)
                 record, stopped_by = _search(search, args, share)
     if args.json:
         print_json(record)
     else:
         _print_table(record)
     return stopped_by and SIGNALLED + stopped_by
-
-
-def _holding(path: str | None) -> contextlib.AbstractContextManager[None]:
-    return exclusive(path) if path else contextlib.nullcontext()
 
 
 def _check_options(args: argparse.Namespace) -> None:

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import math
 import os
 import signal
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from fastlife._base.errors import UsageError
+from fastlife._cells import Snapshot
 from fastlife._cli import outputs, values
 from fastlife._cli.hosts import host_of
 from fastlife._cli.messages import BAD_INPUT, SIGNALLED, describe, say
@@ -27,24 +27,36 @@ from fastlife._cli.source import (
     is_file,
     read_noisy_source,
     read_options,
+    source_claims,
 )
 from fastlife._engines import Problem
-from fastlife._experiments.fates.verdicts import describe_fate, fate_record
+from fastlife._experiments.fates.verdicts import describe_fate
 from fastlife._jit.notice import notice
-from fastlife._jobs import checkpoints
+from fastlife._jobs import checkpoints, settling
 from fastlife._jobs.checkpoints import Checkpoint
 from fastlife._jobs.hosts import Host
-from fastlife._jobs.locks import exclusive
 from fastlife._jobs.runs import RunJob, finish
+from fastlife._jobs.settling import Settled, StoppedError
 from fastlife._planning.table import capable
 from fastlife._rules import resolve
-from fastlife._rules.model.noise import to_record
+from fastlife._rules.model.noise import require_none, to_record
 from fastlife._run.run import Run
 from fastlife._version import __version__
 from fastlife.mpi._run import require_slabs
 
 # Ample for the classic methuselahs, and a gun, which never settles, gets there in seconds.
 _STABLE_WITHIN = 100_000
+
+
+class _Start(NamedTuple):
+    """A job that is ready to be stepped."""
+
+    run: Run
+    job: RunJob
+    failures: outputs.Failures  # of its animations
+    fate: dict[str, Any] | None
+    resumed_from: int | None
+    seconds: float  # that a search for the fate took to bring the run this far
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,7 +83,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE.npz",
         help="save here at the end, however it comes; the same command then resumes",
     )
-    group.add_argument("--every", type=values.positive, metavar="N", help="also save every N generations")
+    group.add_argument(
+        "--every",
+        type=values.positive,
+        metavar="N",
+        help="save every N generations (default: every few minutes)",
+    )
     group.add_argument("--mpi", action="store_true", help="share the board among the ranks of mpiexec")
     group.add_argument("--json", action="store_true", help="print the result as one JSON object")
     outputs.add_output_arguments(parser)
@@ -81,15 +98,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_options(args)
     host = host_of(args)
-    with contextlib.ExitStack() as locks:
-        return _run_job(host, args, locks)
+    with source_claims(args) as claims:
+        host.once(lambda: outputs.claim_files(args, claims))
+        try:
+            return _run_job(host, args, _prepare(host, args))
+        except StoppedError as stop:
+            return _stopped(
+                stop.signal, stop.generation, f"; the same command resumes from {args.checkpoint}"
+            )
 
 
-def _run_job(host: Host, args: argparse.Namespace, locks: contextlib.ExitStack) -> int:
-    run, job, fate, failures = _prepare(host, args, locks)
-    start = run.generation
+def _run_job(host: Host, args: argparse.Namespace, start: _Start) -> int:
+    run, job, failures = start.run, start.job, start.failures
     ending = finish(job, run, host, verify=args.verify, progress=sys.stderr.isatty())
     finished = run.generation == job.last
+    if finished and ending.saved and job.checkpoint and args.until_stable:
+        settling.hidden_path(job.checkpoint).unlink(missing_ok=True)
     if finished and args.output:
         failures |= run.export(lambda snapshot: outputs.write_result(snapshot, args))
     if errors := [*ending.failures, *failures.values()]:
@@ -100,16 +124,21 @@ def _run_job(host: Host, args: argparse.Namespace, locks: contextlib.ExitStack) 
         copies = [path for path in outputs.named(args, ".npz") if finished and path not in failures]
         _keep_cells(run, args.checkpoint, ending.saved, copies)
     elif ending.signal:
-        advice = _how_to_resume(args, job.last) if job.checkpoint else ""
-        say(f"stopped by {signal.Signals(ending.signal).name} at generation {run.generation}{advice}")
-        return SIGNALLED + ending.signal
+        return _stopped(
+            ending.signal, run.generation, _how_to_resume(args, job.last) if job.checkpoint else ""
+        )
     if finished:
-        record = _record(run, job, host, start, ending.seconds, fate)
+        record = _record(start, host, start.seconds + ending.seconds)
         if args.json:
             print_json(record)
         else:
             print_lines(_lines(record, args.verify))
     return BAD_INPUT if errors else 0
+
+
+def _stopped(number: int, generation: int, advice: str) -> int:
+    say(f"stopped by {signal.Signals(number).name} at generation {generation}{advice}")
+    return SIGNALLED + number
 
 
 def _keep_cells(run: Run, checkpoint: str | None, saved: bool, copies: list[str]) -> None:
@@ -121,8 +150,10 @@ def _keep_cells(run: Run, checkpoint: str | None, saved: bool, copies: list[str]
         say("the cells are lost, as no checkpoint could be written here or in the temporary folder")
 
 
-def _record(run: Run, job: RunJob, host: Host, start: int, seconds: float, fate: object) -> dict[str, Any]:
-    stepped = run.generation - start
+def _record(start: _Start, host: Host, seconds: float) -> dict[str, Any]:
+    run = start.run
+    # A search may have been resumed from past the generation at which the run ends.
+    stepped = max(0, run.generation - (start.resumed_from or start.job.first))
     return {
         "generation": run.generation,
         "population": run.cells().population(),
@@ -135,13 +166,13 @@ def _record(run: Run, job: RunJob, host: Host, start: int, seconds: float, fate:
         **to_record(run.noise),
         "backend": run.backend,
         "ranks": host.ranks,
-        "resumed_from": start if job.resumed else None,
+        "resumed_from": start.resumed_from,
         "stepped": stepped,
         "seconds": seconds,
         "updates_per_second": math.prod(run.shape) * stepped / seconds if run.shape and seconds else None,
         "includes_skipped": bool(host.highest(run.has_skipped)),
         "verified": run.verified,
-        "fate": fate,
+        "fate": start.fate,
         "version": __version__,
     }
 
@@ -166,18 +197,15 @@ def _check_options(args: argparse.Namespace) -> None:
             require_slabs(resolve(args.rule, args.boundary)[1])
 
 
-def _prepare(
-    host: Host, args: argparse.Namespace, locks: contextlib.ExitStack
-) -> tuple[Run, RunJob, dict[str, Any] | None, outputs.Failures]:
+def _prepare(host: Host, args: argparse.Namespace) -> _Start:
     """Make every check, and then the run where the job stands, and any animation."""
-    if args.checkpoint is not None:
-        host.once(lambda: locks.enter_context(exclusive(args.checkpoint)))
     if args.source == SOUP and args.seed is None:
         args.seed = host.once(lambda: checkpoints.seed_for_soup(args.checkpoint))
     is_noisy = any(chance is not None for chance in (args.update, args.birth, args.death))
     noise_seed = host.once(lambda: checkpoints.seed_for_noise(args.checkpoint)) if is_noisy else None
     source = host.everywhere(lambda: read_noisy_source(args, noise_seed))
-    source.metadata.pop(checkpoints.JOB, None)
+    for key in checkpoints.KEYS:
+        source.metadata.pop(key, None)
     first = source.generation
     last = args.to
     if last is None:
@@ -185,31 +213,54 @@ def _prepare(
     if last < first:
         raise UsageError(f"--to {last} is in the past: the source is at generation {first}")
     host.once(lambda: outputs.check_outputs(source, args))
-    host.once(lambda: [locks.enter_context(exclusive(path)) for path in outputs.series_paths(args).values()])
-    options, checkpoint, fate = read_options(args), None, None
+    options, checkpoint = read_options(args), None
     with blaming_source(args):
         capable(Problem.of(source), options.backend)
     if args.checkpoint is not None:
         checkpoint = host.once(lambda: Checkpoint.of_job(source, args.checkpoint, _is_source(args)))
+    resumed_from = checkpoint.generation if checkpoint else None
+    if checkpoint and resumed_from == first and not _is_source(args):  # It has no rows to keep.
+        checkpoint = checkpoint._replace(generation=None)
+    job = RunJob(
+        first, last, checkpoint, args.every, outputs.series_files(args), has_outputs=bool(args.output)
+    )
+    if (
+        checkpoint
+        and checkpoint.generation is not None
+        and job.series
+        and checkpoints.SERIES not in checkpoint.notes
+    ):
+        job = job._replace(populations={first: host.once(source.cells.population)})
+    settled = None
     if args.until_stable:
-        fate = fate_record(source, options, last - first)
-        last = last if fate["lifespan"] is None else first + fate["lifespan"]
-    current = host.everywhere(lambda: checkpoint.resume(source, last)) if checkpoint else source
+        job, settled = _settle(source, job, args)
+    if job.checkpoint:
+        job.checkpoint.require_before(job.last)
     failures = {}
     if outputs.named(args, outputs.GIF):
-        failures = outputs.write_animations(Run(source, options), last - first, args)
-    job = RunJob(
-        first,
-        last,
-        checkpoint,
-        args.every,
-        args.populations,
-        bool(args.output),
-        args.series,
-        args.series_every or 1,
-        args.lag or 1,
-    )
-    return host.start(current, options), job, fate, failures
+        failures = outputs.write_animations(Run(source, options), job.last - first, args)
+    fate = settled.fate if settled else None
+    if settled and not (job.series or args.verify):  # Those two follow the run from its start.
+        return _Start(settled.run, job, failures, fate, settled.resumed_from, settled.seconds)
+    del settled
+    current = host.everywhere(lambda: job.checkpoint.resume(source, job.last) if job.checkpoint else source)
+    return _Start(host.start(current, options), job, failures, fate, resumed_from, 0.0)
+
+
+def _settle(source: Snapshot, job: RunJob, args: argparse.Namespace) -> tuple[RunJob, Settled]:
+    """Search for the fate, and return it with the job that ends there."""
+    file = checkpoint = job.checkpoint
+    if checkpoint:
+        is_free = checkpoint.generation is None or checkpoints.SEARCH in checkpoint.notes
+        if job.series or args.verify or _is_source(args) or not is_free:
+            if checkpoint.generation is None:  # A seed that was drawn must be found again.
+                require_none(source.noise, "settling")
+                checkpoint.save(source, {})
+            file = settling.hidden_checkpoint(source, checkpoint)
+    settled = settling.settle(source, read_options(args), job.last, file, job.every, sys.stderr.isatty())
+    if checkpoint and file is checkpoint:
+        checkpoint = checkpoint._replace(generation=settled.run.generation)
+    return job._replace(last=settled.run.generation, checkpoint=checkpoint), settled
 
 
 def _is_source(args: argparse.Namespace) -> bool:

@@ -16,11 +16,12 @@ from fastlife._cli import outputs, values
 from fastlife._cli.hosts import host_of
 from fastlife._cli.messages import SIGNALLED, say
 from fastlife._cli.report import boundary_text
-from fastlife._cli.source import STDIN, add_engine_arguments
+from fastlife._cli.source import STDIN, add_engine_arguments, claims_for
 from fastlife._experiments.sweeps.plan import Sweep
 from fastlife._formats.common.contents import located
 from fastlife._formats.common.streams import as_text
 from fastlife._jit.notice import notice
+from fastlife._jobs.claims import Kind
 from fastlife._jobs.hosts import Share
 from fastlife._jobs.sweep_files import CSV, JSON_LINES, MeanTable, RowTable
 from fastlife._jobs.sweeps import SweepJob
@@ -63,8 +64,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     kind, host = _kind(args), host_of(args)
     outputs.check_series_options(args)
-    if args.output and args.series and outputs.same_place(args.output, args.series):
-        raise UsageError(f"-o and --series both name {args.output}")
     listed = host.once(lambda: _listed_rules(args.rules))
     plan = host.everywhere(
         lambda: _plan(args, [*args.rule, *listed] or ["Life"], args.threads or host.threads)
@@ -99,7 +98,9 @@ def _lead(plan: Sweep, args: argparse.Namespace, kind: str, share: Share) -> int
     rows = RowTable(plan, boundary, kind)
     # A bar would be torn apart by rows on the same terminal.
     has_bar = sys.stderr.isatty() and (args.output is not None or not sys.stdout.isatty())
-    with contextlib.ExitStack() as files:
+    with claims_for(args.rules, Kind.RULES) as files:
+        files.claim("-o", args.output, Kind.SWEEP)
+        files.claim("--series", args.series, Kind.SWEEP)
         job = SweepJob(rows, args.output, MeanTable(plan, boundary), args.series, files)
         if job.rows_done:
             say(f"{args.output} already has {job.rows_done} of the {plan.total} rows")

@@ -11,15 +11,17 @@ import collections
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._cells import Tiles, Tree
+from fastlife._engines import Measure
 from fastlife._experiments.fates.findings import FINAL, LIFESPAN, POPULATION, unsettled
 from fastlife._experiments.fates.pieces import Breakup, find_breakup
 from fastlife._run.run import Run
-from fastlife._run.sampler import count_populations
+from fastlife._run.sampler import Sampler
 
 # Populations that must repeat before the cells are compared. Chance matches of so many are rare.
 MATCHES = 16
@@ -28,11 +30,44 @@ FIRST_STAGE = 2 * MATCHES
 MOST_COUNTS = 4096
 # After this many false alarms in a stage, as a glider's constant population gives, checksums take over.
 PATIENCE = 8
+# The start of a cycle is sought this many generations at a time, so that a search that is stopped loses few.
+LONGEST_PROBE = 4096
 
 
-def find_cycle(origin: Run, limit: int) -> NDArray[np.int64]:
-    """The findings for a run, which is used up."""
-    ahead = _Lookahead(origin.copy(), limit)
+class Bookmark(NamedTuple):
+    """What a search knows, beside the cells of one generation."""
+
+    least: int  # the range of the populations so far
+    most: int
+    # Once the cycle is found, the cells are from no later than its start, and these describe it.
+    period: int = 0
+    down: int = 0
+    across: int = 0
+    on_cycle: int = 0  # a generation that lies on it
+
+
+class Place:
+    """Where a search stands. Between any two passes, another search could go on from here.
+
+    When the search has ended, the `run` is not past the lifespan or the limit.
+    """
+
+    def __init__(self, run: Run | None = None, bookmark: Bookmark | None = None) -> None:
+        self.move(run, bookmark)
+
+    def move(self, run: Run | None, bookmark: Bookmark | None = None) -> None:
+        self.run = run
+        self.bookmark: Callable[[], Bookmark | None] = lambda: bookmark
+
+
+def find_cycle(origin: Run, limit: int, place: Place | None = None) -> NDArray[np.int64]:
+    """The findings for a run, which is used up. The search goes on from the `place`, and moves it."""
+    place = place or Place()
+    known = place.bookmark()
+    if known and known.period and place.run:
+        return _trace_cycle(origin, place.run, known, limit, place)
+    ahead = _Lookahead(place.run or origin.copy(), origin.generation, limit, known)
+    place.run, place.bookmark = ahead.run, ahead.bookmark
     previous, seen = origin, 0  # the start of the stage before, and the longest period that it ruled out
     while True:
         generation = ahead.generation
@@ -40,16 +75,17 @@ def find_cycle(origin: Run, limit: int) -> NDArray[np.int64]:
         # A grid that settles in time is on its cycle at the limit, with a period no longer than that.
         is_last = generation == limit
         length = limit + MATCHES if is_last else min(max(FIRST_STAGE, generation // 2), limit - generation)
+        if is_last:
+            place.move(start, ahead.bookmark())
         follower = None
         for period in _candidates(ahead, start, length):
             is_first, follower = follower is None, follower or start.copy()
             follower.step(start.generation + period - follower.generation)
             if (shift := displacement(start, follower)) is not None:
-                return _trace_cycle(
-                    origin, previous if period <= seen else origin, start, period, shift, limit
-                )
+                cycle = Bookmark(0, 0, period, *shift, start.generation)
+                return _trace_cycle(origin, previous if period <= seen else origin, cycle, limit, place)
             if is_first and start.shape is None and (breakup := find_breakup(start, period, generation)):
-                return _trace_breakup(origin, breakup, limit)
+                return _trace_breakup(origin, breakup, limit, place)
         if is_last:
             return _unsettled(start.cells().population())
         previous, seen = start, length - MATCHES
@@ -75,9 +111,14 @@ def displacement(first: Run, second: Run) -> tuple[int, int] | None:
 class _Lookahead:
     """Runs a grid ahead and watches its population."""
 
-    def __init__(self, run: Run, limit: int) -> None:
-        self.run, self._first, self._limit = run, run.generation, limit
-        self._least = self._most = run.cells().population()
+    def __init__(self, run: Run, first: int, limit: int, known: Bookmark | None) -> None:
+        self.run, self._first, self._limit = run, first, limit
+        self._least, self._most = known[:2] if known else 2 * (run.cells().population(),)
+        self._fresh, self._fresh_from = np.zeros((0, 1), np.int64), 0  # the populations being counted
+
+    def bookmark(self) -> Bookmark:
+        counted = self._fresh[: self.run.generation + 1 - self._fresh_from, 0].tolist()
+        return Bookmark(min([self._least, *counted]), max([self._most, *counted]))
 
     @property
     def generation(self) -> int:
@@ -90,8 +131,10 @@ class _Lookahead:
         opening = None
         while self.generation < end:
             size = min(max(FIRST_STAGE, self.generation - start), MOST_COUNTS, end - self.generation)
-            fresh = count_populations(self.run, size)
-            counts = np.concatenate([counts[-MATCHES:], fresh[1:]])
+            wanted = range(self.run.generation, self.run.generation + size + 1)
+            self._fresh, self._fresh_from = np.zeros((size + 1, 1), np.int64), wanted.start
+            self.run.step(size, Sampler(self.run, Measure.POPULATION, wanted, self._fresh))
+            counts = np.concatenate([counts[-MATCHES:], self._fresh[1:, 0]])
             opening = counts[: MATCHES + 1] if opening is None else opening
             places = np.arange(len(counts) - MATCHES)
             for lag, count in enumerate(opening):
@@ -127,22 +170,26 @@ def _checksum_repeats(run: Run, most: int) -> Iterator[int]:
         run.step(stride)
 
 
-def _trace_cycle(
-    origin: Run, early: Run, late: Run, period: int, shift: tuple[int, int], limit: int
-) -> NDArray[np.int64]:
-    """The findings for a cycle that begins between `early` and `late`."""
-    entry = late
-    if early is not late:
-        pair = [early, early.copy().step(period)]
-        entry = _bisect(pair, late.generation, lambda first, second: displacement(first, second) is not None)
+def _trace_cycle(origin: Run, early: Run, cycle: Bookmark, limit: int, place: Place) -> NDArray[np.int64]:
+    """The findings for a `cycle` that begins at `early` or later."""
+    entry, period, shift = early, cycle.period, (cycle.down, cycle.across)
+    place.move(early, cycle)
+    if early.generation < cycle.on_cycle:
+        entry = _bisect(
+            [early, early.copy().step(period)],
+            cycle.on_cycle,
+            lambda first, second: displacement(first, second) is not None,
+            lambda run: place.move(run, cycle),
+        )
+    place.move(entry, cycle)
     transient, population = entry.generation - origin.generation, entry.cells().population()
-    final = entry.step((limit - transient) % period).cells().population()
+    final = entry.copy().step((limit - transient) % period).cells().population()
     if transient + period <= limit:
         return np.array([transient, period, *shift, transient, population, final])
     return _unsettled(final)
 
 
-def _trace_breakup(origin: Run, breakup: Breakup, limit: int) -> NDArray[np.int64]:
+def _trace_breakup(origin: Run, breakup: Breakup, limit: int, place: Place) -> NDArray[np.int64]:
     """The findings for a pattern that falls apart, and so never repeats."""
     entry = _bisect([origin], breakup.run.generation, breakup.explains)
     # A ship may graze an object and leave both as they were, so bisection may have passed over an event.
@@ -153,9 +200,11 @@ def _trace_breakup(origin: Run, breakup: Breakup, limit: int) -> NDArray[np.int6
             entry = run.copy()
     lifespan = entry.generation - origin.generation
     if lifespan > limit:
+        place.move(origin)
         return _unsettled(origin.step(limit).cells().population())
+    place.move(entry)
     population = entry.cells().population()
-    findings = _unsettled(entry.step((limit - lifespan) % breakup.period).cells().population())
+    findings = _unsettled(entry.copy().step((limit - lifespan) % breakup.period).cells().population())
     findings[[LIFESPAN, POPULATION]] = lifespan, population
     return findings
 
@@ -166,14 +215,21 @@ def _unsettled(population: int) -> NDArray[np.int64]:
     return findings
 
 
-def _bisect(runs: list[Run], last: int, holds: Callable[..., bool]) -> Run:
-    """The first of `runs` once all have run until `holds`, which is true by its generation `last`."""
+def _bisect(
+    runs: list[Run], last: int, holds: Callable[..., bool], passed: Callable[[Run], None] | None = None
+) -> Run:
+    """The first of `runs` once all have run until `holds`, which is true by its generation `last`.
+
+    `passed` is given that run whenever it is found to be too early, at least every LONGEST_PROBE generations.
+    """
     if holds(*runs):
         return runs[0]
     while (gap := last - runs[0].generation) > 1:
-        middle = [run.copy().step(gap // 2) for run in runs]
+        middle = [run.copy().step(min(gap // 2, LONGEST_PROBE) if passed else gap // 2) for run in runs]
         if holds(*middle):
             last = middle[0].generation
         else:
             runs = middle
+            if passed:
+                passed(runs[0])
     return runs[0].copy().step(1)

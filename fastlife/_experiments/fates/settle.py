@@ -147,7 +147,10 @@ def settle(
 
 def fate_of(boards: Ensemble, limit: int, hooks: tuple[Hook, ...] = ()) -> Fate:
     require_none(boards.noise, "settling")
-    findings = find_all(boards, limit, hooks).reshape(*boards.leading, FINAL + 1)
+    return as_fate(find_all(boards, limit, hooks).reshape(*boards.leading, FINAL + 1))
+
+
+def as_fate(findings: NDArray[np.int64]) -> Fate:
     fields = [findings[..., field].copy() for field in (TRANSIENT, PERIOD, LIFESPAN, POPULATION)]
     shift = findings[..., [DOWN, ACROSS]]
     if findings.ndim == 1:

@@ -9,7 +9,7 @@ from typing import Any
 from fastlife._arrays.grids import ensemble_of
 from fastlife._cells import Snapshot
 from fastlife._engines import Options
-from fastlife._experiments.fates.settle import fate_of
+from fastlife._experiments.fates.settle import Fate, fate_of
 from fastlife._rules.model.noise import effective
 
 # The search for a fate goes further only while it stays within about a second: so many cell updates
@@ -20,7 +20,12 @@ _BOARD_WORK, _PLANE_WORK = 1 << 32, 1 << 25
 
 def fate_record(source: Snapshot, options: Options, generations: int) -> dict[str, Any]:
     """What becomes of `source` within `generations`. Counts are from its own generation."""
-    fate = vars(fate_of(ensemble_of(source, options), generations))
+    return as_record(fate_of(ensemble_of(source, options), generations), generations)
+
+
+def as_record(found: Fate, generations: int) -> dict[str, Any]:
+    """The fate of one grid that was searched for so many `generations`, for JSON."""
+    fate = vars(found)
     record: dict[str, Any] = dict.fromkeys(("kind", "transient", "period", "displacement", "velocity"))
     lifespan = fate["lifespan"] if fate["lifespan"] >= 0 else None
     record.update(lifespan=lifespan, population=fate["population"], searched=generations)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._base.arguments import as_count, as_shape, quote
-from fastlife._base.errors import PatternError
+from fastlife._base.errors import FastlifeError, PatternError
 from fastlife._cells import LIMIT, TILE, Bitmap, Box, Cells, Snapshot, Tiles, Tree, bands
 from fastlife._cells.words import highest_state
 from fastlife._formats.arrays import npy
@@ -96,6 +96,16 @@ def _packed_shape(shape: Shape, layers: int) -> tuple[int, int, int]:
 
 def is_checkpoint(archive: zipfile.ZipFile) -> bool:
     return "record.npy" in archive.namelist()
+
+
+def metadata_in(path: str) -> dict[str, Any]:
+    """The metadata of a checkpoint, whose cells are not read. Any other file has none."""
+    try:
+        with open(path, "rb") as file, archives.opened(file) as archive:
+            metadata = from_json(str(_read_array(archive, "record", "U", 0))).get("metadata")
+    except FastlifeError:
+        return {}
+    return metadata if isinstance(metadata, dict) else {}
 
 
 def read(archive: zipfile.ZipFile, file: BinaryIO, contents: Contents, label: str) -> None:
