@@ -34,6 +34,7 @@ nav:
       - python.md
       - command-line.md
       - rules.md
+      - tables.md
       - boundaries.md
       - plane.md
       - quiet-boards.md

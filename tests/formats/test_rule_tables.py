@@ -3,6 +3,9 @@
 import io
 import json
 import pickle
+import re
+import shutil
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -11,6 +14,7 @@ import pytest
 import fastlife as fl
 from fastlife._cli import main
 from fastlife._formats.common import text as text_module
+from tests import golly
 from tests.strategies import random_board, random_table
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -159,3 +163,18 @@ def test_a_command_takes_a_rule_file_and_does_not_resume_under_another(tmp_path,
     monkeypatch.setattr("sys.stdin", io.StringIO("o!"))
     assert main(line) == 2
     assert "whose rule table is" in capsys.readouterr().err
+
+
+@golly.needs_bgolly
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["packed", "hashlife"])
+@pytest.mark.parametrize(
+    "name", ["Loops/Langtons-Loops.rle", "WireWorld/clocks.mcl", "Turmites/LangtonsAnt_LLRR.rle"]
+)
+def test_gollys_own_patterns_step_as_in_golly(name, backend):
+    home = Path(shutil.which("bgolly")).parent.parent / "share/golly"
+    path = home / "Patterns" / name
+    command = ["bgolly", "-a", "RuleLoader", "-s", f"{home}/Rules/", "-i", "1", "-m", "300", path]
+    printed = subprocess.check_output(command, text=True)
+    expected = [int(count.replace(",", "")) for count in re.findall(r"^[\d,]+: ([\d,]+)$", printed, re.M)]
+    assert fl.populations(fl.load(path, backend=backend), 300).tolist() == expected

@@ -25,7 +25,16 @@ from tests import fakes
 RANKS = 4
 EDGES = ("dead", "wrap", "reflect", "mirror")
 LOPSIDED = fl.Rule(birth=[2, 3], survival=[1, 2], neighborhood=np.triu(np.ones((5, 5), int), 1))
-RULES = ["B0123478/S34678", "B2/S34H", "B2-a/S12", "B2/S345/C5", "Bosco", "R2,C3,S3-8,B4-6,NN", LOPSIDED]
+RULES = [
+    "B0123478/S34678",
+    "B2/S34H",
+    "B2-a/S12",
+    "B2/S345/C5",
+    "Bosco",
+    "R2,C3,S3-8,B4-6,NN",
+    LOPSIDED,
+    "WireWorld",
+]
 
 
 def teams(world):
