@@ -167,9 +167,9 @@ def test_a_command_takes_a_rule_file_and_does_not_resume_under_another(tmp_path,
 
 @golly.needs_bgolly
 @pytest.mark.slow
-@pytest.mark.parametrize("backend", ["packed", "hashlife"])
+@pytest.mark.parametrize("backend", ["auto", "hashlife"])
 @pytest.mark.parametrize(
-    "name", ["Loops/Langtons-Loops.rle", "WireWorld/clocks.mcl", "Turmites/LangtonsAnt_LLRR.rle"]
+    "name", ["Loops/Langtons-Loops.rle", "Self-Rep/Codd/coders-demo.rle", "Turmites/LangtonsAnt_LLRR.rle"]
 )
 def test_gollys_own_patterns_step_as_in_golly(name, backend):
     home = Path(shutil.which("bgolly")).parent.parent / "share/golly"
