@@ -38,6 +38,10 @@ class PlaneCells(Cells):
     @abstractmethod
     def tiles(self) -> Tiles: ...
 
+    def placed(self) -> PlacedTiles:
+        """The cells as they are now, in tiles that may lie on any lattice."""
+        return PlacedTiles(self.tiles())
+
     def moved(self, down: int, across: int) -> PlaneCells:
         return self.tiles().moved(down, across)
 
@@ -110,7 +114,7 @@ class Tiles(PlaneCells):
 
     @classmethod
     def empty(cls, layers: int = 1) -> Tiles:
-        return cls(np.empty((0, 2), np.int64), _zeroed_tiles(0, layers))
+        return cls(np.empty((0, 2), np.int64), np.empty((0, layers, TILE), np.uint32))
 
     @classmethod
     def of(cls, cells: Cells) -> Tiles:
@@ -190,7 +194,7 @@ class Tiles(PlaneCells):
         return Tiles(self.keys[used], bits[used])
 
     def moved(self, down: int, across: int) -> Tiles:
-        if (box := self.bbox()) is None or down == across == 0:
+        if down == across == 0 or (box := self.bbox()) is None:
             return self
         check_within_plane(box.moved(down, across))
         (tiles_down, rows), (tiles_across, columns) = divmod(down, TILE), divmod(across, TILE)
@@ -208,21 +212,31 @@ class Tiles(PlaneCells):
                 pieces.append(Tiles(self.keys[used] + offset, bits))
         return Tiles.union(pieces)
 
-    def read(self, box: Box) -> Bitmap:
-        window = Bitmap.empty(box.shape, self.layers)
+    def under(self, box: Box) -> Tiles:
+        """A copy of the tiles that `box` meets."""
         cover = tiles_under(box)
         start, stop = (bisect.bisect_left(self.keys[:, 0], row) for row in (cover.top, cover.bottom))
         columns = self.keys[start:stop, 1]
         chosen = start + np.flatnonzero((columns >= cover.left) & (columns < cover.right))
-        if chosen.size == 0:
+        return Tiles(self.keys[chosen], self.bits[chosen])
+
+    def mask_for(self, box: Box) -> Bits:
+        """(N, 1, 32) bits that are set for the cells of each tile that lie in `box`."""
+        rows, columns = (self.keys[:, [axis]] * TILE + np.arange(TILE) for axis in (0, 1))
+        inside = np.packbits((columns >= box.left) & (columns < box.right), axis=1, bitorder="little")
+        mask: Bits = inside.view(np.uint32) * ((rows >= box.top) & (rows < box.bottom))
+        return mask[:, np.newaxis]
+
+    def read(self, box: Box) -> Bitmap:
+        window, met = Bitmap.empty(box.shape, self.layers), self.under(box)
+        if len(keys := met.keys) == 0:
             return window
         # Lay out only the tiles' own extent, so that a large, nearly empty window stays cheap.
-        keys = self.keys[chosen]
         (top, left), (bottom, right) = keys.min(axis=0).tolist(), (keys.max(axis=0) + 1).tolist()
         area = Box(top * TILE, left * TILE, bottom * TILE, right * TILE)
         aligned = Bitmap.empty(area.shape, self.layers)
         blocks = aligned.words.view(np.uint32).reshape(self.layers, bottom - top, TILE, -1)
-        blocks[:, keys[:, 0] - top, :, keys[:, 1] - left] = self.bits[chosen]
+        blocks[:, keys[:, 0] - top, :, keys[:, 1] - left] = met.bits
         if (inside := area.intersection(box)) is not None:
             part = aligned.read(inside.moved(-area.top, -area.left))
             window.write(inside.top - box.top, inside.left - box.left, part)
@@ -280,6 +294,56 @@ class Tiles(PlaneCells):
             offset, tile = offset[order], tile[order]
             yield rows[order], keys[tile, 1], bits[tile, :, offset]
             start = stop
+
+
+class PlacedTiles(PlaneCells):
+    """Tiles on a lattice of their own, so that a shift need not touch their cells.
+
+    Cell (0, 0) of the `stored` tiles lies at `corner`, which is less than a tile from the origin.
+    """
+
+    def __init__(self, tiles: Tiles, corner: tuple[int, int] = (0, 0)) -> None:
+        (down, across), keys, bits = corner, tiles.keys, tiles.bits
+        if not (-TILE < down <= 0 and -TILE < across <= 0):
+            keys = keys + np.array([-(-down // TILE), -(-across // TILE)])
+            corner = -(-down % TILE), -(-across % TILE)
+        # Any other layout, or a read-only array, would compile each kernel again.
+        if not (keys.flags.carray and bits.flags.carray):
+            keys, bits = keys.copy(), bits.copy()
+        self.stored = tiles if keys is tiles.keys else Tiles(keys, bits)
+        self.corner, self.layers = corner, tiles.layers
+
+    def placed(self) -> PlacedTiles:
+        return self
+
+    def tiles(self) -> Tiles:
+        return self.stored.moved(*self.corner)
+
+    def recoded(self, recode: Recode) -> PlacedTiles:
+        return PlacedTiles(self.stored.recoded(recode), self.corner)
+
+    def highest_state(self) -> int:
+        return self.stored.highest_state()
+
+    def read(self, box: Box) -> Bitmap:
+        return self.stored.read(box.moved(-self.corner[0], -self.corner[1]))
+
+    def read_points(self, rows: Integers, columns: Integers) -> NDArray[np.uint8]:
+        return self.stored.read_points(rows - self.corner[0], columns - self.corner[1])
+
+    def population(self) -> int:
+        return self.stored.population()
+
+    def bbox(self) -> Box | None:
+        box = self.stored.bbox()
+        return box and box.moved(*self.corner)
+
+    def tile_count(self) -> int:
+        return len(self.stored.keys)
+
+    def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
+        down, across = self.corner
+        return [(row + down, column + across) for row, column in self.stored.landmarks(pick, count)]
 
 
 def check_within_plane(box: Box) -> None:

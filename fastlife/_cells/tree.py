@@ -99,7 +99,7 @@ class Tree(PlaneCells):
         down, across = corner[0] - self.corner[0], corner[1] - self.corner[1]
         ours = self.raised(level)
         near = [
-            ours._node_at(level, (down >> level) + i, (across >> level) + j) for i, j in QUADRANTS.tolist()
+            ours.node_at(level, (down >> level) + i, (across >> level) + j) for i, j in QUADRANTS.tolist()
         ]
         fours = np.array([near], np.int32)
         branches: list[Nodes] = []
@@ -292,7 +292,7 @@ class Tree(PlaneCells):
             root = int(root > 0)
         return Tree(self.leaves, branches, root, self.corner, self._is_compact)
 
-    def _node_at(self, level: int, row: int, column: int) -> int:
+    def node_at(self, level: int, row: int, column: int) -> int:
         """The node of `level` that is so many of its sides from our corner."""
         depth = self.level - level
         if (row | column) >> depth:

@@ -17,7 +17,7 @@ from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot, Soup
 from fastlife._engines import Options, Problem
 from fastlife._grid import indexing, pickles, sources
-from fastlife._grid.base_grid import BaseGrid
+from fastlife._grid.algebra import Algebra
 from fastlife._grid.shading import changes_for
 from fastlife._planning.table import inherit
 from fastlife._rules import BoundaryArgument, Noise, RuleArgument
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from fastlife._pictures import Animation
 
 
-class Grid(BaseGrid):
+class Grid(Algebra):
     """A board or an unbounded plane that keeps its cells packed between calls.
 
     Parameters
@@ -165,12 +165,6 @@ class Grid(BaseGrid):
         return cls._of(
             Run(sources.with_noise(snapshot, noise), Options.checked(backend, threads, max_memory))
         )
-
-    @classmethod
-    def _of(cls, run: Run) -> Self:
-        grid = cls.__new__(cls)
-        grid._run = run
-        return grid
 
     @contextlib.contextmanager
     def _derived(

@@ -14,6 +14,7 @@ from fastlife._engines import Engine, Job, Measure, Options, Problem, Stack, Tal
 from fastlife._engines.base.engine import NoRoomError
 from fastlife._engines.base.job import PASS_SECONDS
 from fastlife._planning.planner import History, Plan, log_plan, new_scout, plan, record_pass
+from fastlife._rules.model.boundary import Boundary
 from fastlife._run.deadline import check_deadline
 from fastlife._run.repeats import Cycle, RepeatFinder
 
@@ -124,6 +125,20 @@ class Run:
         twin.lock, twin.verified = new_lock(twin), 0
         return twin
 
+    def with_cells(self, cells: Cells, boundary: Boundary | None = None) -> Run:
+        """A new run of other cells, with these settings and this generation."""
+        metadata = copy.deepcopy(self.metadata)
+        snapshot = Snapshot(
+            cells, self.rule, boundary or self.boundary, self.generation, metadata, self.noise
+        )
+        return Run(snapshot, self.options)
+
+    def replace_cells(self, cells: Cells) -> None:
+        """Take other cells of the same shape, and plan for them afresh. If that fails, nothing changes."""
+        fresh = self.with_cells(cells)
+        self.repeats, self._unplanned = None, PLAN_SECONDS
+        self.engine, self._scout, self._too_large = fresh.engine, fresh._scout, frozenset()
+
     def replay(self, generations: Iterable[int]) -> Iterator[Snapshot]:
         """The future at each of the rising `generations`, counted from now, on a copy."""
         run = self.copy()
@@ -135,12 +150,15 @@ class Run:
         """Advance, unless a hook ends the loop early. An error leaves a whole generation."""
         with self.lock:
             self._loop(generations, (*self.hooks, *hooks))
+            self.engine.rest()
         return self
 
     def switch(self, kind: type[Engine]) -> None:
         """Move the cells to a new engine. If that fails, they stay where they are."""
         self.engine.release_spare()
-        self.engine = kind(self.problem, self.cells(), self.options)
+        engine = kind(self.problem, self.cells(), self.options)
+        engine.reserve()
+        self.engine = engine
         self.has_skipped |= kind.sleeps
         self._scout.moved()
 

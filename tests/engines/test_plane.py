@@ -47,6 +47,7 @@ def step_and_check(grid, generations):
 
 
 def tiles(grid):
+    grid._run.engine.reserve()
     return grid._run.engine._pool.state[pool.TILES]
 
 

@@ -199,5 +199,6 @@ def test_a_plane_kernel_with_the_wrong_rule_is_caught(side, backend, monkeypatch
 
 def test_a_plane_that_fails_to_wake_its_tiles_is_caught():
     grid = fl.pattern("glider").step(4)
+    grid._run.engine.reserve()
     grid._run.engine._pool.state[pool.QUEUED :] = grid._run.engine._pool.queued[...] = 0
     assert failure(grid, 4).generation == 8

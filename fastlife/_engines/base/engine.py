@@ -164,6 +164,12 @@ class Engine(ABC):
         """Count generations after which the cells are known to be as they are now."""
         self.problem = self.problem._replace(generation=self.problem.generation + generations)
 
+    def reserve(self) -> None:  # noqa: B027
+        """Take now any memory that would wait for the first pass, or raise LimitError."""
+
+    def rest(self) -> None:  # noqa: B027
+        """After a step, give back the memory for stepping if that is cheap, as a user may keep many grids."""
+
     def release_spare(self) -> None:  # noqa: B027
         """Give back the memory that does not hold the present cells, as another engine will copy those."""
 

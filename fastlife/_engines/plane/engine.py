@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastlife._base.array_types import Integers
 from fastlife._base.errors import LimitError
-from fastlife._cells import TILE, Box, Cells, Tiles
+from fastlife._cells import TILE, Box, Cells, PlaneCells, Tiles
 from fastlife._cells.tiles import check_within_plane, unique_keys
 from fastlife._engines.base.engine import Engine
 from fastlife._engines.base.job import Costs, Job
@@ -24,6 +24,7 @@ from fastlife._engines.plane.pool import (
     QUEUED,
     TILES,
     VISITS,
+    Pool,
     find_used,
     move_tiles,
     new_pool,
@@ -42,11 +43,17 @@ from fastlife._engines.tiles.calls import (
 )
 from fastlife._engines.uint8 import plan_block
 from fastlife._jit import launch_seconds
-from fastlife._rules import Table
+from fastlife._rules import Table, Transition
 from fastlife._rules.model.background import against_background
 
 # Room beyond twice the live tiles, so that a small pattern is not tidied every few generations.
 SPARE_TILES = 1024
+# A pool that is likely to be dropped after one step has this many spare tiles, and one for each generation.
+FEWEST_SPARE_TILES = 32
+# After a step, a pool that uses at most this many tiles is dropped, and the cells are kept as plain tiles.
+MOST_RESTING_TILES = 256
+# A grid that has been stepped more often than this keeps its pool, as it is likely to be stepped again.
+MOST_RESTS = 4
 # Under max_memory, spare tiles take at most this share of it, as a tidy holds two pools.
 SPARE_SHARE = 1 / 8
 # A pool that never fills is tidied after this many visits a tile, when that costs about 1% more.
@@ -64,35 +71,53 @@ MATCHED_GENERATIONS = 64
 
 
 class _TilePlane(Engine):
+    """The cells *rest* as plain data, with no pool, until they are stepped or edited."""
+
+    _pool: Pool
+    _corner: tuple[int, int]  # where cell (0, 0) of the even buffers lies
+    _uncounted: int  # the generations, of any number, that passed before this pool or while it slept
+
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
-        transition, generation = problem.transition, problem.generation
-        self._transitions = [against_background(transition, generation + parity) for parity in (0, 1)]
-        self._radius, self._workers = transition.radius, options.workers
-        self._pool = new_pool(1, self.layers, options.max_memory)
-        self._slept = 0  # an even number of generations, of any size, in which nothing was awake
-        self._work = 0.0
-        self._set(Tiles.of(cells))
+        if isinstance(cells, PlaneCells) and cells.is_tree:
+            cells = cells.frozen()
+        else:
+            cells = cells.placed() if isinstance(cells, PlaneCells) else Tiles.of(cells)
+        # The cells and the generations that have elapsed. While this is set, nothing else describes them.
+        self._resting: tuple[PlaneCells, int] | None = cells.with_layers(self.layers), 0
+        self._work, self._rests = 0.0, 0
+        if options.max_memory is not None or cells.is_vast:
+            self.reserve()
 
     @property
     def elapsed(self) -> int:
-        return self._slept + int(self._pool.state[ELAPSED])
+        return self._resting[1] if self._resting else self._uncounted + self._pool.state.item(ELAPSED)
 
     @property
     def work(self) -> float:
         return self._work
 
+    def reserve(self) -> None:
+        self._leave_rest(SPARE_TILES)
+
+    def rest(self) -> None:
+        if self._resting or self._rests >= MOST_RESTS or self._pool.state.item(TILES) > MOST_RESTING_TILES:
+            return
+        self._resting = self.cells().placed(), self.elapsed
+        self._rests += 1
+        self._drop_pool()
+
     def advance(self, limit: int) -> None:
-        self._prepare()
+        self._prepare(limit)
         if limit > 1 and self._asleep:
-            self._slept += limit // 2 * 2
+            self._uncounted += limit // 2 * 2
         else:
             self._step(limit, counting=False)
 
     def populations(self, limit: int) -> Integers:
-        self._prepare()
+        self._prepare(limit)
         parity, start = self._parity, self.elapsed
-        before = [PoolCells(self._pool, each, self._radius).population() for each in (1 - parity, parity)]
+        before = [PoolCells(self._pool, each, self._corner).population() for each in (1 - parity, parity)]
         growth = self._step(limit, counting=True)
         if self._asleep:
             self._pool.state[ELAPSED] += growth.shape[1] - (self.elapsed - start)
@@ -105,17 +130,29 @@ class _TilePlane(Engine):
         If `counting`, return each worker's changes in population, for as many steps as were tried.
         """
 
-    def cells(self) -> PoolCells:
-        return PoolCells(self._pool, self._parity, self._radius)
+    @abstractmethod
+    def _get_ready(self, transitions: list[Transition]) -> None:
+        """Make what `_step` needs beside the pool. `transitions` has the rule for a step from each parity."""
+
+    def _drop_pool(self) -> None:
+        del self._pool
+
+    def cells(self) -> PlaneCells:
+        return self._resting[0] if self._resting else self._pool_cells()
 
     def write(self, top: int, left: int, board: Cells) -> None:
-        cells = self.cells()
-        box = board.extent().moved(top - cells.stagger, left - cells.stagger)
+        check_within_plane(board.extent().moved(top, left))
+        self.reserve()
+        cells = self._pool_cells()
+        box = board.extent().moved(top - cells.corner[0], left - cells.corner[1])
         old = cells.stored_under(box)
-        rows, columns = (old.keys[:, [axis]] * TILE + np.arange(TILE) for axis in (0, 1))
-        inside = np.packbits((columns >= box.left) & (columns < box.right), axis=1, bitorder="little")
-        old.bits &= ~(inside.view(np.uint32) * ((rows >= box.top) & (rows < box.bottom)))[:, np.newaxis]
-        self._set(Tiles.union([old, Tiles.from_board(board, box.top, box.left)], self.layers))
+        old.bits &= ~old.mask_for(box)
+        # The stored box may reach a little beyond the plane, so the board is cut into tiles near the origin.
+        new = Tiles.from_board(board, box.top % TILE, box.left % TILE)
+        new.keys = new.keys + np.array([box.top // TILE, box.left // TILE])
+        tiles = Tiles.union([old, new], self.layers).placed().stored
+        self._make_room(tiles.keys)
+        set_tiles(self._pool, tiles.keys, tiles.bits)
 
     def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         if len(rows):
@@ -130,42 +167,62 @@ class _TilePlane(Engine):
 
     @property
     def _parity(self) -> int:
-        return int(self._pool.state[ELAPSED]) & 1
+        return self._pool.state.item(ELAPSED) & 1
 
     @property
     def _awake(self) -> int:
-        return int(self._pool.state[QUEUED + self._parity])
+        return self._pool.state.item(QUEUED + self._parity)
 
     @property
     def _asleep(self) -> bool:
         return not (self._pool.state[QUEUED] or self._pool.state[QUEUED + 1])
 
-    def _set(self, tiles: Tiles) -> None:
-        self._make_room(tiles.keys)
-        # Any other layout, or a read-only array, would compile the kernel again.
-        keys, bits = np.require(tiles.keys, None, ["C", "W"]), np.require(tiles.bits, None, ["C", "W"])
-        set_tiles(self._pool, keys, bits)
+    def _pool_cells(self) -> PoolCells:
+        parity, (down, across) = self._parity, self._corner
+        stagger = parity * self.problem.transition.radius
+        return PoolCells(self._pool, parity, (down + stagger, across + stagger))
+
+    def _leave_rest(self, spare: int) -> None:
+        """Put resting cells in a new pool, which has so many `spare` tiles."""
+        if not self._resting:
+            return
+        cells, elapsed = self._resting
+        placed, most = cells.placed(), self.options.max_memory
+        tiles, transition, generation = (
+            placed.stored,
+            self.problem.transition,
+            self.problem.generation + elapsed,
+        )
+        pool = new_pool(_room_for(tiles.keys) + self._allowed(spare), self.layers, most)
+        set_tiles(pool, tiles.keys, tiles.bits)
+        self._get_ready([against_background(transition, generation + parity) for parity in (0, 1)])
+        self._pool, self._corner, self._uncounted = pool, placed.corner, elapsed
+        self._resting = None
 
     def _set_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
-        stagger = self._radius * self._parity
+        self.reserve()
+        down, across = self._pool_cells().corner
+        rows, columns = rows - down, columns - across
         if self._pool.state[TILES] + 4 * len(rows) >= len(self._pool.keys):
-            self._make_room(unique_keys((rows - stagger) // TILE, (columns - stagger) // TILE)[0])
-        set_points(self._pool, stagger, rows, columns, states)
+            self._make_room(unique_keys(rows // TILE, columns // TILE)[0])
+        set_points(self._pool, rows, columns, states)
 
     def _make_room(self, keys: Integers) -> None:
-        # Each tile needs its three readers, but in a crowd most of those are among `keys` already.
-        neighbours = np.count_nonzero((np.diff(keys, axis=0) == (0, 1)).all(axis=1))
-        room = 4 * len(keys) - 2 * int(neighbours) + 1
+        room = _room_for(keys)
         if self._pool.state[TILES] + room > len(self._pool.keys):
             self._tidy(room)
 
-    def _prepare(self) -> None:
-        state = self._pool.state
+    def _prepare(self, limit: int) -> None:
+        """Make the pool ready for a pass of up to `limit` generations."""
+        self._leave_rest(
+            min(FEWEST_SPARE_TILES + limit, SPARE_TILES) if self._rests < MOST_RESTS else SPARE_TILES
+        )
+        state = self._pool.state.tolist()
         if state[AT_LIMIT] or state[VISITS] > (1 if self._asleep else VISITS_PER_TIDY) * state[TILES]:
             self._tidy(0)
-        if self._pool.state[AT_LIMIT] and self._has_cells_at_limit():
-            raise LimitError("the pattern has reached the edge of the plane, where coordinates are ±2^62")
-        while (needed := int(room_needed(self._pool.state))) > len(self._pool.keys):
+            if self._pool.state[AT_LIMIT] and self._has_cells_at_limit():
+                raise LimitError("the pattern has reached the edge of the plane, where coordinates are ±2^62")
+        while (needed := room_needed(self._pool.state.tolist())) > len(self._pool.keys):
             self._tidy(needed - int(self._pool.state[TILES]))
 
     def _has_cells_at_limit(self) -> bool:
@@ -195,16 +252,28 @@ class _TilePlane(Engine):
 
     def _capacity_for(self, tiles: int, room: int) -> int:
         """The size of a new pool for so many `tiles`, and `room` for more."""
-        spare = tiles + SPARE_TILES
-        if (most := self.options.max_memory) is not None:
-            tile_bytes = pool_bytes(SPARE_TILES, self.layers) / SPARE_TILES
-            spare = min(spare, 1 + int(SPARE_SHARE * most / tile_bytes))
+        spare = self._allowed(tiles + SPARE_TILES)
         # A pool that has room does not grow.
         return tiles + room + spare if room else min(tiles + spare, len(self._pool.keys))
+
+    def _allowed(self, spare: int) -> int:
+        """As many of these `spare` tiles as max_memory allows."""
+        if (most := self.options.max_memory) is None:
+            return spare
+        tile_bytes = pool_bytes(SPARE_TILES, self.layers) / SPARE_TILES
+        return min(spare, 1 + int(SPARE_SHARE * most / tile_bytes))
 
     @property
     def _held_bytes(self) -> int:
         return sum(array.nbytes for array in self._pool)
+
+
+def _room_for(keys: Integers) -> int:
+    """The most tiles that setting these sorted `keys` adds to a pool, and one more."""
+    # Each tile needs its three readers, but in a crowd most of those are among `keys` already.
+    if len(keys) <= FEWEST_SPARE_TILES:
+        return 4 * len(keys) + 1
+    return 4 * len(keys) - 2 * int(np.count_nonzero((np.diff(keys, axis=0) == (0, 1)).all(axis=1))) + 1
 
 
 class PackedPlane(_TilePlane):
@@ -218,28 +287,29 @@ class PackedPlane(_TilePlane):
     def costs(cls, job: Job) -> Costs:
         return tile_costs(job, TYPICAL_TILES * VISIT_SECONDS, TYPICAL_TILES * VISIT_SECONDS)
 
-    def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
-        super().__init__(problem, cells, options)
-        self._calls = TileCalls(self._workers, problem.transition.effort)
+    def _get_ready(self, transitions: list[Transition]) -> None:
+        self._transitions = transitions
+        self._calls = TileCalls(self.options.workers, self.problem.transition.effort)
 
     @property
     def depth(self) -> int:
         return VERIFIED_STEPS
 
     def _step(self, limit: int, counting: bool) -> Integers:
-        steps = self._calls.steps_within(limit, self._awake)
-        growth = np.zeros((self._workers, steps), np.int64) if counting else self._calls.no_growth
-        crowded = self._awake >= max(CROWD, int(self._pool.state[TILES]) // TILES_PER_VISIT)
+        pool, awake = self._pool, self._awake
+        steps = self._calls.steps_within(limit, awake)
+        growth = np.zeros((self._calls.workers, steps), np.int64) if counting else self._calls.no_growth
+        crowded = awake >= max(CROWD, pool.state.item(TILES) // TILES_PER_VISIT)
         even, odd = (
             packed.waking_loop(self._transitions[parity], parity, growth.size > 0, crowded)
             for parity in (0, 1)
         )
-        pool, awake, loops = self._pool, self._awake, (even.address, odd.address)
+        loops = even.address, odd.address
 
         def run(workers: int, visits: int, least: int) -> int:
-            before = pool.state[VISITS]
+            before = pool.state.item(VISITS)
             packed.run_steps(workers, pool, loops, crowded, steps, visits, least, growth)
-            visits = int(pool.state[VISITS] - before)
+            visits = pool.state.item(VISITS) - before
             self._work += self._calls.seconds(visits * self.problem.transition.effort, awake)
             return visits
 
@@ -266,12 +336,18 @@ class Uint8Plane(_TilePlane):
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
-        (even, even_bytes), (odd, odd_bytes) = (plan_block(rule, TILE) for rule in self._transitions)
-        self._plans, self._visit_seconds = (even, odd), self._VISIT_SECONDS
+        self._visit_seconds = self._VISIT_SECONDS
         if isinstance(problem.transition, Table):
             self._visit_seconds += self._LEVEL_SECONDS * len(problem.transition.diagram.levels)
-        self._scratch = np.zeros((self._workers, counted.TILE_BYTES + max(even_bytes, odd_bytes)), np.uint8)
         self._log = bytearray()  # the low byte of each recent generation's change in population
+
+    def _get_ready(self, transitions: list[Transition]) -> None:
+        (even, even_bytes), (odd, odd_bytes) = (plan_block(rule, TILE) for rule in transitions)
+        self._plans, size = (even, odd), counted.TILE_BYTES + max(even_bytes, odd_bytes)
+        self._scratch = np.zeros((self.options.workers, size), np.uint8)
+
+    def _drop_pool(self) -> None:
+        del self._pool, self._scratch
 
     def likely_period(self) -> int | None:
         """The period of the population in the latest generations, if it has one."""
@@ -281,11 +357,12 @@ class Uint8Plane(_TilePlane):
 
     def _step(self, limit: int, counting: bool) -> Integers:
         pool, awake, start = self._pool, self._awake, self.elapsed
-        workers = max(1, min(self._workers, int(awake * self._visit_seconds / (4 * launch_seconds()))))
+        workers = max(1, min(len(self._scratch), int(awake * self._visit_seconds / (4 * launch_seconds()))))
         # The workers suit the tiles that are awake now, so a call ends before those can change much.
         growth = np.zeros((workers, min(limit, SHARED_STEPS if workers > 1 else 8 * SHARED_STEPS)), np.int64)
         visits = int(pool.state[VISITS])
-        counted.run_steps(workers, pool, self._radius, self._plans, self._scratch, self._CALL_VISITS, growth)
+        radius = self.problem.transition.radius
+        counted.run_steps(workers, pool, radius, self._plans, self._scratch, self._CALL_VISITS, growth)
         self._work += (int(pool.state[VISITS]) - visits) * self._visit_seconds / workers
         self._log += growth[:, : self.elapsed - start].sum(axis=0).astype(np.uint8).tobytes()
         del self._log[:-LOGGED_GENERATIONS]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -49,13 +50,26 @@ def new_pool(capacity: int, layers: int, max_memory: int | None, held: int = 0) 
     if max_memory is not None and nbytes <= max_memory < nbytes + held:
         memory.require(nbytes + held, f"moving to {what}", max_memory)
     memory.require(nbytes, what, max_memory)
-    pool = Pool(*(memory.zeros(shape, dtype) for shape, dtype in _layout(capacity, layers)))
+    block = memory.zeros(nbytes, np.uint8)
+    pool = Pool(
+        *[np.ndarray(shape, dtype, block, start) for shape, dtype, start in _places(capacity, layers)[0]]
+    )
     pool.state[TILES] = 1
     return pool
 
 
 def pool_bytes(capacity: int, layers: int) -> int:
-    return sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in _layout(capacity, layers))
+    return _places(capacity, layers)[1]
+
+
+@functools.lru_cache(maxsize=256)
+def _places(capacity: int, layers: int) -> tuple[list[tuple[tuple[int, ...], np.dtype[Any], int]], int]:
+    """Each array's shape, type and start in one block of memory, and the size of that block."""
+    places, size = [], 0
+    for shape, dtype in _layout(capacity, layers):
+        places.append((shape, np.dtype(dtype), size))
+        size += -(-math.prod(shape) * np.dtype(dtype).itemsize // LINE_BYTES) * LINE_BYTES
+    return places, size
 
 
 def _layout(capacity: int, layers: int) -> tuple[tuple[tuple[int, ...], DTypeLike], ...]:
@@ -208,11 +222,11 @@ def set_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> 
 @lean_kernel
 @plain_loops
 def set_points(
-    pool: Pool, stagger: int, rows: NDArray[np.int64], columns: NDArray[np.int64], states: NDArray[np.uint8]
+    pool: Pool, rows: NDArray[np.int64], columns: NDArray[np.int64], states: NDArray[np.uint8]
 ) -> None:
-    """Replace single cells of the current generation, in order."""
+    """Replace single cells of the current generation, in order. They are given as they are stored."""
     for index in range(len(rows)):
-        row, column = rows[index] - stagger, columns[index] - stagger
+        row, column = rows[index], columns[index]
         tile = _wake_for_edit(pool, row >> 5, column >> 5)
         bits, bit = pool.bits[pool.state[ELAPSED] & 1, tile], column & 31
         for layer in range(len(bits)):

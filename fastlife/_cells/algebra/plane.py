@@ -1,0 +1,88 @@
+"""The algebra on the plane. Trees stay trees, and other cells become tiles. A board lies at (0, 0)."""
+
+from __future__ import annotations
+
+import hashlib
+
+from fastlife._cells.algebra import tiles, trees
+from fastlife._cells.algebra.terms import AND, OR, TURNS, Operation, Turn
+from fastlife._cells.box import Box
+from fastlife._cells.cells import Cells
+from fastlife._cells.tiles import PlacedTiles, PlaneCells, Tiles, check_within_plane
+from fastlife._cells.tree import Tree
+
+Pattern = PlacedTiles | Tree
+
+
+def as_pattern(cells: Cells) -> Pattern:
+    """The cells as they are now, in a form that never changes."""
+    if isinstance(cells, Tree):
+        return cells.compact()
+    return cells.placed() if isinstance(cells, PlaneCells) else Tiles.from_board(cells).placed()
+
+
+def bbox(cells: Pattern) -> Box | None:
+    return cells.bbox() if isinstance(cells, Tree) else tiles.bbox(cells)
+
+
+def shifted(cells: Pattern, down: int, across: int) -> Pattern:
+    if (box := bbox(cells)) is None:
+        return cells
+    check_within_plane(box.moved(down, across))
+    return displaced(cells, down, across)
+
+
+def displaced(cells: Pattern, down: int, across: int) -> Pattern:
+    """Like `shifted`, but the cells may then lie beyond the plane, as only `joined` and `cropped` allow."""
+    corner = cells.corner[0] + down, cells.corner[1] + across
+    if isinstance(cells, Tree):
+        return Tree(cells.leaves, cells.branches, cells.root, corner)
+    return PlacedTiles(cells.stored, corner)
+
+
+def turned(cells: Pattern, turn: Turn) -> Pattern:
+    """The cells turned about cell (0, 0)."""
+    cells = trees.turned(cells, turn) if isinstance(cells, Tree) else tiles.turned(cells, turn)
+    return shifted(cells, int(turn.flips_rows), int(turn.flips_columns))
+
+
+def cropped(cells: Pattern, box: Box, max_memory: int | None) -> Pattern:
+    if isinstance(cells, Tree):
+        return trees.joined(cells, trees.rectangle(box), Operation(AND), max_memory)
+    return tiles.cropped(cells, box)
+
+
+def joined(ours: Pattern, theirs: Pattern, operation: Operation, max_memory: int | None) -> Pattern:
+    """The result has the layers and the lattice of `ours`."""
+    if isinstance(ours, Tree) or isinstance(theirs, Tree):
+        return trees.joined(_as_tree(ours), _as_tree(theirs), operation, max_memory)
+    return tiles.joined(ours, theirs, operation, max_memory)
+
+
+def fingerprint(cells: Cells, oriented: bool, max_memory: int | None) -> bytes:
+    """The digest that docs/patterns.md defines. Users store it, so it never changes."""
+    if isinstance(cells, Tree):
+        tiles.require_tiles(cells.tile_count(), cells.layers, max_memory)
+    pattern = cells.placed() if isinstance(cells, PlaneCells) else Tiles.from_board(cells).placed()
+    layers = max(1, pattern.highest_state().bit_length()) if pattern.layers > 1 else 1
+    if oriented:
+        return _digest(pattern, layers, max_memory)
+    return min(_digest(tiles.turned(pattern, turn), layers, max_memory) for turn in TURNS)
+
+
+def _digest(pattern: PlacedTiles, layers: int, max_memory: int | None) -> bytes:
+    box = tiles.bbox(pattern) or Box(0, 0, 0, 0)
+    pattern = PlacedTiles(pattern.stored, (pattern.corner[0] - box.top, pattern.corner[1] - box.left))
+    aligned = tiles.joined(Tiles.empty(layers).placed(), pattern, Operation(OR), max_memory).stored
+    digest = hashlib.sha256(bytes([layers]))
+    digest.update(aligned.keys.data)
+    digest.update(aligned.bits.data)
+    return digest.digest()
+
+
+def _as_tree(cells: Pattern) -> Tree:
+    if isinstance(cells, Tree):
+        return cells
+    tree = Tree.of(cells.stored)
+    corner = tree.corner[0] + cells.corner[0], tree.corner[1] + cells.corner[1]
+    return Tree(tree.leaves, tree.branches, tree.root, corner)
