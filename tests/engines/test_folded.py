@@ -28,7 +28,13 @@ def always_folded():
 
 def cramped(frame_lines):
     """Tiny caches and free threads, so that a modest board has many pieces, blocks and rounds."""
-    limits = {"FRAME_LINES": frame_lines, "WORKER_LINES": 1, "THREADS_COST": 0, "MAX_DEPTH": 5}
+    limits = {
+        "FRAME_LINES": frame_lines,
+        "WORKER_LINES": 1,
+        "THREADS_COST": 0,
+        "ROUND_COST": 0,
+        "MAX_DEPTH": 5,
+    }
     return mock.patch.multiple(plan, data_caches=lambda: (1 << 10, 1 << 10), **limits)
 
 
@@ -117,7 +123,8 @@ class TestCells:
         ((1025, 1025), "wrap", 1000, True),
         ((2049, 2049), "wrap", 1, False),
         ((100, 5000), "wrap", 1000, False),
-        ((100, 100), "K100*,100", 1000, False),
+        ((100, 100), "K100*,100", 1000, True),
+            ((100, 100), "C100,100", 1000, False),
     ],
 )
 def test_small_and_ragged_boards_are_folded_for_passes_that_repay_it(shape, boundary, generations, is_folded):

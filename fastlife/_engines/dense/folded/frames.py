@@ -38,6 +38,7 @@ class Frame(NamedTuple):
     height: int
     own_start: int  # the rows of the piece that are not its halos
     own_stop: int
+    halo: int  # rows that this piece and its neighbours read from each other in a round
     rows: int  # of each band
     block_rows: int
     lines: int  # in a row, not counting its ghosts. A row of the board has as many words.
@@ -56,27 +57,37 @@ FRAME_SIZE = len(Frame._fields)
 
 
 @inline
-def load_rows(board: Pointer, cells: Pointer, frame: Frame) -> None:
+def load_rows(board: Pointer, cells: Pointer, frame: Frame, only_halos: bool) -> None:
     """Copy the piece to the frame. The last bands may go past its end, where any cells will do."""
     for index in range(frame.rows * BANDS):
         slot, lane = index // BANDS, index % BANDS
-        row = frame.top + lane * frame.rows + slot
-        if not 0 <= row < frame.board_height:
-            row %= frame.board_height
-        words, lanes = offset(board, row * frame.lines), offset(cells, slot * frame.row_words + lane)
-        _copy_row(words, 1, frame.board_height * frame.lines, lanes, LINE_WORDS, frame.layer_words, frame)
+        row = lane * frame.rows + slot
+        if not (only_halos and frame.own_start <= row < frame.own_stop):
+            row += frame.top
+            if not 0 <= row < frame.board_height:
+                row %= frame.board_height
+            words, lanes = offset(board, row * frame.lines), offset(cells, slot * frame.row_words + lane)
+            _copy_row(words, 1, frame.board_height * frame.lines, lanes, LINE_WORDS, frame.layer_words, frame)
 
 
 @inline
-def store_rows(cells: Pointer, board: Pointer, frame: Frame) -> None:
-    """Copy the piece's own rows back to the board."""
+def store_rows(cells: Pointer, board: Pointer, frame: Frame, only_ends: bool) -> None:
+    """Copy the piece's own rows back to the board, or only those at its ends that are other pieces' halos."""
     for index in range(frame.rows * BANDS):
         slot, lane = index // BANDS, index % BANDS
         row = lane * frame.rows + slot
-        if frame.own_start <= row < frame.own_stop:
+        is_inner = frame.own_start + frame.halo <= row < frame.own_stop - frame.halo
+        if frame.own_start <= row < frame.own_stop and not (only_ends and is_inner):
             words = offset(board, (frame.top + row) * frame.lines)
             lanes = offset(cells, slot * frame.row_words + lane)
             _copy_row(lanes, LINE_WORDS, frame.layer_words, words, 1, frame.board_height * frame.lines, frame)
+
+
+@inline
+def move_forward(cells: Pointer, later: Pointer, frame: Frame) -> None:
+    """Move a frame to a higher address. The two places may overlap."""
+    for word in range(frame.rows * frame.row_words - LINE_WORDS, -1, -LINE_WORDS):
+        store(later, word, load(cells, word))
 
 
 @inline

@@ -42,6 +42,8 @@ LONG_PASS = 1024
 
 # Costs, in the time that it takes to step one line once.
 COPY_COST = 4  # for a line, to a frame and back
+KEEP_COST = 1  # for a line of a frame that is kept from one round to the next
+ROUND_COST = 1500  # to start several threads on a round, and wait for them
 WEAVE_COST, ROW_WEAVE_COST = 10, 150  # there and back, for each line of a row's squares and for the row
 LINE_COST = 1.1  # since a frame comes from the second-level cache
 ROW_COST = 1.5  # for a row's ghosts
@@ -130,14 +132,16 @@ class Folding:
             self._height / pieces / BANDS,
             self._transition.effort * LINE_COST * self._lines + self._layers * ROW_COST,
         )
-        round_cost = own_rows * self._layers * self._lines * COPY_COST + (workers > 1) * THREADS_COST
+        own_lines = own_rows * self._layers * self._lines
+        round_cost = own_lines * (COPY_COST if turns > 1 else KEEP_COST) + (workers > 1) * ROUND_COST
         # A deeper round has more halo rows to step, and fewer rounds to pay for.
         halo_cost = 2 * row_cost / BANDS
         depth = MAX_DEPTH if pieces == 1 else min(math.isqrt(int(round_cost / halo_cost)) + 1, MAX_DEPTH)
         rounds = -(-generations // depth)
         rows = math.ceil(own_rows + (pieces > 1) * 2 * generations / rounds / BANDS)
         weaving = rows * self._layers * (ROW_WEAVE_COST + WEAVE_COST * self._square)
-        cost = weaving + rounds * round_cost + generations * ((rows + 1) * row_cost + GENERATION_COST)
+        start_cost = weaving + own_lines * COPY_COST + (workers > 1) * THREADS_COST
+        cost = start_cost + rounds * round_cost + generations * ((rows + 1) * row_cost + GENERATION_COST)
         return _Cut(turns * cost, workers, pieces, rounds)
 
     def _plan(self, generations: int) -> FoldedPass:
@@ -181,6 +185,7 @@ class Folding:
             height=height,
             own_start=start - top,
             own_stop=stop - top,
+            halo=halo,
             rows=rows,
             block_rows=max((cache_rows - 2) // UNROLL, 1) * UNROLL,
             lines=self._lines,

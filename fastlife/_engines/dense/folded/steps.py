@@ -6,6 +6,7 @@ time. So the frame creeps through its scratch, by a row and a line each generati
 
 A call takes the board through several rounds. In a round, each piece is copied to a frame with a
 halo row for each generation to come, stepped, and copied back. The rows stay woven between rounds.
+If each worker has only one piece, the frame is kept between rounds, and only the halos are exchanged.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from fastlife._engines.dense.folded.frames import (
     ONE,
     Frame,
     load_rows,
+    move_forward,
     store_rows,
     unweave,
     weave,
@@ -56,6 +58,7 @@ class _Round(NamedTuple):
     start: int  # the round steps from this generation of the call
     stop: int
     generations: int  # of the whole call
+    depth: int  # generations in the longest round
     frames: Pointer
     moves: Pointer
     pieces: int
@@ -95,6 +98,7 @@ def run_rounds(
             generations * index // rounds,
             generations * (index + 1) // rounds,
             generations,
+            (generations + rounds - 1) // rounds,
             pointer(frames),
             pointer(moves),
             frames.shape[0],
@@ -113,8 +117,8 @@ def _step_pieces(worker: int, workers: int, this: _Round) -> None:
     for piece in range(this.pieces * worker // workers, this.pieces * (worker + 1) // workers):
         frame = read_record(Frame, offset(this.frames, piece * FRAME_SIZE))
         creep = frame.row_words + LINE_WORDS
-        cells = offset(squares, _SQUARES_WORDS + (this.stop - this.start + 1) * creep)
-        load_rows(this.source, cells, frame)
+        cells = first_place = offset(squares, _SQUARES_WORDS + (this.depth + 1) * creep)
+        load_rows(this.source, cells, frame, this.pieces <= workers and this.start > 0)
         if this.start == 0:
             weave(cells, squares, frame)
         for generation in range(this.start, this.stop):
@@ -127,7 +131,10 @@ def _step_pieces(worker: int, workers: int, this: _Round) -> None:
                 this.counts[worker * this.generations + generation] += call(this.counter, cells, frame)
         if this.stop == this.generations:
             unweave(cells, squares, frame)
-        store_rows(cells, this.target, frame)
+        is_kept = this.pieces <= workers and this.stop < this.generations
+        store_rows(cells, this.target, frame, is_kept)
+        if is_kept:
+            move_forward(cells, first_place, frame)
 
 
 @inline
