@@ -38,7 +38,7 @@ SHORT_PERIODS = 2, 6, 30
 # Generations before the first mark, and the usual stride. So long a pass loses nothing by being cut off.
 STRIDE = 16 * COMMON_PERIOD
 # On a small board the stride grows until it takes this many seconds, so that looks take about 3% of the time.
-STRIDE_SECONDS = 1.5e-3
+STRIDE_SECONDS = 4e-3
 # Seconds of stepping between two marks, for each bit of a mark, so that marks take under 3% of the time.
 SECONDS_PER_BIT = 6e-9
 # On the plane a mark has a fixed cost too, which is about 3% of this many more seconds.

@@ -124,7 +124,7 @@ class TestCells:
         ((2049, 2049), "wrap", 1, False),
         ((100, 5000), "wrap", 1000, False),
         ((100, 100), "K100*,100", 1000, True),
-            ((100, 100), "C100,100", 1000, False),
+        ((100, 100), "C100,100", 1000, False),
     ],
 )
 def test_small_and_ragged_boards_are_folded_for_passes_that_repay_it(shape, boundary, generations, is_folded):

@@ -59,6 +59,8 @@ FRAME_SIZE = len(Frame._fields)
 @inline
 def load_rows(board: Pointer, cells: Pointer, frame: Frame, only_halos: bool) -> None:
     """Copy the piece to the frame. The last bands may go past its end, where any cells will do."""
+    if only_halos and not frame.halo:
+        return
     for index in range(frame.rows * BANDS):
         slot, lane = index // BANDS, index % BANDS
         row = lane * frame.rows + slot
@@ -73,6 +75,8 @@ def load_rows(board: Pointer, cells: Pointer, frame: Frame, only_halos: bool) ->
 @inline
 def store_rows(cells: Pointer, board: Pointer, frame: Frame, only_ends: bool) -> None:
     """Copy the piece's own rows back to the board, or only those at its ends that are other pieces' halos."""
+    if only_ends and not frame.halo:
+        return
     for index in range(frame.rows * BANDS):
         slot, lane = index // BANDS, index % BANDS
         row = lane * frame.rows + slot
