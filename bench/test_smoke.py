@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 import fastlife as fl
-from bench import baselines, compare, gate_limit
-from bench.contenders import Workload, numba_bytes, numba_packed, numpy_rolls, scipy_filter
+from bench import baselines, collection, compare, gate_limit
+from bench.contenders import GOLLY_PATTERNS, Workload, numba_bytes, numba_packed, numpy_rolls, scipy_filter
 from fastlife._kernels.native import host
 
 
@@ -54,6 +54,14 @@ def test_compare_stops_when_populations_differ(monkeypatch):
     monkeypatch.setattr(baselines, "numpy_step", np.zeros_like)
     with pytest.raises(SystemExit, match="NumPy has 0 cells"):
         compare.main(["--sides", "64", "--rounds", "1"])
+
+
+@pytest.mark.skipif(not GOLLY_PATTERNS.exists(), reason="needs Golly's patterns")
+def test_the_collection_has_a_line_for_each_pattern_and_a_summary(capsys):
+    collection.main(["Methuselahs/rabbits.lif", "Loops/Byl-Loop.rle"])
+    *jobs, summary = capsys.readouterr().out.splitlines()
+    assert [job.split("\t")[1] for job in jobs] == ["HashLife", "RuleLoader"]
+    assert summary.endswith("of 2 jobs lost")
 
 
 def test_memory_reports_the_peak_and_the_allowance():
