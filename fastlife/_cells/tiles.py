@@ -25,6 +25,8 @@ from fastlife._cells.words import as_one_layer, highest_state, lowest_bit
 
 # Changes the states in (N, layers, rows) words of any size, and keeps dead cells dead.
 Recode = Callable[[NDArray[Any]], NDArray[Any]]
+# Placed tiles take new keys when their corner is farther out than this, so that their cells fit in 64 bits.
+_FAR_CORNER = 1 << 32
 
 
 class PlaneCells(Cells):
@@ -299,14 +301,13 @@ class Tiles(PlaneCells):
 class PlacedTiles(PlaneCells):
     """Tiles on a lattice of their own, so that a shift need not touch their cells.
 
-    Cell (0, 0) of the `stored` tiles lies at `corner`, which is less than a tile from the origin.
+    Cell (0, 0) of the `stored` tiles lies at `corner`.
     """
 
     def __init__(self, tiles: Tiles, corner: tuple[int, int] = (0, 0)) -> None:
         (down, across), keys, bits = corner, tiles.keys, tiles.bits
-        if not (-TILE < down <= 0 and -TILE < across <= 0):
-            keys = keys + np.array([-(-down // TILE), -(-across // TILE)])
-            corner = -(-down % TILE), -(-across % TILE)
+        if abs(down) > _FAR_CORNER or abs(across) > _FAR_CORNER:
+            keys, corner = keys + np.array([down // TILE, across // TILE]), (down % TILE, across % TILE)
         # Any other layout, or a read-only array, would compile each kernel again.
         if not (keys.flags.carray and bits.flags.carray):
             keys, bits = keys.copy(), bits.copy()
@@ -344,6 +345,20 @@ class PlacedTiles(PlaneCells):
     def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
         down, across = self.corner
         return [(row + down, column + across) for row, column in self.stored.landmarks(pick, count)]
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, PlacedTiles):
+            (down, rows), (across, columns) = (
+                divmod(a - b, TILE) for a, b in zip(self.corner, other.corner, strict=True)
+            )
+            if rows == columns == 0:
+                return Tiles(self.stored.keys + np.array([down, across]), self.stored.bits) == other.stored
+        return super().__eq__(other)
+
+
+def placed(cells: Cells) -> PlacedTiles:
+    """Any cells as they are now, in tiles. A board's first cell goes to (0, 0)."""
+    return (cells if isinstance(cells, PlaneCells) else Tiles.from_board(cells)).placed()
 
 
 def check_within_plane(box: Box) -> None:

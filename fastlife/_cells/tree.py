@@ -238,9 +238,9 @@ class Tree(PlaneCells):
     def split(self, level: int, parents: Nodes, places: Integers) -> tuple[Nodes, Integers]:
         """The children that hold cells, and their corners. These wrap, and are true from level 61 down."""
         children = self.branches[level - TILE_LEVEL][parents]
-        parent, quadrant = np.nonzero(children)
+        used = np.flatnonzero(children)
         steps = (QUADRANTS.astype(np.uint64) * np.uint64(2 ** (level - 1) % 2**64)).view(np.int64)
-        return children[parent, quadrant], places[parent] + steps[quadrant]
+        return children.ravel()[used], places.take(used >> 2, axis=0) + steps.take(used & 3, axis=0)
 
     def bits_of(self, tiles: Nodes) -> NDArray[np.uint32]:
         """The cells of some nodes of level 5, as in `Tiles`."""

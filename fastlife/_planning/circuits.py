@@ -35,15 +35,21 @@ class _Account:
 
 def wait_seconds(problem: Problem) -> float:
     """The seconds of compiling that a packed engine must repay, which are 0 once it has been found to."""
-    if not problem.transition.has_circuit or problem.transition == LIFE._transition:
+    if _needs_no_account(problem.transition):
         return 0.0
     account = _account(problem.transition, problem.shape is None)
     return account.compile_seconds if account.byte_seconds < account.compile_seconds else 0.0
 
 
+def is_settled(problem: Problem) -> bool:
+    """Whether no pass could change how the rule is run, since it has been compiled or never will be."""
+    transition = problem.transition
+    return _needs_no_account(transition) or not _account(transition, problem.shape is None).note
+
+
 def note_pass(kind: type[Engine], problem: Problem, seconds: float) -> None:
     """Take note that an engine has stepped a problem for so many estimated `seconds`."""
-    if not problem.transition.has_circuit or problem.transition == LIFE._transition:
+    if _needs_no_account(problem.transition):
         return
     account = _account(problem.transition, problem.shape is None)
     if kind.backend == "uint8":
@@ -52,6 +58,11 @@ def note_pass(kind: type[Engine], problem: Problem, seconds: float) -> None:
     elif kind.backend == "packed" and account.note:
         readiness.write_note(account.note)
         account.note, account.byte_seconds = "", math.inf
+
+
+@functools.lru_cache(maxsize=_REMEMBERED)
+def _needs_no_account(transition: Transition) -> bool:
+    return not transition.has_circuit or transition == LIFE._transition
 
 
 @functools.lru_cache(maxsize=_REMEMBERED)

@@ -22,7 +22,7 @@ from fastlife._engines.uint8.engine import Uint8Engine
 from fastlife._planning import circuits
 from fastlife._planning.scout import Scout
 from fastlife._planning.table import capable
-from fastlife._planning.trials import Trials
+from fastlife._planning.trials import MOVE_SECONDS, Trials
 from fastlife._planning.watch import Watch
 
 logger = logging.getLogger("fastlife")
@@ -84,6 +84,11 @@ def plan(job: Job, history: History | None = None) -> Plan:
             if reason:
                 return Plan(kind, reason)
     return cheapest
+
+
+def is_brief(engine: Engine, generations: int) -> bool:
+    """Whether `engine` will end so many generations sooner than any plan could move its cells."""
+    return engine.seconds_for(generations) < MOVE_SECONDS and circuits.is_settled(engine.problem)
 
 
 def record_pass(scout: Scout, engine: Engine, generations: int, work: float) -> None:

@@ -60,18 +60,18 @@ class _Span(NamedTuple):
 class Trials(Scout):
     """The scout of the plane."""
 
-    def __init__(self) -> None:
-        self._in_tiles = _Span()  # all that tiles have stepped
-        self._round = _Span()  # what tiles have stepped in this round
-        self._trial = _Span()  # what HashLife has stepped since it was last ahead of tiles
-        self._pace = VISIT_SECONDS  # seconds for a generation in tiles; the least possible, until measured
-        self._last_round: tuple[int, float | None] | None = None  # its final population, and its pace
-        self._is_calming = True
-        self._growth = 0.0  # of the pace, in seconds for each generation
-        self._tile_pace = VISIT_SECONDS  # seconds for a generation of an average tile, awake or not
-        self._every, self._stop = ENDLESS, 0.0  # generations between samples, and HashLife's seconds for one
-        self._lost = 0.0  # seconds that failed trials have wasted
-        self._failures, self._failed_at = 0, 0.0  # and the seconds in tiles before the last failure
+    # Every small grid has a scout, so the fields have their first values here.
+    _in_tiles = _Span()  # all that tiles have stepped
+    _round = _Span()  # what tiles have stepped in this round
+    _trial = _Span()  # what HashLife has stepped since it was last ahead of tiles
+    _pace = VISIT_SECONDS  # seconds for a generation in tiles; the least possible, until measured
+    _last_round: tuple[int, float | None] | None = None  # its final population, and its pace
+    _is_calming = True
+    _growth = 0.0  # of the pace, in seconds for each generation
+    _tile_pace = VISIT_SECONDS  # seconds for a generation of an average tile, awake or not
+    _every, _stop = ENDLESS, 0.0  # generations between samples, and HashLife's seconds for one
+    _lost = 0.0  # seconds that failed trials have wasted
+    _failures, _failed_at = 0, 0.0  # and the seconds in tiles before the last failure
 
     def judges(self, kind: type[Engine]) -> bool:
         return kind.rival is not None

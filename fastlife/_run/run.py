@@ -13,7 +13,7 @@ from fastlife._cells import Cells, Snapshot
 from fastlife._engines import Engine, Job, Measure, Options, Problem, Stack, Tally
 from fastlife._engines.base.engine import NoRoomError
 from fastlife._engines.base.job import PASS_SECONDS
-from fastlife._planning.planner import History, Plan, log_plan, new_scout, plan, record_pass
+from fastlife._planning.planner import History, Plan, is_brief, log_plan, new_scout, plan, record_pass
 from fastlife._rules.model.boundary import Boundary
 from fastlife._run.deadline import check_deadline
 from fastlife._run.repeats import Cycle, RepeatFinder
@@ -84,7 +84,7 @@ class Run:
 
     @property
     def problem(self) -> Problem:
-        return self.engine.problem._replace(generation=self.generation)
+        return self.engine.present_problem()
 
     @property
     def cycle(self) -> Cycle | None:
@@ -118,20 +118,27 @@ class Run:
 
     def copy(self) -> Self:
         with self.lock:
-            twin = copy.copy(self)
-            twin.engine, twin.metadata = self.engine.copy(), copy.deepcopy(self.metadata)
-            twin._scout, twin.repeats = copy.copy(self._scout), copy.copy(self.repeats)
+            twin = self._twin(self.engine.copy())
+            twin._scout, twin.repeats = (
+                _shallow_copy(self._scout),
+                self.repeats and _shallow_copy(self.repeats),
+            )
         twin._scout.moved()
-        twin.lock, twin.verified = new_lock(twin), 0
         return twin
 
     def with_cells(self, cells: Cells, boundary: Boundary | None = None) -> Run:
         """A new run of other cells, with these settings and this generation."""
-        metadata = copy.deepcopy(self.metadata)
-        snapshot = Snapshot(
-            cells, self.rule, boundary or self.boundary, self.generation, metadata, self.noise
-        )
-        return Run(snapshot, self.options)
+        engine, problem = self.engine, self.engine.present_problem()
+        if self.shape or cells.is_tree or engine.rival:
+            metadata, boundary = copy.deepcopy(self.metadata), boundary or self.boundary
+            return Run(
+                Snapshot(cells, self.rule, boundary, problem.generation, metadata, self.noise), self.options
+            )
+        # The plan for tiles does not depend on them until they are stepped.
+        twin = self._twin(type(engine)(problem, cells, self.options))
+        twin._scout, twin.repeats, twin.has_skipped = new_scout(problem), None, False
+        twin._unplanned, twin._too_large = PLAN_SECONDS, frozenset()
+        return twin
 
     def replace_cells(self, cells: Cells) -> None:
         """Take other cells of the same shape, and plan for them afresh. If that fails, nothing changes."""
@@ -162,9 +169,21 @@ class Run:
         self.has_skipped |= kind.sleeps
         self._scout.moved()
 
+    def _twin(self, engine: Engine) -> Self:
+        """A run with these settings, on `engine`. The caller gives it a scout and a finder of its own."""
+        twin = _shallow_copy(self)
+        twin.engine, twin.metadata = engine, copy.deepcopy(self.metadata) if self.metadata else {}
+        twin.lock, twin.verified = new_lock(twin), 0
+        return twin
+
     def _loop(self, generations: int, hooks: tuple[Hook, ...]) -> None:
         now, problem = self.engine.generation, self.engine.problem
         end = now + generations
+        if not hooks and is_brief(self.engine, generations):  # No plan, scout or skip could repay its cost.
+            while limit := end - self.engine.generation:
+                check_deadline()
+                self.engine.advance(limit)
+            return
         if self.repeats is None:
             self.repeats, self._edited = RepeatFinder(now, problem.boards), now
         may_repeat = self.may_skip and not problem.noise and self.options.backend != "reference"
@@ -248,6 +267,13 @@ class Run:
             except LimitError:
                 self._too_large |= {chosen.engine}
         return chosen.engine is type(self.engine)
+
+
+def _shallow_copy(original: Result) -> Result:
+    """What `copy.copy` gives, in a tenth of the time."""
+    twin = object.__new__(type(original))
+    twin.__dict__ = original.__dict__.copy()
+    return twin
 
 
 def _dearest_sample(hooks: Sequence[Hook]) -> tuple[Measure, int] | None:

@@ -415,6 +415,19 @@ def test_a_bad_argument_is_named(call, message):
         call(fl.pattern("glider"))
 
 
+def test_a_borrowed_pool_keeps_nothing_of_its_last_pattern():
+    glider = fl.pattern("glider")
+    for last in (
+        glider - glider,
+        fl.Grid.random((200, 200), seed=1, boundary="expand"),
+        glider.shifted(-9, 40),
+    ):
+        for generations in 1, 2:
+            last.stepped(generations)
+            later = glider.stepped(4)
+            assert (later, later.generation) == (glider.shifted(1, 1), 4)
+
+
 @pytest.mark.parametrize("backend", ["packed", "uint8"])
 def test_a_small_grid_at_rest_takes_a_few_kilobytes(backend):
     glider = fl.pattern("glider", backend=backend)

@@ -193,7 +193,7 @@ def test_a_uint8_kernel_with_the_wrong_rule_is_caught(monkeypatch):
 @pytest.mark.parametrize("backend", ["packed", "uint8"])
 @pytest.mark.parametrize("side", [20, 400], ids=["whole", "windows"])
 def test_a_plane_kernel_with_the_wrong_rule_is_caught(side, backend, monkeypatch):
-    monkeypatch.setattr(plane, "against_background", lambda *_: HIGHLIFE)
+    monkeypatch.setattr(plane, "_transitions", lambda *_: (HIGHLIFE, HIGHLIFE))
     assert failure(soup((side, side), boundary="expand", backend=backend), 40).generation <= 16
 
 

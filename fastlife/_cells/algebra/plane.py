@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 
 from fastlife._cells.algebra import tiles, trees
 from fastlife._cells.algebra.terms import AND, OR, TURNS, Operation, Turn
 from fastlife._cells.box import Box
 from fastlife._cells.cells import Cells
-from fastlife._cells.tiles import PlacedTiles, PlaneCells, Tiles, check_within_plane
+from fastlife._cells.tiles import PlacedTiles, Tiles, check_within_plane, placed
 from fastlife._cells.tree import Tree
 
 Pattern = PlacedTiles | Tree
 
+_OR = Operation(OR)
+
 
 def as_pattern(cells: Cells) -> Pattern:
     """The cells as they are now, in a form that never changes."""
-    if isinstance(cells, Tree):
-        return cells.compact()
-    return cells.placed() if isinstance(cells, PlaneCells) else Tiles.from_board(cells).placed()
+    if type(cells) is PlacedTiles:
+        return cells
+    return cells.compact() if isinstance(cells, Tree) else placed(cells)
 
 
 def bbox(cells: Pattern) -> Box | None:
-    return cells.bbox() if isinstance(cells, Tree) else tiles.bbox(cells)
+    return tiles.bbox(cells) if isinstance(cells, PlacedTiles) else cells.bbox()
 
 
 def shifted(cells: Pattern, down: int, across: int) -> Pattern:
@@ -35,9 +38,9 @@ def shifted(cells: Pattern, down: int, across: int) -> Pattern:
 def displaced(cells: Pattern, down: int, across: int) -> Pattern:
     """Like `shifted`, but the cells may then lie beyond the plane, as only `joined` and `cropped` allow."""
     corner = cells.corner[0] + down, cells.corner[1] + across
-    if isinstance(cells, Tree):
-        return Tree(cells.leaves, cells.branches, cells.root, corner)
-    return PlacedTiles(cells.stored, corner)
+    if isinstance(cells, PlacedTiles):
+        return PlacedTiles(cells.stored, corner)
+    return Tree(cells.leaves, cells.branches, cells.root, corner)
 
 
 def turned(cells: Pattern, turn: Turn) -> Pattern:
@@ -54,16 +57,16 @@ def cropped(cells: Pattern, box: Box, max_memory: int | None) -> Pattern:
 
 def joined(ours: Pattern, theirs: Pattern, operation: Operation, max_memory: int | None) -> Pattern:
     """The result has the layers and the lattice of `ours`."""
-    if isinstance(ours, Tree) or isinstance(theirs, Tree):
-        return trees.joined(_as_tree(ours), _as_tree(theirs), operation, max_memory)
-    return tiles.joined(ours, theirs, operation, max_memory)
+    if isinstance(ours, PlacedTiles) and isinstance(theirs, PlacedTiles):
+        return tiles.joined(ours, theirs, operation, max_memory)
+    return trees.joined(_as_tree(ours), _as_tree(theirs), operation, max_memory)
 
 
 def fingerprint(cells: Cells, oriented: bool, max_memory: int | None) -> bytes:
     """The digest that docs/patterns.md defines. Users store it, so it never changes."""
     if isinstance(cells, Tree):
         tiles.require_tiles(cells.tile_count(), cells.layers, max_memory)
-    pattern = cells.placed() if isinstance(cells, PlaneCells) else Tiles.from_board(cells).placed()
+    pattern = placed(cells)
     layers = max(1, pattern.highest_state().bit_length()) if pattern.layers > 1 else 1
     if oriented:
         return _digest(pattern, layers, max_memory)
@@ -73,11 +76,16 @@ def fingerprint(cells: Cells, oriented: bool, max_memory: int | None) -> bytes:
 def _digest(pattern: PlacedTiles, layers: int, max_memory: int | None) -> bytes:
     box = tiles.bbox(pattern) or Box(0, 0, 0, 0)
     pattern = PlacedTiles(pattern.stored, (pattern.corner[0] - box.top, pattern.corner[1] - box.left))
-    aligned = tiles.joined(Tiles.empty(layers).placed(), pattern, Operation(OR), max_memory).stored
+    aligned = tiles.joined(_empty(layers), pattern, _OR, max_memory).stored
     digest = hashlib.sha256(bytes([layers]))
     digest.update(aligned.keys.data)
     digest.update(aligned.bits.data)
     return digest.digest()
+
+
+@functools.cache
+def _empty(layers: int) -> PlacedTiles:
+    return Tiles.empty(layers).placed()
 
 
 def _as_tree(cells: Pattern) -> Tree:

@@ -14,16 +14,19 @@ import numpy as np
 
 from fastlife._base import memory
 from fastlife._base.array_types import Integers
-from fastlife._cells.algebra import boards, plane, tiles
+from fastlife._cells.algebra import boards, plane, tiles, trees
 from fastlife._cells.algebra.plane import Pattern
 from fastlife._cells.algebra.terms import MATCH, Operation
 from fastlife._cells.box import LIMIT, TILE, Box
 from fastlife._cells.cells import Cells
 from fastlife._cells.tiles import tiles_under
+from fastlife._cells.tree import Tree
 
 # A pattern of up to this many pieces is matched piece by piece. A larger one is matched by about as many,
 # and each candidate that is left is then compared alone.
 MOST_PIECES = 81
+# Bytes for each match while they are listed and sorted.
+_MATCH_BYTES = 100
 _PLANE = Box(-LIMIT, -LIMIT, LIMIT, LIMIT)
 
 
@@ -66,7 +69,11 @@ def _shifts(grid: Pattern, pattern: Pattern, frame: Box, max_memory: int | None)
             break
     count = candidates.population()
     memory.require(16 * count, f"a list of {count:,} matches", max_memory)
-    shifts = candidates.coordinates()
+    if isinstance(candidates, Tree):
+        memory.require(_MATCH_BYTES * count, f"listing {count:,} matches")
+        shifts = trees.scattered_cells(candidates)
+    else:
+        shifts = candidates.stored.coordinates() + candidates.corner
     shifts -= anchor
     if is_whole:
         return shifts

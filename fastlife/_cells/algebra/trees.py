@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base import memory
+from fastlife._base.array_types import Integers
 from fastlife._cells import nodes
 from fastlife._cells.algebra import kernels, tiles
 from fastlife._cells.algebra.terms import ADDING, Operation, Turn
 from fastlife._cells.box import TILE, Box
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, QUADRANTS, TILE_LEVEL, Nodes
 from fastlife._cells.tree import Tree
+from fastlife._cells.words import as_one_layer, set_bits
 
 # Bytes for each child while a level is split: its sources, its place, and up to four slots of a hash table.
 _CHILD_BYTES = 4 * (kernels.SOURCES + 1 + 4)
@@ -96,6 +98,24 @@ def rectangle(box: Box) -> Tree:
         ]
         branches.append(np.array([[0] * 4, *children], np.int32))
     return Tree(leaves, branches, 4, box[:2])
+
+
+def scattered_cells(tree: Tree) -> Integers:
+    """What `coordinates` gives, but without tiles, which would be nearly empty if the cells are far apart."""
+    found, corners = tree.start()
+    for level in range(tree.level, LEAF_LEVEL, -1):
+        found, corners = tree.split(level, found, corners)
+    words, bits = set_bits(as_one_layer(tree.leaves).ravel())  # the cells of the distinct leaves, in order
+    counts = np.bincount(words // LEAF, minlength=len(tree.leaves))
+    firsts, counts = (counts.cumsum() - counts)[found], counts[found]
+    cells = np.arange(counts.sum()) + (firsts - (counts.cumsum() - counts)).repeat(counts)
+    rows, columns = (
+        corners[:, 0].repeat(counts) + words[cells] % LEAF,
+        corners[:, 1].repeat(counts) + bits[cells],
+    )
+    # The descent keeps the cells of each row in order.
+    order = np.argsort(rows, kind="stable")
+    return np.stack([rows[order], columns[order]], axis=1)
 
 
 def _tiles(tree: Tree) -> NDArray[np.uint32]:

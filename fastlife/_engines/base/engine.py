@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from random import Random
@@ -85,6 +86,11 @@ class Engine(ABC):
     def generation(self) -> int:
         return self.problem.generation + self.elapsed
 
+    def present_problem(self) -> Problem:
+        """The problem from this generation on."""
+        problem, elapsed = self.problem, self.elapsed
+        return Problem(*problem[:3], problem.generation + elapsed, *problem[4:]) if elapsed else problem
+
     @property
     def work(self) -> float:
         """The seconds that the stepping so far is estimated to have taken, from counts and not a clock."""
@@ -93,6 +99,10 @@ class Engine(ABC):
     @functools.cached_property
     def _generation_seconds(self) -> float:
         return self.costs(Job.of(self.problem, self.options, boards=self.problem.boards)).generation
+
+    def seconds_for(self, generations: int) -> float:
+        """About how long so many generations would take, if the engine can tell at once from its cells."""
+        return math.inf
 
     @property
     def depth(self) -> int:
@@ -158,7 +168,7 @@ class Engine(ABC):
         self.write(row, column, ArrayBoard(np.array([[state]], np.uint8), self.layers))
 
     def copy(self) -> Self:
-        return type(self)(self.problem._replace(generation=self.generation), self.cells(), self.options)
+        return type(self)(self.present_problem(), self.cells(), self.options)
 
     def skip(self, generations: int) -> None:
         """Count generations after which the cells are known to be as they are now."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from abc import abstractmethod
 from typing import ClassVar
 
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 from fastlife._base.array_types import Integers
 from fastlife._base.errors import LimitError
 from fastlife._cells import TILE, Box, Cells, PlaneCells, Tiles
-from fastlife._cells.tiles import check_within_plane, unique_keys
+from fastlife._cells.tiles import PlacedTiles, check_within_plane, placed, unique_keys
 from fastlife._engines.base.engine import Engine
 from fastlife._engines.base.job import Costs, Job
 from fastlife._engines.base.problem import PLANE, Options, Problem
@@ -21,17 +23,21 @@ from fastlife._engines.plane.pool import (
     AT_LIMIT,
     ELAPSED,
     LAST_KEY,
+    MOST_RESTING_TILES,
     QUEUED,
     TILES,
     VISITS,
     Pool,
     find_used,
+    get_tiles,
+    give_back,
     move_tiles,
     new_pool,
     pool_bytes,
     room_needed,
     set_points,
     set_tiles,
+    small_pool,
 )
 from fastlife._engines.tiles.calls import (
     SHARED_STEPS,
@@ -48,10 +54,6 @@ from fastlife._rules.model.background import against_background
 
 # Room beyond twice the live tiles, so that a small pattern is not tidied every few generations.
 SPARE_TILES = 1024
-# A pool that is likely to be dropped after one step has this many spare tiles, and one for each generation.
-FEWEST_SPARE_TILES = 32
-# After a step, a pool that uses at most this many tiles is dropped, and the cells are kept as plain tiles.
-MOST_RESTING_TILES = 256
 # A grid that has been stepped more often than this keeps its pool, as it is likely to be stepped again.
 MOST_RESTS = 4
 # Under max_memory, spare tiles take at most this share of it, as a tidy holds two pools.
@@ -76,17 +78,17 @@ class _TilePlane(Engine):
     _pool: Pool
     _corner: tuple[int, int]  # where cell (0, 0) of the even buffers lies
     _uncounted: int  # the generations, of any number, that passed before this pool or while it slept
+    _visit_seconds = VISIT_SECONDS
+    _is_lent = False  # whether a view of the pool may be in use
+    _work, _rests = 0.0, 0
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)
-        if isinstance(cells, PlaneCells) and cells.is_tree:
-            cells = cells.frozen()
-        else:
-            cells = cells.placed() if isinstance(cells, PlaneCells) else Tiles.of(cells)
+        if type(cells) is not PlacedTiles:
+            cells = cells.frozen() if cells.is_tree else placed(cells)
         # The cells and the generations that have elapsed. While this is set, nothing else describes them.
-        self._resting: tuple[PlaneCells, int] | None = cells.with_layers(self.layers), 0
-        self._work, self._rests = 0.0, 0
-        if options.max_memory is not None or cells.is_vast:
+        self._resting: tuple[PlaneCells, int] | None = cells.with_layers(self.layers), 0  # type: ignore[attr-defined]
+        if options.max_memory is not None or (cells.is_tree and cells.is_vast):
             self.reserve()
 
     @property
@@ -97,25 +99,56 @@ class _TilePlane(Engine):
     def work(self) -> float:
         return self._work
 
+    def seconds_for(self, generations: int) -> float:
+        if not self._resting or generations > SPARE_TILES:
+            return math.inf
+        return 4 * self._resting[0].tile_count() * generations * self._visit_seconds
+
     def reserve(self) -> None:
-        self._leave_rest(SPARE_TILES)
+        if not self._resting:
+            return
+        (cells, elapsed), most = self._resting, self.options.max_memory
+        cells = cells.placed()
+        keys, bits = cells.stored.keys, cells.stored.bits
+        if is_small := most is None and len(keys) <= MOST_RESTING_TILES:
+            pool = small_pool(self.layers)
+        else:
+            pool = new_pool(_room_for(keys) + self._allowed(SPARE_TILES), self.layers, most)
+        # With its corner up and to the left of the origin, a pool's last tiles still lie on the plane.
+        (up, down), (left, across) = divmod(-cells.corner[0], TILE), divmod(-cells.corner[1], TILE)
+        set_tiles(pool, keys, bits, -up, -left, is_small)
+        self._get_ready(_transitions(self.problem.transition, self.problem.generation + elapsed & 1))
+        self._pool, self._corner, self._uncounted, self._is_lent = pool, (-down, -across), elapsed, False
+        self._resting = None
 
     def rest(self) -> None:
-        if self._resting or self._rests >= MOST_RESTS or self._pool.state.item(TILES) > MOST_RESTING_TILES:
+        if self._resting or self._rests >= MOST_RESTS:
             return
-        self._resting = self.cells().placed(), self.elapsed
+        pool, state = self._pool, self._pool.state.tolist()
+        if state[TILES] > MOST_RESTING_TILES:
+            return
+        keys, bits = (
+            np.empty((state[TILES], 2), np.int64),
+            np.empty((state[TILES], self.layers, TILE), np.uint32),
+        )
+        count = get_tiles(pool, keys, bits)
+        cells = PlacedTiles(
+            Tiles(keys[:count].copy(), bits[:count].copy()), self._corner_at(state[ELAPSED] & 1)
+        )
+        self._resting = cells, self._uncounted + state[ELAPSED]
         self._rests += 1
         self._drop_pool()
+        if not self._is_lent:
+            give_back(pool)
 
     def advance(self, limit: int) -> None:
-        self._prepare(limit)
-        if limit > 1 and self._asleep:
-            self._uncounted += limit // 2 * 2
-        else:
+        if self._prepare() or limit == 1:
             self._step(limit, counting=False)
+        else:
+            self._uncounted += limit // 2 * 2
 
     def populations(self, limit: int) -> Integers:
-        self._prepare(limit)
+        self._prepare()
         parity, start = self._parity, self.elapsed
         before = [PoolCells(self._pool, each, self._corner).population() for each in (1 - parity, parity)]
         growth = self._step(limit, counting=True)
@@ -131,14 +164,17 @@ class _TilePlane(Engine):
         """
 
     @abstractmethod
-    def _get_ready(self, transitions: list[Transition]) -> None:
+    def _get_ready(self, transitions: tuple[Transition, ...]) -> None:
         """Make what `_step` needs beside the pool. `transitions` has the rule for a step from each parity."""
 
     def _drop_pool(self) -> None:
         del self._pool
 
     def cells(self) -> PlaneCells:
-        return self._resting[0] if self._resting else self._pool_cells()
+        if self._resting:
+            return self._resting[0]
+        self._is_lent = True
+        return self._pool_cells()
 
     def write(self, top: int, left: int, board: Cells) -> None:
         check_within_plane(board.extent().moved(top, left))
@@ -152,7 +188,7 @@ class _TilePlane(Engine):
         new.keys = new.keys + np.array([box.top // TILE, box.left // TILE])
         tiles = Tiles.union([old, new], self.layers).placed().stored
         self._make_room(tiles.keys)
-        set_tiles(self._pool, tiles.keys, tiles.bits)
+        set_tiles(self._pool, tiles.keys, tiles.bits, 0, 0, False)
 
     def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         if len(rows):
@@ -178,30 +214,16 @@ class _TilePlane(Engine):
         return not (self._pool.state[QUEUED] or self._pool.state[QUEUED + 1])
 
     def _pool_cells(self) -> PoolCells:
-        parity, (down, across) = self._parity, self._corner
-        stagger = parity * self.problem.transition.radius
-        return PoolCells(self._pool, parity, (down + stagger, across + stagger))
+        return PoolCells(self._pool, self._parity, self._corner_at(self._parity))
 
-    def _leave_rest(self, spare: int) -> None:
-        """Put resting cells in a new pool, which has so many `spare` tiles."""
-        if not self._resting:
-            return
-        cells, elapsed = self._resting
-        placed, most = cells.placed(), self.options.max_memory
-        tiles, transition, generation = (
-            placed.stored,
-            self.problem.transition,
-            self.problem.generation + elapsed,
-        )
-        pool = new_pool(_room_for(tiles.keys) + self._allowed(spare), self.layers, most)
-        set_tiles(pool, tiles.keys, tiles.bits)
-        self._get_ready([against_background(transition, generation + parity) for parity in (0, 1)])
-        self._pool, self._corner, self._uncounted = pool, placed.corner, elapsed
-        self._resting = None
+    def _corner_at(self, parity: int) -> tuple[int, int]:
+        """Where cell (0, 0) of the buffers of this parity lies."""
+        stagger = parity and self.problem.transition.radius
+        return self._corner[0] + stagger, self._corner[1] + stagger
 
     def _set_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         self.reserve()
-        down, across = self._pool_cells().corner
+        down, across = self._corner_at(self._parity)
         rows, columns = rows - down, columns - across
         if self._pool.state[TILES] + 4 * len(rows) >= len(self._pool.keys):
             self._make_room(unique_keys(rows // TILE, columns // TILE)[0])
@@ -212,18 +234,23 @@ class _TilePlane(Engine):
         if self._pool.state[TILES] + room > len(self._pool.keys):
             self._tidy(room)
 
-    def _prepare(self, limit: int) -> None:
-        """Make the pool ready for a pass of up to `limit` generations."""
-        self._leave_rest(
-            min(FEWEST_SPARE_TILES + limit, SPARE_TILES) if self._rests < MOST_RESTS else SPARE_TILES
-        )
+    def _prepare(self) -> bool:
+        """Make the pool ready for a pass, and say whether any tile is awake."""
+        if self._resting:
+            self.reserve()
         state = self._pool.state.tolist()
-        if state[AT_LIMIT] or state[VISITS] > (1 if self._asleep else VISITS_PER_TIDY) * state[TILES]:
+        is_awake = bool(state[QUEUED] or state[QUEUED + 1])
+        # A large pool is tidied as soon as it sleeps, since the pattern may have died.
+        visits = VISITS_PER_TIDY if is_awake or state[TILES] <= MOST_RESTING_TILES else 1
+        if state[AT_LIMIT] or state[VISITS] > visits * state[TILES]:
             self._tidy(0)
             if self._pool.state[AT_LIMIT] and self._has_cells_at_limit():
                 raise LimitError("the pattern has reached the edge of the plane, where coordinates are ±2^62")
-        while (needed := room_needed(self._pool.state.tolist())) > len(self._pool.keys):
-            self._tidy(needed - int(self._pool.state[TILES]))
+            state = self._pool.state.tolist()
+        while (needed := room_needed(state)) > len(self._pool.keys):
+            self._tidy(needed - state[TILES])
+            state = self._pool.state.tolist()
+        return is_awake
 
     def _has_cells_at_limit(self) -> bool:
         """Tiles there may also be empty, as when the user has erased what reached them."""
@@ -268,11 +295,15 @@ class _TilePlane(Engine):
         return sum(array.nbytes for array in self._pool)
 
 
+@functools.lru_cache(maxsize=64)
+def _transitions(transition: Transition, parity: int) -> tuple[Transition, ...]:
+    """The rules for a step from a generation of this parity, and for the next step."""
+    return tuple(against_background(transition, parity + step) for step in (0, 1))
+
+
 def _room_for(keys: Integers) -> int:
     """The most tiles that setting these sorted `keys` adds to a pool, and one more."""
     # Each tile needs its three readers, but in a crowd most of those are among `keys` already.
-    if len(keys) <= FEWEST_SPARE_TILES:
-        return 4 * len(keys) + 1
     return 4 * len(keys) - 2 * int(np.count_nonzero((np.diff(keys, axis=0) == (0, 1)).all(axis=1))) + 1
 
 
@@ -287,7 +318,7 @@ class PackedPlane(_TilePlane):
     def costs(cls, job: Job) -> Costs:
         return tile_costs(job, TYPICAL_TILES * VISIT_SECONDS, TYPICAL_TILES * VISIT_SECONDS)
 
-    def _get_ready(self, transitions: list[Transition]) -> None:
+    def _get_ready(self, transitions: tuple[Transition, ...]) -> None:
         self._transitions = transitions
         self._calls = TileCalls(self.options.workers, self.problem.transition.effort)
 
@@ -296,24 +327,23 @@ class PackedPlane(_TilePlane):
         return VERIFIED_STEPS
 
     def _step(self, limit: int, counting: bool) -> Integers:
-        pool, awake = self._pool, self._awake
-        steps = self._calls.steps_within(limit, awake)
-        growth = np.zeros((self._calls.workers, steps), np.int64) if counting else self._calls.no_growth
-        crowded = awake >= max(CROWD, pool.state.item(TILES) // TILES_PER_VISIT)
-        even, odd = (
-            packed.waking_loop(self._transitions[parity], parity, growth.size > 0, crowded)
-            for parity in (0, 1)
-        )
+        pool, calls, state = self._pool, self._calls, self._pool.state.tolist()
+        awake = state[QUEUED + (state[ELAPSED] & 1)]
+        steps = calls.steps_within(limit, awake)
+        growth = np.zeros((calls.workers, steps), np.int64) if counting else calls.no_growth
+        crowded = awake >= CROWD and awake >= state[TILES] // TILES_PER_VISIT
+        even = packed.waking_loop(self._transitions[0], 0, growth.size > 0, crowded)
+        odd = packed.waking_loop(self._transitions[1], 1, growth.size > 0, crowded)
         loops = even.address, odd.address
 
         def run(workers: int, visits: int, least: int) -> int:
             before = pool.state.item(VISITS)
             packed.run_steps(workers, pool, loops, crowded, steps, visits, least, growth)
             visits = pool.state.item(VISITS) - before
-            self._work += self._calls.seconds(visits * self.problem.transition.effort, awake)
+            self._work += calls.seconds(visits * calls.effort, awake)
             return visits
 
-        self._calls.run(run, awake)
+        calls.run(run, awake)
         return growth
 
 
@@ -341,7 +371,7 @@ class Uint8Plane(_TilePlane):
             self._visit_seconds += self._LEVEL_SECONDS * len(problem.transition.diagram.levels)
         self._log = bytearray()  # the low byte of each recent generation's change in population
 
-    def _get_ready(self, transitions: list[Transition]) -> None:
+    def _get_ready(self, transitions: tuple[Transition, ...]) -> None:
         (even, even_bytes), (odd, odd_bytes) = (plan_block(rule, TILE) for rule in transitions)
         self._plans, size = (even, odd), counted.TILE_BYTES + max(even_bytes, odd_bytes)
         self._scratch = np.zeros((self.options.workers, size), np.uint8)

@@ -15,7 +15,7 @@ from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, TILE
 from fastlife._engines.tiles.visits import ACROSS, AHEAD, DIAGONAL, DOWN, ITSELF
 from fastlife._jit import inline, lean_kernel, plain_loops
-from fastlife._kernels.pointers import pointer
+from fastlife._kernels.pointers import address_of, pointer
 from fastlife._kernels.vectors import LINE_BYTES, any_set, load, pack_bytes, splat, store, trailing_zeros
 
 # Positions in `Pool.state`. The length of queue p is at QUEUED + p.
@@ -27,6 +27,10 @@ LAST_KEY = LIMIT // TILE - 3
 # Positions in `links`, four to a tile, must fit in 32 bits.
 MAX_TILES = 1 << 30
 _FLAGS_AT_ONCE = 64
+# A pattern of up to this many tiles rests between steps, and takes a small pool for each.
+MOST_RESTING_TILES = 256
+# Tiles in a small pool: those, their three readers each, and as many again for the pattern to grow into.
+SMALL_POOL_TILES = 5 * MOST_RESTING_TILES
 
 
 class Pool(NamedTuple):
@@ -56,6 +60,21 @@ def new_pool(capacity: int, layers: int, max_memory: int | None, held: int = 0) 
     )
     pool.state[TILES] = 1
     return pool
+
+
+# For each number of layers, a small pool that no engine has. Making one takes longer than a short step.
+_idle: dict[int, Pool] = {}
+
+
+def small_pool(layers: int) -> Pool:
+    """A pool of SMALL_POOL_TILES, which may still hold the tiles of its last user."""
+    return _idle.pop(layers, None) or new_pool(SMALL_POOL_TILES, layers, None)
+
+
+def give_back(pool: Pool) -> None:
+    """Keep a pool for `small_pool`, if it has that size. Nothing may refer to its arrays any more."""
+    if len(pool.keys) == SMALL_POOL_TILES:
+        _idle[pool.bits.shape[2]] = pool
 
 
 def pool_bytes(capacity: int, layers: int) -> int:
@@ -210,13 +229,70 @@ def _wake_for_edit(pool: Pool, row: int, column: int) -> int:
     return tile
 
 
+@inline
+def _clear(pool: Pool) -> None:
+    count = pool.state[TILES]
+    for parity in range(2):
+        _zero_lines(address_of(pool.bits[parity]), count * pool.bits.strides[1])
+        links, queued = pointer(pool.links[parity]), pointer(pool.queued[parity])
+        for link in range(4 * count):
+            links[link] = queued[link >> 2] = NO_TILE
+    _zero_lines(address_of(pool.table), 4 * len(pool.table))
+    for place in range(len(pool.state)):
+        pool.state[place] = place == TILES
+
+
+@inline
+def _zero_lines(address: int, nbytes: int) -> None:
+    for start in range(0, nbytes, LINE_BYTES):
+        store(address, start, splat(0))
+
+
 @lean_kernel
 @plain_loops
-def set_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> None:
-    """Replace tiles of the current generation."""
+def set_tiles(
+    pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32], down: int, across: int, clears: bool
+) -> None:
+    """Replace tiles of the current generation, so many tiles from their `keys`.
+
+    If `clears`, the pool is first made as a new one is.
+    """
+    if clears:
+        _clear(pool)
     for index in range(len(keys)):
-        tile = _wake_for_edit(pool, keys[index, 0], keys[index, 1])
+        tile = _wake_for_edit(pool, keys[index, 0] + down, keys[index, 1] + across)
         _copy_tile(bits[index], pool.bits[pool.state[ELAPSED] & 1, tile])
+
+
+@lean_kernel
+@plain_loops
+def get_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> int:
+    """Copy out the current tiles that hold cells, in reading order, and return their number.
+
+    It sorts by insertion, which suits only a few tiles.
+    """
+    source, size, count = pointer(pool.bits[pool.state[ELAPSED] & 1]), bits[0].size, 0
+    stored, order = pointer(pool.keys), pointer(keys)  # `order` lists the tiles before it gets their keys.
+    for tile in range(pool.state[TILES]):
+        cells = splat(0)
+        for word in range(tile * size, (tile + 1) * size, LINE_BYTES // 4):
+            cells |= load(source, word)
+        if any_set(cells):
+            place, row, column = count, stored[2 * tile], stored[2 * tile + 1]
+            while place:
+                before = order[2 * place - 2]
+                if stored[2 * before] < row + (stored[2 * before + 1] < column):
+                    break
+                order[2 * place] = before
+                place -= 1
+            order[2 * place] = tile
+            count += 1
+    for place in range(count):
+        tile = order[2 * place]
+        order[2 * place], order[2 * place + 1] = stored[2 * tile], stored[2 * tile + 1]
+        for word in range(0, size, LINE_BYTES // 4):
+            store(pointer(bits), place * size + word, load(source, tile * size + word))
+    return count
 
 
 @lean_kernel

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -22,16 +23,21 @@ VERIFIED_STEPS = 16
 SHARED_STEPS = 32
 # Counting the population makes a visit dearer by this share.
 COUNT_SHARE = 0.4
+# Fewer awake tiles than this repay no kind of threads, so Numba need not be asked which kind it has.
+_NEVER_SHARED = 64
 
 
 class TileCalls:
     """`awake` is about how many tiles each step will visit."""
 
     def __init__(self, workers: int, effort: int) -> None:
-        self.workers, self.no_growth = workers, np.empty((workers, 0), np.int64)
-        self._guard = StallGuard(good_pace=4 * VISIT_SECONDS * effort)
+        self.workers, self.effort, self.no_growth = workers, effort, _no_growth(workers)
         self._most_visits = CALL_VISITS // effort
         self._visits = min(FIRST_CALL_VISITS, self._most_visits)
+
+    @functools.cached_property
+    def _guard(self) -> StallGuard:
+        return StallGuard(good_pace=4 * VISIT_SECONDS * self.effort)
 
     def steps_within(self, limit: int, awake: int) -> int:
         return min(limit, SHARED_STEPS if self._is_crowded(awake) else CALL_STEPS)
@@ -45,11 +51,16 @@ class TileCalls:
         if self._is_crowded(awake):
             self._guard.run(lambda alone: kernel(1 if alone else self.workers, self._visits, _least_share()))
         else:
-            kernel(1, self._visits, _least_share())
+            kernel(1, self._visits, 1)
         self._visits = min(self._visits * 9 // 8, self._most_visits)
 
     def _is_crowded(self, awake: int) -> bool:
-        return self.workers > 1 and awake >= 2 * _least_share()
+        return self.workers > 1 and awake >= _NEVER_SHARED and awake >= 2 * _least_share()
+
+
+@functools.cache
+def _no_growth(workers: int) -> Integers:
+    return np.empty((workers, 0), np.int64)
 
 
 def _least_share() -> int:
