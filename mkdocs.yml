@@ -37,6 +37,7 @@ nav:
       - tables.md
       - boundaries.md
       - plane.md
+      - patterns.md
       - quiet-boards.md
       - formats.md
       - experiments.md

@@ -129,7 +129,7 @@ class Algebra(BaseGrid):
             cells = plane.cropped(plane.as_pattern(run.cells()), box, run.options.max_memory)
             return self._of(run.with_cells(cells))
 
-    def find(self, pattern: Algebra, *, margin: int = 1) -> NDArray[np.int64]:
+    def find(self, pattern: Self, *, margin: int = 1) -> NDArray[np.int64]:
         """Each (rows, columns) for which ``pattern.shifted(rows, columns)`` is in the grid, as (N, 2) int64.
 
         The pattern's whole bounding box must match, state for state, with `margin` dead cells round it. The
@@ -176,28 +176,28 @@ class Algebra(BaseGrid):
         with self._run.lock:
             return plane.fingerprint(self._run.cells(), oriented, self._run.options.max_memory)
 
-    def __or__(self, other: Algebra) -> Self:
+    def __or__(self, other: Self) -> Self:
         return self._join(other, OR)
 
-    def __and__(self, other: Algebra) -> Self:
+    def __and__(self, other: Self) -> Self:
         return self._join(other, AND)
 
-    def __sub__(self, other: Algebra) -> Self:
+    def __sub__(self, other: Self) -> Self:
         return self._join(other, SUBTRACT)
 
-    def __xor__(self, other: Algebra) -> Self:
+    def __xor__(self, other: Self) -> Self:
         return self._join(other, XOR)
 
-    def __ior__(self, other: Algebra) -> Self:
+    def __ior__(self, other: Self) -> Self:
         return self._join(other, OR, in_place=True)
 
-    def __iand__(self, other: Algebra) -> Self:
+    def __iand__(self, other: Self) -> Self:
         return self._join(other, AND, in_place=True)
 
-    def __isub__(self, other: Algebra) -> Self:
+    def __isub__(self, other: Self) -> Self:
         return self._join(other, SUBTRACT, in_place=True)
 
-    def __ixor__(self, other: Algebra) -> Self:
+    def __ixor__(self, other: Self) -> Self:
         return self._join(other, XOR, in_place=True)
 
     def _shifted(self, down: int, across: int) -> Self:
