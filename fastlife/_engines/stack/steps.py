@@ -5,7 +5,14 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from fastlife._base.array_types import Integers, Words
-from fastlife._engines.stack.frames import BAND_ROWS, RULE_BIT_WORDS, make_frame, set_rule_bits, step_rows
+from fastlife._engines.stack.frames import (
+    BAND_ROWS,
+    RULE_BIT_WORDS,
+    Frame,
+    make_frame,
+    set_rule_bits,
+    step_rows,
+)
 from fastlife._engines.stack.layout import BOARD, COLUMN, ELAPSED, GENERATION, SEED, START, STOP, TOP
 from fastlife._engines.stack.measures import PARTNER, PREVIOUS, Counting
 from fastlife._jit import inline, plain_loops
@@ -25,6 +32,19 @@ class Batch(NamedTuple):
     draws: Words  # from `draw_table`
 
 
+class _Work(NamedTuple):
+    """One frame of a batch, and what a worker needs to step it."""
+
+    table: Pointer  # of the frames' Layout
+    index: int  # of the frame in the batch
+    part: Pointer  # the frame's record in `Batch.parts`
+    boards: int  # in the frame
+    partner: int  # words from a buffer to its partner's
+    rule_bits: Pointer
+    sums: Pointer  # scratch memory
+    draws: Pointer
+
+
 @parallel
 @plain_loops
 def step_frames(
@@ -34,56 +54,65 @@ def step_frames(
 
     A call that steps nothing measures generation `first` itself.
     """
-    frames, rules, draws = batch.frames, batch.rules, pointer(batch.draws)
-    frame, table, size = make_frame(batch.table), pointer(batch.table), frames.shape[2]
-    rule_bits = pointer(batch.scratch[worker])
-    sums = offset(rule_bits, RULE_BIT_WORDS)
+    frames, frame = batch.frames, make_frame(batch.table)
+    steps = first < last
+    copies = frames.shape[1] // 2 if steps else 0  # to step: the boards, and any partners
     # Rows are measured while they are still in the cache, unless the marks need a whole spare buffer.
     rows_at_once = BAND_ROWS if frame.slots == frame.layers == 1 else frame.height
     for index in range(worker, len(frames), workers):
-        part = pointer(batch.parts[index])
-        boards = min(frame.slots, len(rules) - index * frame.slots)
-        set_rule_bits(rule_bits, offset(pointer(rules), index * frame.slots), boards, frame)
-        new, old = pointer(frames[index, first & 1]), pointer(frames[index, ~first & 1])
-        for generation in range(first + (first < last), last + 1):
-            copies = 0  # that are stepped: the boards, and any partners
-            if generation > first:
-                old, new, copies = new, old, frames.shape[1] // 2
+        work = _start_frame(batch, frame, index, worker)
+        for generation in range(first + steps, last + 1):
+            new, old = pointer(frames[index, generation & 1]), pointer(frames[index, ~generation & 1])
             for top in range(0, frame.height, rows_at_once):
-                bottom = min(top + rows_at_once, frame.height)
+                rows = top, min(top + rows_at_once, frame.height)
                 for copy in range(copies):
-                    source, target = offset(old, 2 * copy * size), offset(new, 2 * copy * size)
-                    step_rows(source, target, top, bottom, frame, stencil, rule_bits)
-                    if draws[0]:
-                        key = part[SEED], part[BOARD], part[GENERATION + copy] + generation - 1, part[TOP]
-                        call(draws[0], source, target, table, draws, sums, *key, top, bottom)
-                rows = max(top, part[START]), min(bottom, part[STOP])
-                for number in range(len(countings) if rows[0] < rows[1] else 0):
-                    counting = read_record(Counting, pointer(countings[number]))
-                    buffers, place = (new, old, offset(new, 2 * size)), (index, part[COLUMN], boards)
-                    _measure(counting, generation, buffers, table, rows, sums, place)
-        part[ELAPSED] = last
+                    source, target = offset(old, copy * work.partner), offset(new, copy * work.partner)
+                    step_rows(source, target, *rows, frame, stencil, work.rule_bits)
+                    _add_noise(work, source, target, work.part[GENERATION + copy] + generation - 1, rows)
+                for number in range(len(countings)):
+                    _measure(
+                        work, read_record(Counting, pointer(countings[number])), old, new, generation, rows
+                    )
+        work.part[ELAPSED] = last
+
+
+@inline
+def _start_frame(batch: Batch, frame: Frame, index: int, worker: int) -> _Work:
+    """Put the rules of one frame's boards in the worker's scratch memory, and describe the work on it."""
+    rule_bits, first_board = pointer(batch.scratch[worker]), index * frame.slots
+    boards = min(frame.slots, len(batch.rules) - first_board)
+    set_rule_bits(rule_bits, offset(pointer(batch.rules), first_board), boards, frame)
+    part, partner, sums = (
+        pointer(batch.parts[index]),
+        2 * batch.frames.shape[2],
+        offset(rule_bits, RULE_BIT_WORDS),
+    )
+    return _Work(pointer(batch.table), index, part, boards, partner, rule_bits, sums, pointer(batch.draws))
+
+
+@inline
+def _add_noise(work: _Work, old: Pointer, new: Pointer, generation: int, rows: tuple[int, int]) -> None:
+    """Amend some rows that the rule has stepped from `generation`, if the batch has noise."""
+    if work.draws[0]:
+        key = work.part[SEED], work.part[BOARD], generation, work.part[TOP]
+        call(work.draws[0], old, new, work.table, work.draws, work.sums, *key, *rows)
 
 
 @inline
 def _measure(
-    counting: Counting,
-    generation: int,
-    buffers: tuple[Pointer, Pointer, Pointer],
-    table: Pointer,
-    rows: tuple[int, int],
-    sums: Pointer,
-    place: tuple[int, int, int],
+    work: _Work, counting: Counting, old: Pointer, new: Pointer, generation: int, rows: tuple[int, int]
 ) -> None:
-    """Count some rows of a frame, if `generation` is one that is sampled."""
-    (new, old, partner), (frame, column, boards) = buffers, place
+    """Count those of some rows that are not halos, if `generation` is one that is sampled."""
+    top, bottom = max(rows[0], work.part[START]), min(rows[1], work.part[STOP])
     sample, remainder = generation - counting.first, 0
     if counting.every > 1:
         sample, remainder = divmod(sample, counting.every)
-    if remainder or not 0 <= sample < counting.samples:
+    if top >= bottom or remainder or not 0 <= sample < counting.samples:
         return
+    partner = offset(new, work.partner)
     other = old if counting.against == PREVIOUS else partner if counting.against == PARTNER else new
-    out = counting.out + (
-        frame * counting.stride if counting.per_cell else sample * counting.stride + 8 * column
-    )
-    call(counting.address, new, other, old, table, *rows, sums, out, boards, sample)
+    if counting.per_cell:
+        out = counting.out + work.index * counting.stride
+    else:
+        out = counting.out + sample * counting.stride + 8 * work.part[COLUMN]
+    call(counting.address, new, other, old, work.table, top, bottom, work.sums, out, work.boards, sample)

@@ -26,15 +26,25 @@ _LOWER_HALVES = (0x5555555555555555, 0x3333333333333333, 0x0F0F0F0F0F0F0F0F)
 
 
 def weaver(lines: int, undo: bool) -> Routine:
+    """Return the routine that weaves rows of so many `lines`, or with `undo` makes them plain again."""
     return routine(emit_weaver, lines, undo)
 
 
 def emit_weaver(target: Target, count: int, undo: bool) -> Any:
-    """The LLVM module of `weaver`.
+    """Return the LLVM module of `weaver`.
 
-    Write a cell's column in binary. Weaving moves its three highest digits into the byte, and its lowest
-    into the line's number. Each digit within the byte is exchanged for the highest that is left, which is
-    one of the line's. A digit that the line has no room for is then traded for the highest of the byte's.
+    A place in a row has a line, a byte within that line, and a bit within that byte. Weaving only reorders
+    the binary digits of a cell's column among those three. For a row of 8 lines, whose columns have the
+    digits a to l:
+
+                  line     byte           bit
+        plain     a b c    d e f g h i    j k l
+        woven     j k l    d e f g h i    a b c
+
+    Each of three `_exchange` stages swaps one digit of the bit with one digit of the line. With 2 or 4 lines
+    the line has too few digits for that, so `_interleave` stages also pass digits through the byte: the
+    line's digit becomes the byte's lowest, and the byte's highest becomes the line's. At the end the lines
+    are stored in the order that `_kernels/woven.py` shows.
     """
     builder, (first, row_words, rows) = new_function(target, WORD.as_pointer(), WORD, WORD)
     digits = count.bit_length() - 1
