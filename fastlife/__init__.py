@@ -23,6 +23,7 @@ from fastlife._experiments import (
     Fate,
     activity,
     apgcode,
+    catagolue_soup,
     census,
     distance,
     heat,
@@ -32,6 +33,7 @@ from fastlife._experiments import (
     soup_census,
     sweep,
 )
+from fastlife._experiments.objects.listing import objects
 from fastlife._formats import pattern_names
 from fastlife._grid.grid import Grid
 from fastlife._rules import Noise, Rule
@@ -52,6 +54,7 @@ __all__ = [
     "__version__",
     "activity",
     "apgcode",
+    "catagolue_soup",
     "census",
     "distance",
     "heat",
@@ -59,6 +62,7 @@ __all__ = [
     "kernel",
     "load",
     "loads",
+    "objects",
     "pattern",
     "pattern_names",
     "populations",

@@ -92,6 +92,10 @@ class Ensemble:
         board: NDArray[Any] = self._boards[where]
         return board
 
+    def original(self, index: int) -> Any:
+        """The grid, snapshot or array that one board starts from."""
+        return self.originals[self._places[index]] if self.originals else self.board(index)
+
     def set_noise(self, noises: NDArray[Any], generation: int) -> None:
         """Start every board at `generation`. A board with a noise of its own draws as a lone board does."""
         self.noise, self.generation = next(filter(None, noises.flat), None), generation
@@ -161,7 +165,7 @@ class Ensemble:
                 seeds=np.array([each.seed for each in self.noises.flat[indices]], np.uint64)
             )
         if len(indices) == 1:
-            with self._source(indices[0]) as (snapshot, options):
+            with self.source(indices[0]) as (snapshot, options):
                 return Run(snapshot, options, job, (stack._replace(ages=np.zeros(1, np.int64)), chosen))
         cells = ArrayBoard(self.cells(indices).reshape(-1, self.shape[1]), job.problem.transition.layers)
         snapshot = Snapshot(
@@ -171,7 +175,7 @@ class Ensemble:
 
     def run(self, index: int, job: Job | None = None) -> Run:
         """The run of one board."""
-        with self._source(index) as (snapshot, options):
+        with self.source(index) as (snapshot, options):
             return Run(snapshot, options, job)
 
     def broadcast_to(self, leading: tuple[int, ...]) -> Ensemble:
@@ -202,7 +206,7 @@ class Ensemble:
         if self.originals:
             boards = np.empty((len(indices), *self.shape), np.uint8)
             for index, board in zip(indices, boards, strict=True):
-                with self._source(index) as (snapshot, _):
+                with self.source(index) as (snapshot, _):
                     snapshot.cells.read_states(snapshot.cells.extent(), board)
         elif self._boards.ndim == 3:
             boards = self._boards[place(indices)]
@@ -223,9 +227,9 @@ class Ensemble:
             yield from self._cut(Batch(some, smaller, plan(smaller)))
 
     @contextlib.contextmanager
-    def _source(self, index: int) -> Iterator[tuple[Snapshot, Options]]:
+    def source(self, index: int) -> Iterator[tuple[Snapshot, Options]]:
         """The start of one board's run."""
-        board = self.originals[self._places[index]] if self.originals else self.board(index)
+        board = self.original(index)
         noise = self.noise_of(index)
         noise = noise and noise._at(Place(int(self._draw_indices[index])))
         generation = self.generation + int(self._ages[index])

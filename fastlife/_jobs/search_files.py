@@ -1,7 +1,7 @@
 """A census as CSV or JSON, and a search that goes on from such a file.
 
-A search's file names its root, rule and range of soups, so it needs nothing else to be resumed or added
-to another.
+A search's file names its root, rule, symmetry and range of soups, so it needs nothing else to be
+resumed or added to another.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from typing import Any
 from fastlife._base.atomic import atomic_write
 from fastlife._base.errors import UsageError
 from fastlife._experiments.objects.search import Search
+from fastlife._experiments.objects.soups import ASYMMETRIC
 from fastlife._formats.common.streams import as_text
 from fastlife._jobs.hosts import Share
 
@@ -40,6 +41,7 @@ def search_record(search: Search) -> Record:
         "rule": str(search.rule),
         "first": search.first,
         "soups": search.done,
+        "symmetry": search.symmetry,
         "objects": objects,
     }
 
@@ -58,7 +60,7 @@ def resume(search: Search, path: str) -> None:
             record = json.load(file) if _is_json(path) else _from_csv(as_text(file).read())
         if record is None:
             return
-        found = record["root"], record["rule"], int(record["first"])
+        found = record["root"], record["rule"], int(record["first"]), record.get("symmetry", ASYMMETRIC)
         done = int(record["soups"])
         tally = {
             str(row["apgcode"]): (int(row["count"]), int(row["first_soup"])) for row in record["objects"]
@@ -68,10 +70,10 @@ def resume(search: Search, path: str) -> None:
     except (ValueError, KeyError, TypeError, RecursionError, csv.Error):
         raise UsageError(f"{path} is not from a search of soups; remove it, or name another file") from None
     root = search.root if _is_json(path) else _as_plain_text(search.root)
-    if found != (root, str(search.rule), search.first) or not 0 <= done <= search.count:
+    if found != (root, str(search.rule), search.first, search.symmetry) or not 0 <= done <= search.count:
         raise UsageError(
-            f"{path} is from another search: {done} soups from {found[2]} on, with root {found[0]} under "
-            f"{found[1]}; remove it, or name another file"
+            f"{path} is from another search: {done} soups from {found[2]} on, with root {found[0]} and "
+            f"symmetry {found[3]} under {found[1]}; remove it, or name another file"
         )
     search.tally, search.done = tally, done
 

@@ -16,6 +16,7 @@ from fastlife._cli.source import add_source_arguments, read_options, read_source
 from fastlife._experiments.objects.census import take_census
 from fastlife._experiments.objects.codes import common_name
 from fastlife._experiments.objects.search import Search
+from fastlife._experiments.objects.soups import ASYMMETRIC, SYMMETRIES
 from fastlife._jit.notice import notice
 from fastlife._jobs import search_files
 from fastlife._jobs.claims import Claims, Kind
@@ -23,6 +24,7 @@ from fastlife._jobs.hosts import Host, Share
 from fastlife._jobs.search_files import Record
 from fastlife._jobs.signals import ENDING_SIGNALS, stop_on
 from fastlife._run.run import Run
+from fastlife._run.watching import watching
 
 _MOST_GENERATIONS = 10**6
 
@@ -37,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--soups", type=values.count, metavar="N", help="how many")
     add("--root", metavar="TEXT", help="which determines them")
     add("--first", type=values.count, metavar="N", help="the index of the first (default: 0)")
+    add("--symmetry", metavar="NAME", help=f"one of {', '.join(SYMMETRIES)} (default: {ASYMMETRIC})")
     add("--mpi", action="store_true", help="share the soups among the ranks of mpiexec")
 
 
@@ -49,8 +52,12 @@ def run(args: argparse.Namespace) -> int:
             record, stopped_by = _count(args), 0
     else:
         host = host_of(args)
+        threads, symmetry = (
+            args.threads or host.threads,
+            ASYMMETRIC if args.symmetry is None else args.symmetry,
+        )
         search = host.everywhere(
-            lambda: Search(args.root, args.first or 0, args.soups, args.rule, args.threads or host.threads)
+            lambda: Search(args.root, args.first or 0, args.soups, args.rule, threads, symmetry)
         )
         with host.sharing(search.compute) as share:
             if share is None:
@@ -71,21 +78,24 @@ def _check_options(args: argparse.Namespace) -> None:
     if args.soups is None:
         if args.source is None or args.root is not None or args.first is not None:
             raise UsageError("give either SOURCE, or --soups N with --root TEXT")
-        if args.mpi:
-            raise UsageError("--mpi goes only with --soups")
+        if args.mpi or args.symmetry is not None:
+            raise UsageError(f"{'--mpi' if args.mpi else '--symmetry'} goes only with --soups")
         return
     if args.root is None:
         raise UsageError("--soups needs --root TEXT, which determines the soups")
     others = args.source, args.size, args.boundary, args.density, args.seed, args.generations
     if any(value is not None for value in others) or args.invert or args.backend != "auto":
-        raise UsageError("--soups goes only with --root, --first, --rule, --threads, --mpi, -o and --json")
+        raise UsageError(
+            "--soups goes only with --root, --first, --symmetry, --rule, --threads, --mpi, -o and --json"
+        )
 
 
 def _count(args: argparse.Namespace) -> Record:
     source = read_source(args)
     limit = _MOST_GENERATIONS if args.generations is None else args.generations
-    with progress_bar(limit, sys.stderr.isatty()) as report:
-        counts = take_census(Run(source, read_options(args)), limit, report)
+    start = Run(source, read_options(args))
+    with watching(limit, sys.stderr.isatty(), None) as start.hooks:
+        counts = take_census(start, limit)
     names = {code: common_name(code, source.rule._transition) for code in counts}
     objects = [{"apgcode": code, "name": names[code], "count": count} for code, count in counts.items()]
     seed = source.metadata.get("seed")  # A file may hold anything under that name.

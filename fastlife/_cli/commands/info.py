@@ -15,7 +15,8 @@ from fastlife._cli import values
 from fastlife._cli.report import Line, grid_lines, print_json, print_lines
 from fastlife._cli.source import add_source_arguments, blaming_source, read_options, read_source_and_format
 from fastlife._experiments.fates.verdicts import SEARCHES, describe_fate, fate_record, quick_fate_record
-from fastlife._experiments.objects.census import LONGEST_PERIOD, code_if_periodic
+from fastlife._experiments.objects.census import code_if_periodic
+from fastlife._experiments.objects.classifier import LONGEST_PERIOD
 from fastlife._experiments.objects.codes import MOST_LETTERS, common_name
 from fastlife._jit.notice import notice
 from fastlife._rules.model.noise import to_record

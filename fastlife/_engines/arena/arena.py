@@ -6,6 +6,7 @@ number says where the tile is, and a soup needs no set-up. Cells are edited only
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from numpy.typing import NDArray
 from fastlife._cells.box import TILE
 from fastlife._jit import inline
 from fastlife._kernels.calls import call
-from fastlife._kernels.pointers import Pointer, offset
-from fastlife._kernels.vectors import any_set, load, splat, store, trailing_zeros
+from fastlife._kernels.pointers import Pointer, offset, pointer
+from fastlife._kernels.vectors import any_set, load, splat, store
 
 # Tiles on a side. It is odd, so that a column of tiles spreads over the sets of the cache.
 SIDE = 127
@@ -24,6 +25,8 @@ TILES = SIDE * SIDE
 MARGIN = 5
 # A tile in the margin's corner, out of any soup's reach, where a cluster is run alone.
 TRIAL_TILE = SIDE + 1
+# The row and column of the tile round which each soup starts.
+CENTRE = SIDE // 2
 
 Bounds = tuple[int, int, int, int]  # top, left, bottom and right, half-open
 
@@ -40,6 +43,15 @@ class Arena(NamedTuple):
     loops: tuple[int, int]  # the address of the plane's `waking_loop` for each parity
 
 
+class Soups(NamedTuple):
+    """Small patterns, each as a list of tiles."""
+
+    starts: NDArray[np.int64]  # where each soup's tiles begin, and then where the last one's end
+    tiles: NDArray[np.int64]  # the number of each tile in the arena
+    bits: NDArray[np.uint32]  # (tiles, 32)
+
+
+@functools.cache
 def make_links() -> NDArray[np.int32]:
     steps = np.array([0, 1, SIDE, SIDE + 1])
     return np.array(np.arange(TILES)[:, np.newaxis] + [[steps], [-steps]], np.int32)
@@ -79,10 +91,9 @@ def step(arena: Arena, parity: int) -> int:
 
 
 @inline
-def step_trial(arena: Arena) -> None:
-    """Take two generations of the trial tile alone. The tiles that it wakes join no queue."""
-    for parity in range(2):
-        step_tiles(arena, parity, offset(arena.links, 4 * TRIAL_TILE), 1)  # A tile's first link is itself.
+def step_trial(arena: Arena, parity: int) -> None:
+    """Take one generation of the trial tile alone. The tiles that it wakes join no queue."""
+    step_tiles(arena, parity, offset(arena.links, 4 * TRIAL_TILE), 1)  # A tile's first link is itself.
 
 
 @inline
@@ -95,6 +106,24 @@ def wake(arena: Arena, tile: int) -> None:
             arena.queued[parity * TILES + other] = 1
             arena.queues[parity * TILES + arena.lengths[parity]] = other
             arena.lengths[parity] += 1
+
+
+@inline
+def place(arena: Arena, soups: Soups, soup: int) -> Bounds:
+    """Put a soup in the empty arena, and return a box of tiles that holds the soup."""
+    box = CENTRE, CENTRE, CENTRE + 1, CENTRE + 1
+    for index in range(soups.starts[soup], soups.starts[soup + 1]):
+        tile = soups.tiles[index]
+        copy_rows(offset(pointer(soups.bits), index * TILE), rows_of(arena, 0, tile))
+        wake(arena, tile)
+        box = enclosing(box, (tile // SIDE, tile % SIDE, tile // SIDE + 1, tile % SIDE + 1))
+    return box
+
+
+@inline
+def copy_rows(source: Pointer, target: Pointer) -> None:
+    store(target, 0, load(source, 0))
+    store(target, TILE // 2, load(source, TILE // 2))
 
 
 @inline
@@ -134,6 +163,11 @@ def grown(box: Bounds, margin: int) -> Bounds:
 
 
 @inline
+def enclosing(a: Bounds, b: Bounds) -> Bounds:
+    return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+
+
+@inline
 def clear(arena: Arena, box: Bounds) -> None:
     """Empty a box of tiles that holds all the cells and all the queued tiles."""
     for parity in range(2):
@@ -143,15 +177,3 @@ def clear(arena: Arena, box: Bounds) -> None:
                 arena.queued[parity * TILES + tile] = 0
                 store(rows_of(arena, parity, tile), 0, splat(0))
                 store(rows_of(arena, parity, tile), TILE // 2, splat(0))
-
-
-@inline
-def list_cells(rows: Pointer, first_key: int, row_key: int, keys: Pointer, count: int) -> int:
-    """Add a key for each live cell of a tile: `first_key`, and `row_key` a row, and 2 a column."""
-    for row in range(TILE):
-        word = np.uint64(rows[row])
-        while word:
-            keys[count] = first_key + row * row_key + 2 * trailing_zeros(word)
-            count += 1
-            word &= word - np.uint64(1)
-    return count

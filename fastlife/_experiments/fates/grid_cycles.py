@@ -74,8 +74,10 @@ def find_cycle(origin: Run, limit: int, place: Place | None = None) -> NDArray[n
         start = ahead.run.copy() if generation else origin
         # A grid that settles in time is on its cycle at the limit, with a period no longer than that.
         is_last = generation == limit
-        length = limit + MATCHES if is_last else min(max(FIRST_STAGE, generation // 2), limit - generation)
+        length = min(max(FIRST_STAGE, generation // 2), limit - generation)
         if is_last:
+            # The objects of a pattern that has fallen apart may have periods longer than a short limit.
+            length = max(limit, 0 if start.shape else FIRST_STAGE - MATCHES) + MATCHES
             place.move(start, ahead.bookmark())
         follower = None
         for period in _candidates(ahead, start, length):

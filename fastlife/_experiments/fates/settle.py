@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from fastlife._arrays.ensemble import Batch, Ensemble
 from fastlife._base import memory
 from fastlife._base.arguments import as_count
-from fastlife._engines import Measure
+from fastlife._base.progress import progress_bar
+from fastlife._engines import Measure, Options
 from fastlife._experiments.fates.findings import (
     ACROSS,
     DOWN,
@@ -24,12 +25,14 @@ from fastlife._experiments.fates.findings import (
     unsettled,
 )
 from fastlife._experiments.fates.grid_cycles import find_cycle
+from fastlife._experiments.fates.small import as_patterns, find_on_plane
 from fastlife._experiments.fates.stack_cycles import find_cycles
-from fastlife._experiments.inputs import Rules, as_boards
+from fastlife._experiments.inputs import Rules
 from fastlife._grid.grid import Grid
 from fastlife._grid.pickles import PublicName
 from fastlife._rules import BoundaryArgument
 from fastlife._rules.model.noise import require_none
+from fastlife._run.deadline import time_limit
 from fastlife._run.run import Hook
 from fastlife._run.watching import watching
 
@@ -121,7 +124,8 @@ def settle(
     Parameters
     ----------
     board : array_like or Grid
-        A board, a stack (..., H, W) or a grid. It is left unchanged.
+        A board, a stack (..., H, W), a grid or a list of grids. It is left unchanged. On the plane, a list
+        may also hold arrays of any shapes.
     max_generations : int
     rule, boundary, backend, threads, progress, timeout
         As in `step`. The boundary may also be "expand".
@@ -140,7 +144,11 @@ def settle(
     (False, 1103, 116)
     """
     limit = as_count(max_generations, "max_generations")
-    boards = as_boards(board, rule, boundary, None, None, backend, threads)
+    boards = as_patterns(board, rule, boundary, Options.checked(backend, threads))
+    if boards.boundary.unbounded and boards.count > 1:
+        require_none(boards.noise, "settling")
+        with time_limit(timeout), progress_bar(boards.count, progress, "pattern") as report:
+            return as_fate(find_on_plane(boards, limit, report).reshape(*boards.leading, FINAL + 1))
     with watching(2 * limit * boards.count, progress, timeout) as hooks:
         return fate_of(boards, limit, hooks)
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 from fastlife._engines.arena.labelling import REACH
 from fastlife._experiments.objects.classifier import Classifier, Objects
@@ -20,7 +22,7 @@ class Border:
 
     def __init__(self, cells: dict[Cell, bool], generations: int, shape: Shape, boundary: Boundary) -> None:
         self._cells, self._generations, self._shape, self._boundary = cells, generations, shape, boundary
-        self._wraps = [mode == "wrap" and not boundary.sphere for mode in (boundary.rows, boundary.columns)]
+        self._wraps = wrapped_axes(boundary)
 
     def classify(self, classifier: Classifier, longest_period: int) -> Iterator[Objects | None]:
         """For each cluster, its objects, or AT_EDGE if they would not be the same on the plane."""
@@ -48,32 +50,36 @@ class Border:
             row, column = pending.pop()
             for down, across in _NEARBY:
                 place = row + down, column + across
-                if (cell := self._shown(*place)) in places:
+                if (cell := shown(*place, self._shape, self._boundary)) in places:
                     is_flat &= places[cell] == place
                 elif cell in self._cells:
                     places[cell] = place
                     pending.append(place)
         return places, is_flat
 
-    def _shown(self, row: int, column: int) -> Cell:
-        """The board's cell at a place that may lie across any number of seams."""
-        height, width = self._shape
-        if 0 <= row < height and 0 <= column < width:
-            return row, column
-        if self._wraps[0]:
-            laps, row = divmod(row, height)
-            column = _crossed(column, width, self._boundary.row_join, laps)
-        if self._wraps[1]:
-            laps, column = divmod(column, width)
-            row = _crossed(row, height, self._boundary.column_join, laps)
-        return row % height if self._wraps[0] else row, column
-
     def _is_beside_wall(self, cell: Cell) -> bool:
         axes = zip(cell, self._shape, self._wraps, strict=True)
         return any(not wraps and not REACH <= place < size - REACH for place, size, wraps in axes)
 
 
-def _crossed(position: int, size: int, join: Join, laps: int) -> int:
+@functools.cache
+def wrapped_axes(boundary: Boundary) -> tuple[bool, bool]:
+    return boundary.rows == "wrap" and not boundary.sphere, boundary.columns == "wrap" and not boundary.sphere
+
+
+def shown(row: Any, column: Any, shape: Shape, boundary: Boundary) -> tuple[Any, Any]:
+    """Return the board's cell at a place that may lie across any number of seams. Arrays will do too."""
+    (height, width), wraps = shape, wrapped_axes(boundary)
+    if wraps[0]:
+        laps, row = divmod(row, height)
+        column = _crossed(column, width, boundary.row_join, laps)
+    if wraps[1]:
+        laps, column = divmod(column, width)
+        row = _crossed(row, height, boundary.column_join, laps)
+    return row % height if wraps[0] else row, column
+
+
+def _crossed(position: Any, size: int, join: Join, laps: Any) -> Any:
     if join.flip:
-        return size - 1 - position - join.shift if laps % 2 else position
+        return position + laps % 2 * (size - 1 - 2 * position - join.shift)
     return position + laps * join.shift

@@ -3,46 +3,47 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlife._base.arguments import as_count
+from fastlife._arrays.ensemble import Ensemble
+from fastlife._base import memory
+from fastlife._base.arguments import as_board, as_count
 from fastlife._base.errors import BoardError, LimitError
 from fastlife._base.progress import progress_bar
 from fastlife._cells import Snapshot, Tiles
 from fastlife._engines import Options
+from fastlife._engines.arena.batches import new_workspace
+from fastlife._engines.arena.settling import SETTLED, WAITING
 from fastlife._experiments.fates.findings import ACROSS, DOWN, PERIOD, TRANSIENT
 from fastlife._experiments.fates.grid_cycles import find_cycle
-from fastlife._experiments.objects.classifier import LONGEST_SIDE, Classifier, classifier_for
-from fastlife._experiments.objects.codes import GROWING, Cell, code_of, is_spelt_out
+from fastlife._experiments.fates.small import as_patterns, is_list_of_boards, small_batches
+from fastlife._experiments.objects.batches import harvests
+from fastlife._experiments.objects.classifier import LONGEST_PERIOD, LONGEST_SIDE, Classifier, classifier_for
+from fastlife._experiments.objects.codes import Cell, code_of, is_spelt_out
+from fastlife._experiments.objects.plane import census_of_plane
 from fastlife._experiments.objects.survey import survey
 from fastlife._grid import sources
 from fastlife._grid.grid import Grid
-from fastlife._rules import BoundaryArgument, Rule, RuleArgument
-from fastlife._rules.model.boundary import PLANE
+from fastlife._rules import BoundaryArgument, Rule, RuleArgument, resolve
+from fastlife._rules.model.boundary import DEAD, PLANE
 from fastlife._rules.model.noise import require_none
 from fastlife._run.deadline import time_limit
 from fastlife._run.run import Run
-from fastlife._run.sampler import count_populations
+from fastlife._run.watching import watching
 
-# The longest period of an object that is looked for.
-LONGEST_PERIOD = 4096
 # A ship that flies past something on a torus is in its cluster meanwhile. So a survey with doubts is
 # repeated this often, this many generations apart.
 RETRIES, RETRY_GENERATIONS = 6, 37
-# The plane is run in stages, each half as long as all before it. So many populations end each stage.
-FIRST_STAGE, MOST_COUNTS = 96, 8192
-# A pattern has exploded once it has this many cells, and this many times as many as it began with.
-EXPLOSION_CELLS, EXPLOSION_FACTOR = 1 << 18, 16
-# No small pattern of Life is known to take this long to settle. After it, a rising population is growth.
-OLD_AGE = 1 << 17
+# About the bytes that the Counter of a soup takes.
+_COUNTER_BYTES = 400
 
 
 def census(
-    board: ArrayLike | Grid,
+    board: ArrayLike | Grid | Sequence[ArrayLike | Grid],
     max_generations: int = 10**6,
     *,
     rule: RuleArgument = None,
@@ -51,12 +52,14 @@ def census(
     threads: int | None = None,
     progress: bool = False,
     timeout: float | None = None,
-) -> Counter[str]:
+) -> Any:
     """Run a copy of a board or plane until it has settled, and count its objects.
 
     Parameters
     ----------
-    board : array_like or Grid
+    board : array_like, Grid or a list of those
+        A stack or a list gives a list of Counters. On the plane, small patterns then take about as long as
+        the soups of a search.
     max_generations : int
         A board that has not settled by then raises LimitError.
     rule, boundary, backend, threads, progress, timeout
@@ -67,17 +70,32 @@ def census(
     -------
     collections.Counter
         Of apgcodes and three labels: "edge" for an object that depends on an edge, "unclassified" for one
-        that was not seen to repeat, and "growing" for a whole plane that grows without end.
+        that was not seen to repeat, and "growing" for a whole plane that is still growing at
+        `max_generations`, or has exploded.
 
     Examples
     --------
     >>> census([[0, 1, 1], [1, 1, 0], [0, 1, 0]], boundary="expand").most_common(2)
     [('xs4_33', 8), ('xq4_153', 6)]
+    >>> census([np.ones((1, 3)), np.ones((1, 4))], boundary="expand")
+    [Counter({'xp2_7': 1}), Counter({'xs6_696': 1})]
     """
-    limit = as_count(max_generations, "max_generations")
-    run = _start(board, rule, boundary, Options.checked(backend, threads))
-    with time_limit(timeout), progress_bar(limit, progress) as report:
-        return take_census(run, limit, report)
+    limit, options = as_count(max_generations, "max_generations"), Options.checked(backend, threads)
+    if not _is_many(board):
+        run = _start(board, rule, boundary, options)
+        with watching(limit, progress, timeout) as run.hooks:
+            return take_census(run, limit)
+    boards = _flattened(board)
+    memory.require(_COUNTER_BYTES * len(boards), f"a census of {len(boards):,} patterns")
+    with time_limit(timeout), progress_bar(len(boards), progress, "pattern") as report:
+        if _are_on_the_plane(boards, rule, boundary):
+            counts = _count_patterns(as_patterns(boards, rule, boundary, options), limit, report)
+        else:
+            counts = []
+            for index, each in enumerate(boards):
+                counts.append(take_census(_start(each, rule, boundary, options), limit, f"pattern {index}"))
+                report(index + 1)
+    return _nested(iter(counts), board) if len(boards) else []
 
 
 def apgcode(grid: ArrayLike | Grid) -> str:
@@ -102,16 +120,20 @@ def apgcode(grid: ArrayLike | Grid) -> str:
     return code
 
 
-def take_census(run: Run, limit: int, report: Callable[[int], object] = int) -> Counter[str]:
-    """The objects that `run` becomes. It is used up."""
+def take_census(run: Run, limit: int, name: str = "the pattern") -> Counter[str]:
+    """Return the objects that `run` becomes, commonest first. The run is used up."""
+    if (counts := try_census(run, limit)) is None:
+        raise LimitError(f"{name} has not settled within {limit:,} generations")
+    return Counter(dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))))
+
+
+def try_census(run: Run, limit: int) -> Counter[str] | None:
+    """Return the objects that `run` becomes, or None if it has not settled by the `limit`."""
     require_none(run.noise, "a census")
     classifier = classifier_for(run.rule)
     if run.cells().is_vast:
         Tiles.of(run.cells())  # A census lists every cell in the end. If those cannot fit, say so at once.
-    counts = _on_board(run, classifier, limit) if run.shape else _on_plane(run, classifier, limit, report)
-    if counts is None:
-        raise LimitError(f"the pattern has not settled within {limit:,} generations")
-    return Counter(dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))))
+    return (_on_board if run.shape else census_of_plane)(run, classifier, limit)
 
 
 def code_if_periodic(snapshot: Snapshot, longest_period: int) -> str | None:
@@ -130,6 +152,50 @@ def code_if_periodic(snapshot: Snapshot, longest_period: int) -> str | None:
         return None
     period = int(findings[PERIOD])
     return code_of(_small_phases(run, period), len(places), period, any(findings[[DOWN, ACROSS]]))
+
+
+def _is_many(board: Any) -> bool:
+    if isinstance(board, list | tuple):
+        return not board or is_list_of_boards(board)
+    return not isinstance(board, Grid) and getattr(board, "ndim", 2) > 2
+
+
+def _flattened(boards: Any) -> Any:
+    """Return a stack with one leading axis, or a flat list of arrays and grids."""
+    if isinstance(boards, list | tuple):
+        return [board for part in boards for board in (_flattened(part) if _is_many(part) else [part])]
+    stack = as_board(boards, 2)
+    return stack.reshape(-1, *stack.shape[-2:])
+
+
+def _nested(results: Iterator[Any], boards: Any) -> list[Any]:
+    """Return the `results` in lists that are nested as the `boards` are."""
+    return [_nested(results, part) if _is_many(part) else next(results) for part in boards]
+
+
+def _are_on_the_plane(boards: Any, rule: Any, boundary: Any) -> bool:
+    are_planes = all(isinstance(board, Grid) and board.shape is None for board in boards)
+    return len(boards) > 0 and resolve(rule, boundary, boundary=PLANE if are_planes else DEAD)[1].unbounded
+
+
+def _count_patterns(patterns: Ensemble, limit: int, report: Callable[[int], object]) -> list[Counter[str]]:
+    require_none(patterns.noise, "a census")
+    found: dict[int, Counter[str]] = {}
+    space = None
+    for indices, rule, soups in small_batches(patterns):
+        space, stages = space or new_workspace(patterns.options.workers), np.full(len(indices), WAITING)
+        places = indices.tolist()
+        for harvest in harvests(soups, classifier_for(rule), limit, space, stages):
+            found.update((places[soup], counts) for soup, counts in harvest.by_soup())
+            report(len(found))
+        found.update(
+            {index: Counter() for index in indices[stages == SETTLED].tolist() if index not in found}
+        )
+    for index in range(patterns.count):
+        if index not in found:
+            found[index] = take_census(patterns.run(index), limit, f"pattern {index}")
+            report(len(found))
+    return [found[index] for index in range(patterns.count)]
 
 
 def _start(board: Any, rule: Any, boundary: Any, options: Options) -> Run:
@@ -172,38 +238,3 @@ def _on_board(run: Run, classifier: Classifier, limit: int) -> Counter[str] | No
             later = survey(run.step(RETRY_GENERATIONS), classifier, longest_watch)
             best = min(best, later, key=lambda each: each.doubts)
     return best.counts
-
-
-def _on_plane(
-    run: Run, classifier: Classifier, limit: int, report: Callable[[int], object]
-) -> Counter[str] | None:
-    age, peaks, rising_stages = 0, [run.cells().population()], 0
-    while True:
-        stage = min(max(FIRST_STAGE, age // 2), limit - age)
-        counted = min(stage, MOST_COUNTS)
-        counts = count_populations(run.step(stage - counted), counted)
-        age += stage
-        peaks.append(max(peaks[-1], int(counts.max())))
-        report(age)
-        rhythm = _rhythm(np.diff(counts))
-        gain = counts[-1] - counts[-1 - rhythm]
-        if (rhythm and not gain) or (age == limit < FIRST_STAGE):
-            # A turn or a flip keeps the population, so a period may be four times the rhythm.
-            found = survey(run, classifier, min(4 * rhythm, LONGEST_PERIOD))
-            if not found.doubts and not found.ships_may_hit:
-                return found.counts
-        rising_stages = rising_stages + 1 if gain > 0 and stage >= MOST_COUNTS else 0
-        has_exploded = peaks[-1] > max(EXPLOSION_CELLS, EXPLOSION_FACTOR * peaks[0])
-        keeps_rising = age >= OLD_AGE and peaks[-1] > 1.5 * peaks[-4] > 1.5**2 * peaks[-7]
-        if rising_stages == 2 or has_exploded or keeps_rising:
-            return Counter([GROWING])
-        if age == limit:
-            return None
-
-
-def _rhythm(series: NDArray[np.int64]) -> int:
-    """The least period with which a series repeats at least three times over, or 0."""
-    for period in np.flatnonzero(series[1 : len(series) // 3 + 1] == series[:1]) + 1:
-        if np.array_equal(series[period:], series[:-period]):
-            return int(period)
-    return 0

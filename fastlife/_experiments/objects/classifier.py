@@ -21,11 +21,14 @@ from fastlife._cells.words import lowest_bit
 from fastlife._experiments.objects.codes import Cell, code_of
 from fastlife._experiments.objects.integers import IntegerRule, from_places, places_of, shifted
 from fastlife._rules import Rule, Transition
+from fastlife._run.deadline import check_deadline
 from fastlife.reference._arrays import step_interior
 
+# The longest period of an object that is looked for.
+LONGEST_PERIOD = 4096
 # Larger clusters are not run, and nor is one that spreads by more than SPREAD cells.
 LONGEST_SIDE, SPREAD = 1024, 64
-# Every grouping of this many islands is tried. Of more, only single islands are split off.
+# Every grouping of this many islands is tried. More are grouped by what each one lacks.
 MOST_ISLANDS = 12
 # Kinds of cluster that are remembered, which bounds the memory of a long search.
 MOST_KNOWN = 1 << 17
@@ -44,6 +47,15 @@ class Cycle(NamedTuple):
         return later_row - row, later_column - column
 
 
+class Part(NamedTuple):
+    """One object of a cluster."""
+
+    cells: list[Cell]
+    code: str
+    period: int
+    shift: Cell
+
+
 class Objects(NamedTuple):
     """What a cluster consists of."""
 
@@ -53,17 +65,19 @@ class Objects(NamedTuple):
 
 
 def classifier_for(rule: Rule) -> Classifier:
-    transition = rule._transition
-    if (
-        transition.radius > 1
-        or transition.states > 2
-        or transition.background(1)
-        or not _is_isotropic(transition)
-    ):
+    if not has_codes(rule._transition):
         raise RuleError(
             f"objects are named under isotropic two-state rules of radius 1 without B0, not {rule}"
         )
-    return _classifier(transition)
+    return _classifier(rule._transition)
+
+
+def has_codes(transition: Transition) -> bool:
+    return fits_integers(transition) and _is_isotropic(transition)
+
+
+def fits_integers(transition: Transition) -> bool:
+    return transition.radius == 1 and transition.states == 2 and not transition.fills_space
 
 
 @functools.lru_cache(maxsize=16)
@@ -84,7 +98,7 @@ class Classifier:
         top, left = min(cells)
         shape = tuple(sorted((row - top, column - left) for row, column in cells))
         if (found := self.known.get(shape)) is None and (cycle := self.cycle(shape, longest_period)):
-            found = Objects(self._codes(cycle), cycle.period, cycle.shift)
+            found = Objects(tuple(part.code for part in self.parts(cycle)), cycle.period, cycle.shift)
             self.remember(shape, found)
         return found
 
@@ -106,6 +120,7 @@ class Classifier:
         first = from_places(start + (row - top) * stride + column - left for row, column in cells)
         current, history, seen = first, [(first, top, left)], set[int]()
         for _ in range(longest_period):
+            check_deadline()
             current = self._rule.step(current, stride)
             if not 0 < current.bit_length() <= (height + SPREAD) * stride:
                 return None
@@ -121,13 +136,15 @@ class Classifier:
             seen.add(current)
         return None
 
-    def _codes(self, cycle: Cycle) -> tuple[str, ...]:
+    def parts(self, cycle: Cycle) -> list[Part]:
+        """Split a cycle into its objects."""
         film = _Film(cycle, self._rule)
         if groups := film.independent_groups():
-            parts = [self.classify(film.first_cells(group), cycle.period * len(groups)) for group in groups]
-            if all(parts):
-                return tuple(code for part in parts if part for code in part.codes)
-        return (code_of(cycle.phases[1:], len(cycle.phases[0]), cycle.period, any(cycle.shift)),)
+            cycles = [self.cycle(film.first_cells(group), cycle.period * len(groups)) for group in groups]
+            if all(cycles):
+                return [part for each in cycles if each for part in self.parts(each)]
+        code = code_of(cycle.phases[1:], len(cycle.phases[0]), cycle.period, any(cycle.shift))
+        return [Part(cycle.phases[0], code, cycle.period, cycle.shift)]
 
 
 @functools.lru_cache(maxsize=4)
@@ -152,6 +169,7 @@ class _Film:
     def __init__(self, cycle: Cycle, rule: IntegerRule) -> None:
         rows, columns = zip(*itertools.chain(*cycle.phases), strict=True)
         top, left = min(rows) - 1, min(columns) - 1
+        self._corner = top, left
         self._rule, self._stride = rule, max(columns) + 2 - left
         self._frame = (max(rows) + 2 - top) * self._stride
         self._first_frame = (1 << self._frame) - 1
@@ -165,7 +183,8 @@ class _Film:
         self._is_sound = functools.cache(self._evolves_alone)
 
     def first_cells(self, group: int) -> list[Cell]:
-        return [divmod(place, self._stride) for place in places_of(group & self._first_frame)]
+        places = (divmod(place, self._stride) for place in places_of(group & self._first_frame))
+        return [(self._corner[0] + row, self._corner[1] + column) for row, column in places]
 
     def independent_groups(self) -> list[int] | None:
         """Two or more groups of islands that need nothing from each other, if there are such."""
@@ -174,11 +193,34 @@ class _Film:
             return None
         if all(map(self._is_sound, islands)):
             return islands
-        largest = len(islands) // 2 if len(islands) <= MOST_ISLANDS else 1
-        for group in _groups(islands, range(1, largest + 1)):
+        islands = self._joined(islands, only_if_forced=True)
+        if len(islands) > MOST_ISLANDS:
+            islands = self._joined(islands, only_if_forced=False)
+        if all(map(self._is_sound, islands)):
+            return islands if len(islands) > 1 else None
+        for group in _groups(islands, range(1, len(islands) // 2 + 1)):
             if self._is_sound(group) and self._is_sound(self._cells ^ group):
                 return [group, self._cells ^ group]
-        return self._cover(islands, len(islands) - 1) if len(islands) <= MOST_ISLANDS else None
+        return self._cover(islands, len(islands) - 1)
+
+    def _joined(self, islands: list[int], only_if_forced: bool) -> list[int]:
+        """Join each island that goes wrong alone at some cell to the other islands beside that cell.
+
+        A join is forced if there is just one other island, as no grouping that parts the two is then sound.
+        """
+        groups, pending = list(islands), list(islands)
+        while pending:
+            if (group := pending.pop()) not in groups:
+                continue
+            for place in places_of(self._errors(group)):
+                beside = self._spread(1 << place, (1, self._stride)) & self._cells & ~group
+                others = [other for other in groups if other & beside]
+                if len(others) == 1 or (others and not only_if_forced):
+                    joined = functools.reduce(operator.or_, others, group)
+                    groups = [*(other for other in groups if not other & joined), joined]
+                    pending.append(joined)
+                    break
+        return groups
 
     def _cover(self, islands: list[int], largest: int) -> list[int] | None:
         """Sound groups that share out `islands`, for when it takes more than two."""
@@ -193,8 +235,18 @@ class _Film:
         return None
 
     def _evolves_alone(self, group: int) -> bool:
+        return not self._errors(group)
+
+    def _errors(self, group: int) -> int:
+        """The cells whose next state differs between the group alone and the group in company."""
         before_last = group & (1 << self._last) - 1
-        return bool(self._rule.step(before_last, self._stride) == group >> self._frame)
+        return int(self._rule.step(before_last, self._stride) ^ group >> self._frame)
+
+    @staticmethod
+    def _spread(cells: int, distances: tuple[int, ...]) -> int:
+        for distance in distances:
+            cells |= cells << distance | cells >> distance
+        return cells
 
     def _islands(self) -> Iterator[int]:
         remaining = self._cells
@@ -206,9 +258,7 @@ class _Film:
                 grown |= (
                     island & self._first_frame
                 ) << self._lap | island >> self._last << self._last >> self._lap
-                for distance in 1, self._stride, self._frame:
-                    grown |= grown << distance | grown >> distance
-                grown &= self._cells
+                grown = self._spread(grown, (1, self._stride, self._frame)) & self._cells
             yield island
             remaining ^= island
 

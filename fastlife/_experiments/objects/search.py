@@ -1,9 +1,8 @@
-"""`soup_census`: the objects that Catagolue's standard soups leave."""
+"""`soup_census`: the objects that Catagolue's soups leave."""
 
 from __future__ import annotations
 
 import functools
-import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -11,26 +10,30 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._base.arguments import as_count, quote
-from fastlife._base.errors import BoardError, LimitError
+from fastlife._base.arguments import as_count
+from fastlife._base.array_types import Bytes
+from fastlife._base.errors import LimitError
 from fastlife._base.progress import progress_bar
 from fastlife._engines import Options
-from fastlife._engines.arena import settling
-from fastlife._experiments.objects.census import LONGEST_PERIOD, OLD_AGE, take_census
+from fastlife._engines.arena.batches import Workspace, can_run, new_workspace, soups_from_stack
+from fastlife._engines.arena.settling import SETTLED, TOO_LARGE, WAITING
+from fastlife._experiments.objects.batches import harvests
+from fastlife._experiments.objects.census import try_census
 from fastlife._experiments.objects.classifier import classifier_for
-from fastlife._experiments.objects.clusters import Clusters
 from fastlife._experiments.objects.codes import UNCLASSIFIED, common_name
+from fastlife._experiments.objects.soups import ASYMMETRIC, as_line, as_symmetry, make_soups
 from fastlife._grid import sources
-from fastlife._jit import DISABLED
 from fastlife._rules import RuleArgument, resolve
 from fastlife._rules.model.boundary import PLANE
 from fastlife._run.deadline import check_deadline, time_limit
 from fastlife._run.run import Run
 
-# Batches double while they take less than this, so that progress shows and Ctrl-C is prompt.
-BATCH_SECONDS, MOST_FOR_A_WORKER = 0.15, 2048
-# A soup that the compiled loop gives up on is run on the plane for at most this long.
-MOST_GENERATIONS = 2 * OLD_AGE
+# Batches double while they take fewer seconds than this, so that progress shows and a stop is prompt.
+BATCH_SECONDS = 0.15
+# The most soups that a batch has for each worker.
+MOST_FOR_A_WORKER = 2048
+# The generations within which a soup must settle: about twice those of the longest-lived soup known in Life.
+MOST_GENERATIONS = 100_000
 
 Tally = dict[str, tuple[int, int]]  # for each code, its count and the first soup that holds it
 
@@ -48,14 +51,16 @@ def soup_census(
     *,
     root: str,
     first: int = 0,
+    symmetry: str = ASYMMETRIC,
     rule: RuleArgument = None,
     threads: int | None = None,
     progress: bool = False,
     timeout: float | None = None,
 ) -> NDArray[Any]:
-    """Count the objects that `count` random soups of 16 x 16 cells leave on the plane.
+    """Count the objects that `count` random soups leave on the plane.
 
-    Soup i is the SHA-256 of `root` followed by i in decimal, as in apgsearch and Catagolue.
+    Soup i is ``catagolue_soup(f"{root}{i}", symmetry)``, and is counted as by `census` with a limit of
+    100,000 generations. A soup that has neither settled nor grown by then counts as one "unclassified".
 
     Parameters
     ----------
@@ -63,6 +68,9 @@ def soup_census(
     root : str
     first : int
         The index of the first soup. The counts of separate ranges add up.
+    symmetry : str
+        One of Catagolue's: C1, 8x32, 4x64, 2x128, 1x256, C2_1, C2_2, C2_4, C4_1, C4_4, D2_+1, D2_+2, D2_x,
+        D4_+1, D4_+2, D4_+4, D4_x1, D4_x4, D8_1 or D8_4. A C1 soup is 16 x 16 cells with no symmetry.
     rule : Rule or str, optional
         Life by default. It must be isotropic, with two states, radius 1 and no B0.
     threads, progress, timeout
@@ -79,25 +87,19 @@ def soup_census(
     >>> soup_census(1, root="k_fastlife", first=2)[["name", "count"]].tolist()
     [('blinker', 6), ('block', 2), ('ship', 1)]
     """
-    search = Search(root, first, count, rule, threads)
+    search = Search(root, first, count, rule, threads, symmetry)
     with time_limit(timeout), progress_bar(search.count, progress, "soup") as report:
         for done in search.batches():
             report(done)
     return search.table()
 
 
-def standard_soups(root: str, indices: range) -> NDArray[np.uint8]:
-    digests = b"".join(hashlib.sha256(f"{root}{index}".encode()).digest() for index in indices)
-    return np.unpackbits(np.frombuffer(digests, np.uint8)).reshape(-1, settling.SOUP_SIDE, settling.SOUP_SIDE)
-
-
 class Search:
     """The checked arguments of `soup_census`, and the `tally` of the soups that are `done`."""
 
-    def __init__(self, root: Any, first: Any, count: Any, rule: Any, threads: Any) -> None:
-        if not isinstance(root, str) or not root.isprintable():
-            raise BoardError(f"root must be a line of text, not {quote(root)}")
-        self.root, self.first, self.count = root, as_count(first, "first"), as_count(count, "count")
+    def __init__(self, root: Any, first: Any, count: Any, rule: Any, threads: Any, symmetry: Any) -> None:
+        self.root, self.symmetry = as_line(root, "root"), as_symmetry(symmetry)
+        self.first, self.count = as_count(first, "first"), as_count(count, "count")
         if self.first + self.count > 1 << 63:
             raise LimitError("a soup's index must be below 2^63")
         self.rule = resolve(rule, PLANE)[0]
@@ -126,13 +128,16 @@ class Search:
 
     def compute(self, indices: range) -> Found:
         check_deadline()
-        began, soups = time.monotonic(), standard_soups(self.root, indices)
-        objects = [(code, count, indices[soup]) for code, count, soup in self._objects(soups, self._space)]
+        began, soups = (
+            time.monotonic(),
+            make_soups([f"{self.root}{index}" for index in indices], self.symmetry),
+        )
+        objects = [(code, count, indices[soup]) for code, count, soup in self._objects(soups)]
         return Found(len(indices), objects, time.monotonic() - began)
 
     @functools.cached_property
-    def _space(self) -> settling.Workspace:
-        return settling.new_workspace(self._options.workers)
+    def _space(self) -> Workspace:
+        return new_workspace(self._options.workers)
 
     def table(self) -> NDArray[Any]:
         transition = self.rule._transition
@@ -144,42 +149,18 @@ class Search:
         fields = [("apgcode", np.str_, code_length), ("name", np.str_, name_length)]
         return np.array(rows, [*fields, ("count", np.int64), ("first_soup", np.int64)])
 
-    def _objects(self, soups: NDArray[np.uint8], space: settling.Workspace) -> Iterator[tuple[str, int, int]]:
-        """Codes, each with a count and the first of `soups` that adds to it."""
-        outcomes = np.zeros(len(soups), np.int64)
-        for keys in settling.settle(soups, self.rule._transition, space, outcomes):
-            yield from self._classify(keys, outcomes)
-        for soup in np.flatnonzero(outcomes < 0).tolist():
-            yield from ((code, count, soup) for code, count in self._on_the_plane(soups[soup]).items())
-
-    def _classify(
-        self, keys: NDArray[np.int64], outcomes: NDArray[np.int64]
-    ) -> Iterator[tuple[str, int, int]]:
-        """A soup with a cluster that does not repeat is left out, and marked as in doubt."""
-        keys.sort()
-        keys = keys[np.diff(keys >> 1, prepend=-1) != 0]
-        rows, columns = np.divmod(keys >> 1, 1 << settling.COLUMN_BITS)
-        clusters = Clusters(rows, columns, keys & 1 == 0)
-        everything = np.ones(len(clusters.boxes), bool)
-        kinds, which, boxes = clusters.classify(everything, self._classifier, LONGEST_PERIOD)
-        soups = boxes[:, 0] >> settling.ROW_BITS
-        outcomes[soups[np.array([objects is None for objects in kinds], bool)[which]]] = settling.IN_DOUBT
-        is_counted = outcomes[soups] > 0
-        counts, firsts = (
-            np.bincount(which[is_counted], minlength=len(kinds)),
-            np.full(len(kinds), len(outcomes)),
-        )
-        np.minimum.at(firsts, which[is_counted], soups[is_counted])
-        for objects, count, soup in zip(kinds, counts.tolist(), firsts.tolist(), strict=True):
-            yield from ((code, count, soup) for code in (objects.codes if objects and count else ()))
-
-    def _on_the_plane(self, soup: NDArray[np.uint8]) -> dict[str, int]:
-        options = self._options if DISABLED else self._options._replace(backend="packed")
-        try:
-            return take_census(Run(sources.from_array(soup, self.rule, PLANE), options), MOST_GENERATIONS)
-        except LimitError:
-            check_deadline()
-            return {UNCLASSIFIED: 1}
+    def _objects(self, soups: Bytes) -> Iterator[tuple[str, int, int]]:
+        """Yield codes, each with a count and the first of `soups` that adds to the count."""
+        stages = np.full(len(soups), WAITING if can_run(self.rule._transition) else TOO_LARGE)
+        for found in harvests(
+            soups_from_stack(soups), self._classifier, MOST_GENERATIONS, self._space, stages
+        ):
+            yield from found.totals()
+        for soup in np.flatnonzero(stages != SETTLED).tolist():
+            run = Run(sources.from_array(soups[soup], self.rule, PLANE), self._options)
+            counts = try_census(run, MOST_GENERATIONS)
+            for code, count in [(UNCLASSIFIED, 1)] if counts is None else counts.items():
+                yield code, count, soup
 
 
 def _added(tally: Tally, objects: Iterable[tuple[str, int, int]]) -> Tally:

@@ -6,12 +6,15 @@ repeats on its own within that while, none has affected another, and only a spac
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base import memory
+from fastlife._base.array_types import Integers
 from fastlife._cells import Cells, Tiles
 from fastlife._engines.arena.labelling import REACH
 from fastlife._experiments.objects.borders import Border
@@ -24,6 +27,17 @@ from fastlife._run.run import Run
 FIRST_WATCH = 4
 # A cluster is run alone for at least this long.
 SHORTEST_TRIAL = 64
+# About the most bytes that a listed cell takes while it is put in clusters.
+CELL_BYTES = 100
+# Generations of the plane that are joined in one call, which spreads the call's fixed cost.
+_JOINED = 16
+
+
+class _Boxes(NamedTuple):
+    """The (N, 2) corners of boxes, both inclusive."""
+
+    lows: Integers
+    highs: Integers
 
 
 class Survey(NamedTuple):
@@ -50,7 +64,9 @@ def survey(run: Run, classifier: Classifier, longest_watch: int) -> Survey:
 
 
 def _survey(run: Run, classifier: Classifier, watch: int) -> Survey:
-    now, ever = run.cells(), _ever_alive(run.copy(), watch)
+    now, ever = run.cells(), ever_alive(run.copy(), watch)
+    count = ever.population()
+    memory.require(CELL_BYTES * count, f"grouping {count:,} cells into objects", run.options.max_memory)
     rows, columns = ever.coordinates().T
     clusters = Clusters(rows, columns, now.read_points(rows, columns) != 0)
     trial = max(SHORTEST_TRIAL, 4 * watch)
@@ -69,17 +85,18 @@ def _survey(run: Run, classifier: Classifier, watch: int) -> Survey:
     for objects, count in found.items():
         for code in objects.codes if objects else [UNCLASSIFIED]:
             counts[code] += count
-    velocities = np.array([np.divide(each.shift, each.period) if each else (0, 0) for each in kinds])
-    may_hit = run.shape is None and len(which) > 0 and _may_hit(boxes, velocities[which])
+    may_hit = run.shape is None and _may_hit(kinds, which, boxes)
     return Survey(counts, max((each.period for each in found if each), default=1), may_hit)
 
 
-def _ever_alive(run: Run, generations: int) -> Cells:
+def ever_alive(run: Run, generations: int) -> Cells:
+    """Step `run`, and return the cells that live in any of so many `generations`, from the present one."""
     if run.shape is None:
-        tiles = Tiles.of(run.cells())
+        phases = [Tiles.of(run.cells().frozen())]
         for _ in range(generations - 1):
-            tiles = Tiles.union([tiles, Tiles.of(run.step(1).cells())])
-        return tiles
+            phases.append(Tiles.of(run.step(1).cells().frozen()))
+            phases = [Tiles.union(phases)] if len(phases) > _JOINED else phases
+        return Tiles.union(phases)
     bitmap = run.cells().read(run.cells().extent())
     for _ in range(generations - 1):
         for box, chunk in run.step(1).cells().chunks():
@@ -87,13 +104,43 @@ def _ever_alive(run: Run, generations: int) -> Cells:
     return bitmap
 
 
-def _may_hit(boxes: NDArray[np.int64], velocities: NDArray[np.float64]) -> bool:
-    """Whether some ship is not both apart from another cluster along an axis, and not closing along it."""
-    lows, highs = boxes[:, :2], boxes[:, 2:] + REACH
-    for ship in np.flatnonzero(velocities.any(axis=1)):
-        velocity = velocities[ship]
-        is_behind = (highs[ship] < lows) & (velocity <= velocities)
-        is_ahead = (highs < lows[ship]) & (velocities <= velocity)
-        if not ((is_behind | is_ahead).any(axis=1) | (velocities == velocity).all(axis=1)).all():
-            return True
-    return False
+def _may_hit(kinds: list[Objects | None], which: Integers, boxes: Integers) -> bool:
+    """Say whether some cluster is on course for another. `boxes` hold their first periods, inclusive."""
+    moves = [(each.shift, each.period) if each else ((0, 0), 1) for each in kinds]
+    shifts = np.array([shift for shift, _ in moves], np.int64).reshape(-1, 2)
+    velocities = shifts / np.array([period for _, period in moves]).reshape(-1, 1)
+    # A box moves smoothly, and its ship a period at a time. So the box must also hold the period before.
+    lows = boxes[:, :2] - np.maximum(shifts, 0)[which]
+    highs = boxes[:, 2:] - np.minimum(shifts, 0)[which] + REACH
+    distinct, fleet_of_kind = np.unique(velocities, axis=0, return_inverse=True)
+    members = (fleet_of_kind[which] == fleet for fleet in range(len(distinct)))
+    fleets = zip(distinct, (_Boxes(lows[each], highs[each]) for each in members), strict=True)
+    return any(
+        _may_catch(ours - theirs, our_boxes, their_boxes)
+        for (ours, our_boxes), (theirs, their_boxes) in itertools.combinations(fleets, 2)
+    )
+
+
+def _may_catch(velocity: NDArray[np.float64], moving: _Boxes, resting: _Boxes) -> bool:
+    """Say whether boxes that are `moving` with a `velocity` may meet boxes at rest.
+
+    The plane is cut into lanes along the velocity. Nothing meets if, in every lane, the last of the moving
+    boxes is already past the furthest box at rest.
+    """
+    axis = int(np.abs(velocity).argmax())
+    slope, is_forward = velocity[1 - axis] / velocity[axis], velocity[axis] > 0
+    lanes, ends = [], []
+    for (lows, highs), is_moving in (moving, True), (resting, False):
+        drifts = slope * lows[:, axis], slope * highs[:, axis]
+        error = 1e-15 * (np.abs(lows).max(axis=1) + 1.0)  # of a float, far from the origin
+        # A lane is two cells wide, so that its number fits 64 bits anywhere on the plane.
+        first = ((lows[:, 1 - axis] - np.maximum(*drifts) - error) // 2).astype(np.int64)
+        widths = ((highs[:, 1 - axis] - np.minimum(*drifts) + error) // 2).astype(np.int64) + 1 - first
+        lanes.append(np.repeat(first + widths - widths.cumsum(), widths) + np.arange(widths.sum()))
+        end = (lows if is_moving == is_forward else highs)[:, axis]
+        ends.append(np.repeat(end if is_forward else -end, widths))
+    used, where = np.unique(lanes[1], return_inverse=True)
+    furthest = np.full(len(used), np.iinfo(np.int64).min)
+    np.maximum.at(furthest, where, ends[1])
+    is_shared = np.isin(lanes[0], used)
+    return bool((ends[0][is_shared] <= furthest[np.searchsorted(used, lanes[0][is_shared])]).any())

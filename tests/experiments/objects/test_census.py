@@ -1,5 +1,8 @@
 """apgcodes and the census of a grid. The expected counts are apgsearch's."""
 
+import contextlib
+import itertools
+import re
 from collections import Counter
 
 import numpy as np
@@ -11,8 +14,13 @@ import fastlife as fl
 from fastlife._experiments.objects import codes
 from fastlife._experiments.objects.integers import IntegerRule, from_places, places_of
 from tests import strategies
+from tests.experiments.objects.scenes import P138, PULSAR, scene
 
-PULSAR = "xp3_co9nas0san9oczgoldlo0oldlogz1047210127401"
+# A glider destroys the gun, in a reaction that ends at generation 40,209.
+STOPPED_GUN = (
+    "bo$2bo$3o9998$10020bo$10018bobo$10008b2o6b2o12b2o$10007bo3bo4b2o12b2o$9996b2o8bo5bo3b2o$"
+    "9996b2o8bo3bob2o4bobo$10006bo5bo7bo$10007bo3bo$10008b2o!"
+)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +129,78 @@ def test_a_glider_on_its_way_to_a_block_is_waited_for():
 @pytest.mark.parametrize(("source", "rule"), [("gosper-gun", None), ("block", "B2/S")])
 def test_guns_and_explosions_are_growing(source, rule):
     assert fl.census(fl.pattern(source, rule=rule, backend="packed")) == {"growing": 1}
+
+
+def test_a_gun_is_growing_only_until_it_stops():
+    gun = fl.loads(STOPPED_GUN)
+    assert fl.census(gun, 3000) == {"growing": 1}
+    with pytest.raises(fl.LimitError, match="not settled"):
+        fl.census(gun, 40_100)
+    for limit in 40_209, 10**6:
+        assert fl.census(gun, limit) == {"xq4_153": 1334, "xp2_7": 4, "xs4_33": 4, "xs5_253": 2}
+
+
+@pytest.mark.slow
+def test_guns_that_stop_late_have_not_exploded():
+    """Each gun makes a glider in 30 generations, until generation 900,000 or so."""
+    cells = fl.loads(STOPPED_GUN).coordinates()
+    cells[5:] += 30 * 7167
+    both = fl.Grid.from_coordinates(np.concatenate([cells, cells * (-1, 1) - (10**6, 0)]))
+    assert fl.census(both) == {"xq4_153": 2 * (1334 + 4 * 7167), "xp2_7": 8, "xs4_33": 8, "xs5_253": 4}
+
+
+@pytest.mark.slow
+def test_a_population_that_doubles_with_its_age_is_growing():
+    soup = fl.loads(
+        "2obo2bo4bobobo$o2bobo2b3o2bo$2ob3o2b4obobo$3o2b4obob4o$3o3bobo3b3o$2o6b2obob2o$3b2obo2b2ob4o$"
+        "obob4ob2ob4o$o2bo5bob4o$5b2o2b5o$4bo4bo3b3o$2ob2ob2o2bo2bo$o2b2o2b2obo$2b2o2b5o2b2o$b4o4bobo2bo$"
+        "b3o4bo4b3o!",
+        rule="B2-ak3ain/S1",
+    )
+    assert fl.census(soup) == {"growing": 1}
+
+
+@pytest.mark.parametrize(("name", "lifespan"), [("diehard", 130), ("r-pentomino", 1103), ("acorn", 5206)])
+def test_a_limit_of_the_lifespan_is_enough(name, lifespan):
+    grid = fl.pattern(name)
+    assert fl.census(grid, lifespan) == fl.census(grid, lifespan * 12 // 11) == fl.census(grid)
+    with pytest.raises(fl.LimitError, match="not settled"):
+        fl.census(grid, lifespan - 5)
+
+
+@pytest.mark.parametrize("limit", [0, 10**6])
+def test_each_oscillator_need_only_repeat_alone(limit):
+    grid = scene(("figure-eight", 0, 0), ("tumbler", 0, 100), (P138, 0, 200))
+    assert fl.census(grid, limit) == {"xp8_gk2gb3z11": 1, "xp14_j9d0d9j": 1, P138: 1}
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_pulsars_that_lie_close_are_counted_apart(columns):
+    grid = scene(*(("pulsar", 16 * row, 16 * column) for row in range(4) for column in range(columns)))
+    assert fl.census(grid) == {PULSAR: 4 * columns}
+
+
+def test_ships_that_will_pass_far_objects_have_escaped():
+    fleet = fl.Grid(np.tile(np.pad(fl.pattern("glider").to_numpy(), (0, 7)), (100, 100)), boundary="expand")
+    fleet[10**12 : 10**12 + 2, 10**12 + 1100 : 10**12 + 1102] = 1
+    assert fl.census(fleet, 0) == {"xq4_153": 10_000, "xs4_33": 1}
+
+
+@settings(max_examples=15)
+@given(st.sampled_from(["glider", "lwss", "block"]), st.integers(0, 3), st.integers(-20, 20), st.booleans())
+def test_no_collision_is_overlooked(other, turns, lane, is_flipped):
+    grid = fl.pattern("glider") | fl.pattern(other).rotated(turns).moved_to(1200, 1200 + lane)
+    grid = grid.flipped(0) if is_flipped else grid
+    with contextlib.suppress(fl.LimitError):
+        early = fl.census(grid, 0)
+        assert early == fl.census(grid.stepped(6000))
+
+
+def test_a_board_shows_its_progress(monkeypatch, capsys):
+    monkeypatch.setattr("fastlife._base.progress._DELAY_SECONDS", 0)
+    monkeypatch.setattr("tqdm.std.time", itertools.count().__next__)
+    fl.census(fl.soup((64, 64), seed=1), 10_000, boundary="dead", progress=True)
+    assert re.search(r"[1-9]\d*%", capsys.readouterr().err)
 
 
 @settings(max_examples=10)

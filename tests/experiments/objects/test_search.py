@@ -1,5 +1,6 @@
 """The search of standard soups, against apgsearch's counts and against the census of each soup alone."""
 
+import hashlib
 import json
 import signal
 from collections import Counter
@@ -11,24 +12,69 @@ import pytest
 
 import fastlife as fl
 from fastlife._experiments.objects import search
+from fastlife._experiments.objects.soups import SYMMETRIES
 from tests.cli.conftest import cli  # noqa: F401
 
 ROOT = "k_fastlife"
 SEARCH = f"census --root {ROOT} --soups"
+# From lifelib 2.5.6: the start of the SHA-256 of each soup's cells, and its population at generation 65,536.
+LIFELIB_SOUPS = [
+    ("C1", "k_fastlife0", "6a1033b3", 71),
+    ("8x32", "k_fastlife0", "c543bd7c", 59),
+    ("4x64", "k_fastlife0", "26811067", 174),
+    ("2x128", "k_fastlife0", "690c44ca", 54),
+    ("1x256", "k_fastlife0", "c9407a04", 90),
+    ("C2_1", "k_fastlife0", "ea073181", 42),
+    ("C2_2", "k_fastlife0", "f4ee91ad", 116),
+    ("C2_2", "l_fastlife0", "e36d7950", 586),
+    ("C2_4", "k_fastlife0", "2b5cef21", 64),
+    ("C4_1", "k_fastlife0", "f941d915", 136),
+    ("C4_4", "k_fastlife0", "97ea23a4", 32),
+    ("D2_+1", "k_fastlife0", "efd0311e", 268),
+    ("D2_+2", "k_fastlife0", "c11cabdd", 70),
+    ("D2_x", "k_fastlife0", "a4d41f62", 22),
+    ("D4_+1", "k_fastlife0", "cf52145f", 156),
+    ("D4_+2", "k_fastlife0", "f7751732", 60),
+    ("D4_+4", "k_fastlife0", "0f7193a3", 32),
+    ("D4_x1", "k_fastlife0", "56d048c4", 548),
+    ("D4_x4", "k_fastlife0", "48fae354", 108),
+    ("D8_1", "k_fastlife0", "d9bcb759", 52),
+    ("D8_4", "k_fastlife0", "5841b9fb", 96),
+]
+# What version 0.2.0 wrote for one soup.
+OLD_FILES = {
+    "a.csv": "apgcode,name,count,first_soup,root,rule,first,soups\n"
+    "xp2_7,blinker,6,2,k_fastlife,B3/S23,2,1\n"
+    "xs4_33,block,2,2,k_fastlife,B3/S23,2,1\n"
+    "xs6_356,ship,1,2,k_fastlife,B3/S23,2,1\n",
+    "a.json": '{"root": "k_fastlife", "rule": "B3/S23", "first": 2, "soups": 1, "objects": ['
+    '{"apgcode": "xp2_7", "name": "blinker", "count": 6, "first_soup": 2}, '
+    '{"apgcode": "xs4_33", "name": "block", "count": 2, "first_soup": 2}, '
+    '{"apgcode": "xs6_356", "name": "ship", "count": 1, "first_soup": 2}]}\n',
+}
 
 
 def counts(*arguments, **options):
     return Counter(dict(fl.soup_census(*arguments, root=ROOT, **options)[["apgcode", "count"]].tolist()))
 
 
-def one_by_one(indices, rule=None):
-    soups = search.standard_soups(ROOT, indices)
+def one_by_one(indices, rule, symmetry):
+    soups = [fl.catagolue_soup(f"{ROOT}{index}", symmetry) for index in indices]
     return sum((fl.census(soup, rule=rule, boundary="expand", backend="packed") for soup in soups), Counter())
 
 
 def test_a_soup_is_its_digest():
-    (soup,) = search.standard_soups(ROOT, range(1))
-    assert (np.packbits(soup)[:4].tobytes().hex(), soup.sum()) == ("422f89a0", 121)
+    soup = fl.catagolue_soup("k_fastlife0")
+    assert (np.packbits(soup)[:4].tobytes().hex(), soup.sum(), soup.shape) == ("422f89a0", 121, (16, 16))
+
+
+@pytest.mark.parametrize(("symmetry", "name", "digest", "population"), LIFELIB_SOUPS)
+def test_symmetric_soups_are_lifelibs(symmetry, name, digest, population):
+    soup = fl.catagolue_soup(name, symmetry)
+    places = np.argwhere(soup)
+    cells = np.column_stack([places - places.min(axis=0), soup[soup > 0]]).astype("<i8")
+    assert hashlib.sha256(cells.tobytes()).hexdigest().startswith(digest)
+    assert fl.Grid(soup, boundary="expand", backend="packed").step(65_536).population == population
 
 
 @pytest.mark.parametrize(
@@ -48,19 +94,30 @@ def test_single_soups_give_apgsearchs_counts(index, expected):
     }
 
 
+def test_a_reaction_that_meets_an_erased_glider_between_two_looks():
+    """The soup ends with 249 cells, which these objects have."""
+    expected = {"xs4_33": 19, "xs6_696": 15, "xp2_7": 14, "xs5_253": 3, "xs7_2596": 3, "xq4_153": 1}
+    assert counts(1, first=2283) == expected
+    assert fl.Grid(fl.catagolue_soup(f"{ROOT}2283"), boundary="expand").step(5000).population == 249
+
+
 @pytest.mark.parametrize(
-    ("rule", "count"),
+    ("rule", "symmetry", "count"),
     [
-        (None, 25),
-        ("B36/S125", 8),
+        (None, "C1", 25),
+        ("B36/S125", "C1", 8),
+        (None, "D8_1", 8),
+        (None, "1x256", 8),
         *(
             pytest.param(*case, marks=pytest.mark.slow)
-            for case in [(None, 600), ("B36/S23", 60), ("B2n3/S23-q", 40)]
+            for case in [(None, "C1", 600), ("B36/S23", "C1", 60), ("B2n3/S23-q", "C1", 40)]
+            + [(None, symmetry, 40) for symmetry in SYMMETRIES]
         ),
     ],
 )
-def test_the_compiled_loop_agrees_with_the_plane(rule, count):
-    assert counts(count, first=1000, rule=rule) == one_by_one(range(1000, 1000 + count), rule)
+def test_the_compiled_loop_agrees_with_the_plane(rule, symmetry, count):
+    expected = one_by_one(range(1000, 1000 + count), rule, symmetry)
+    assert counts(count, first=1000, rule=rule, symmetry=symmetry) == expected
 
 
 def test_threads_make_no_difference_and_ranges_add_up():
@@ -75,6 +132,16 @@ def test_threads_make_no_difference_and_ranges_add_up():
 
 def test_an_explosion_is_reported():
     assert counts(2, rule="B2/S") == {"growing": 2}
+
+
+def test_a_replicator_is_growing():
+    table = fl.soup_census(1, root="u", first=116, rule="HighLife")
+    assert table[["apgcode", "count"]].tolist() == [("growing", 1)]
+
+
+def test_a_soup_that_outlasts_its_budget_is_not_growing(monkeypatch):
+    monkeypatch.setattr(search, "MOST_GENERATIONS", 1000)
+    assert counts(1, first=1) == {"unclassified": 1}
 
 
 @pytest.mark.slow
@@ -95,7 +162,13 @@ def test_the_commonest_objects_have_their_published_shares():
 
 
 @pytest.mark.parametrize(
-    ("arguments", "cause"), [({"root": 5}, "root"), ({"first": -1}, "first"), ({"first": 2**63}, "2\\^63")]
+    ("arguments", "cause"),
+    [
+        ({"root": 5}, "root"),
+        ({"first": -1}, "first"),
+        ({"first": 2**63}, "2\\^63"),
+        ({"symmetry": "D8"}, "use one of C1"),
+    ],
 )
 def test_bad_arguments(arguments, cause):
     with pytest.raises(fl.FastlifeError, match=cause):
@@ -111,23 +184,40 @@ def test_the_command_counts_a_source(cli):  # noqa: F811
 
 @pytest.mark.parametrize("path", ["a.csv", "a.json"])
 def test_an_interrupted_search_keeps_its_results_and_resumes(cli, path, monkeypatch):  # noqa: F811
-    make = search.standard_soups
+    make = search.make_soups
 
-    def interrupted(root, indices):
-        if 20 in indices:
+    def interrupted(names, symmetry):
+        if f"{ROOT}20" in names:
             signal.raise_signal(signal.SIGTERM)
-        return make(root, indices)
+        return make(names, symmetry)
 
     with monkeypatch.context() as patch:
-        patch.setattr(search, "standard_soups", interrupted)
+        patch.setattr(search, "make_soups", interrupted)
         status, out, (message,) = cli(f"{SEARCH} 200 -o {path} --json")
     assert (status, "resumes" in message) == (128 + signal.SIGTERM, True)
     assert 20 < json.loads(out)["soups"] < 200
     assert "already has" in cli(f"{SEARCH} 200 -o {path}").errors[0]
     cli.json(f"{SEARCH} 200 -o whole{path}")
     assert Path(path).read_bytes() == Path(f"whole{path}").read_bytes()
-    for other in "100", "300 --first 1", "300 -r highlife":
+    for other in "100", "300 --first 1", "300 -r highlife", "300 --symmetry C2_1":
         assert "another search" in cli.refusal(f"{SEARCH} {other} -o {path}")
+
+
+@pytest.mark.parametrize("path", OLD_FILES)
+def test_a_file_from_before_symmetries_resumes_as_c1(cli, path):  # noqa: F811
+    Path(path).write_text(OLD_FILES[path])
+    assert "symmetry C1" in cli.refusal(f"{SEARCH} 3 --first 2 --symmetry D8_1 -o {path}")
+    status, out, (message,) = cli(f"{SEARCH} 3 --first 2 -o {path} --json")
+    assert (status, "already has 1 of" in message) == (0, True)
+    assert json.loads(out) == cli.json(f"{SEARCH} 3 --first 2")
+
+
+@pytest.mark.parametrize("path", ["a.csv", "a.json"])
+def test_a_symmetric_search_resumes_under_its_own_symmetry_alone(cli, path):  # noqa: F811
+    cli.json(f"{SEARCH} 2 --symmetry D2_+1 -o {path}")
+    assert "symmetry D2_+1" in cli.refusal(f"{SEARCH} 5 -o {path}")
+    record = json.loads(cli(f"{SEARCH} 5 --symmetry D2_+1 -o {path} --json").out)
+    assert {row["apgcode"]: row["count"] for row in record["objects"]} == counts(5, symmetry="D2_+1")
 
 
 def test_a_root_stays_text_in_a_csv(cli):  # noqa: F811
@@ -141,6 +231,8 @@ def test_a_root_stays_text_in_a_csv(cli):  # noqa: F811
     [
         ("census", "either SOURCE"),
         ("census --soups 5", "--root"),
+        ("census glider --symmetry C1", "only with --soups"),
+        (f"{SEARCH} 5 --symmetry C3", "unknown symmetry"),
         (f"{SEARCH} 5 glider", "goes only with"),
         (f"{SEARCH} 5 -o a.txt", ".csv or .json"),
         (f"{SEARCH} 5 -o mine.csv", "not from a search"),
