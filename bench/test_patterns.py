@@ -38,16 +38,16 @@ def against_lifelib(benchmark, load_ours, ours, load_theirs, theirs):
 
 def test_collisions_of_three_gliders(benchmark, lifelib):
     draw = random.Random(1)
-    cases = [[draw.randrange(low, low + 9) for low in (0, 1, 10, 3, 4, -4)] for _ in range(COLLISIONS)]
+    cases = [[draw.randrange(low, low + 9) for low in (0, 1, 10, 11, -4, -4)] for _ in range(COLLISIONS)]
 
     def ours(gliders):
         a, b, c = gliders
-        starts = (a.stepped(i) | b.stepped(j).shifted(m, k) | c.shifted(r, n) for i, j, k, m, r, n in cases)
+        starts = (a.stepped(i) | b.stepped(j).shifted(m, k) | c.shifted(r, n) for i, j, k, r, m, n in cases)
         return len({start.stepped(GENERATIONS).fingerprint() for start in starts})
 
     def theirs(gliders):
         a, b, c = gliders
-        starts = (a[i] | b[j].shift(k, m) | c.shift(n, r) for i, j, k, m, r, n in cases)
+        starts = (a[i] | b[j].shift(k, m) | c.shift(n, r) for i, j, k, r, m, n in cases)
         return len({start[GENERATIONS].digest() for start in starts})
 
     against_lifelib(

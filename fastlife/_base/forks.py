@@ -16,12 +16,13 @@ from fastlife._base.errors import FastlifeError
 
 Lock = AbstractContextManager[Any]
 
-_owners: weakref.WeakSet[Any] = weakref.WeakSet()
+# Every small grid adds itself, and a WeakSet would take several times as long to add and to drop each.
+_owners: set[weakref.ref[Any]] = set()
 
 
 def new_lock(owner: Any) -> Lock:
     """A reentrant lock, to be kept as `owner.lock`."""
-    _owners.add(owner)
+    _owners.add(weakref.ref(owner, _owners.discard))
     return threading.RLock()
 
 
@@ -37,7 +38,8 @@ class _Abandoned(AbstractContextManager[None]):
 
 
 def _after_fork_in_child() -> None:
-    for owner in list(_owners):
+    for reference in list(_owners):
+        owner: Any = reference()
         lock = getattr(owner, "lock", None)
         if lock is None or isinstance(lock, _Abandoned):
             continue

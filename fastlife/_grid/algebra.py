@@ -227,7 +227,7 @@ class Algebra(BaseGrid):
         with first.lock, second.lock:
             ours, theirs = run.cells(), other._run.cells()
             if code in ADDING:
-                _check_fits(run, other._run)
+                _check_fits(run, theirs, other._run.rule.states)
             if in_place and (box := _window_to_edit(ours, theirs, code)):
                 if box.height:
                     run.write(box.top, box.left, boards.Joined(ours, theirs, code, box).frozen())
@@ -253,15 +253,15 @@ def _bbox(cells: Cells) -> Box | None:
     return cells.bbox() if cells.shape else plane.bbox(plane.as_pattern(cells))
 
 
-def _check_fits(run: Run, added: Run) -> None:
+def _check_fits(run: Run, cells: Cells, their_states: int) -> None:
     """Refuse to add cells that lie off the run's board, or whose states its rule lacks."""
-    cells, states = added.cells(), run.rule.states
-    box = _bbox(cells) if run.shape and added.shape != run.shape else None
+    states = run.rule.states
+    box = _bbox(cells) if run.shape and cells.shape != run.shape else None
     if box and box.intersection(run.cells().extent()) != box:
         raise BoardError(
             f"the cells to add lie in {tuple(box)}, which is not all on a board of shape {run.shape}"
         )
-    if added.rule.states > states:
+    if their_states > states:
         if isinstance(cells, PlaneCells):
             state = cells.highest_state()
         else:
