@@ -59,6 +59,7 @@ class _Mark(NamedTuple):
     """A hash with which later looks are compared."""
 
     hash: int
+    awake: int  # tiles
     generation: int
 
 
@@ -85,7 +86,7 @@ def _run(arena: Arena, fleet: Fleet, box: Bounds, radius: int, budget: Budget) -
     """Run the soup in a `box` of tiles. Ships within `radius` tiles of the centre are not erased."""
     for side in range(4):
         fleet.sightings[side] = 0
-    stage, used, mark, most_visits = RUNNING, box, _Mark(0, 0), MOST_VISITS
+    stage, used, mark, most_visits = RUNNING, box, _Mark(0, 0, 0), MOST_VISITS
     generation = period = erased = visits = 0
     is_asleep = False
 
@@ -99,26 +100,24 @@ def _run(arena: Arena, fleet: Fleet, box: Bounds, radius: int, budget: Budget) -
         used = tiles.enclosing(used, box)
         is_cramped = min(box[0], box[1], SIDE - box[2], SIDE - box[3]) < MARGIN
         is_asleep = arena.lengths[0] + arena.lengths[1] == 0
-        # Between looks, an oscillator may reach beyond the box.
-        have_left = ships.have_left(fleet.ships[:erased], generation, box if is_asleep else grown(used, 1))
+        reach = grown(used, 1)  # Between looks, an oscillator may reach beyond the box.
 
         if is_near:
             stage = IN_DOUBT
         elif is_cramped or visits > most_visits or erased + 4 > ships.MOST_SHIPS:
             stage = TOO_LARGE
         elif is_asleep:
-            stage, period = SETTLED if have_left else RUNNING, 2
+            stage, period = SETTLED if ships.have_left(fleet.ships[:erased], generation, box) else RUNNING, 2
         elif stage == CONFIRMING:
             if generation == mark.generation + period:
-                stage = SETTLED if have_left and _hash_all(arena, box) == mark.hash else RUNNING
+                is_back = _hash_all(arena, box) == mark.hash
+                have_left = ships.have_left(fleet.ships[:erased], generation, reach)
+                stage = SETTLED if is_back and have_left else RUNNING
         else:
             erased = ships.erase_leaving(arena, fleet, erased, box, radius, generation)
-            now = _Mark(_hash_awake(arena), generation)
-            if now.hash == mark.hash and have_left:
-                stage, period = CONFIRMING, generation - mark.generation
-                mark = _Mark(_hash_all(arena, box), generation)
-            elif now.hash == mark.hash or 4 * generation > 5 * mark.generation:
-                mark = now  # Moving the mark only once the soup is a quarter older finds every period.
+            mark, period = _compare(arena, mark, generation)
+            if period and ships.have_left(fleet.ships[:erased], generation, reach):
+                stage, mark = CONFIRMING, _Mark(_hash_all(arena, box), 0, generation)
 
     if stage == SETTLED and ships.any_cross(fleet.ships[:erased]):
         stage = IN_DOUBT
@@ -134,6 +133,18 @@ def _step_to_next_look(arena: Arena, erased: ships.Ships, generation: int, box: 
             is_near |= ships.any_near(arena, erased, generation + index, box)
         visits += tiles.step(arena, index & 1)
     return visits, is_near
+
+
+@inline
+def _compare(arena: Arena, mark: _Mark, generation: int) -> tuple[_Mark, int]:
+    """Return the next mark, and the generations since `mark` if the awake tiles are back, or else 0."""
+    is_due = 4 * generation > 5 * mark.generation  # Moving the mark ever more seldom finds every period.
+    if not is_due and arena.lengths[0] != mark.awake:
+        return mark, 0
+    now = _Mark(_hash_awake(arena), arena.lengths[0], generation)
+    if now.hash == mark.hash:
+        return now, generation - mark.generation
+    return now if is_due else mark, 0
 
 
 @inline

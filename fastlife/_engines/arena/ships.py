@@ -11,6 +11,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
@@ -20,7 +21,7 @@ from fastlife._engines.arena.arena import CENTRE, SIDE, TRIAL_TILE, Arena, Bound
 from fastlife._engines.arena.labelling import REACH, scramble
 from fastlife._jit import inline
 from fastlife._jit.internals import cgutils
-from fastlife._kernels.native import WORD
+from fastlife._kernels.native import WORD, call_llvm
 from fastlife._kernels.pointers import Pointer, instruction, offset
 from fastlife._kernels.vectors import splat, store, trailing_zeros
 
@@ -180,14 +181,18 @@ def _outermost_cluster(arena: Arena, box: Bounds, side: int) -> Bounds:
     """Copy a small cluster on one side of a `box` of tiles to the trial tile. Return its box, or zeros."""
     best, found = -TILE, (0, 0, 0, 0)
     for tile in tiles.side_of(box, side):
-        for row in range(TILE if arena.queued[tile] else 0):
-            word = np.int64(rows_of(arena, 0, tile)[row])
-            if word:
-                column = _highest_bit(word) if side == 3 else trailing_zeros(np.uint64(word))
-                outward = (column if side & 1 else row) * (1 if side & 2 else -1)
-                if outward > best:
-                    top, left = tile // SIDE * TILE + row, tile % SIDE * TILE + column
-                    best, found = outward, (top, left, top + 1, left + 1)
+        rows = rows_of(arena, 0, tile)
+        if not arena.queued[tile] or tiles.is_empty(rows):
+            continue
+        line = _bounds(rows)[side] - (side >> 1)  # the tile's outermost row or column with a cell
+        outward = line if side & 2 else -line
+        if outward > best:
+            row = 0 if side & 1 else line
+            while side & 1 and not rows[row] >> line & 1:
+                row += 1
+            column = line if side & 1 else trailing_zeros(np.uint64(rows[row]))
+            top, left = tile // SIDE * TILE + row, tile % SIDE * TILE + column
+            best, found = outward, (top, left, top + 1, left + 1)
     while 0 < max(found[2] - found[0], found[3] - found[1]) <= LARGEST_SHIP:
         top, left, bottom, right = _bounds(_cut_out(arena, grown(found, CLEARANCE), _INSET))
         down, across = found[0] - _START, found[1] - _START
@@ -274,14 +279,29 @@ def _cut_out(arena: Arena, box: Bounds, start: int) -> Pointer:
 @inline
 def _bounds(rows: Pointer) -> Bounds:
     """Return the box round a tile's cells, or zeros."""
-    used_rows = used_columns = np.int64(0)
-    for row in range(TILE):
-        used_rows |= np.int64(rows[row] != 0) << row
-        used_columns |= np.int64(rows[row])
+    used_rows, used_columns = _used_rows(rows), _used_columns(rows)
     if not used_rows:
         return 0, 0, 0, 0
     top, left = trailing_zeros(np.uint64(used_rows)), trailing_zeros(np.uint64(used_columns))
     return top, left, _highest_bit(used_rows) + 1, _highest_bit(used_columns) + 1
+
+
+@instruction(lambda rows: types.int64(rows))
+def _used_rows(builder: Any, rows: Any) -> Any:
+    """A bit for each row of a tile that has a cell."""
+    words = _load_tile(builder, rows)
+    is_used = builder.icmp_unsigned("!=", words, words.type(None))
+    return builder.zext(builder.bitcast(is_used, ir.IntType(TILE)), WORD)
+
+
+@instruction(lambda rows: types.int64(rows))
+def _used_columns(builder: Any, rows: Any) -> Any:
+    words = _load_tile(builder, rows)
+    return builder.zext(call_llvm(builder, "llvm.vector.reduce.or.v32i32", words.type.element, words), WORD)
+
+
+def _load_tile(builder: Any, rows: Any) -> Any:
+    return builder.load(builder.bitcast(rows, ir.VectorType(ir.IntType(32), TILE).as_pointer()), align=1)
 
 
 @instruction(lambda word: types.int64(types.int64))
