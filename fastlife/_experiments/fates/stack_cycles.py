@@ -83,7 +83,7 @@ def _find_transients(search: _Search, cycles: _Cycles, limit: int, findings: Int
     # Boards with about as far to go share a frame.
     cyclic = cyclic[np.argsort((cycles.on_cycle_at - cycles.before_cycle_at + cycles.periods)[cyclic])]
     period, start = cycles.periods[cyclic], cycles.before_cycle_at[cyclic]
-    records = search.chase(cyclic, cycles.before_cycle[cyclic], limit, period, limit - start)
+    records = search.chase(cyclic, cycles.before_cycle[cyclic], limit, delays=period, deadlines=limit - start)
     findings[cyclic, POPULATION] = findings[cyclic, FINAL] = records[:, repeats.POPULATION]
     in_time = records[:, MET] > 0
     settled: Integers = cyclic[in_time]
@@ -98,11 +98,12 @@ def _find_final_populations(
     """Count the settled boards that are in another phase at the `limit` than at the start of their cycle."""
     periods = cycles.periods[settled]
     phases = (limit % periods.astype(object)).astype(np.int64)
-    steps = (phases - cycles.on_cycle_at[settled] - 1) % periods + 1
-    order = np.argsort(steps)
-    order = order[((phases - findings[settled, TRANSIENT]) % periods != 0)[order]]
-    records = search.chase(settled[order], cycles.on_cycle[settled[order]], FARTHEST, NEVER, steps[order])
-    findings[settled[order], FINAL] = records[:, repeats.POPULATION]
+    steps = (phases - cycles.on_cycle_at[settled] - 1) % periods + 1  # from `on_cycle` to that phase
+    is_in_other_phase = (phases - findings[settled, TRANSIENT]) % periods != 0
+    order = np.argsort(steps)  # Boards with about as far to go share a frame.
+    boards, steps = settled[order][is_in_other_phase[order]], steps[order][is_in_other_phase[order]]
+    records = search.chase(boards, cycles.on_cycle[boards], FARTHEST, deadlines=steps)
+    findings[boards, FINAL] = records[:, repeats.POPULATION]
 
 
 class _Search(NamedTuple):
@@ -115,6 +116,7 @@ class _Search(NamedTuple):
         chosen: Integers,
         boards: Bytes,
         generations: int,
+        *,
         delays: Integers | int = NEVER,
         deadlines: Integers | int = NEVER,
         out: Bytes | None = None,

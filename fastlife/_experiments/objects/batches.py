@@ -56,7 +56,7 @@ def harvests(
 
 
 def _classify(keys: Integers, classifier: Classifier, stages: Integers) -> Harvest:
-    """A soup with a cluster that does not repeat alone is marked as in doubt."""
+    """Return the objects in the cells. A soup with a cluster that does not repeat is marked IN_DOUBT."""
     keys.sort()
     keys = keys[np.diff(keys >> 1, prepend=-1) != 0]
     rows, columns = keys >> 1 + remains.COLUMN_BITS, keys >> 1 & (1 << remains.COLUMN_BITS) - 1

@@ -19,12 +19,12 @@ from fastlife._engines import Options
 from fastlife._engines.arena.batches import new_workspace
 from fastlife._engines.arena.settling import SETTLED, WAITING
 from fastlife._experiments.fates.findings import ACROSS, DOWN, PERIOD, TRANSIENT
-from fastlife._experiments.fates.grid_cycles import find_cycle
+from fastlife._experiments.fates.grid_cycles import Place, find_cycle
 from fastlife._experiments.fates.small import as_patterns, is_list_of_boards, small_batches
 from fastlife._experiments.objects.batches import harvests
 from fastlife._experiments.objects.classifier import LONGEST_PERIOD, LONGEST_SIDE, Classifier, classifier_for
 from fastlife._experiments.objects.codes import Cell, code_of, is_spelt_out
-from fastlife._experiments.objects.plane import census_of_plane
+from fastlife._experiments.objects.plane import census_if_settled, census_of_plane
 from fastlife._experiments.objects.survey import survey
 from fastlife._grid import sources
 from fastlife._grid.grid import Grid
@@ -228,9 +228,10 @@ def _small_phases(run: Run, period: int) -> Iterator[list[Cell]]:
 
 
 def _on_board(run: Run, classifier: Classifier, limit: int) -> Counter[str] | None:
-    transient, period = find_cycle(run.copy(), limit)[[TRANSIENT, PERIOD]].tolist()
-    if period < 0:
-        return None
+    place = Place()
+    transient, period = find_cycle(run.copy(), limit, place)[[TRANSIENT, PERIOD]].tolist()
+    if period < 0:  # The periods of its oscillators may have no common multiple within the limit.
+        return census_if_settled(place.run or run, classifier)
     longest_watch = min(period, LONGEST_PERIOD)
     best = survey(run.step(transient), classifier, longest_watch)
     for _ in range(RETRIES if period > RETRY_GENERATIONS else 0):

@@ -10,6 +10,9 @@ import itertools
 import re
 from collections.abc import Collection, Iterable
 
+import numpy as np
+
+from fastlife._base.array_types import Integers
 from fastlife._formats.patterns.apgcode import STRIP_HEIGHT
 from fastlife._rules import LIFE, Transition
 
@@ -21,6 +24,11 @@ EDGE, GROWING, UNCLASSIFIED = "edge", "growing", "unclassified"
 MOST_LETTERS, MOST_AREA = 1280, 40_000
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+# For `bytes.translate`, the letter of each column of a strip.
+_LETTERS = _DIGITS.encode().ljust(256)
+_ZEROS = re.compile("0{2,39}")
+# The spelling of a run of zeros, by its length.
+_RUNS = ["", "0", "w", "x", *(f"y{digit}" for digit in _DIGITS)]
 _NAMES_IN_LIFE = {
     "xs4_33": "block",
     "xs4_252": "tub",
@@ -73,26 +81,21 @@ def is_spelt_out(height: int, width: int) -> bool:
 def _spellings(cells: Collection[Cell]) -> list[str]:
     if not cells:
         return ["0"]
-    rows, columns = (_both_ways(axis) for axis in zip(*cells, strict=True))
-    if not is_spelt_out(max(rows[0]) + 1, max(columns[0]) + 1):
+    rows, columns = (_both_ways(np.array(axis)) for axis in zip(*cells, strict=True))
+    if not is_spelt_out(int(rows[0].max()) + 1, int(columns[0].max()) + 1):
         return []
     pairs = [*itertools.product(rows, columns), *itertools.product(columns, rows)]
     return [_spell(*pair) for pair in pairs]
 
 
-def _both_ways(places: tuple[int, ...]) -> tuple[list[int], list[int]]:
-    """Places along one axis, counted from its first cell and from its last."""
-    first, last = min(places), max(places)
-    return [place - first for place in places], [last - place for place in places]
+def _both_ways(places: Integers) -> tuple[Integers, Integers]:
+    """Return places along one axis, counted from its first cell and from its last."""
+    return places - places.min(), places.max() - places
 
 
-def _spell(rows: list[int], columns: list[int]) -> str:
-    strips = [[0] * (max(columns) + 1) for _ in range(max(rows) // STRIP_HEIGHT + 1)]
-    for row, column in zip(rows, columns, strict=True):
-        strips[row // STRIP_HEIGHT][column] |= 1 << row % STRIP_HEIGHT
-    text = "z".join("".join(_DIGITS[column] for column in strip).rstrip("0") for strip in strips)
-    return re.sub("0{2,39}", _zeros, text)
-
-
-def _zeros(run: re.Match[str]) -> str:
-    return {2: "w", 3: "x"}.get(len(run[0])) or "y" + _DIGITS[len(run[0]) - 4]
+def _spell(rows: Integers, columns: Integers) -> str:
+    width = int(columns.max()) + 1
+    digits = np.bincount(rows // STRIP_HEIGHT * width + columns, 1 << rows % STRIP_HEIGHT)
+    letters = digits.astype(np.uint8).tobytes().translate(_LETTERS).decode()
+    text = "z".join(letters[start : start + width].rstrip("0") for start in range(0, len(letters), width))
+    return _ZEROS.sub(lambda run: _RUNS[len(run[0])], text)

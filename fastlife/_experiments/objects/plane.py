@@ -28,8 +28,14 @@ FIRST_STAGE = 128
 SAMPLES, SAMPLED_AGE = 4, 512
 # Generations in a window. The short window shows the periods of the common objects and guns.
 SHORT_WINDOW, LONG_WINDOW = 128, LONGEST_PERIOD
-# The population is level if its peak rose by less than this factor during the last three stages.
+# A pattern gets its next long window, and the costly survey that may follow, at this many times the age.
+LONG_WINDOW_SPACING = 8
+# The population is level while its peak rises by less than this factor.
 LEVEL = 1.1
+# Stages for which the population must be level to get a long window. A replicator's may be level for two.
+LEVEL_STAGES = 3
+# Stages for which a level population rules out growth without a rhythm.
+STAGNANT_STAGES = 6
 # From this generation on, the planner is told of the whole run, and so may try HashLife. Explosions and most
 # soups, on which such a trial would be wasted, are over by then.
 MATURE_AGE = 8192
@@ -59,12 +65,14 @@ class _Window(NamedTuple):
 
 def census_of_plane(run: Run, classifier: Classifier, limit: int) -> Counter[str] | None:
     """Return the objects that `run` becomes, or None if it has neither settled nor grown by the `limit`."""
-    ageing = _Ageing(run, limit)
+    ageing, next_long_window = _Ageing(run, limit), LONG_WINDOW
     while ageing.age < limit:
         if any(ageing.has_exploded() for _ in ageing.stage(limit)):
             return Counter([GROWING])
         if ageing.age < limit and not ageing.is_rising():
-            window = ageing.window(LONG_WINDOW if ageing.is_level() else SHORT_WINDOW)
+            is_long = ageing.age >= next_long_window and ageing.is_level(LEVEL_STAGES)
+            next_long_window = LONG_WINDOW_SPACING * ageing.age if is_long else next_long_window
+            window = ageing.window(LONG_WINDOW if is_long else SHORT_WINDOW)
             # Watching a generation costs far more than stepping it, so a young pattern is watched briefly.
             if (counts := _if_settled(run, window, classifier, ageing.age // 8)) is not None:
                 return counts
@@ -72,10 +80,14 @@ def census_of_plane(run: Run, classifier: Classifier, limit: int) -> Counter[str
         window = ageing.window(length)
         if (counts := _if_settled(run, window, classifier, LONGEST_PERIOD)) is not None:
             return counts
-        is_calm = window.rhythm and not window.gain and ageing.is_level()
-        if _keeps_rising(window) or (length == SHORT_WINDOW and not is_calm and ageing.will_outgrow()):
+        if _keeps_rising(window) or (length == SHORT_WINDOW and ageing.will_outgrow()):
             return Counter([GROWING])
     return None
+
+
+def census_if_settled(run: Run, classifier: Classifier) -> Counter[str] | None:
+    """Return the objects of a plane or a board on which each cluster already repeats alone, or else None."""
+    return _if_settled(run, _Ageing(run, 0).window(LONG_WINDOW), classifier, LONGEST_PERIOD)
 
 
 class _Ageing(Hook):
@@ -126,10 +138,10 @@ class _Ageing(Hook):
 
     def is_rising(self) -> bool:
         """Say whether a mature pattern passed its peak in the last stage, and so is not worth a window."""
-        return self.age > MATURE_AGE and self._peaks[-1] > LEVEL * self._peaks[-2]
+        return self.age > MATURE_AGE and not self.is_level(1)
 
-    def is_level(self) -> bool:
-        return self.age >= LONG_WINDOW and self._peaks[-1] <= LEVEL * self._peaks[-4]
+    def is_level(self, stages: int) -> bool:
+        return self._peaks[-1] <= LEVEL * self._peaks[-1 - stages]
 
     def has_exploded(self) -> bool:
         if self._most_cells < self._population <= RHYTHMIC_CELLS and self.age >= MATURE_AGE:
@@ -140,7 +152,7 @@ class _Ageing(Hook):
 
     def will_outgrow(self) -> bool:
         """Say whether an old pattern goes on to pass its peak."""
-        if self.age < OLD_AGE:
+        if self.age < OLD_AGE or self.is_level(STAGNANT_STAGES):
             return False
         end = LOOK_AHEAD * self.age
         ahead = _Ageing(self._run.copy(), end)

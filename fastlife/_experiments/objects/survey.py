@@ -43,7 +43,7 @@ class _Boxes(NamedTuple):
 class Survey(NamedTuple):
     counts: Counter[str]
     longest_period: int
-    ships_may_hit: bool  # on the plane
+    ships_may_hit: bool  # On a board, every ship may.
 
     @property
     def doubts(self) -> int:
@@ -85,7 +85,7 @@ def _survey(run: Run, classifier: Classifier, watch: int) -> Survey:
     for objects, count in found.items():
         for code in objects.codes if objects else [UNCLASSIFIED]:
             counts[code] += count
-    may_hit = run.shape is None and _may_hit(kinds, which, boxes)
+    may_hit = any(each and any(each.shift) for each in found) if run.shape else _may_hit(kinds, which, boxes)
     return Survey(counts, max((each.period for each in found if each), default=1), may_hit)
 
 

@@ -171,7 +171,9 @@ def test_a_limit_of_the_lifespan_is_enough(name, lifespan):
 @pytest.mark.parametrize("limit", [0, 10**6])
 def test_each_oscillator_need_only_repeat_alone(limit):
     grid = scene(("figure-eight", 0, 0), ("tumbler", 0, 100), (P138, 0, 200))
-    assert fl.census(grid, limit) == {"xp8_gk2gb3z11": 1, "xp14_j9d0d9j": 1, P138: 1}
+    expected = {"xp8_gk2gb3z11": 1, "xp14_j9d0d9j": 1, P138: 1}
+    assert fl.census(grid, limit) == expected
+    assert fl.census(np.pad(grid.to_numpy(), 16), min(limit, 1000), boundary="wrap") == expected
 
 
 @pytest.mark.parametrize("columns", [1, 3])
@@ -230,6 +232,8 @@ def test_objects_at_edges(rle, shape, boundary, expected):
 def test_a_board_that_has_not_settled_is_an_error():
     with pytest.raises(fl.LimitError, match="not settled within 50"):
         fl.census(fl.soup((64, 64), seed=1), 50, boundary="dead")
+    with pytest.raises(fl.LimitError, match="not settled within 50"):
+        fl.census(fl.pattern("glider", shape=(2048, 2048), boundary="dead"), 50)
     assert fl.census(np.zeros((5, 5)), rule="B3/S23:T5,5") == Counter()
 
 
