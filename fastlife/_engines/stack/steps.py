@@ -36,7 +36,7 @@ class _Work(NamedTuple):
     """One frame of a batch, and what a worker needs to step it."""
 
     table: Pointer  # of the frames' Layout
-    index: int  # of the frame in the batch
+    number: int  # of the frame in the batch
     part: Pointer  # the frame's record in `Batch.parts`
     boards: int  # in the frame
     partner: int  # words from a buffer to its partner's
@@ -112,7 +112,7 @@ def _measure(
     partner = offset(new, work.partner)
     other = old if counting.against == PREVIOUS else partner if counting.against == PARTNER else new
     if counting.per_cell:
-        out = counting.out + work.index * counting.stride
+        out = counting.out + work.number * counting.stride
     else:
         out = counting.out + sample * counting.stride + 8 * work.part[COLUMN]
     call(counting.address, new, other, old, work.table, top, bottom, work.sums, out, work.boards, sample)
