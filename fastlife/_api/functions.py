@@ -13,11 +13,13 @@ from fastlife import _formats
 from fastlife._arrays.direct import as_output, plan_array, step_directly
 from fastlife._arrays.grids import as_ensemble, require_known_generation
 from fastlife._arrays.stepping import step_boards
+from fastlife._base import memory
 from fastlife._base.arguments import SupportsDLPack, as_board, as_count
 from fastlife._base.errors import RuleError
 from fastlife._cells import soups
 from fastlife._engines import Options
 from fastlife._grid.grid import Grid
+from fastlife._grid.limits import keeps_to_max_memory
 from fastlife._rules import BoundaryArgument, Noise, Rule, RuleArgument
 
 
@@ -97,7 +99,8 @@ def step(
             return result if out is None else out  # type: ignore[return-value]
     require_known_generation(board, noise, first_generation)
     ensemble = as_ensemble(board, rule, boundary, Options.checked(backend, threads), noise, first_generation)
-    result = step_boards(ensemble, count, out, verify, progress, timeout)
+    with memory.limited(ensemble.options.max_memory):
+        result = step_boards(ensemble, count, out, verify, progress, timeout)
     return result if out is None else out  # type: ignore[return-value]
 
 
@@ -125,6 +128,7 @@ def soup(
     return soups(shape, density, seed)
 
 
+@keeps_to_max_memory
 def load(
     path: str | os.PathLike[str] | IO[Any],
     *,
@@ -158,6 +162,7 @@ def load(
         return Grid._start(snapshot, noise, backend, threads, max_memory)
 
 
+@keeps_to_max_memory
 def loads(
     text: str | bytes,
     *,
@@ -181,6 +186,7 @@ def loads(
     return Grid._start(snapshot, noise, backend, threads, max_memory)
 
 
+@keeps_to_max_memory
 def pattern(
     name: str,
     *,

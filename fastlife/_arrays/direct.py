@@ -27,7 +27,7 @@ def as_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], states: in
     """The user's `out` once it is known to be fit for the result, or else a new array of `dtype`."""
     if out is None:
         memory.require(math.prod(shape) * dtype.itemsize, "the result")
-        return np.empty(shape, dtype)
+        return memory.counted(np.empty(shape, dtype))
     out = as_writable(out)
     if not isinstance(out, np.ndarray) or out.dtype.kind not in "biuf":
         raise BoardError(

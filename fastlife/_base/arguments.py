@@ -146,11 +146,16 @@ def as_writable(tensor: Any) -> Any:
     array = tensor
     if not isinstance(tensor, np.ndarray) and hasattr(tensor, "__dlpack__"):
         try:
-            array = np.from_dlpack(tensor, copy=False)
-            if hasattr(tensor, "is_inference") and not tensor.is_inference():
+            is_pytorch = hasattr(tensor, "is_inference")
+            # Up to version 2.8, PyTorch lacks DLPack 1.0, without which NumPy gives a read-only array.
+            array = tensor.numpy() if is_pytorch else np.from_dlpack(tensor, copy=False)
+            if is_pytorch and not tensor.is_inference():
                 tensor[None][:0].zero_()  # An empty view shares the tensor's count of changes.
         except (ValueError, TypeError, RuntimeError, BufferError) as error:
-            raise BoardError(f"{type(tensor).__name__} cannot be written in main memory: {error}") from error
+            raise BoardError(
+                f"{type(tensor).__name__} cannot be written in main memory: {error}"
+                + (_dtype_advice(tensor) or "; pass a NumPy array instead, and copy the result")
+            ) from error
     if isinstance(array, np.ndarray) and _has_overlap(array):
         raise BoardError("the cells overlap in memory, as those of a broadcast array do: write to a copy")
     return array
@@ -182,7 +187,14 @@ def as_array(board: Any) -> NDArray[Any]:
     except (ValueError, TypeError, RuntimeError, BufferError) as error:
         if isinstance(board, list | tuple) and isinstance(error, ValueError):
             raise BoardError("the board is ragged: its rows must all have the same length") from None
-        raise BoardError(f"the board cannot be read as an array in main memory: {error}") from error
+        raise BoardError(
+            f"the board cannot be read as an array in main memory: {error}{_dtype_advice(board)}"
+        ) from error
+
+
+def _dtype_advice(tensor: Any) -> str:
+    is_foreign = any(name in str(getattr(tensor, "dtype", "")) for name in ("bfloat", "float8"))
+    return "; NumPy lacks its dtype, so convert it first, as with tensor.float()" if is_foreign else ""
 
 
 def _check_cells(array: NDArray[Any], states: int) -> None:

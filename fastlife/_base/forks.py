@@ -9,9 +9,10 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
+from fastlife._base import memory
 from fastlife._base.errors import FastlifeError
 
 Lock = AbstractContextManager[Any]
@@ -20,10 +21,26 @@ Lock = AbstractContextManager[Any]
 _owners: set[weakref.ref[Any]] = set()
 
 
-def new_lock(owner: Any) -> Lock:
-    """A reentrant lock, to be kept as `owner.lock`."""
+def new_lock(owner: Any, max_memory: int | None) -> Lock:
+    """A reentrant lock, to be kept as `owner.lock`. Whoever holds the lock keeps to `max_memory`."""
     _owners.add(weakref.ref(owner, _owners.discard))
-    return threading.RLock()
+    return threading.RLock() if max_memory is None else _LimitingLock(max_memory)
+
+
+class _LimitingLock(AbstractContextManager[None]):
+    def __init__(self, max_memory: int) -> None:
+        self._lock, self._max_memory = threading.RLock(), max_memory
+        self._held: list[ExitStack] = []  # one for each time that the holder has entered
+        self.acquire, self.release = self._lock.acquire, self._lock.release
+
+    def __enter__(self) -> None:
+        with ExitStack() as stack:
+            stack.enter_context(self._lock)
+            stack.enter_context(memory.limited(self._max_memory))
+            self._held.append(stack.pop_all())
+
+    def __exit__(self, *_: object) -> None:
+        self._held.pop().close()
 
 
 class _Abandoned(AbstractContextManager[None]):

@@ -1,4 +1,8 @@
-"""How much memory this process can really have, and how to get large zeroed arrays."""
+"""How much memory this process and this call can have, and how to get large zeroed arrays.
+
+Whatever grows with the input is first passed to `require`. Under `max_memory` a call has a budget, from
+which its arrays are taken for as long as they live, if they come from `zeros` or are `counted`.
+"""
 
 from __future__ import annotations
 
@@ -6,13 +10,15 @@ import contextlib
 import math
 import mmap
 import sys
+import weakref
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from fastlife._base import cgroups
 from fastlife._base.errors import LimitError
 
 PAGE = 4096
@@ -20,21 +26,62 @@ PAGE = 4096
 ALWAYS_AVAILABLE = 8 << 20
 # Below two huge pages, the advice gains nothing and malloc is quicker than a new mapping.
 MAP_FROM = 4 << 20
+# A call may pass its budget by this many bytes, so that a tiny grid's limit forbids no picture or file.
+LEEWAY = 8 << 20
+# An array of fewer bytes is not worth taking from a budget.
+COUNTED_FROM = 1 << 14
 
-CGROUP_ROOT = Path("/sys/fs/cgroup")
-CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
-# For each cgroup version: its folder, and the names of the limit, the usage and the reclaimable file cache.
-CGROUP_FILES = {
-    2: ("", "memory.max", "memory.current", "inactive_file"),
-    1: ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
-}
+Array = TypeVar("Array", bound=NDArray[Any])
 
 
-def require(nbytes: int, what: str, max_memory: int | None = None) -> None:
-    """Raise LimitError unless `nbytes` more bytes fit. `what` is the subject of the message."""
+class _Budget:
+    def __init__(self, max_memory: int | None) -> None:
+        self.max_memory, self.taken = max_memory, 0
+
+
+_BUDGET: ContextVar[_Budget | None] = ContextVar("budget", default=None)
+
+
+@contextlib.contextmanager
+def limited(max_memory: int | None) -> Iterator[None]:
+    """Give the block a budget, or with None no limit. Within another such block, the outer one holds."""
+    token = _BUDGET.set(_BUDGET.get() or _Budget(max_memory))
+    try:
+        yield
+    finally:
+        _BUDGET.reset(token)
+
+
+def counted(array: Array) -> Array:
+    """Return a new `array`, whose bytes are taken from the present call's budget.
+
+    They go back to the budget of the call that frees the array, so a grid may replace its own cells.
+    """
+    if array.nbytes >= COUNTED_FROM and (budget := _BUDGET.get()) and budget.max_memory:
+        budget.taken += array.nbytes
+        owner = array if array.base is None else array.base
+        weakref.finalize(owner, _give_back, array.nbytes).atexit = False
+    return array
+
+
+def _give_back(nbytes: int) -> None:
+    if budget := _BUDGET.get():
+        budget.taken -= nbytes
+
+
+def require(nbytes: int, what: str, max_memory: int | None = None, held: int = 0) -> None:
+    """Raise LimitError unless `nbytes` more bytes fit. `what` is the subject of the message.
+
+    The caller may have `held` some of those bytes already, in objects that are not `counted`.
+    """
     if max_memory is not None and nbytes > max_memory:
         raise LimitError(f"{what} needs {describe(nbytes)}, but max_memory is {describe(max_memory)}")
-    if nbytes > ALWAYS_AVAILABLE and nbytes > (free := available()):
+    if (budget := _BUDGET.get()) and budget.max_memory and budget.taken + nbytes > budget.max_memory + LEEWAY:
+        more = f" beside the {describe(budget.taken)} in use" if nbytes <= budget.max_memory else ""
+        raise LimitError(
+            f"{what} needs {describe(nbytes)}{more}, but max_memory is {describe(budget.max_memory)}"
+        )
+    if nbytes - held > ALWAYS_AVAILABLE and nbytes > (free := held + available()):
         raise LimitError(f"{what} needs {describe(nbytes)}, but only {describe(free)} of memory is available")
 
 
@@ -47,14 +94,14 @@ def shared_room() -> int:
     """What the machine and the container have left, for all their processes together."""
     import psutil
 
-    return int(min([psutil.virtual_memory().available, *_cgroup_room()]))
+    return int(min([psutil.virtual_memory().available, *cgroups.memory_room()]))
 
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """A page-aligned array of zeros whose pages cost nothing until they are touched."""
     nbytes = int(math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     if nbytes < MAP_FROM:
-        spare = np.zeros(nbytes + PAGE, np.uint8)
+        spare = counted(np.zeros(nbytes + PAGE, np.uint8))
         return np.ndarray(shape, dtype, spare, -spare.ctypes.data % PAGE)
     try:
         # A private mapping, so that a forked child does not step its parent's cells.
@@ -64,7 +111,7 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     if sys.platform == "linux":
         with contextlib.suppress(OSError):  # a kernel built without huge pages
             pages.madvise(mmap.MADV_HUGEPAGE)
-    return np.ndarray(shape, dtype, pages)
+    return counted(np.ndarray(shape, dtype, pages))
 
 
 def describe(nbytes: int) -> str:
@@ -72,29 +119,6 @@ def describe(nbytes: int) -> str:
     from tqdm import tqdm  # It is slow to import, and most programs meet no limit.
 
     return tqdm.format_sizeof(nbytes, "B") if nbytes < 10**21 else "more than 1000EB"
-
-
-def _cgroup_room() -> Iterator[int]:
-    """What is left under each limit, from this process's cgroup up to the root."""
-    try:
-        memberships = [line.split(":", 2) for line in CGROUP_MEMBERSHIP.read_text().splitlines()]
-    except OSError:
-        return
-    for _, controllers, group in memberships:
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        top, limit_file, usage_file, cache_key = CGROUP_FILES[1 if controllers else 2]
-        own = Path(group.lstrip("/"))
-        for level in (own, *own.parents):
-            folder = CGROUP_ROOT / top / level
-            try:
-                room = int((folder / limit_file).read_text()) - int((folder / usage_file).read_text())
-            except (OSError, ValueError):  # no such level in this container, or a limit of "max"
-                continue
-            with contextlib.suppress(OSError, ValueError):
-                statistics = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
-                room += int(statistics.get(cache_key, 0))
-            yield room
 
 
 def _rlimit_room() -> Iterator[int]:

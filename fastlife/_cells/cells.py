@@ -78,6 +78,7 @@ class Cells(ABC):
         for box, bitmap in self.chunks():
             for band in bands(bitmap.shape, self.layers, CONVERSION_BYTES):
                 words = bitmap.words[:, band.top : band.bottom].view(np.uint32)
+                memory.require(8 * words.nbytes, "listing so long a row")
                 rows, columns = np.nonzero(np.bitwise_or.reduce(words, axis=0))
                 yield box.top + band.top + rows, columns, words[:, rows, columns].T
 
@@ -85,7 +86,7 @@ class Cells(ABC):
         """(N, 2) [row, column] of the cells whose state is not 0, in reading order."""
         count = self.population()
         memory.require(16 * count, f"a list of {count:,} coordinates")
-        places, done = np.empty((count, 2), np.int64), 0
+        places, done = memory.counted(np.empty((count, 2), np.int64)), 0
         for rows, tile_columns, words in self.word_batches():
             owner, bit = set_bits(np.bitwise_or.reduce(words, axis=1))
             places[done : done + bit.size, 0] = rows[owner]
@@ -163,7 +164,7 @@ class Bitmap(Cells):
     def empty(cls, shape: tuple[int, int], layers: int = 1) -> Bitmap:
         height, width = shape
         memory.require(layers * height * words_for(width) * 8, f"a bitmap of {height} x {width} cells")
-        return cls(np.zeros((layers, height, words_for(width)), np.uint64), width)
+        return cls(memory.counted(np.zeros((layers, height, words_for(width)), np.uint64)), width)
 
     @classmethod
     def from_states(cls, states: NDArray[Any], layers: int = 1) -> Bitmap:

@@ -162,7 +162,8 @@ class Tiles(PlaneCells):
             blocks = aligned.words.view(np.uint32).reshape(board.layers, piece.height, TILE, -1)
             rows, columns = np.nonzero(np.bitwise_or.reduce(blocks, axis=(0, 2)))
             keys = np.stack([rows + piece.top, columns + cover.left], axis=1)
-            pieces.append(cls(keys, np.ascontiguousarray(blocks[:, rows, :, columns])))
+            memory.require(len(keys) * board.layers * TILE * 4, "the next tiles of the board")
+            pieces.append(cls(keys, memory.counted(np.ascontiguousarray(blocks[:, rows, :, columns]))))
         return cls.union(pieces, board.layers)
 
     @classmethod
@@ -379,7 +380,7 @@ def tiles_under(box: Box) -> Box:
 
 def _zeroed_tiles(count: int, layers: int) -> Bits:
     memory.require(count * layers * TILE * 4, f"a pattern of {count:,} tiles")
-    return np.zeros((count, layers, TILE), np.uint32)
+    return memory.counted(np.zeros((count, layers, TILE), np.uint32))
 
 
 def _occupied(bits: Bits) -> Bits:

@@ -28,6 +28,8 @@ from fastlife._cells.words import as_one_layer, highest_state, lowest_bit
 VAST_TILES = 1 << 20
 # Expanding holds the tiles, their leaves and their places, and a shift may then touch four times as many.
 _EXPANSION_COPIES = 8
+# Framing may make four leaves of each, and holds the four that each of those lies across.
+_FRAMING_COPIES = 16
 
 
 class Tree(PlaneCells):
@@ -55,6 +57,7 @@ class Tree(PlaneCells):
         if isinstance(cells, Tree):
             return cells
         tiles = Tiles.of(cells)
+        memory.require(4 * tiles.bits.nbytes, f"a quadtree of {len(tiles.keys):,} tiles")
         quarters = nodes.tile_quarters(tiles.bits)
         used = quarters.any(axis=(2, 3))
         children = (used.cumsum(dtype=np.int32).reshape(-1, 4) * used).astype(np.int32)
@@ -97,6 +100,7 @@ class Tree(PlaneCells):
         Each of its nodes lies across four of ours, and is known by them on the way down.
         """
         down, across = corner[0] - self.corner[0], corner[1] - self.corner[1]
+        memory.require(_FRAMING_COPIES * self.compact().leaves.nbytes, "moving the quadtree")
         ours = self.raised(level)
         near = [
             ours.node_at(level, (down >> level) + i, (across >> level) + j) for i, j in QUADRANTS.tolist()

@@ -16,6 +16,7 @@ from fastlife._cells import Box, enclosing
 from fastlife._engines import Measure
 from fastlife._experiments.inputs import Noises, Rules, as_boards, sampled_generations
 from fastlife._grid.grid import Grid
+from fastlife._grid.limits import keeps_to_max_memory
 from fastlife._rules import BoundaryArgument
 from fastlife._run.run import Run
 from fastlife._run.sampler import Sampler
@@ -23,6 +24,7 @@ from fastlife._run.schedules import Schedule, shifted
 from fastlife._run.watching import watching
 
 
+@keeps_to_max_memory
 def history(
     board: ArrayLike | Grid,
     generations: int | Iterable[int],
@@ -101,7 +103,7 @@ def _extent(run: Run, wanted: Schedule, dtype: np.dtype[Any]) -> Box:
 
 def _new_frames(count: int, length: int, shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
     _require(count, length, shape, dtype)
-    return np.empty((count, length, *shape), dtype)
+    return memory.counted(np.empty((count, length, *shape), dtype))
 
 
 def _require(count: int, length: int, shape: tuple[int, int], dtype: np.dtype[Any]) -> None:

@@ -18,6 +18,7 @@ from fastlife._engines import Measure
 from fastlife._experiments.fates.findings import FARTHEST
 from fastlife._experiments.inputs import Noises, Rules, as_boards, as_pairs, sampled_generations
 from fastlife._grid.grid import Grid
+from fastlife._grid.limits import keeps_to_max_memory
 from fastlife._rules import BoundaryArgument
 from fastlife._run.run import Hook
 from fastlife._run.schedules import Schedule, shifted
@@ -26,6 +27,7 @@ from fastlife._run.watching import watching
 _HEATS = {"changes": Measure.CHANGE_HEAT, "alive": Measure.LIVE_HEAT}
 
 
+@keeps_to_max_memory
 def populations(
     board: ArrayLike | Grid,
     generations: int | Iterable[int],
@@ -71,6 +73,7 @@ def populations(
         return series_of(given, Measure.POPULATION, wanted, hooks)
 
 
+@keeps_to_max_memory
 def activity(
     board: ArrayLike | Grid,
     generations: int | Iterable[int],
@@ -113,6 +116,7 @@ def activity(
         return activity_of(given, wanted, lag, hooks)
 
 
+@keeps_to_max_memory
 def distance(
     board: ArrayLike | Grid,
     other: ArrayLike | Grid,
@@ -156,6 +160,7 @@ def distance(
         return series_of(given, Measure.DISTANCE, wanted, hooks, others)
 
 
+@keeps_to_max_memory
 def heat(
     board: ArrayLike | Grid,
     generations: int,
@@ -198,7 +203,7 @@ def heat(
     if given.boundary.unbounded:
         raise BoardError("a heat map needs a bounded board, not the plane: give the pattern a shape=")
     memory.require(8 * max(given.count, 1) * math.prod(given.shape), "the heat map")
-    out = np.zeros((1, given.count, *given.shape), np.int64)
+    out = memory.counted(np.zeros((1, given.count, *given.shape), np.int64))
     with watching(given.count * generations, progress, timeout) as hooks:
         if generations:
             Execution(_HEATS[of], range(1, generations + 1), out, hooks).take(given)
@@ -224,7 +229,7 @@ def series_of(
     """A count for each board at each of `generations`, as (..., T)."""
     memory.require(8 * len(generations) * max(boards.count, 1), "the series")
     # Time comes first in memory, since the kernel counts a whole batch of boards at each generation.
-    out = np.zeros((len(generations), boards.count), np.int64)
+    out = memory.counted(np.zeros((len(generations), boards.count), np.int64))
     Execution(measure, generations, out, hooks).take(boards, partners, lag)
     return np.moveaxis(out.reshape(len(generations), *boards.leading), 0, -1)
 

@@ -19,7 +19,7 @@ from fastlife._formats.arrays import checkpoint, coordinates, images, lists, npy
 from fastlife._formats.common import archives
 from fastlife._formats.common.contents import Contents, Request, located
 from fastlife._formats.common.placement import place
-from fastlife._formats.common.streams import as_text, in_memory, peek
+from fastlife._formats.common.streams import StringReader, as_text, in_memory, peek
 from fastlife._formats.common.text import Text
 from fastlife._formats.detect import detect
 from fastlife._formats.patterns import apgcode, life, macrocell, mcell, plaintext, rle
@@ -139,18 +139,18 @@ def load_text(text: str | bytes, label: str, request: Request) -> Snapshot:
     return _load(_opened(text), label, Contents(request), rewindable=True)[0]
 
 
-def _opened(text: str | bytes) -> IO[Any]:
+def _opened(text: str | bytes) -> io.BytesIO | StringReader:
     if not isinstance(text, str):
         return io.BytesIO(text)
     if re.match(r"P[1-3][\s#]", text):  # These images are ASCII, but Pillow reads only bytes.
         return io.BytesIO(text.encode("ascii", "replace"))
-    return io.StringIO(text, newline=None)
+    return StringReader(text)
 
 
 def _load(file: Any, label: str, contents: Contents, rewindable: bool = False) -> tuple[Snapshot, str]:
     with located(label):
         try:
-            is_text = isinstance(file, io.StringIO)
+            is_text = isinstance(file, StringReader)
             name = _read_text(file, contents) if is_text else _read(file, contents, label, rewindable)
         except EOFError:
             raise PatternError("the file was cut short: its compressed data ends early") from None

@@ -6,8 +6,9 @@ import gzip
 import io
 import os
 from collections.abc import Callable
-from typing import BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
+from fastlife._base import memory
 from fastlife._base.arguments import printable, quote
 from fastlife._base.atomic import PathLike, atomic_write, check_path
 from fastlife._base.errors import PatternError, warn
@@ -68,9 +69,17 @@ def save(snapshot: Snapshot, path: PathLike) -> None:
 
 
 def to_rle(snapshot: Snapshot) -> str:
-    file = io.BytesIO()
+    file = _GrowingText()
     rle.write(snapshot, file)
     return file.getvalue().decode()
+
+
+class _GrowingText(io.BytesIO):
+    def write(self, data: Any, /) -> int:
+        length = self.tell() + len(data)
+        # The buffer has an eighth to spare, and is then copied into a string.
+        memory.require(length * 17 // 8, "the text, unlike a file from grid.save,", held=self.tell())
+        return super().write(data)
 
 
 def check_writable(path: PathLike, rule: Rule = LIFE) -> None:

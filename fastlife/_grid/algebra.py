@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base import memory
 from fastlife._base.arguments import as_count, as_integer, quote
 from fastlife._base.errors import BoardError
 from fastlife._cells import Box, Cells, PlaneCells
@@ -224,7 +225,7 @@ class Algebra(BaseGrid):
             return NotImplemented  # type: ignore[no-any-return]
         run = self._run
         first, second = (run, other._run) if id(run) < id(other._run) else (other._run, run)
-        with first.lock, second.lock:
+        with memory.limited(run.options.max_memory), first.lock, second.lock:
             ours, theirs = run.cells(), other._run.cells()
             if code in ADDING:
                 _check_fits(run, theirs, other._run.rule.states)

@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fastlife import _formats, _pictures
+from fastlife._base import memory
 from fastlife._base.arguments import as_count
 from fastlife._base.errors import BoardError
 from fastlife._cells import Snapshot, Soup
 from fastlife._engines import Options, Problem
 from fastlife._grid import indexing, pickles, sources
 from fastlife._grid.algebra import Algebra
+from fastlife._grid.limits import keeps_to_max_memory
 from fastlife._grid.shading import changes_for
 from fastlife._planning.table import inherit
 from fastlife._rules import BoundaryArgument, Noise, RuleArgument
@@ -66,6 +68,7 @@ class Grid(Algebra):
 
     __iter__ = None
 
+    @keeps_to_max_memory
     def __init__(
         self,
         board: ArrayLike | Grid,
@@ -87,6 +90,7 @@ class Grid(Algebra):
             self._run = Run(sources.with_noise(snapshot, noise, first_generation), options)
 
     @classmethod
+    @keeps_to_max_memory
     def random(
         cls,
         shape: tuple[int, int],
@@ -112,6 +116,7 @@ class Grid(Algebra):
         return cls._of(Run(sources.with_noise(snapshot, noise), options))
 
     @classmethod
+    @keeps_to_max_memory
     def from_packed(
         cls,
         bits: NDArray[np.uint8],
@@ -135,6 +140,7 @@ class Grid(Algebra):
         return cls._start(snapshot, noise, backend, threads, max_memory)
 
     @classmethod
+    @keeps_to_max_memory
     def from_coordinates(
         cls,
         cells: Iterable[Sequence[int]] | NDArray[np.integer],
@@ -287,6 +293,7 @@ class Grid(Algebra):
         with self._run.lock:
             return _pictures.image(self._run.snapshot(), window, size, changes_for(shade, self._run.options))
 
+    @keeps_to_max_memory
     def animate(
         self,
         generations: int,
@@ -336,7 +343,11 @@ class Grid(Algebra):
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
         if copy is False:
             raise BufferError("a grid keeps its cells packed, so a tensor of them is always a copy")
-        return self.to_numpy().__dlpack__(**options)
+        with self._run.lock:
+            states = self.to_numpy()
+            if copy:  # NumPy says that a tensor is a copy only if it makes one more itself.
+                memory.require(states.size, "a second copy of the cells")
+            return states.__dlpack__(copy=copy, **options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return np.empty(0).__dlpack_device__()
@@ -344,7 +355,11 @@ class Grid(Algebra):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise BoardError("a grid keeps its cells packed, so an array of them is always a copy")
-        return self.to_numpy().astype(dtype or np.uint8, copy=False)
+        with self._run.lock:
+            states, wanted = self.to_numpy(), np.dtype(dtype or np.uint8)
+            if wanted != states.dtype:
+                memory.require(states.size * wanted.itemsize, f"an array of {wanted}")
+            return states.astype(wanted, copy=False)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Grid):

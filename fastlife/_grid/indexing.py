@@ -171,7 +171,7 @@ def _read_box(cells: Cells, box: Box) -> Bytes:
 
 def _new_array(shape: tuple[int, ...], cells: tuple[int, int]) -> Bytes:
     _require(math.prod(max(side, 1) for side in shape), cells)
-    return np.empty(shape, np.uint8)
+    return memory.counted(np.empty(shape, np.uint8))
 
 
 def _require(nbytes: int, cells: tuple[int, int]) -> None:

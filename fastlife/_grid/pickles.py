@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fastlife._base import memory
 from fastlife._base.errors import PatternError
 from fastlife._cells import TILE, Bitmap, Cells, Snapshot, Tiles, Tree
 from fastlife._cells.nodes import LEAF
@@ -44,7 +45,9 @@ def to_state(snapshot: Snapshot, options: Options) -> dict[str, Any]:
         tiles = Tiles.of(cells)
         stored = {"keys": tiles.keys.tobytes(), "bits": tiles.bits.tobytes()}
     else:
-        stored = {"words": cells.read(cells.extent()).words.tobytes(), "shape": cells.shape}
+        words = cells.read(cells.extent()).words
+        memory.require(2 * words.nbytes, "the pickle")  # as bytes, and again among the pickler's output
+        stored = {"words": words.tobytes(), "shape": cells.shape}
     return {
         "version": versions.NEWEST,
         **snapshot.rule._record(),

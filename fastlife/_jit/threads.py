@@ -1,16 +1,21 @@
 """When Numba's threads may be used, without changing the host program's settings.
 
-GNU OpenMP kills a child that was forked after it started, so such a child never gets the threads.
+GNU OpenMP kills or hangs a child that was forked after it started, whether for Numba or for another
+library such as PyTorch. So such a child never gets the threads.
 """
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
 import multiprocessing
 import os
+import sys
 from pathlib import Path
 
 import numba
 
+from fastlife._base import cgroups
 from fastlife._base.arguments import as_count
 from fastlife._jit import interrupts
 from fastlife._jit.internals import compiler_lock
@@ -21,7 +26,10 @@ _FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC
 def thread_count(threads: int | None) -> int:
     """How many workers to use for the caller's `threads` argument."""
     most: int = numba.config.NUMBA_NUM_THREADS
-    return most if threads is None else min(as_count(threads, "threads", 1), most)
+    if threads is not None:
+        return min(as_count(threads, "threads", 1), most)
+    quota = cgroups.processor_quota()
+    return most if quota is None or "NUMBA_NUM_THREADS" in os.environ else min(quota, most)
 
 
 def launch_seconds() -> float:
@@ -37,11 +45,31 @@ def _layer() -> str | None:
         return None
 
 
+def _openmp_libraries() -> list[ctypes.CDLL]:
+    """The copies of OpenMP that Numba would share: one with global symbols, as PyTorch's, and GNU's own."""
+    libraries = []
+    for name in (None, "libgomp.so.1") if sys.platform != "win32" else ():
+        with contextlib.suppress(OSError):
+            libraries.append(ctypes.CDLL(name, os.RTLD_NOLOAD))
+    return [library for library in libraries if hasattr(library, "omp_get_max_threads")]
+
+
+def _may_have_started() -> bool:
+    """Whether the threads may have run. OpenMP does not say if another library has used it."""
+    return _layer() is not None or bool(_openmp_libraries())
+
+
 def start() -> None:
-    """Starting them makes Numba settle multiprocessing's start method, which is the host's to choose."""
+    """Start the threads, and undo what Numba changes meanwhile that is the host's to choose.
+
+    That is multiprocessing's start method, and OpenMP's number of threads (numba#9387).
+    """
     with interrupts.held(), compiler_lock:
         chosen = multiprocessing.get_start_method(allow_none=True)
+        counts = [(library, library.omp_get_max_threads()) for library in _openmp_libraries()]
         numba.get_num_threads()
+        for library, count in counts:
+            library.omp_set_num_threads(count)
         if chosen is None:
             multiprocessing.set_start_method(None, force=True)
 
@@ -56,7 +84,7 @@ def _was_forked() -> bool:
 
 
 # A child may import fastlife only after the fork. Then it cannot tell who started the threads.
-_inherited = _layer() is not None and _was_forked()
+_inherited = _was_forked() and _may_have_started()
 
 
 def usable() -> bool:
@@ -66,7 +94,7 @@ def usable() -> bool:
 
 def _after_fork_in_child() -> None:
     global _inherited
-    _inherited = _layer() is not None
+    _inherited = _may_have_started()
     compiler_lock.release()
 
 

@@ -34,7 +34,7 @@ from numba.extending import intrinsic
 from fastlife._jit import inline, lean_kernel, plain_loops, threads
 from fastlife._jit.decorators import threaded_callee
 from fastlife._jit.internals import cgutils, emit_call, kernel_address
-from fastlife._kernels.native import WORD
+from fastlife._kernels.native import INT, WORD, call_llvm
 from fastlife._kernels.pointers import instruction
 
 __all__ = ["call", "coordinator", "kernel_address", "parallel", "share"]
@@ -144,9 +144,27 @@ def _on_threads(entry: int, workers: int, job: int) -> None:
         for worker in range(workers):
             call(entry, worker, workers, job)
     else:
+        allowed = _limit_threads(workers)  # A prange would otherwise wake all of Numba's threads.
         for index in prange(workers):
             call(entry, index, workers, job)
+        _set_threads(allowed)
         _swap_busy(0)
+
+
+@instruction(lambda most: types.int64(types.int64))
+def _limit_threads(builder: Any, most: Any) -> Any:
+    """Let this thread's `prange` loops use at `most` so many threads, and return how many they had."""
+    allowed = call_llvm(builder, "get_num_threads", WORD)
+    _emit_set_threads(builder, builder.select(builder.icmp_signed("<", most, allowed), most, allowed))
+    return allowed
+
+
+def _emit_set_threads(builder: Any, count: Any) -> None:
+    """Numba's `set_num_threads` is called by its symbol, since its own wrapper cannot be cached."""
+    call_llvm(builder, "set_num_threads", ir.VoidType(), builder.trunc(count, INT))
+
+
+_set_threads = instruction(lambda count: types.void(types.int64))(_emit_set_threads)
 
 
 @instruction(lambda busy: types.int64(types.int64))

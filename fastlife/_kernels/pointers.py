@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, type_callable
 
 from fastlife._jit.internals import array_data
-from fastlife._kernels.native import WORD, emit_prefetch
+from fastlife._kernels.native import WORD, call_llvm, emit_prefetch, host
 
 Pointer = Any
 
@@ -103,6 +103,9 @@ def prefetch(builder: Any, start: Any, index: Any) -> None:
 @instruction(lambda: types.void())
 def fence(builder: Any) -> None:
     """Let other threads see all that this one has stored."""
+    # On x86, LLVM's fence is `lock or`, for which it promises no order of streamed stores.
+    if host().triple.startswith("x86"):
+        call_llvm(builder, "llvm.x86.sse.sfence", ir.VoidType())
     builder.fence("seq_cst")
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlife._base import memory
 from fastlife._base.arguments import as_count, quote
 from fastlife._base.atomic import atomic_write, check_path
 from fastlife._base.errors import BoardError, LimitError
@@ -134,6 +135,7 @@ def _encode(frames: Iterable[Image], fps: float) -> bytes:
         patch = frame.crop((left, top, right, bottom))
         gif.writelines(GifImagePlugin.getdata(patch, (left, top), duration=10 * hundredths, disposal=1))
         shown = pixels
+        memory.require(gif.tell() * 5 // 4, "the animation", held=gif.tell())
     gif.write(b";")
     return gif.getvalue()
 

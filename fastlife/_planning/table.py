@@ -12,6 +12,7 @@ from fastlife._engines.plane.engine import PackedPlane, Uint8Plane
 from fastlife._engines.reference.engine import ReferenceBoard, ReferencePlane
 from fastlife._engines.sleep.engine import SleepingEngine
 from fastlife._engines.stack.bands.engine import BandEngine
+from fastlife._engines.stack.bands.paged import PagedEngine
 from fastlife._engines.stack.engine import StackEngine
 from fastlife._engines.uint8.engine import Uint8Engine
 from fastlife._jit import DISABLED
@@ -23,6 +24,7 @@ ENGINES: list[type[Engine]] = [
     DenseEngine,
     TransposedEngine,
     BandEngine,
+    PagedEngine,
     StackEngine,
     SleepingEngine,
     HashLife,

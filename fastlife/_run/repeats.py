@@ -125,7 +125,10 @@ class RepeatFinder:
             return None
         # A run of very short passes is slow enough to repay an early mark.
         if engine.generation >= self._next_look or (self._mark is None and self._passes >= COMMON_PERIOD):
-            self._look(engine, horizon)
+            try:
+                self._look(engine, horizon)
+            except LimitError:  # The cells fit but a copy does not, so wait until the run is twice as old.
+                self._mark, self._next_look = None, 2 * engine.generation - self._first + STRIDE
         return None if self.cycle else self._next_look - engine.generation
 
     def _look(self, engine: Engine, horizon: int) -> None:

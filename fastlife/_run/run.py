@@ -65,7 +65,7 @@ class Run:
         self.verified = 0  # cell updates that have been checked against the reference
         self.has_skipped = False
         # Kernels release the GIL, so two threads could otherwise work on these cells at once.
-        self.lock = new_lock(self)
+        self.lock = new_lock(self, options.max_memory)
         self.job, self._has_one_job = job or Job.of(problem, options), job is not None
         self._scout = new_scout(problem)
         self._too_large: frozenset[type[Engine]] = frozenset()
@@ -173,7 +173,7 @@ class Run:
         """A run with these settings, on `engine`. The caller gives it a scout and a finder of its own."""
         twin = _shallow_copy(self)
         twin.engine, twin.metadata = engine, copy.deepcopy(self.metadata) if self.metadata else {}
-        twin.lock, twin.verified = new_lock(twin), 0
+        twin.lock, twin.verified = new_lock(twin, self.options.max_memory), 0
         return twin
 
     def _loop(self, generations: int, hooks: tuple[Hook, ...]) -> None:

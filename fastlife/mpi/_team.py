@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from fastlife._base import cgroups
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, FastlifeError
 
@@ -77,6 +78,8 @@ class Team:
         host.Free()
         self.ranks_on_host = len(cores)
         self.threads = fair_threads(own, cores)
+        if quota := cgroups.processor_quota():
+            self.threads = min(self.threads, max(1, quota // len(cores)))
 
     def each(self, action: Callable[[], Result]) -> list[Result]:
         """Every rank's result. If `action` fails anywhere, every rank raises the first error."""

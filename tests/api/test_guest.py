@@ -1,5 +1,7 @@
 """fastlife inside other programs: their threads, forks, settings and signals."""
 
+import ctypes
+import ctypes.util
 import importlib
 import os
 import signal
@@ -205,3 +207,87 @@ def test_progress_needs_no_stderr_and_leaves_multiprocessing_and_threads_alone()
         print(grid.generation, multiprocessing.get_start_method(allow_none=True), threading.active_count())
     """
     assert finish(start(code)) == ["8", "None", "1"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not ctypes.util.find_library("gomp"), reason="needs GNU OpenMP")
+def test_another_user_of_openmp_keeps_its_threads_and_may_fork():
+    code = """
+        import ctypes, os, signal
+        import fastlife as fl
+
+        def work():
+            return fl.Grid.random((4096, 4096), seed=1).step(8).population
+
+        openmp = ctypes.CDLL("libgomp.so.1")
+        openmp.GOMP_parallel(ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None), None, 2, 0)
+        openmp.omp_set_num_threads(1)
+        if not os.fork():
+            signal.alarm(200)  # only so that a deadlock fails
+            print(work(), flush=True)
+            os._exit(0)
+        print(os.wait()[1], work(), openmp.omp_get_max_threads())
+    """
+    child, status, parent, threads = finish(start(code, NUMBA_NUM_THREADS=2, NUMBA_THREADING_LAYER="omp"))
+    assert (child, status, threads) == (parent, "0", "1")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not ctypes.util.find_library("gomp"), reason="needs GNU OpenMP")
+def test_only_the_threads_that_are_asked_for_wake():
+    code = """
+        import numba, psutil
+        import fastlife as fl
+        fl.Grid.random((4096, 4096), seed=1, threads=1).step(8)  # Numba's imports may start threads too.
+        before = psutil.Process().num_threads()
+        fl.Grid.random((4096, 4096), seed=1, threads=2).step(8)
+        print(psutil.Process().num_threads() - before, numba.get_num_threads())
+    """
+    assert finish(start(code, NUMBA_NUM_THREADS=16, NUMBA_THREADING_LAYER="omp")) == ["1", "16"]
+
+
+class OlderTensor:
+    """A tensor whose `__dlpack__` is from before DLPack 1.0."""
+
+    def __init__(self, array):
+        self.array, self.__dlpack_device__ = array, array.__dlpack_device__
+
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__()
+
+
+class OlderPyTorchTensor(OlderTensor):
+    def is_inference(self):
+        return True
+
+    def numpy(self):
+        return self.array
+
+
+class BrainFloats(OlderPyTorchTensor):
+    dtype = "torch.bfloat16"
+
+    def numpy(self, *_, **__):
+        raise TypeError("Got unsupported ScalarType BFloat16")
+
+    __array__ = numpy
+
+
+def test_a_tensor_is_written_or_the_error_says_what_to_do():
+    board, out = fl.soup((5, 5), seed=1), np.zeros((5, 5))
+    fl.step(OlderTensor(board), out=OlderPyTorchTensor(out))
+    assert np.array_equal(out, fl.reference.step(board))
+    with pytest.raises(fl.BoardError, match="pass a NumPy array instead"):
+        fl.step(board, out=OlderTensor(out))
+    for arguments in {"board": BrainFloats(out)}, {"board": board, "out": BrainFloats(out)}:
+        with pytest.raises(fl.BoardError, match=r"tensor\.float\(\)"):
+            fl.step(**arguments)
+
+
+def test_a_tensor_that_must_be_a_copy_says_that_it_is():
+    capsule = fl.pattern("glider").__dlpack__(copy=True, max_version=(1, 0))
+    read = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_uint64), ctypes.py_object, ctypes.c_char_p)
+    fields = read(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    assert (
+        fields[3] == 2
+    )  # After the version, the owner and the deleter come the flags, of which 2 is "copied".

@@ -13,6 +13,8 @@ from numpy.testing import assert_array_equal
 
 import fastlife as fl
 from fastlife._engines.stack.bands import engine as bands
+from fastlife._engines.stack.bands import paged
+from fastlife._planning.table import ENGINES
 from tests import fakes
 
 NOISE = fl.Noise(0.8, 0.01, 0.03, seed=7)
@@ -306,3 +308,22 @@ def test_an_array_under_noise_needs_its_generation(call):
 def test_the_reference_needs_the_generation_of_a_noisy_array():
     with pytest.raises(fl.BoardError, match="first_generation"):
         fl.reference.step([[1, 0]], noise=fl.Noise(0.5))
+
+
+@pytest.mark.parametrize("boundary", ["dead", "wrap", ("reflect", "wrap"), ("mirror", "dead")])
+def test_a_tall_narrow_board_is_stepped_in_pages(monkeypatch, boundary):
+    monkeypatch.setattr("fastlife._engines.stack.framed.MOST_NARROW_ROWS", 100)
+    monkeypatch.setattr(paged, "PAGE_ROWS", 48)
+    monkeypatch.setattr(paged, "PASS_ROWS", 3 * 101)
+    stack, options = fl.soup((2, 101, 11), seed=1), {"boundary": boundary, "noise": NOISE}
+    with fakes.table(*ENGINES):
+        grid = fl.Grid(stack[0], **options).step(7, verify=True)
+        grid[40:60, 3:5] = 1
+        expected = by_reference(stack[0], 7, **options)
+        expected[40:60, 3:5] = 1
+        assert type(grid._run.engine) is paged.PagedEngine
+        assert_array_equal(grid.copy().step(4), by_reference(expected, 4, first_generation=7, **options))
+        for call in fl.step, fl.heat, fl.activity:
+            assert_array_equal(
+                from_zero(stack, 5, call, **options), by_reference(stack, 5, call=call, **options)
+            )

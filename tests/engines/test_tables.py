@@ -42,7 +42,12 @@ def test_a_wide_board_is_walked_in_strips_and_on_threads():
 
 
 @pytest.mark.parametrize(
-    "kind", [kind for kind in ENGINES if BOARD in kind.max_radius and "Transposed" not in kind.__name__]
+    "kind",
+    [
+        kind
+        for kind in ENGINES
+        if BOARD in kind.max_radius and not kind.__name__.startswith(("Transposed", "Paged"))
+    ],
 )
 def test_a_table_that_fills_empty_space_runs_on_boards(kind):
     board = np.pad(random_board((5, 5), 3), ((0, 65), (0, 130)))

@@ -2,12 +2,15 @@
 
 import concurrent.futures
 
+import numba
 import numpy as np
 import pytest
 from numba.core import event
 
 from fastlife._jit import callee, inline, lean_kernel
+from fastlife._kernels import native
 from fastlife._kernels.calls import call, coordinator, kernel_address, parallel, share
+from fastlife._kernels.pointers import fence
 
 
 @parallel
@@ -73,3 +76,10 @@ def test_a_callee_takes_integers_tuples_and_arrays():
 
     numbers = np.array([1, 10, 3, -4])
     assert caller(kernel_address(weigh, 0, (0, 0), numbers), numbers) == 2 * (3 - 40)
+
+
+@pytest.mark.skipif(not native.host().triple.startswith("x86"), reason="only x86 has this instruction")
+def test_the_fence_orders_streamed_stores():
+    fenced = numba.njit(lambda: fence())
+    fenced()
+    assert "sfence" in fenced.inspect_asm(())

@@ -23,6 +23,8 @@ from fastlife._rules import Table
 
 # Seconds for NumPy to step one cell, and its fixed seconds for a generation: the costs of a plain engine.
 _NUMPY_CELL_SECONDS, _NUMPY_CALL_SECONDS = 1e-8, 1e-4
+# Noise makes a cell this many times dearer for NumPy.
+_NUMPY_NOISE_COST = 25
 
 
 class NoRoomError(LimitError):
@@ -69,7 +71,8 @@ class Engine(ABC):
     @classmethod
     def costs(cls, job: Job) -> Costs:
         """What the engine would take for a job of one batch."""
-        seconds = _NUMPY_CALL_SECONDS + _NUMPY_CELL_SECONDS * job.cells
+        noise_cost = _NUMPY_NOISE_COST if job.problem.noise else 1
+        seconds = _NUMPY_CALL_SECONDS + _NUMPY_CELL_SECONDS * job.cells * noise_cost
         return Costs(seconds, seconds, seconds)
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:

@@ -88,7 +88,8 @@ class StackEngine(FramedEngine):
             4 if stack.partners or stack.has_copies else 2,
             self.layers * layout.layer_words,
         )
-        limit = None if problem.stack else options.max_memory  # which is for one grid
+        # max_memory is for one grid. A stack of grids keeps to the budget of its call.
+        limit = None if problem.stack else options.max_memory
         memory.require(8 * math.prod(shape), f"a batch of boards of {height} x {width} cells", limit)
         parts = new_parts(shape[0], height, np.arange(shape[0]) * slots)
         if problem.noise:  # Boards under noise have a frame each.

@@ -12,7 +12,7 @@ from fastlife._base.array_types import Integers
 from fastlife._engines.base.engine import Engine
 from fastlife._engines.base.job import LINE_SECONDS, Job
 from fastlife._engines.base.measures import Measure, Tally
-from fastlife._engines.base.problem import BOARD, SURFACE
+from fastlife._engines.base.problem import BOARD, SURFACE, Problem
 from fastlife._engines.stack.layout import ELAPSED, Layout
 from fastlife._engines.stack.measures import PREVIOUS, Counting, new_counters, read_counters
 from fastlife._engines.stack.steps import Batch
@@ -26,6 +26,10 @@ GHOST_LINES = 1
 COUNT_SHARE = 0.6
 # The reference takes several times longer over a generation with noise, so it checks this many at once.
 VERIFIED_GENERATIONS = 8
+# A board of more rows than this would take over 16 MB of frames,
+MOST_NARROW_ROWS = 1 << 16
+# which is over 16 times its packed size if it has no more columns than this.
+NARROW_COLUMNS = 64
 
 _NO_COUNTINGS = np.empty((0, len(Counting._fields)), np.int64)
 
@@ -34,6 +38,13 @@ def unsliced_seconds(job: Job) -> float:
     """One generation of one of the job's boards in a frame of its own, on one thread and without noise."""
     height, width = job.problem.shape or (0, 0)
     return LINE_SECONDS * height * (-(-width // LINE_CELLS) + GHOST_LINES) * job.problem.transition.effort
+
+
+def needs_pages(problem: Problem) -> bool:
+    """Whether a board is so tall and narrow that its frames would be nearly empty, and cannot be turned."""
+    height, width = problem.shape or (0, 0)
+    is_narrow = height > MOST_NARROW_ROWS and width <= NARROW_COLUMNS
+    return is_narrow and problem.noise is not None and not problem.boundary.twisted
 
 
 class FramedEngine(Engine):
@@ -46,6 +57,10 @@ class FramedEngine(Engine):
     _batch: Batch
     _layout: Layout
     _counters: Integers | None = None  # of a heat map that is being added up
+
+    @classmethod
+    def refusal(cls, problem: Problem) -> str | None:
+        return super().refusal(problem) or ("would waste its frames" if needs_pages(problem) else None)
 
     @property
     def elapsed(self) -> int:

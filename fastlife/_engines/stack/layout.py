@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastlife._base import memory
 from fastlife._base.array_types import Integers, Words
 from fastlife._kernels.edges import shown_at
 from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
@@ -29,6 +30,8 @@ from fastlife._kernels.woven import AFTER_END, BEFORE_START, woven_bit
 from fastlife._rules.model.boundary import Boundary, Shape
 
 SLOTS = LINE_CELLS
+# Bytes that each ghost cell takes while a layout is worked out.
+_GHOST_BYTES = 160
 
 
 _woven_bit = inspect.unwrap(woven_bit)  # as plain Python, for arrays
@@ -95,7 +98,9 @@ def make_layout(shape: Shape, layers: int, boundary: Boundary, slots: int, woven
         return np.select([columns < 0, columns == end], [BEFORE_START, end + AFTER_END], inside)
 
     sides = np.arange(0 if woven and is_ring(width, boundary) else height), (-1, width)
-    ends = (-1, height), np.arange(-1, width + 1)
+    by_words = slots == 1 and not boundary.twisted  # which suits all of a ghost row but its corners
+    ends = (-1, height), (-1, width) if by_words else np.arange(-1, width + 1)
+    memory.require(_GHOST_BYTES * 2 * (len(sides[0]) + len(ends[1])), "the edges of the board")
     ring = np.concatenate([np.stack(np.meshgrid(*each), axis=-1).reshape(-1, 2) for each in (ends, sides)])
     shown = shown_at(ring, boundary, shape)
     targets, sources = (
@@ -106,9 +111,14 @@ def make_layout(shape: Shape, layers: int, boundary: Boundary, slots: int, woven
         ghosts = np.stack([targets[~dead], sources[~dead]], axis=1) // 64  # dead ghosts are never written
     else:
         ghosts = _word_moves(targets, np.where(dead, targets % 64, sources))  # word 0 stays empty
-    columns = np.arange(lines * LINE_CELLS)
-    columns = np.argsort(bits(columns)) if woven else columns
-    own = np.packbits(columns < width * slots, bitorder="little").view(np.int64)
+    is_own = np.zeros(lines * LINE_CELLS, bool)
+    is_own[bits(np.arange(width)) if woven else slice(width * slots)] = True
+    own = np.packbits(is_own, bitorder="little").view(np.int64)
+    for row in (-1, height) if by_words else ():
+        source, words = shown_at(np.array([[row, 0]]), boundary, shape)[0, 0], np.flatnonzero(own)
+        copied = origin + source * row_words + words if source >= 0 else 0 * words
+        moves = origin + row * row_words + words, copied, 0 * words, own[words]
+        ghosts = np.vstack([ghosts, np.column_stack(moves)])
     fields = slots, height, lines, layers, row_words, layer_words, origin
     return Layout(
         *fields, np.concatenate([fields, [len(ghosts)], own, ghosts.ravel()]), own.view(np.uint64), woven

@@ -29,6 +29,7 @@ from fastlife._experiments.fates.small import as_patterns, find_on_plane
 from fastlife._experiments.fates.stack_cycles import find_cycles
 from fastlife._experiments.inputs import Rules
 from fastlife._grid.grid import Grid
+from fastlife._grid.limits import keeps_to_max_memory
 from fastlife._grid.pickles import PublicName
 from fastlife._rules import BoundaryArgument
 from fastlife._rules.model.noise import require_none
@@ -105,6 +106,7 @@ class Fate:
         return operator.call, (PublicName("Fate"), *vars(self).values())
 
 
+@keeps_to_max_memory
 def settle(
     board: ArrayLike | Grid,
     max_generations: int,

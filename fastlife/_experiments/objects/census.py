@@ -28,6 +28,7 @@ from fastlife._experiments.objects.plane import census_if_settled, census_of_pla
 from fastlife._experiments.objects.survey import survey
 from fastlife._grid import sources
 from fastlife._grid.grid import Grid
+from fastlife._grid.limits import keeps_to_max_memory
 from fastlife._rules import BoundaryArgument, Rule, RuleArgument, resolve
 from fastlife._rules.model.boundary import DEAD, PLANE
 from fastlife._rules.model.noise import require_none
@@ -42,6 +43,7 @@ RETRIES, RETRY_GENERATIONS = 6, 37
 _COUNTER_BYTES = 400
 
 
+@keeps_to_max_memory
 def census(
     board: ArrayLike | Grid | Sequence[ArrayLike | Grid],
     max_generations: int = 10**6,
@@ -98,6 +100,7 @@ def census(
     return _nested(iter(counts), board) if len(boards) else []
 
 
+@keeps_to_max_memory
 def apgcode(grid: ArrayLike | Grid) -> str:
     """Catagolue's code for a still life, an oscillator or a spaceship, the same in every phase and direction.
 

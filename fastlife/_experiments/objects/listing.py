@@ -34,6 +34,7 @@ from fastlife._experiments.objects.codes import UNCLASSIFIED, Cell, common_name
 from fastlife._experiments.objects.survey import CELL_BYTES, FIRST_WATCH, SHORTEST_TRIAL, ever_alive
 from fastlife._grid import sources
 from fastlife._grid.grid import Grid
+from fastlife._grid.limits import keeps_to_max_memory
 from fastlife._rules import Rule
 from fastlife._rules.model.boundary import PLANE
 from fastlife._rules.model.noise import require_none
@@ -62,6 +63,7 @@ class _Cells(NamedTuple):
     states: Bytes
 
 
+@keeps_to_max_memory
 def objects(grid: ArrayLike | Grid) -> NDArray[Any]:
     """List the objects that a grid holds now. The grid need not have settled, as each cluster is run alone.
 

@@ -27,6 +27,8 @@ TOLERANCE = 48
 CROWDED = 0.6
 # Stripes at least two pixels thick that add up to more than this are no accident. A block has 4.
 MAGNIFIED = 16
+# Bytes that each pixel of a row takes while its shade is worked out.
+ROW_BYTES = 24
 
 
 def read(file: BinaryIO, contents: Contents) -> None:
@@ -43,7 +45,8 @@ def read(file: BinaryIO, contents: Contents) -> None:
             raise EOFError("it is too short for the size in its header")
         if getattr(image, "n_frames", 1) > 1:
             raise PatternError("the image is an animation; save one frame of it")
-        memory.require(image.width * image.height * (1 if image.mode in ("1", "L", "P") else 4), "the image")
+        pixel_bytes = 1.25 if image.mode in ("1", "L", "P") else 4.25  # in Pillow, and then packed
+        memory.require(int(image.width * (image.height * pixel_bytes + ROW_BYTES)), "the image")
         if not is_png and image.tile[0][0] == "raw":  # Pillow's own check can be switched off by the host.
             bits = {"1": 1, "L": 8, "RGB": 24, "F": 32}.get(image.mode, 16)
             if size - image.tile[0][2] < image.height * -(-image.width * bits // 8):

@@ -11,7 +11,7 @@ from fastlife._base.arguments import quote
 from fastlife._base.errors import PatternError
 from fastlife._formats.arrays.tables import Row, pack
 from fastlife._formats.common.contents import Contents, malformed
-from fastlife._formats.common.text import Text, filled_lines, is_prose
+from fastlife._formats.common.text import PARSED_BYTES, Text, filled_lines, is_prose
 
 # A label may come first. Few words may start a row, or a wiki's [[links]] would pass for lists.
 START = re.compile(
@@ -36,7 +36,7 @@ def read(text: Text, contents: Contents) -> None:
 
 def _only_list(source: str, contents: Contents) -> str:
     """The text of the one list of rows in a JSON object. The object may also name a rule."""
-    memory.require(8 * len(source), "the JSON object")
+    memory.require(PARSED_BYTES * len(source), "the JSON object")
     try:
         record = json.loads(source)
     except (ValueError, RecursionError) as error:
@@ -52,6 +52,7 @@ def _only_list(source: str, contents: Contents) -> str:
 def _rows(source: str, position: int) -> Iterator[Row]:
     line = 1 + source.count("\n", 0, position)
     while row := _ROW.match(source, position):
+        memory.require(PARSED_BYTES * (row.end() - row.start()), "a row of the list")
         yield line + source.count("\n", position, row.start(1)), row[1].replace(",", " ").split()
         line, position = line + row[0].count("\n"), row.end()
     end = _END.match(source, position)

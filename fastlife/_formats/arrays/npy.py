@@ -9,6 +9,7 @@ from typing import IO, Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.lib import format as numpy_format
 
+from fastlife._base import memory
 from fastlife._base.arguments import as_board
 from fastlife._base.errors import BoardError, PatternError
 from fastlife._cells import Bitmap, Snapshot, bands
@@ -71,6 +72,7 @@ def read(file: IO[bytes], contents: Contents) -> None:
     bitmap = Bitmap.empty((shape[0], shape[1]), layers)
     lines, length = shape[::-1] if fortran_order else shape
     step = max(1, _BAND_BYTES // (length * dtype.itemsize))
+    memory.require(3 * length * dtype.itemsize, "a row of the array")
     for start in range(0, lines, step):
         part = np.frombuffer(file.read(step * length * dtype.itemsize), dtype).reshape(-1, length)
         try:

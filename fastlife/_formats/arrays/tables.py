@@ -14,7 +14,7 @@ from fastlife._base.arguments import quote
 from fastlife._base.errors import PatternError
 from fastlife._cells import Bitmap
 from fastlife._formats.common.contents import Contents, malformed
-from fastlife._formats.common.text import NO_NAME, Text, filled_lines, is_prose
+from fastlife._formats.common.text import NO_NAME, PARSED_BYTES, Text, filled_lines, is_prose
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]++(?:[.,][0-9]*+)?|\.[0-9]++)(?:e[+-]?[0-9]{1,3})?", re.IGNORECASE)
 _TRUTH = {"true": 1.0, "false": 0.0}
@@ -28,6 +28,8 @@ _INDEX_NAME = re.compile("id|index|row|unnamed: 0", re.IGNORECASE)
 _BATCH_CELLS = 1 << 20
 # Lines looked at to learn how a table is laid out.
 _SAMPLE_LINES = 1000
+# Bytes that each field of those lines takes meanwhile.
+_FIELD_BYTES = 48
 _EITHER = (
     "this line could be a header or a row of cells; if it is a header remove it, and otherwise put "
     "column names such as a,b above it"
@@ -54,7 +56,10 @@ def read(text: Text, contents: Contents) -> None:
         for number, line in text.lines(strip=" ")
         if line.strip(" " if separator == "\t" else None) and not COMMENT.match(line)
     )
-    sample = list(itertools.islice(rows, _SAMPLE_LINES))
+    sample, fields = [], 0
+    for row in itertools.islice(rows, _SAMPLE_LINES):
+        sample.append(row)
+        memory.require(_FIELD_BYTES * (fields := fields + len(row[1])), "the first rows of the table")
     layout = _Layout([row for row in sample if any(row[1])], separator, contents.states)
     if text.has_undecoded and layout.empty_is_dead:
         raise PatternError("some cells are not UTF-8; save the file as UTF-8")
@@ -186,6 +191,7 @@ def _separator(line: str) -> str | None:
 
 
 def _split(line: str, separator: str | None) -> list[str]:
+    memory.require(PARSED_BYTES * len(line), "a row of the table")
     if separator is None:
         line = line.strip()
         return list(line) if line.isdigit() and not line.strip("01") else line.split()
@@ -219,7 +225,7 @@ def pack(rows: Iterable[Row], states: int) -> Bitmap:
     def flush() -> None:
         batch = np.frombuffer(bytes(cells), np.uint8).reshape(-1, width)
         pieces.append(Bitmap.from_states(batch, layers).words)
-        memory.require(sum(piece.nbytes for piece in pieces), "the table")
+        memory.require(sum(piece.nbytes for piece in pieces), "joining the rows of the table")
         cells.clear()
 
     for number, fields in rows:

@@ -15,6 +15,8 @@ from fastlife._cells import TILE, Tiles
 MAX_TILES = 1 << 24
 # Words converted at a time: the temporaries stay in the cache.
 BATCH_WORDS = 1 << 16
+# Bytes that a long run takes until it is built, and how many runs are read between two checks of the memory.
+_LONG_RUN_BYTES, _RUNS_PER_CHECK = 200, 4096
 
 
 def check_size(tiles: int, layers: int) -> None:
@@ -61,9 +63,10 @@ class TileBuilder:
         after = self._spans[row >> 5] = min(low, first), max(high, last), words + last + 1 - first
         self._promised += _most_tiles(after) - _most_tiles(before)
         self._layers = max(self._layers, state.bit_length())
-        if self._promised * self._layers > MAX_TILES:
-            check_size(self._promised, self._layers)
         self._long_runs.append((row, column, length, state))
+        if self._promised * self._layers > MAX_TILES or len(self._long_runs) % _RUNS_PER_CHECK == 0:
+            check_size(self._promised, self._layers)
+            memory.require(_LONG_RUN_BYTES * len(self._long_runs), "the pattern's list of long runs")
 
     def finish(self) -> Tiles:
         check_size(self._promised, self._layers)

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from fastlife._base import memory
 from fastlife._base.arguments import printable
 from fastlife._base.errors import LimitError, PatternError
+from fastlife._formats.common.text import PARSED_BYTES
 
 # Golly reads the part of a line after 20,000 bytes as cells. A character takes at most 4 bytes.
 MAX_NOTE_LENGTH = 4000
@@ -61,6 +63,7 @@ def to_json(value: object) -> str:
 
 
 def from_json(text: str) -> dict[str, Any]:
+    memory.require(PARSED_BYTES * len(text), "the record of the run")
     try:
         record = json.loads(text)
     except (ValueError, RecursionError):

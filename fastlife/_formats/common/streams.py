@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import sys
 from typing import IO, Any, BinaryIO, TextIO
 
 from fastlife._base import memory
@@ -31,9 +32,28 @@ def in_memory(stream: IO[bytes]) -> io.BytesIO:
     copy = io.BytesIO()
     while piece := stream.read(_PIECE_BYTES):
         copy.write(piece)
-        memory.require(copy.tell() // 4, "the rest of the unpacked file")
+        memory.require(copy.tell() * 5 // 4, "the unpacked file", held=copy.tell())
     copy.seek(0)
     return copy
+
+
+class StringReader:
+    """Reads a string with any line ends. StringIO would first copy it, at four bytes a character."""
+
+    def __init__(self, text: str) -> None:
+        if "\r" in text:
+            memory.require(2 * sys.getsizeof(text), "changing the line ends of the text")
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self._text, self._position = text, 0
+
+    def read(self, size: int) -> str:
+        piece = self._text[self._position : self._position + size]
+        self._position += len(piece)
+        return piece
+
+    def readline(self, size: int) -> str:
+        end = self._text.find("\n", self._position, self._position + size)
+        return self.read(size if end < 0 else end + 1 - self._position)
 
 
 class _Replay(io.RawIOBase):

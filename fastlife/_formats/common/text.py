@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
+from fastlife._base import memory
 from fastlife._base.errors import LimitError
 
 # Comments and headers must end within this many characters. The longest rule string has four million.
@@ -16,6 +17,8 @@ CHUNK_LENGTH = 1 << 20
 MAX_COMMENT_LENGTH = 1 << 23
 # For formats with a row on each line: room for a row of two million cells from np.savetxt.
 MAX_LINE_LENGTH = 1 << 26
+# A character may come to take this many bytes, once its text is split into fields or lines, or read as JSON.
+PARSED_BYTES = 28
 
 # What web pages and word processors put in place of plain characters.
 _TYPOGRAPHY = {
@@ -73,6 +76,7 @@ class Text:
                     number += part.count("\n") + gap.count("\n")
                 if len(unfinished) > MAX_LINE_LENGTH:
                     raise LimitError(f"line {number}: a line has at most {MAX_LINE_LENGTH:,} characters")
+                memory.require(PARSED_BYTES * len(unfinished), f"line {number}")
 
     def lines(self, strip: str | None = None) -> Iterator[tuple[int, str]]:
         """The number and text of each line that `rstrip(strip)` does not leave empty. Use it once."""
@@ -106,6 +110,7 @@ class Text:
             self._comment_length += sum(map(len, _COMMENTS.findall("\n" + chunk)))
             if self._comment_length > MAX_COMMENT_LENGTH:
                 raise LimitError(f"a file's comments may have at most {MAX_COMMENT_LENGTH:,} characters")
+            memory.require(PARSED_BYTES * self._comment_length, "keeping the comments")
         if chunk.isascii():
             return chunk
         chunk = chunk.translate(_TYPOGRAPHY)

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 
+from fastlife._base import memory
 from fastlife._cells import Tiles
 from fastlife._formats.common.contents import Contents, malformed
 from fastlife._formats.common.text import Text
 
 STRIP_HEIGHT = 5
+# Bytes that the cells of one symbol take on their way into tiles.
+_SYMBOL_BYTES = 600
 
 # A code alone, or in the address of its page, which ends with the rule.
 LINE = re.compile(r"(?:https?://[^ ]*/)?(x([spq])([0-9]{1,9})_([0-9a-z_]+))(?:/([^/ ]+)/?)?$")
 
 
 def read(text: Text, contents: Contents) -> None:
-    (number, line), *others = ((n, line.strip()) for n, line in text.lines() if line and line[0] != "#")
+    lines = ((number, line.strip()) for number, line in text.lines() if line[0] != "#")
+    (number, line), *others = itertools.islice(lines, 2)
     match = LINE.match(line)
     if match is None or others:
         raise malformed(others[0][0] if others else number, "a file holds one apgcode and nothing else")
@@ -25,6 +30,7 @@ def read(text: Text, contents: Contents) -> None:
     if rule:
         contents.read_rule(rule, number)
 
+    memory.require(_SYMBOL_BYTES * len(data), "the cells of the apgcode")
     rows: list[int] = []
     columns: list[int] = []
     top = column = 0

@@ -48,6 +48,8 @@ _BINARY = str.maketrans(".*", "01")
 _ROW_TEXTS = [f"{row:08b}"[::-1].rstrip("0").translate(str.maketrans("01", ".*")) for row in range(256)]
 _NOTE_KEYS = {"#N ": "name", "#O ": "author"}
 _LINES_AT_ONCE = 1 << 16
+# Bytes that a node takes while the file is read. Making the tree of the nodes takes as many again.
+_NODE_BYTES = 200
 
 
 class _Nodes:
@@ -118,7 +120,8 @@ class _Nodes:
         self.levels.append(level)
         self.values.append(value)
         if len(self.levels) % _LINES_AT_ONCE == 0:
-            memory.require(len(self.levels) << 8, "the rest of the quadtree")
+            held = _NODE_BYTES * len(self.levels)
+            memory.require(2 * held, "the quadtree", held=held)
 
 
 def read(text: Text, contents: Contents) -> None:

@@ -6,6 +6,7 @@ import io
 import re
 from typing import Any, BinaryIO
 
+from fastlife._base import memory
 from fastlife._base.arguments import quote
 from fastlife._base.errors import BoardError, LimitError, PatternError, warn
 from fastlife._cells import Box, Snapshot, Tiles
@@ -29,7 +30,7 @@ from fastlife._formats.common.notes import (
 from fastlife._formats.common.placement import B0_PLANE_WARNING, has_b0, stored_cells, warn_if_past_golly
 from fastlife._formats.common.run_decoder import RunDecoder, alphabet
 from fastlife._formats.common.run_encoder import encode
-from fastlife._formats.common.text import MAX_COMMENT_LENGTH, Text, filled_lines
+from fastlife._formats.common.text import MAX_COMMENT_LENGTH, PARSED_BYTES, Text, filled_lines
 from fastlife._rules import LIFE, Rule
 from fastlife._rules.model import noise
 from fastlife._rules.model.boundary import DEAD, MAX_SIDE, Shape, parse_boundary, suffix_for
@@ -88,7 +89,8 @@ def read(text: Text, contents: Contents) -> None:
             rest = decoder.feed(_COMMENT_LINE.sub("", chunk) if "#" in chunk else chunk, line)
             line, last_line = line + chunk.count("\n"), line
             last_chunk, chunk = chunk, rest or ""
-        if tail.tell() <= _LONGEST_TAIL:
+        if contents.may_carry_table and tail.tell() <= _LONGEST_TAIL:
+            memory.require(PARSED_BYTES * (tail.tell() + len(chunk)), "the rule table")
             tail.write(chunk)
     rows = decoder.bottom - top
     if rest is None:

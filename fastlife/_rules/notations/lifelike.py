@@ -13,9 +13,13 @@ from fastlife._rules.notations.cursor import Cursor
 _SHAPE_OF_SUFFIX = {"": "M", "V": "N", "H": "H"}
 _SUFFIX_OF_SHAPE: dict[str | None, str] = {shape: suffix for suffix, shape in _SHAPE_OF_SUFFIX.items()}
 _LETTERS = "aceijknqrtwyz"
+# A rule that spells out every letter has under 150 characters. Each takes some microseconds to read.
+_MAX_LENGTH = 1000
 
 
 def read(cursor: Cursor) -> Counts:
+    if cursor.end > _MAX_LENGTH:
+        raise cursor.error(f"a rule in B/S notation has at most {_MAX_LENGTH:,} characters", _MAX_LENGTH)
     # The shape comes last but limits the counts, so look ahead for it.
     ahead = cursor.sees(r".*?([vh])(/[cg]?[0-9]+)?\Z")
     suffix = ahead[1].upper() if ahead else ""

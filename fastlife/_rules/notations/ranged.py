@@ -17,6 +17,9 @@ from fastlife._rules.model.transition import MAX_RADIUS, MAX_STATES, MAX_WEIGHT,
 from fastlife._rules.notations import masks
 from fastlife._rules.notations.cursor import Cursor
 
+# A list of counts may repeat itself for this many items. Each takes some microseconds to read.
+_MOST_UNORDERED = 1000
+
 
 def read(cursor: Cursor) -> Counts:
     """R5,C0,M1,S34..58,B34..45,NM or R5,C2,S33-57,B34-45."""
@@ -80,6 +83,8 @@ def _read_counts(cursor: Cursor, least: int, most: int) -> Ranges:
     while cursor.take(",(?=-?[0-9])") if ranges else cursor.sees("-?[0-9]"):
         low = cursor.number("a count", least, most)
         high = cursor.number("the end of this range", low, most) if cursor.take(r"-|\.\.") else low
+        if len(ranges) >= _MOST_UNORDERED and low <= ranges[-1][1]:
+            raise cursor.error(f"a list of over {_MOST_UNORDERED:,} counts must be in rising order")
         ranges.append((low, high))
     return merge(ranges)
 

@@ -93,7 +93,7 @@ def test_a_job_resumes_whether_its_source_was_a_tree_or_tiles(tmp_path, monkeypa
     tree = fl.Grid(blocks(8), backend="hashlife")._run.snapshot()
     for name, source in ("tree", tree), ("tiles", dataclasses.replace(tree, cells=tree.cells.tiles())):
         path = str(tmp_path / f"{name}.npz")
-        Checkpoint.of_job(source, path, is_source=False).save(source)
+        Checkpoint.of_job(source, path, is_source=False).save(source, {})
         assert Checkpoint.of_job(tree, path, is_source=False).resume(tree, 12).cells == tree.cells
 
 

@@ -169,3 +169,17 @@ def test_a_mistyped_rule_is_refused_or_reads_back_equal(text, data):
     except RuleError:
         return
     assert Rule(str(rule)) == rule
+
+
+@pytest.mark.parametrize(
+    ("start", "piece", "end", "cause"),
+    [
+        ("B", "3", "/S23", "at most 1,000 characters"),
+        ("B3/S", "2a", "", "at most 1,000 characters"),
+        ("R2,C0,S", "1,", "B3", "over 1,000 counts must be in rising order"),
+    ],
+)
+def test_a_rule_that_repeats_itself_at_length_is_refused(start, piece, end, cause):
+    assert Rule(start + piece * 400 + end) == Rule(start + piece + end)
+    with pytest.raises(RuleError, match=cause):
+        Rule(start + piece * 500_000 + end)
