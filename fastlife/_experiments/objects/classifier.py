@@ -18,6 +18,7 @@ import numpy as np
 
 from fastlife._base.errors import RuleError
 from fastlife._cells.words import lowest_bit
+from fastlife._engines.arena.labelling import label
 from fastlife._experiments.objects.codes import Cell, code_of
 from fastlife._experiments.objects.integers import IntegerRule, from_places, places_of, shifted
 from fastlife._rules import Rule, Transition
@@ -117,7 +118,7 @@ class Classifier:
         # Each generation is moved so that its first cell is in the middle of row 1.
         stride = 2 * (width + SPREAD)
         start = stride + stride // 2
-        first = from_places(start + (row - top) * stride + column - left for row, column in cells)
+        first = from_places([start + (row - top) * stride + (column - left) for row, column in cells])
         current, history, seen = first, [(first, top, left)], set[int]()
         for _ in range(longest_period):
             check_deadline()
@@ -156,6 +157,7 @@ def _decoded(history: list[tuple[int, int, int]], stride: int) -> Cycle | None:
     """None if the rows ran into each other, so that the cycle may not be real."""
     phases = []
     for cells, top, left in history:
+        check_deadline()
         places = [divmod(place, stride) for place in places_of(cells)]
         if any(not 2 <= column < stride - 2 for _, column in places):
             return None
@@ -167,19 +169,15 @@ class _Film:
     """All the phases of a cycle in one integer, each in a frame below the one before."""
 
     def __init__(self, cycle: Cycle, rule: IntegerRule) -> None:
-        rows, columns = zip(*itertools.chain(*cycle.phases), strict=True)
-        top, left = min(rows) - 1, min(columns) - 1
-        self._corner = top, left
-        self._rule, self._stride = rule, max(columns) + 2 - left
-        self._frame = (max(rows) + 2 - top) * self._stride
+        rows, columns = np.array(list(itertools.chain(*cycle.phases))).T
+        self._corner = top, left = int(rows.min()) - 1, int(columns.min()) - 1
+        self._rule, self._stride = rule, int(columns.max()) + 2 - left
+        self._frame = (int(rows.max()) + 2 - top) * self._stride
         self._first_frame = (1 << self._frame) - 1
         self._last = cycle.period * self._frame  # where the last frame starts
-        self._lap = self._last + cycle.shift[0] * self._stride + cycle.shift[1]
-        self._cells = sum(
-            from_places((row - top) * self._stride + column - left for row, column in phase)
-            << index * self._frame
-            for index, phase in enumerate(cycle.phases)
-        )
+        frames = np.repeat(np.arange(len(cycle.phases)), [len(phase) for phase in cycle.phases])
+        self._places = frames * self._frame + (rows - top) * self._stride + (columns - left)
+        self._cells = from_places(self._places)
         self._is_sound = functools.cache(self._evolves_alone)
 
     def first_cells(self, group: int) -> list[Cell]:
@@ -209,11 +207,12 @@ class _Film:
         A join is forced if there is just one other island, as no grouping that parts the two is then sound.
         """
         groups, pending = list(islands), list(islands)
+        block = 0b111 | 0b111 << self._stride | 0b111 << 2 * self._stride
         while pending:
             if (group := pending.pop()) not in groups:
                 continue
             for place in places_of(self._errors(group)):
-                beside = self._spread(1 << place, (1, self._stride)) & self._cells & ~group
+                beside = shifted(block, place - self._stride - 1) & self._cells & ~group
                 others = [other for other in groups if other & beside]
                 if len(others) == 1 or (others and not only_if_forced):
                     joined = functools.reduce(operator.or_, others, group)
@@ -239,28 +238,39 @@ class _Film:
 
     def _errors(self, group: int) -> int:
         """The cells whose next state differs between the group alone and the group in company."""
+        check_deadline()
         before_last = group & (1 << self._last) - 1
         return int(self._rule.step(before_last, self._stride) ^ group >> self._frame)
 
-    @staticmethod
-    def _spread(cells: int, distances: tuple[int, ...]) -> int:
-        for distance in distances:
-            cells |= cells << distance | cells >> distance
-        return cells
-
     def _islands(self) -> Iterator[int]:
-        remaining = self._cells
-        while remaining:
-            island, grown = 0, remaining & -remaining
-            while grown != island:
-                island = grown
-                # The last frame shows the same cells as the first.
-                grown |= (
-                    island & self._first_frame
-                ) << self._lap | island >> self._last << self._last >> self._lap
-                grown = self._spread(grown, (1, self._stride, self._frame)) & self._cells
-            yield island
-            remaining ^= island
+        """Lay each frame over the next, find the pieces there, and join the two pieces of each cell."""
+        count = int(
+            np.searchsorted(self._places, self._frame)
+        )  # of the cells in the first frame, or the last
+        both = np.concatenate([self._places[:-count], self._places[count:] - self._frame])
+        overlaid, where = np.unique(both, return_inverse=True)
+        labels = np.empty(len(overlaid), np.int64)
+        rows, columns = np.divmod(overlaid, self._stride)
+        roots = list(range(label(rows, columns, 1, labels)))
+
+        def root(piece: int) -> int:
+            while roots[piece] != piece:
+                roots[piece] = roots[roots[piece]]
+                piece = roots[piece]
+            return piece
+
+        # The last frame shows the same cells as the first.
+        with_next, with_previous = np.split(labels[where], 2)
+        for first, second in set(
+            zip(with_next.tolist(), np.roll(with_previous, count).tolist(), strict=True)
+        ):
+            roots[root(first)] = root(second)
+        islands = np.array([root(piece) for piece in range(len(roots))])[
+            np.append(with_next, with_next[:count])
+        ]
+        for first_cell in np.sort(np.unique(islands, return_index=True)[1]):
+            check_deadline()
+            yield from_places(self._places[islands == islands[first_cell]])
 
 
 def _groups(islands: list[int], sizes: range) -> Iterator[int]:

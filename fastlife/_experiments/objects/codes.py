@@ -15,6 +15,7 @@ import numpy as np
 from fastlife._base.array_types import Integers
 from fastlife._formats.patterns.apgcode import STRIP_HEIGHT
 from fastlife._rules import LIFE, Transition
+from fastlife._run.deadline import check_deadline
 
 Cell = tuple[int, int]
 
@@ -79,6 +80,7 @@ def is_spelt_out(height: int, width: int) -> bool:
 
 
 def _spellings(cells: Collection[Cell]) -> list[str]:
+    check_deadline()
     if not cells:
         return ["0"]
     rows, columns = (_both_ways(np.array(axis)) for axis in zip(*cells, strict=True))

@@ -6,7 +6,10 @@ must stay a few cells shorter than the stride.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from fastlife._rules import Transition
 from fastlife._rules.circuits import Cell, Gate, rule_circuit
@@ -41,8 +44,12 @@ def _terms(gate: Gate) -> tuple[int, int, int, int, int, int]:
     return first, second, neither, neither ^ a, neither ^ b, neither ^ a ^ b ^ both
 
 
-def from_places(places: Iterable[int]) -> int:
-    return sum(1 << place for place in places)
+def from_places(places: ArrayLike) -> int:
+    """Return the integer with one or more bits set."""
+    places = np.asarray(places)
+    bits = np.zeros(places.max() + 1, bool)
+    bits[places] = True
+    return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
 
 
 def places_of(cells: int) -> Iterator[int]:
