@@ -1,4 +1,7 @@
-"""Engines own the cells and step them. They know nothing of files or pictures, and choose no other engine."""
+"""The engines, which own cells and step them.
+
+An engine knows nothing of files or pictures, and never chooses another engine.
+"""
 
 from fastlife._engines.base.engine import Engine
 from fastlife._engines.base.job import Costs, Job

@@ -1,1 +1,1 @@
-"""Compiled code: arrays in, arrays out."""
+"""The compiled parts that engines share: vectors, pointers, threads, edges and the stencil."""

@@ -6,7 +6,7 @@ import contextlib
 import functools
 from pathlib import Path
 
-# Typical sizes, for systems that do not say.
+# Typical bytes of a first-level and of a last-level data cache, for systems that do not report theirs.
 _FIRST_LEVEL, _LAST_LEVEL = 32 << 10, 32 << 20
 
 

@@ -1,8 +1,9 @@
-"""Calls by address, and with them the way to run compiled code on several threads.
+"""Calls compiled code by its address, and uses such calls to run a kernel on several threads.
 
 Numba copies a function that is called by name into its caller, and optimises it again there. A
-`prange` loop would do so twice more, and its serial twin once again. So the package has one such
-loop, which knows only the address of the work to do, and all else is compiled once.
+`prange` loop would optimise the function twice more, and a serial version of the loop once again. So
+the package has a single `prange` loop, which knows only the address of the work, and the work itself
+is compiled once.
 
 To give each worker one share of a job, write that share, and call it without its first argument:
 
@@ -15,10 +16,10 @@ To give each worker one share of a job, write that share, and call it without it
 
 To share out work again and again without returning to Python, use `@coordinator` and `share`.
 To keep a large or rarely needed function out of its callers, make it a `@callee`, pass them its
-`kernel_address`, and let them `call` it. They call a generated `native.Routine` in the same way.
+`kernel_address`, and let them `call` it. A generated `native.Routine` is called in the same way.
 
-All of these are lean kernels: they allocate nothing. Workers may run one after another, as they do
-in a forked child, so none may wait for another.
+These decorators all make lean kernels, which allocate nothing. Workers may run one after another, as
+they do in a forked child, so no worker may wait for another.
 """
 
 from __future__ import annotations
@@ -80,7 +81,10 @@ def parallel(
 def coordinator(
     function: Callable[Concatenate[int, int, Arguments], Result],
 ) -> Callable[Concatenate[int, Arguments], Result]:
-    """Turn `function(team, workers, ...)` into `f(workers, ...)`. It gets a `team` to pass to `share`."""
+    """Turn `function(team, workers, ...)` into `f(workers, ...)`, which supplies the `team`.
+
+    `function` passes `team` on to `share`. A team is the address of the threaded loop, or 0 for one thread.
+    """
     compiled: Any = lean_kernel(function)
 
     @functools.wraps(function)
@@ -115,14 +119,13 @@ def share(typing: Any, team: Any, workers: Any, work: Any, arguments: Any) -> An
 
 
 def _emit_entry(context: Any, module: Any, work: Any, signature: Any, job: Any) -> Any:
-    """`entry(worker, workers, address of the job)`, which holds the only copy of `work`."""
+    """Emit `entry(worker, workers, address of the job)`, which holds the only compiled copy of `work`."""
     entry = ir.Function(module, ir.FunctionType(WORD, [WORD] * 3), module.get_unique_name("share"))
     entry.linkage = "internal"
     entry.attributes.add("noinline")
     builder, (worker, workers, job_at) = ir.IRBuilder(entry.append_basic_block()), entry.args
-    packed, failed = cgutils.unpack_tuple(
-        builder, builder.load(builder.inttoptr(job_at, job.as_pointer())), 2
-    )
+    fields = builder.load(builder.inttoptr(job_at, job.as_pointer()))
+    packed, failed = cgutils.unpack_tuple(builder, fields, 2)
     arguments = cgutils.unpack_tuple(builder, packed, len(signature.args) - 2)
     with builder.if_then(emit_call(context, builder, work, signature, [worker, workers, *arguments])):
         builder.store(cgutils.true_bit, failed)
@@ -132,6 +135,7 @@ def _emit_entry(context: Any, module: Any, work: Any, signature: Any, job: Any) 
 
 @functools.cache
 def _team() -> int:
+    """Start Numba's threads, and return the address of the loop that runs workers on them."""
     threads.start()
     return kernel_address(_on_threads, 0, 0, 0)
 
@@ -139,7 +143,8 @@ def _team() -> int:
 @threaded_callee
 @plain_loops
 def _on_threads(entry: int, workers: int, job: int) -> None:
-    # Numba's workqueue layer aborts if two threads enter it at once. Here no Ctrl-C can leave the flag set.
+    # Numba's workqueue layer aborts if two threads enter it at once, so a second caller runs its workers
+    # in turn. The busy flag is set and cleared in compiled code, where Ctrl-C cannot leave it set.
     if _swap_busy(1):
         for worker in range(workers):
             call(entry, worker, workers, job)

@@ -1,4 +1,4 @@
-"""Which board cell a place beyond the edge shows. Every engine fills its halo through these."""
+"""Finds the board cell that a place beyond an edge shows. Every engine fills its halo in this way."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ ROWS_TWISTED, COLUMNS_TWISTED, _SPHERE, _ROW_FLIP, _ROW_SHIFT, _COLUMN_FLIP, _CO
 
 @lru_cache(maxsize=256)
 def encode(boundary: Boundary, shape: tuple[int, int]) -> NDArray[np.int64]:
-    """A bounded board's edges as an array for compiled code. It is shared, so never write to it."""
+    """A bounded board's edges as an array for compiled code. The array is shared, so never write to it."""
     rows, columns = boundary.row_join, boundary.column_join
     modes = _MODES[boundary.rows], _MODES[boundary.columns]
     twists = boundary.twisted, boundary.twists_rows, boundary.twists_columns, boundary.sphere
@@ -55,8 +55,8 @@ def _cross(position: int, size: int, flip: int, shift: int, crossings: int) -> i
 def unfold(edges: NDArray[np.int64], row: int, column: int) -> tuple[int, int, int, int]:
     """The cell of a twisted surface that a place shows, however far outside the board the place is.
 
-    Two more numbers follow the cell's row and column: how far down and right of it lies the cell that the
-    next place to the right shows. One of the two is 0, and the other is 1 or -1.
+    The result is (row, column, down, right). The next place to the right shows the cell at
+    (row + down, column + right). One of `down` and `right` is 0, and the other is 1 or -1.
     """
     height, width = edges[HEIGHT], edges[WIDTH]
     if edges[_SPHERE]:
@@ -85,7 +85,7 @@ def locate(edges: NDArray[np.int64], row: int, column: int) -> tuple[int, int]:
 
 
 def shown_at(places: NDArray[np.int64], boundary: Boundary, shape: tuple[int, int]) -> NDArray[np.int64]:
-    """What `locate` gives for each of (N, 2) places."""
+    """The board cell that each of (N, 2) places shows, or (-1, -1) for a dead cell."""
     shown = places.copy()
     _locate_each(encode(boundary, shape), shown)
     return shown

@@ -1,7 +1,7 @@
 """Loads and stores of the first few bytes of a vector, which touch no memory beyond them.
 
-AVX-512 has an instruction for each. Elsewhere LLVM would move the bytes one by one, so they go in a
-piece for each binary digit of their count, the largest first in memory.
+AVX-512 has a masked load and a masked store. On other processors LLVM would move the bytes one by one.
+There they are moved in pieces instead, one for each set bit of their count: 13 bytes are 8, then 4, then 1.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ _BYTES = ir.VectorType(BYTE, LANES)
 
 @instruction(lambda address, count: BYTE_VECTOR(types.int64, types.int64))
 def load_part(builder: Any, address: Any, count: Any) -> Any:
-    """Fewer than LANES bytes, then zeros."""
+    """A vector of the `count` bytes at `address`, and then zeros. `count` is less than LANES."""
     if vector_bytes(host()) == LANES:
         place, mask = _masked(builder, address, count)
         return call_llvm(builder, "llvm.masked.load.v64i8.p0", _BYTES, place, INT(1), mask, _BYTES(None))
@@ -30,10 +30,8 @@ def load_part(builder: Any, address: Any, count: Any) -> Any:
         is_wanted, place = _piece(builder, address, count, size)
         without, skipped = shuffle(builder, rest, rest.type(None), range(2 * size)), builder.block
         with builder.if_then(is_wanted):
-            joined, loaded = (
-                shuffle(builder, builder.load(place, align=1), rest, range(2 * size)),
-                builder.block,
-            )
+            joined = shuffle(builder, builder.load(place, align=1), rest, range(2 * size))
+            loaded = builder.block
         rest = builder.phi(joined.type)
         rest.add_incoming(without, skipped)
         rest.add_incoming(joined, loaded)
@@ -42,7 +40,7 @@ def load_part(builder: Any, address: Any, count: Any) -> Any:
 
 @instruction(lambda address, vector, count: types.void(types.int64, BYTE_VECTOR, types.int64))
 def store_part(builder: Any, address: Any, vector: Any, count: Any) -> None:
-    """Write fewer than LANES bytes."""
+    """Write the first `count` bytes of `vector` to `address`. `count` is less than LANES."""
     if vector_bytes(host()) == LANES:
         place, mask = _masked(builder, address, count)
         call_llvm(builder, "llvm.masked.store.v64i8.p0", ir.VoidType(), vector, place, INT(1), mask)
@@ -62,7 +60,7 @@ def _masked(builder: Any, address: Any, count: Any) -> tuple[Any, Any]:
 
 
 def _piece(builder: Any, address: Any, count: Any, size: int) -> tuple[Any, Any]:
-    """Whether `count` has a piece of `size`, and where that lies."""
+    """Whether `count` bytes include a piece of `size` bytes, and a pointer to that piece."""
     is_wanted = builder.icmp_unsigned("!=", builder.and_(count, WORD(size)), WORD(0))
     before = builder.and_(count, WORD(-2 * size))
     return is_wanted, emit_place(builder, address, before, ir.VectorType(BYTE, size))

@@ -2,7 +2,7 @@
 
 A pointer indexes like an array, but without the test for negative indices and the reference counts
 that keep Numba from vectorising short loops. An address is a plain integer, which counts bytes.
-Wherever a `start` is asked for, either will do.
+An argument named `start` may be a pointer or an address, except in `offset` and `read_record`.
 """
 
 from __future__ import annotations
@@ -48,12 +48,12 @@ def _operand(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 
 
 def as_start(start: Any) -> Any:
-    """In a signature, the type of a `start`."""
+    """The type that a signature gives to a `start`: its own for a pointer, and int64 for an address."""
     return start if isinstance(start, types.CPointer) else types.int64
 
 
 def emit_place(builder: Any, start: Any, index: Any, item: Any) -> Any:
-    """`start[index]`, as a pointer to an `item`."""
+    """Emit a pointer to `start[index]`, cast to point at the LLVM type `item`."""
     if start.type == WORD:
         return builder.inttoptr(builder.add(start, index), item.as_pointer())
     return builder.bitcast(builder.gep(start, [index]), item.as_pointer())
@@ -73,7 +73,10 @@ def address_of(builder: Any, first: Any) -> Any:
 
 @instruction(lambda array: types.void(array))
 def keep_alive(builder: Any, first: Any) -> None:
-    """Numba frees an array after its last use by name, which this is, however it is used by address."""
+    """Keep an array alive up to this call.
+
+    Numba frees an array after its last use by name, even if its address is still in use.
+    """
 
 
 @instruction(lambda kind, address: types.CPointer(kind.instance_type)(kind, types.int64))

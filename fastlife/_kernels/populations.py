@@ -11,7 +11,7 @@ from fastlife._kernels.vectors import LINE_WORDS, bit_counts, lane_sum, load, sp
 
 @inline
 def count_cells(first_row: Pointer, rows: int, mask: Pointer, layout: Any) -> int:
-    """The number of nonzero cells under `mask` in `rows` rows. `layout` is a Strip or a Frame."""
+    """The number of nonzero cells under `mask` in `rows` rows. `layout` is a Strip or a stack's Frame."""
     counts = splat(0)
     for word in range(0, layout.lines * LINE_WORDS, LINE_WORDS):
         own = load(mask, word)

@@ -12,8 +12,8 @@ rule has a circuit for two rows at once, the loop takes its rows in pairs.
 
 In a stack, `target` may be one line to the left of `source`, which steps the rectangle in place.
 
-On a board, `extra` points at a rectangle of the same size, which is fetched into the cache
-meanwhile. In a stack with a rule for each board, it points at a line for each of RULE_BITS.
+On a board, `extra` points at a rectangle of the same size, which the loop prefetches as it goes. In a
+stack with a rule for each board, `extra` points at RULE_BITS lines, which hold each board's rule bits.
 """
 
 from __future__ import annotations
@@ -32,17 +32,22 @@ from fastlife._rules.circuits import Cell, Circuit, Gate, any_rule_circuit, pair
 from fastlife._rules.circuits.circuit import Builder
 
 Layout = Literal["board", "stack"] | Woven
-"""On a board a cell's neighbours are the next bits. In a stack, each bit of a line belongs to a
-different board, and the neighbours are the next lines. So they are in woven rows."""
+"""Where a cell's left and right neighbours are.
 
-# Unrolling lets kept rows change registers without moves. Large circuits gain nothing from it.
-UNROLL, _UNROLL_MOST_GATES = 4, 40
+On a board they are the next bits. In a stack, each bit of a line belongs to a different board, and the
+neighbours are in the next lines. In woven rows the neighbours are in the next lines too.
+"""
+
+# Rows in one turn of the unrolled loop. Unrolling lets the kept rows change registers without moves.
+UNROLL = 4
+# The most gates for a row with which the loop is unrolled. Larger circuits gain nothing from unrolling.
+_UNROLL_MOST_GATES = 40
 
 _Row = list[Any]
 
 
 def stencil(transition: Transition | None, layout: Layout) -> Routine:
-    """The stencil of a radius-1 rule. None is the rule that the rule bits spell out."""
+    """The stencil of a radius-1 rule. For None, the stencil reads Life-like rule bits from `extra`."""
     return routine(emit_stencil, transition, layout)
 
 
@@ -81,7 +86,7 @@ def emit_stencil(target: Target, transition: Transition | None, layout: Layout) 
     if isinstance(layout, Woven):
         emit_joins(builder, layout, source, builder.mul(builder.add(rows, WORD(2)), WORD(layers)))
         last = layout.lines - 1
-        # The ends come last, so that their loads need not wait for the joins.
+        # The first and last lines are stepped last, so that their loads need not wait for the joins.
         if last > 1:
             step_lines(1, WORD(last), LINE_BYTES, -LINE_BYTES)
         step_lines(0, WORD(1), LINE_BYTES, last * LINE_BYTES + 1)
@@ -97,7 +102,8 @@ def emit_stencil(target: Target, transition: Transition | None, layout: Layout) 
 class _ColumnEmitter:
     """Emits the loads, gates and stores of a column of vectors."""
 
-    distances: dict[int, int | None]  # bytes to the cells in each column, or None if they are the next bits
+    # For a column offset of -1, 0 or 1, the bytes to the cells there, or None if they are the next bits.
+    distances: dict[int, int | None]
     rule_bits: Any
     ahead_row_words: Any
 
@@ -116,7 +122,10 @@ class _ColumnEmitter:
         self._row_circuit, self._places = _single_row_part(circuit)
 
     def walk(self, state: list[Any], unroll: int) -> list[Any]:
-        """Emit a loop over `unroll` rows at a time, and return the state that it leaves."""
+        """Emit a loop over `unroll` rows at a time, and return the state that it leaves.
+
+        A state is the rows that remain, the source, target and prefetch pointers, and the two kept rows.
+        """
         builder = self._builder
         before, body, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
         builder.cbranch(builder.icmp_signed(">=", state[0], WORD(unroll)), body, after)
@@ -149,13 +158,17 @@ class _ColumnEmitter:
         return left
 
     def read(self, address: Any) -> _Row:
-        """Everything that the circuit computes from one row alone."""
+        """Emit the loads of the row at `address`, and return every signal that depends on that row alone."""
         return self._logic.evaluate(
             self._row_circuit, lambda cell: self._cells(self._layer(address, cell.layer), cell.column)
         )
 
     def _write(self, targets: list[Any], rows: list[_Row]) -> None:
-        """`rows` begin above the first target. With a row too few, the upper of a pair is still right."""
+        """Emit the rest of the circuit, and store a row of its outputs at each of `targets`.
+
+        `rows` start with the row above the first target. A circuit for a pair of rows may be given only one
+        target, and then three rows are enough, since its upper result does not read the fourth.
+        """
         known = {
             signal: rows[min(row + 1, len(rows) - 1)][index] for signal, (row, index) in self._places.items()
         }
@@ -185,7 +198,11 @@ class _ColumnEmitter:
 
 
 def _single_row_part(circuit: Circuit) -> tuple[Circuit, dict[int, tuple[int, int]]]:
-    """The nodes that read one row only, moved to row 0, and each one's (row, index among them)."""
+    """Split off the nodes that depend on a single row of cells.
+
+    Returns those nodes as a circuit that reads row 0, and a mapping from each of their signals in `circuit`
+    to (its row, its index in the new circuit).
+    """
     shared = Builder(fan_in=3)
     places: dict[int, tuple[int, int]] = {}
     for signal, node in enumerate(circuit.nodes):

@@ -42,7 +42,7 @@ class VectorLogic:
         return shuffle(self._builder, first, second, range(start, start + self.lanes))
 
     def nonzero_lanes(self, value: Any) -> Any:
-        """An integer with a bit for each lane."""
+        """An integer with a bit for each lane, which is set if the lane is not 0."""
         nonzero = self._builder.icmp_unsigned("!=", value, self.constant(0))
         return self._builder.bitcast(nonzero, ir.IntType(self.lanes))
 
@@ -55,7 +55,10 @@ class VectorLogic:
     def evaluate(
         self, circuit: Circuit, read: Callable[[Any], Any], known: Mapping[int, Any] | None = None
     ) -> list[Any]:
-        """The circuit's outputs. `read` emits a Cell or RuleBit, and `known` has signals emitted before."""
+        """Emit a circuit, and return its outputs.
+
+        `read` emits a Cell or a RuleBit. `known` holds the values of any signals that were emitted earlier.
+        """
         values: list[Any] = []
         for signal, node in enumerate(circuit.nodes):
             if known and signal in known:
@@ -67,6 +70,7 @@ class VectorLogic:
         return [values[signal] for signal in circuit.outputs]
 
     def gate(self, table: int, inputs: Sequence[Any]) -> Any:
+        """Emit the gate with this truth `table`, whose bits are numbered as in `Gate`."""
         if len(inputs) == 3:
             suffix = "q" if self._lane_bits == 64 else "d"
             return self._call(f"llvm.x86.avx512.pternlog.{suffix}.512", *inputs, ir.IntType(32)(table))

@@ -1,9 +1,9 @@
 """Explicit vectors of unsigned integers for compiled code. LLVM splits them to suit the processor.
 
-The `kind` of integer in a vector's lanes settles how many it has:
+The `kind` of integer in a vector's lanes decides how many lanes the vector has:
 
     np.uint64, the default             a line: 8 words or 512 packed cells, one register with AVX-512
-    np.uint8, np.uint16 or np.uint32   LANES lanes, one for each of so many cells in a row
+    np.uint8, np.uint16 or np.uint32   LANES lanes, which hold as many consecutive cells of a row
 
 Operators work lane by lane on two vectors of one kind. Arithmetic wraps, and == and < give a mask.
 """
@@ -21,7 +21,9 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from fastlife._kernels.native import BYTE, INT, WORD, call_llvm, shuffle
 from fastlife._kernels.pointers import as_start, emit_place, instruction
 
+# The size of a cache line in words, in bytes and in packed cells.
 LINE_WORDS, LINE_BYTES, LINE_CELLS = 8, 64, 512
+# The lanes in a vector of integers narrower than a word. A vector of bytes then fills a line.
 LANES = 64
 
 Line = Any
@@ -81,7 +83,7 @@ def store(builder: Any, start: Any, index: Any, vector: Any) -> None:
 
 @instruction(lambda start, index, line: types.void(as_start(start), _int, _line))
 def stream(builder: Any, start: Any, index: Any, line: Any) -> None:
-    """Like `store` to an aligned address, but past the cache. Other threads see it after `fence`."""
+    """Write `line` to an aligned address, bypassing the cache. Other threads see the line after `fence`."""
     written = builder.store(line, emit_place(builder, start, index, line.type), align=LINE_BYTES)
     written.set_metadata("nontemporal", builder.module.add_metadata([INT(1)]))
 
@@ -111,13 +113,13 @@ def splat(builder: Any, value: Any, kind: Any = WORD) -> Any:
 
 @instruction(lambda kind=None: _returning_vector(kind))
 def lane_numbers(builder: Any, kind: Any = WORD) -> Any:
-    """0, 1, 2 and so on."""
+    """The vector whose lanes hold 0, 1, 2 and so on."""
     return _vector_of(kind)([*range(_vector_of(kind).count)])
 
 
 @instruction(lambda narrow, kind: _returning_vector(kind, BYTE_VECTOR))
 def widen(builder: Any, narrow: Any, kind: Any) -> Any:
-    """Bytes, taken as signed, as lanes of `kind`."""
+    """A vector of bytes, sign-extended to lanes of `kind`."""
     return builder.sext(narrow, _vector_of(kind))
 
 
@@ -144,7 +146,10 @@ def last_lane(builder: Any, vector: Any) -> Any:
 
 @instruction(lambda before, vector, after: vector(before, vector, after))
 def neighbours(builder: Any, before: Any, vector: Any, after: Any) -> Any:
-    """For each lane of the middle one of three consecutive vectors, the lanes on its two sides added up."""
+    """For each lane of `vector`, the sum of the lanes on its two sides.
+
+    The last lane of `before` is beside the first lane, and the first lane of `after` is beside the last.
+    """
     lanes = vector.type.count
     west = shuffle(builder, before, vector, range(lanes - 1, 2 * lanes - 1))
     return builder.add(west, shuffle(builder, vector, after, range(1, lanes + 1)))
@@ -190,7 +195,7 @@ def bit_count(builder: Any, word: Any) -> Any:
 
 @instruction(lambda word: _int(_word))
 def trailing_zeros(builder: Any, word: Any) -> Any:
-    """The position of the lowest set bit, of which there must be one."""
+    """The position of the lowest set bit of a word, which must not be 0."""
     return builder.cttz(word, ir.IntType(1)(1))
 
 

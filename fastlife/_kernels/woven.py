@@ -7,8 +7,10 @@ bit 0 of its 64 bytes, then bit 1, and so on. With four lines:
     bit 0:   -1  | 3 7 ... 255  | 2 6 ... 254  | 1 5 ... 253  | 0 4 ... 252  | 256
     bit 1:  255  | 259 ... 511  | 258 ... 510  | 257 ... 509  | 256 ... 508  | 512
 
-Each line neighbours the next. The first and last neighbour each other, a byte apart, with the help
-of the two joins: bytes that the stencil makes afresh, except for the two cells outside the row.
+A cell's left and right neighbours are at its own place in the lines beside its own. The first and last
+lines neighbour each other too, but moved by one byte. That move needs one more byte at each end of the
+row, which is a *join*. The stencil sets the joins before each generation. Unless the row is a ring, it
+leaves one bit of each as it was: the ghost cell beyond that end of the row.
 """
 
 from __future__ import annotations
@@ -20,14 +22,15 @@ from fastlife._jit.internals import cgutils
 from fastlife._kernels.native import BYTE, WORD, call_llvm
 from fastlife._kernels.vectors import LINE_BYTES, LINE_CELLS
 
-# Where the cells outside a row are, in bits from its start and from its end.
+# The places of a row's two ghost cells, in bits from the row's start and from its end.
 BEFORE_START, AFTER_END = -8, 7
 
 
 class Woven(NamedTuple):
-    """Rows of so many `lines`, with their layers `layer_words` apart. In a `ring` their two ends meet.
+    """The layout of woven rows: `lines` lines long, with their layers `layer_words` apart.
 
-    The stencil ignores the distances that it is passed, since as constants they need no registers.
+    In a `ring` the two ends of a row meet, as on a torus. The stencil for this layout ignores its arguments
+    `row_words`, `layer_words` and `lines`. They are compiled in as constants, which need no registers.
     """
 
     lines: int
@@ -49,7 +52,7 @@ def woven_column(word: int, bit: int, lines: int) -> int:
 
 
 def emit_joins(builder: Any, layout: Woven, first_row: Any, layer_rows: Any) -> None:
-    """Emit a loop that sets both joins of so many rows, counting each layer as one."""
+    """Emit a loop that sets both joins of `layer_rows` rows, where each layer counts as a row."""
     end = layout.lines * LINE_BYTES
     with cgutils.for_range(builder, layer_rows) as loop:
         row = builder.gep(first_row, [builder.mul(loop.index, WORD(layout.layer_words))])

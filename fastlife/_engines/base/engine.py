@@ -21,14 +21,14 @@ from fastlife._engines.base.measures import Tally
 from fastlife._engines.base.problem import Options, Problem
 from fastlife._rules import Table
 
-# Seconds for NumPy to step one cell, and its fixed seconds for a generation: the costs of a plain engine.
+# The default costs of an engine are NumPy's: the seconds to step one cell, and to begin a generation.
 _NUMPY_CELL_SECONDS, _NUMPY_CALL_SECONDS = 1e-8, 1e-4
 # Noise makes a cell this many times dearer for NumPy.
 _NUMPY_NOISE_COST = 25
 
 
 class NoRoomError(LimitError):
-    """An engine has run out of memory, which its rival might not."""
+    """An engine has run out of memory. The engine's `rival` might still hold the cells."""
 
 
 class Engine(ABC):
@@ -37,11 +37,11 @@ class Engine(ABC):
     backend: ClassVar[str]
     max_radius: ClassVar[dict[str, int]]  # for each space in which the engine runs
     runs_noise: ClassVar[bool] = False
-    takes_stacks: ClassVar[bool] = False  # whether its problem may have a Stack
-    mixes_rules: ClassVar[bool] = False  # whether each board of that stack may have its own Life-like rule
-    sleeps: ClassVar[bool] = False  # whether it leaves out the quiet parts of a board
+    takes_stacks: ClassVar[bool] = False  # whether the engine's problem may have a Stack
+    mixes_rules: ClassVar[bool] = False  # whether each board of a stack may have its own Life-like rule
+    sleeps: ClassVar[bool] = False  # whether the engine skips the quiet parts of a board
     rival: ClassVar[type[Engine] | None] = None  # for HashLife: the engine that steps every generation
-    compile_seconds: ClassVar[float] = 0.0  # on first use, for an engine that a run may move to
+    compile_seconds: ClassVar[float] = 0.0  # the wait on first use, which a run weighs before moving here
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
@@ -65,12 +65,12 @@ class Engine(ABC):
 
     @classmethod
     def batch(cls, job: Job) -> int:
-        """How many of the job's boards one such engine would hold."""
+        """How many of the job's boards one instance of this engine would hold."""
         return 1
 
     @classmethod
     def costs(cls, job: Job) -> Costs:
-        """What the engine would take for a job of one batch."""
+        """The estimated seconds that the engine would take for a job of one batch."""
         noise_cost = _NUMPY_NOISE_COST if job.problem.noise else 1
         seconds = _NUMPY_CALL_SECONDS + _NUMPY_CELL_SECONDS * job.cells * noise_cost
         return Costs(seconds, seconds, seconds)
@@ -90,7 +90,7 @@ class Engine(ABC):
         return self.problem.generation + self.elapsed
 
     def present_problem(self) -> Problem:
-        """The problem from this generation on."""
+        """The problem, with the present generation as its start."""
         problem, elapsed = self.problem, self.elapsed
         return Problem(*problem[:3], problem.generation + elapsed, *problem[4:]) if elapsed else problem
 
@@ -104,7 +104,7 @@ class Engine(ABC):
         return self.costs(Job.of(self.problem, self.options, boards=self.problem.boards)).generation
 
     def seconds_for(self, generations: int) -> float:
-        """About how long so many generations would take, if the engine can tell at once from its cells."""
+        """The estimated seconds for `generations` more, or infinity if the cells do not tell at once."""
         return math.inf
 
     @property
@@ -125,7 +125,10 @@ class Engine(ABC):
         """
 
     def observe(self, limit: int, tallies: Sequence[Tally]) -> None:
-        """Step as `advance` does, and fill the tallies. They ask only for what `costs` can tally."""
+        """Step as `advance` does, and fill the tallies.
+
+        The caller asks only for measures to which `costs` gives a finite `tally`.
+        """
         first, counts = self.generation + 1, self.populations(limit)
         for tally in tallies:
             tally.store(first, counts)
@@ -146,7 +149,7 @@ class Engine(ABC):
             cells.read_states(cells.extent()._replace(top=top, bottom=top + len(board)), board)
 
     def contents(self) -> NDArray[Any]:
-        """A copy of a stack's cells in any form, for `unchanged` to compare with later."""
+        """A copy of a stack's cells, in a form of the engine's choice, to pass to `unchanged` later."""
         states = np.empty((self.problem.boards, *(self.problem.shape or ())), np.uint8)
         self.read_boards(states)
         return states
@@ -174,20 +177,23 @@ class Engine(ABC):
         return type(self)(self.present_problem(), self.cells(), self.options)
 
     def skip(self, generations: int) -> None:
-        """Count generations after which the cells are known to be as they are now."""
+        """Add `generations` to the count without stepping. The caller knows that the cells repeat then."""
         self.problem = self.problem._replace(generation=self.problem.generation + generations)
 
     def reserve(self) -> None:  # noqa: B027
-        """Take now any memory that would wait for the first pass, or raise LimitError."""
+        """Allocate now the memory that the first pass would otherwise allocate, or raise LimitError."""
 
     def rest(self) -> None:  # noqa: B027
-        """After a step, give back the memory for stepping if that is cheap, as a user may keep many grids."""
+        """Free the memory for stepping after a step, if that is cheap, since a user may keep many grids."""
 
     def release_spare(self) -> None:  # noqa: B027
-        """Give back the memory that does not hold the present cells, as another engine will copy those."""
+        """Free the memory that does not hold the present cells, before another engine copies the cells."""
 
     def audit(self, pick: Random, is_late: Callable[[], bool]) -> None:  # noqa: B027
-        """Check what the engine remembers besides its cells, until `is_late`. Raises VerificationError."""
+        """Check what the engine remembers besides its cells, and raise VerificationError at a fault.
+
+        The check ends early once `is_late()` is true.
+        """
 
     def seams(self) -> list[tuple[int, int]]:
         """Cells where one piece of work meets another, and so where a faulty kernel would show."""

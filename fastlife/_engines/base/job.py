@@ -1,7 +1,7 @@
 """A job as the planner sees it, and an engine's estimate of what the job costs.
 
-Estimates are in seconds on a processor core of about 2020. Only their ratios matter. They come from the job
-alone and never from a clock, so that a job always gets the same plan.
+Estimates are in seconds on a processor core of about 2020. Only their ratios matter. Estimates come from the
+job alone and never from a clock, so that a job always gets the same plan.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ LINE_SECONDS = 3.6e-9
 PASS_SECONDS = 1.5e-5
 # A job of this many generations stands for any longer one, and for a grid that may be stepped without end.
 ENDLESS = 1 << 60
-# A board on the plane has no size, so estimates take it to have this many cells.
+# A pattern on the plane has no fixed size, so estimates take it to have this many cells.
 PLANE_CELLS = 1 << 14
 
 
@@ -32,7 +32,7 @@ class Job(NamedTuple):
     every: int  # generations between two samples, which is also the most that one pass may take
     measure: Measure = Measure.CELLS
     boards: int = 1
-    rules: int = 1  # the different Life-like rules that the call's boards have
+    rules: int = 1  # how many different Life-like rules the call's boards have
     is_packed: bool = True  # whether the cells start in a grid or a file, and not in an array
 
     @classmethod

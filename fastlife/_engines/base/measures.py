@@ -23,7 +23,7 @@ class Measure(Enum):
 
 
 class Tally(NamedTuple):
-    """Asks an engine to take a measure inside its kernel, at the `generations` that a pass reaches.
+    """A request that an engine take a measure inside its kernel, at the `generations` that a pass reaches.
 
     The count of board b at `generations[k]` goes to `out[k, b]`, which starts as 0. Heat is added up
     over all the `generations`, and is written to `out[b]` by the pass that reaches the last of them.
@@ -39,6 +39,6 @@ class Tally(NamedTuple):
         return max(0, min(len(self.generations), (generation - first) // every + 1))
 
     def store(self, first: int, counts: Integers) -> None:
-        """Keep the wanted ones of a board's `counts`, which are for every generation from `first` on."""
+        """Copy the wanted counts to `out`. `counts` has one for every generation from `first` on."""
         chosen = counts[self.generations.start - first :: self.generations.step][: len(self.generations)]
         self.out[: len(chosen), 0] = chosen

@@ -12,6 +12,7 @@ from fastlife._rules import Noise, Transition
 from fastlife._rules.model.boundary import Boundary, Shape
 from fastlife._rules.model.noise import effective
 
+# The spaces in which an engine may run, worded for error messages.
 BOARD, SURFACE, PLANE = "a board", "a twisted surface", "the plane"
 
 
@@ -20,7 +21,7 @@ class Stack(NamedTuple):
 
     # Each board's index in the user's stack, on which its draws of noise depend.
     indices: Integers
-    # How many generations each board is ahead of the problem's generation, for those draws too.
+    # How many generations each board is ahead of the problem's generation. The draws depend on this too.
     ages: Integers
     # Each board's Life-like rule, if the boards do not all have the problem's rule.
     rule_bits: Integers | None = None

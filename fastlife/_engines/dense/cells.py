@@ -11,7 +11,7 @@ from fastlife._cells import Bitmap, Box, Cells, bands
 from fastlife._engines.dense.packing import convert, count_bits
 from fastlife._kernels.vectors import LINE_WORDS
 
-# NumPy packs or counts fewer cells than this within a millisecond.
+# The fewest cells that go to the compiled kernels. NumPy packs or counts fewer within a millisecond.
 _COMPILED_CELLS = 1 << 22
 
 

@@ -29,28 +29,34 @@ from fastlife._kernels.edges import encode
 START_SECONDS = 6e-5
 # Seconds to pack one cell of an array, and to unpack it again.
 CELL_SECONDS = 2e-10
-# Counting the population makes a generation dearer by this share, and by COUNT_SECONDS.
-COUNT_SHARE, COUNT_SECONDS = 0.5, 2e-8
-# Ending a pass to take a sample costs as much as this many passes of Python and this many generations.
-# The other measures read the cells twice or unpack them.
+# Counting the population adds this share to the time of a generation.
+COUNT_SHARE = 0.5
+# Seconds that counting adds to each generation as well, whatever the board's size.
+COUNT_SECONDS = 2e-8
+# What it costs to end a pass and take a sample, as (multiples of PASS_SECONDS, generations of stepping).
+# Every measure but the population reads the cells twice or unpacks them.
 _STOPS = {
     Measure.CELLS: (2, 30),
     Measure.POPULATION: (3, 14),
     Measure.CHANGES: (7, 40),
     Measure.DISTANCE: (7, 40),
 }
+# The cost of a sample, in the same units, for a heat map or any other measure.
 _HEAT_STOP = 8, 300
 # Up to this many cells, setting each one is quicker than packing and shifting them with NumPy.
 FEW_CELLS = 1 << 13
 
 
 def require_buffers(shape: tuple[int, int], words: tuple[int, ...], max_memory: int | None) -> None:
-    """Raise LimitError unless a board of `shape` fits, twice over, in arrays of `words`."""
+    """Raise LimitError unless two uint64 arrays of shape `words` fit. `shape` is for the message."""
     memory.require(2 * 8 * math.prod(words), f"a board of {shape[0]} x {shape[1]} cells", max_memory)
 
 
 class DenseEngine(Engine):
-    """Two bitmaps. A pass reads one and writes the other, so an unfinished pass changes nothing."""
+    """Steps every cell of a packed board, between two bitmaps.
+
+    A pass reads one bitmap and writes the other, so an unfinished pass changes nothing.
+    """
 
     backend = "packed"
     max_radius: ClassVar = {BOARD: 1, SURFACE: 1}
@@ -62,11 +68,9 @@ class DenseEngine(Engine):
         seconds = LINE_SECONDS * lines
         passes, generations = _STOPS.get(job.measure, _HEAT_STOP)
         stop = passes * PASS_SECONDS + generations * seconds
-        count = (
-            job.every * (COUNT_SHARE * seconds + COUNT_SECONDS)
-            if job.measure is Measure.POPULATION
-            else math.inf
-        )
+        count = math.inf
+        if job.measure is Measure.POPULATION:
+            count = job.every * (COUNT_SHARE * seconds + COUNT_SECONDS)
         if not has_long_passes(job.problem):  # Each generation is a pass of its own, over unwoven rows.
             seconds = PASS_SECONDS + LINE_SECONDS * TRANSFER_COST * (lines + job.problem.shape[0])
         return Costs(START_SECONDS + (0 if job.is_packed else CELL_SECONDS * job.cells), seconds, stop, count)
@@ -145,8 +149,8 @@ class DenseEngine(Engine):
 
         def run(alone: bool) -> int:
             for shares in plan.calls:
-                runs = shares.reshape(1, -1, shares.shape[2]) if alone else shares
-                run_pass(len(runs), source, target, self._edges, runs, depth, scratch, counts)
+                spans = shares.reshape(1, -1, shares.shape[2]) if alone else shares
+                run_pass(len(spans), source, target, self._edges, spans, depth, scratch, counts)
             return depth
 
         if plan.guard:

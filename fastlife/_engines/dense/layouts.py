@@ -52,14 +52,17 @@ class Layouts:
                 self.folding, self._least_folded = folding, self._break_even(folding)
 
     def next_pass(self, limit: int) -> tuple[int, Folding | None]:
-        """The generations in the first pass of `limit`, and the folding if it is folded."""
+        """The depth of the next pass, with `limit` generations to go, and its folding or None for strips."""
         folding = self.folding if limit >= self._least_folded else None
         # Equal passes, since a short last one would wait for memory.
         passes = -(-limit // (folding.longest if folding else self.tiling.depth))
         return -(-limit // passes), folding
 
     def _break_even(self, folding: Folding) -> int:
-        """The generations that repay weaving. A full pass is always folded, as that is what gets verified."""
+        """The fewest generations, as a power of two, for which folding is as cheap as strips.
+
+        The result is at most the tiling's depth. A verified pass has that depth, and must test the folding.
+        """
         generations = 1
         while folding.cost(generations) > self.tiling.cost(generations):
             generations *= 2

@@ -13,7 +13,7 @@ from fastlife._kernels.vectors import LINE_WORDS, bit_counts, lane_sum, load, pa
 
 @parallel
 def convert(worker: int, workers: int, cells: Bytes, words: Words, packs: bool) -> None:
-    """Fill `words` from `cells`, where nonzero is alive, or else `cells` from `words`."""
+    """If `packs`, fill `words` from `cells`, where nonzero is alive. Otherwise fill `cells` from `words`."""
     whole, tail = divmod(cells.shape[1], 64)
     for row in range(len(cells) * worker // workers, len(cells) * (worker + 1) // workers):
         unpacked, packed = pointer(cells[row]), pointer(words[row])
@@ -33,7 +33,10 @@ def convert(worker: int, workers: int, cells: Bytes, words: Words, packs: bool) 
 
 @parallel
 def count_bits(worker: int, workers: int, words: Words, counts: NDArray[np.int64]) -> None:
-    """Give each of `counts` the set bits in a share of `words`, which is a whole number of lines."""
+    """Write to `counts[worker]` the set bits in that worker's share of `words`.
+
+    Any words after the last whole line are left out.
+    """
     lines, first, sums = len(words) // LINE_WORDS, pointer(words), splat(0)
     for line in range(lines * worker // workers, lines * (worker + 1) // workers):
         sums += bit_counts(load(first, line * LINE_WORDS))

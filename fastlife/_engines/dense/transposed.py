@@ -20,11 +20,11 @@ from fastlife._engines.dense.layouts import generation_lines
 from fastlife._engines.dense.strips.cuts import is_narrow
 from fastlife._rules import Table
 
-# Seconds to transpose a board: for the calls of NumPy, and for each cell.
+# Seconds to transpose a board: once for the calls of NumPy, and then for each cell.
 _TURN_SECONDS, _TURN_CELL_SECONDS = 1e-4, 1e-10
-# A narrow board on its side takes about this share of the time.
+# Once it is transposed, a narrow board steps in about this share of the time.
 _GAIN = 0.6
-# Any other board is turned if it then takes less than this share of the lines.
+# A board that is not narrow is transposed if a generation then steps less than this share of the lines.
 _FEWER_LINES = 0.7
 
 
@@ -101,9 +101,8 @@ class TransposedEngine(Engine):
 def _is_quicker_on_its_side(problem: Problem) -> bool:
     assert problem.shape
     turned = problem._replace(shape=problem.shape[::-1], boundary=problem.boundary.transposed())
-    return is_narrow(problem.shape) or generation_lines(turned, 1) < _FEWER_LINES * generation_lines(
-        problem, 1
-    )
+    lines, turned_lines = generation_lines(problem, 1), generation_lines(turned, 1)
+    return is_narrow(problem.shape) or turned_lines < _FEWER_LINES * lines
 
 
 class _Transposed(Cells):

@@ -15,7 +15,7 @@ from fastlife.reference._arrays import step_board
 from fastlife.reference._noise import perturb
 from fastlife.reference._sets import step_cells
 
-# Roughly what the reference's temporaries take, for each cell of a board and each live cell of a plane.
+# Rough bytes of the reference's temporaries: for each cell of a board, and for each live cell of a plane.
 _BOARD_BYTES, _PLANE_BYTES = 16, 1000
 
 
@@ -58,7 +58,7 @@ class ReferenceBoard(Engine):
 
 class ReferencePlane(Engine):
     backend = "reference"
-    max_radius: ClassVar = {PLANE: TILE // 2}  # as far as there is an engine to check
+    max_radius: ClassVar = {PLANE: TILE // 2}  # the largest radius of any other engine on the plane
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
         super().__init__(problem, cells, options)

@@ -13,22 +13,31 @@ from fastlife._engines.base.measures import Measure
 from fastlife._jit import launch_seconds
 from fastlife._jit.stalls import StallGuard
 
-# A visit to a tile takes about this long, and a call makes at most 0.1 s of them.
-VISIT_SECONDS, CALL_VISITS, CALL_STEPS = 2e-8, 1 << 22, 1 << 16
-# The first calls are shorter, so that the run can soon choose its engine again.
+# Seconds for one visit to a tile under Life.
+VISIT_SECONDS = 2e-8
+# The most visits in a call under Life. They take under 0.1 s, so that Ctrl-C is prompt.
+CALL_VISITS = 1 << 22
+# The most generations in a call. A call that counts the population needs a column of `growth` for each.
+CALL_STEPS = 1 << 16
+# The most visits in the first call. Calls start short, so that the run can soon choose its engine again.
 FIRST_CALL_VISITS = 1 << 15
-# Enough for tiles to fall asleep and wake within a verified pass.
+# Generations in a verified pass: enough for tiles to fall asleep and to wake within it.
 VERIFIED_STEPS = 16
-# Each shared step may wait for the scheduler, so a call takes few.
+# The most generations in a call on several threads. Each of them may wait for the scheduler.
 SHARED_STEPS = 32
 # Counting the population makes a visit dearer by this share.
 COUNT_SHARE = 0.4
-# Fewer awake tiles than this repay no kind of threads, so Numba need not be asked which kind it has.
+# Fewer awake tiles than this are never worth a second thread, whichever threading layer Numba uses.
+# For so few, `launch_seconds` need not ask Numba for its layer.
 _NEVER_SHARED = 64
 
 
 class TileCalls:
-    """`awake` is about how many tiles each step will visit."""
+    """Chooses the length and the threads of each call of one engine's kernel.
+
+    `effort` is the rule's cost relative to Life. In every method, `awake` is about how many tiles each step
+    will visit.
+    """
 
     def __init__(self, workers: int, effort: int) -> None:
         self.workers, self.effort, self.no_growth = workers, effort, _no_growth(workers)
@@ -47,7 +56,7 @@ class TileCalls:
         return visits * VISIT_SECONDS / (self.workers if self._is_crowded(awake) else 1)
 
     def run(self, kernel: Callable[[int, int, int], int], awake: int) -> None:
-        """Call `kernel(workers, most visits, least visits for a worker)`, which returns how many it made."""
+        """Call `kernel(workers, most visits, least visits for a worker)`, which returns the visits made."""
         if self._is_crowded(awake):
             self._guard.run(lambda alone: kernel(1 if alone else self.workers, self._visits, _least_share()))
         else:
@@ -60,16 +69,21 @@ class TileCalls:
 
 @functools.cache
 def _no_growth(workers: int) -> Integers:
+    """A `growth` array with no columns, which tells a kernel not to count the population."""
     return np.empty((workers, 0), np.int64)
 
 
 def _least_share() -> int:
-    """The fewest tiles that repay a thread."""
+    """The fewest tiles that are worth giving to a thread."""
     return int(5 * launch_seconds() / VISIT_SECONDS)
 
 
 def populations_from(before: list[int], growth: Integers, steps: int) -> Integers:
-    """The population after each of `steps`, given that of each buffer, in the order of writing."""
+    """The population after each of `steps` generations.
+
+    `growth[worker, step]` is a change in population since two generations earlier. `before` has the
+    populations of the two buffers at the start: first the buffer that the first step writes.
+    """
     counts: Integers = growth[:, :steps].sum(axis=0)
     for first in (0, 1):
         counts[first::2] = before[first] + counts[first::2].cumsum()
@@ -77,7 +91,10 @@ def populations_from(before: list[int], growth: Integers, steps: int) -> Integer
 
 
 def tile_costs(job: Job, generation: float, reading: float) -> Costs:
-    """The costs of an engine of packed tiles that steps in `generation` seconds, and is read in `reading`."""
+    """The costs of an engine of tiles.
+
+    `generation` is the seconds to step its cells once, and `reading` is the seconds to read them.
+    """
     if job.measure is Measure.POPULATION:
         return Costs(reading, generation, 3 * PASS_SECONDS + reading, job.every * COUNT_SHARE * generation)
     return Costs(reading, generation, 20 * PASS_SECONDS + 10 * reading)

@@ -18,14 +18,16 @@ from fastlife._rules import Transition
 from fastlife._rules.circuits import Cell, Circuit, Gate, rule_circuit
 from fastlife._rules.circuits.circuit import CHOOSE
 
-# The four tiles that a visit reads, and the bits of a change. Bit 0 steps across and bit 1 steps down.
+# The four tiles that a visit reads. In these numbers, bit 0 means one tile across and bit 1 one tile down,
+# or up at odd parity. The numbers also serve as bit positions, in flags that say which readers to wake.
 ITSELF, ACROSS, DOWN, DIAGONAL = range(4)
-# A loop fetches the tile that it will visit so much later. Its list must be readable that far past the end.
+# A loop prefetches the tile that it will reach this many visits later.
+# The loop's list of tiles must be readable for as many places past its end.
 AHEAD = 8
 
 
 class Visits:
-    """The body of a loop over tiles, for steps from `parity`."""
+    """Emits the body of a loop over tiles, for steps from a generation of this `parity`."""
 
     def __init__(
         self, builder: Any, target: Target, transition: Transition, parity: int, counting: bool
@@ -41,7 +43,7 @@ class Visits:
         return self._builder.zext(self._builder.load(self._builder.gep(array, [index])), WORD)
 
     def linked(self, links: Any, tile: Any) -> list[Any]:
-        """The tile and the three that it reads, from a table with four slots for each."""
+        """The tile and the three others that it reads. `links` has four slots for each tile."""
         slots = self._builder.gep(links, [self._builder.mul(tile, WORD(4))])
         return [tile, *(self.item(slots, WORD(link)) for link in (ACROSS, DOWN, DIAGONAL))]
 
@@ -50,9 +52,10 @@ class Visits:
         return self._builder.gep(buffer, [self._builder.mul(tile, words)])
 
     def visit(self, inputs: list[Any], output: Any, mask: Any = None) -> list[Any]:
-        """Step four tiles into `output`, or into its cells that are set in `mask`.
+        """Step the four tiles of `inputs` into `output`, or only into the cells that are set in `mask`.
 
-        The same four read the result. For each, a bit says whether it will find a change.
+        The next generation of those same four tiles reads `output`. Returns a bit for each of the four, which
+        says whether any cell that the tile reads has changed.
         """
         builder, logic = self._builder, self._logic
         signals = _Signals(builder, logic, self._circuit, self._parity, inputs, self._rotates)
@@ -75,21 +78,31 @@ class Visits:
         return self._changes(differences)
 
     def growth(self) -> Any:
-        """After the loop: if it was counting, the change in the population of the tiles that it wrote."""
+        """The change in population of the tiles that were written, or 0 if not counting.
+
+        Emit this after the loop.
+        """
         return self._builder.sext(self._logic.lane_sum(self._builder.load(self._growth)), WORD)
 
     def wake_if(self, changed: Any, flag: Any) -> None:
-        """Set the byte at `flag`. Changes are too random for a branch, and other workers may set it too."""
+        """Store 1 in the byte at `flag` if `changed` is true, and otherwise in a byte that nothing reads.
+
+        A branch would often be mispredicted. Reading the flag and writing it back could undo another worker's
+        store.
+        """
         self._builder.store(BYTE(1), self._builder.select(changed, flag, self._unread))
 
     def prefetch(self, *tiles: Any) -> None:
-        """Awake tiles are too scattered for the processor to foresee."""
+        """Fetch tiles into the cache. Awake tiles are too scattered for the processor's own prefetching."""
         for tile in tiles:
             for word in range(0, TILE * len(self._circuit.outputs), LINE_BYTES // 4):
                 emit_prefetch(self._builder, self._builder.gep(tile, [WORD(word)]))
 
     def _changes(self, differences: list[Any]) -> list[Any]:
-        """Other tiles read the last two rows and columns, or at odd parity the first."""
+        """For each of the four readers, a bit that says whether it reads any of `differences`.
+
+        The other three tiles read only the last two rows or columns, or at odd parity the first two.
+        """
         builder, logic, parity = self._builder, self._logic, self._parity
         anywhere, outer = functools.reduce(builder.or_, differences), differences[0 if parity else -1]
         columns = logic.constant(0b11 if parity else -1 << TILE - 2)
@@ -148,9 +161,8 @@ class _Signals:
         down = ITSELF if 0 <= row < TILE else DOWN
         own, beside = (self._once(self._load, down | link, row % TILE, layer) for link in (ITSELF, ACROSS))
         shift = column + self._stagger
-        if (
-            shift and self._rotates
-        ):  # Early AVX-512 has no funnel shift, but can merge and rotate in two steps.
+        if shift and self._rotates:
+            # Early AVX-512 has no funnel shift, but can merge and rotate in two steps.
             borrowed = self._logic.constant((1 << shift) - 1 if shift > 0 else -1 << TILE + shift)
             merged = self._logic.gate(CHOOSE, [borrowed, beside, own])
             return self._logic.funnel(merged, merged, -shift % TILE)

@@ -1,4 +1,4 @@
-"""The layout for boards whose rows would leave a strip's lines partly empty, which is most small ones.
+"""The folded layout, for boards whose rows would leave a strip's lines partly empty: most small boards.
 
 A piece of the board is cut into eight bands, one for each lane of a line. Within its lane, a row
 of n words is woven: column c is bit c // n of word c % n.
@@ -9,9 +9,9 @@ of n words is woven: column c is bit c // n of word c % n.
     |  ...   |        lane 1:            0 3 6 ...   1 4 7 ...   2 5 8 ...     and of band 1
     | band 7 |
 
-Any size then wastes less than a word of each row, and fewer than eight rows. All of a cell's
-neighbours are at its own place in the lines round it, so the stencil shifts nothing. Only the ring of
-ghost lines round the frame is made by shifting, and the board's edges are set along with it.
+A board of any size then wastes less than a word of each row, and fewer than eight rows. All of a cell's
+neighbours are at its own place in the lines round it, so the stencil shifts nothing. Only the ghost lines
+round the frame are made by shifting. The cells beyond the board's edges are set at the same time.
 
 `frames.py` moves cells to and from a frame, `steps.py` steps it, and `plan.py` cuts a board into pieces.
 """

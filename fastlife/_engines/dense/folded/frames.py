@@ -1,4 +1,4 @@
-"""A frame, and how the rows of a piece move to and from it."""
+"""The frame of a folded piece, and the copying and weaving of rows between the board and the frame."""
 
 from __future__ import annotations
 
@@ -11,15 +11,16 @@ from fastlife._kernels.pointers import Pointer, offset
 from fastlife._kernels.vectors import LINE_WORDS, load, splat, store
 
 BANDS = LINE_WORDS
-MOST_WORDS = 64  # in a row, since weaving transposes squares of at most 64 x 64 bits
+# The most words in a row of a folded board, since weaving transposes squares of at most 64 x 64 bits.
+MOST_WORDS = 64
 ALL, ONE = ~np.uint64(0), np.uint64(1)
 
 
 class Frame(NamedTuple):
-    """A piece of a board and its layout. All integers, so that a table can hold frames."""
+    """A piece of a board and its layout. Every field is an integer, so that an array can hold frames."""
 
-    # What shows beyond each edge. A row is given by its first word, in its own lane, and a column by the
-    # first word of its line and its bit. A mask of 0 shows dead cells.
+    # Where the cells that show beyond each edge are in the frame. A row is given by its first word, in its
+    # own lane. A column is given by the first word of its line, and by its bit. A mask of 0 gives dead cells.
     north: int
     north_mask: int
     south: int
@@ -30,6 +31,7 @@ class Frame(NamedTuple):
     east: int
     east_bit: int
     east_mask: int
+    # The piece's last row and column, given in the same way.
     last_row: int
     last_column: int
     last_bit: int
@@ -49,7 +51,7 @@ class Frame(NamedTuple):
     board_height: int
     width: int
     stencil: int
-    moves: int  # that set the ghost rows of a twisted surface, as `twists.py` describes
+    moves: int  # how many moves set the ghost rows of a twisted surface, as `twists.py` describes
     mover: int  # the address of the code that carries the moves out, or 0 if there are none
 
 
@@ -58,7 +60,10 @@ FRAME_SIZE = len(Frame._fields)
 
 @inline
 def load_rows(board: Pointer, cells: Pointer, frame: Frame, only_halos: bool) -> None:
-    """Copy the piece to the frame. The last bands may go past its end, where any cells will do."""
+    """Copy the piece, or only its halos, from the board to the frame.
+
+    The last bands may go past the piece's end. The cells that they get there do not matter.
+    """
     if only_halos and not frame.halo:
         return
     for index in range(frame.rows * BANDS):
@@ -98,7 +103,11 @@ def move_forward(cells: Pointer, later: Pointer, frame: Frame) -> None:
 def _copy_row(
     source: Pointer, source_step: int, source_layer: int, target: Pointer, step: int, layer: int, frame: Frame
 ) -> None:
-    """Each side has its own distances between words and between layers."""
+    """Copy every layer of one row.
+
+    `source_step` and `source_layer` are the distances between the source's words and between its layers.
+    `step` and `layer` are those distances in the target.
+    """
     for _ in range(frame.layers):
         for word in range(frame.lines):
             target[word * step] = source[word * source_step]
@@ -136,17 +145,19 @@ def _copy_lines(source: Pointer, target: Pointer, count: int) -> None:
 
 @inline
 def _split_into_groups(row: Pointer, squares: Pointer, frame: Frame) -> None:
-    """Group g becomes row g % square of square g // square. The squares lie side by side in a word."""
+    """Lay out a row's 64 groups as the rows of squares, which lie side by side in a word.
+
+    Group g becomes row `g % frame.square` of square number `g // frame.square`.
+    """
     mask = splat(ALL >> np.uint64(64 - frame.lines))
     for line in range(frame.square):
         groups = splat(0)
         for start in range(0, 64, frame.square):
             column = (start + line) * frame.lines
             word, bit = (column >> 6) * LINE_WORDS, column & 63
+            group = load(row, word) >> splat(bit)
             # Two shifts, since one by 64 is undefined.
-            group = load(row, word) >> splat(bit) | load(row, word + LINE_WORDS) << splat(1) << splat(
-                63 - bit
-            )
+            group |= load(row, word + LINE_WORDS) << splat(1) << splat(63 - bit)
             groups |= (group & mask) << splat(start)
         store(squares, line * LINE_WORDS, groups)
 
@@ -168,7 +179,7 @@ def _join_groups(squares: Pointer, row: Pointer, frame: Frame) -> None:
 
 @inline
 def _transpose(squares: Pointer, size: int) -> None:
-    """Swap two corners of every square of 2 x 2 bits, then of every 4 x 4, and so on."""
+    """Transpose squares of `size` x `size` bits, by swapping two corners of every 2 x 2, 4 x 4, and so on."""
     apart = 1
     while apart < size:
         shift, lower_halves = splat(apart), splat(ALL // ((ONE << np.uint64(apart)) + ONE))

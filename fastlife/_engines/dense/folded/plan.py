@@ -31,23 +31,27 @@ from fastlife._kernels.vectors import LINE_BYTES, LINE_WORDS
 from fastlife._rules import Transition
 from fastlife._rules.model.boundary import Boundary
 
-# A frame of 600 kB leaves room to creep in a second-level cache of 1 MB.
+# The most lines in a frame, without halos. That is 600 kB, which leaves room in a second-level cache of 1 MB
+# for the frame's drift (see `steps.py`).
 FRAME_LINES = 9600
-# A larger board is not worth a third copy.
+# The most lines in a folded board, which is 16 MB. A pass of several rounds needs a third copy of the board,
+# and a larger board is not worth one.
 MOST_LINES = 1 << 18
-# Generations in a round, at most. More would creep out of the cache.
+# The most generations in a round. In more, the frame would drift out of the cache.
 MAX_DEPTH = 64
-# Over so many generations weaving costs about 2%. A longer pass would only delay the run's next choice.
+# Generations in a full pass. Over so many, weaving costs about 2%. A longer pass would only delay the run's
+# next choice of engine.
 LONG_PASS = 1024
 
 # Costs, in the time that it takes to step one line once.
-COPY_COST = 4  # for a line, to a frame and back
+COPY_COST = 4  # to copy a line to a frame and back
 KEEP_COST = 1  # for a line of a frame that is kept from one round to the next
 ROUND_COST = 1500  # to start several threads on a round, and wait for them
-WEAVE_COST, ROW_WEAVE_COST = 10, 150  # there and back, for each line of a row's squares and for the row
-LINE_COST = 1.1  # since a frame comes from the second-level cache
-ROW_COST = 1.5  # for a row's ghosts
-GENERATION_COST = 15
+WEAVE_COST = 10  # to weave and unweave, for each line of a row's squares
+ROW_WEAVE_COST = 150  # to weave and unweave, once for each row of a frame
+LINE_COST = 1.1  # to step a line of a frame, which comes from the second-level cache
+ROW_COST = 1.5  # to set a row's ghosts
+GENERATION_COST = 15  # once for each generation of a frame, whatever its size
 TWIST_COST = 1.5  # for each word of the ghost rows of a twisted surface
 
 _fold = inspect.unwrap(fold)  # as plain Python
@@ -60,10 +64,12 @@ class FoldedPass(NamedTuple):
     frames: Integers
     rounds: int
     scratch_words: int  # for each worker
-    routine: Routine  # which the frames point into
+    routine: Routine  # kept alive here, since the frames hold only its address
 
 
 class _Cut(NamedTuple):
+    """A way to step a board: in so many pieces and rounds, on so many workers."""
+
     cost: float
     workers: int
     pieces: int
@@ -114,7 +120,7 @@ class Folding:
         ]
 
     def _cut(self, generations: int) -> _Cut:
-        """The cheapest way, on all the workers or on a half of them, a quarter, and so on."""
+        """The cheapest cut for `generations`, among those for all the workers, half of them, and so on."""
         if self._boundary.twisted:
             # Each ghost row shows the other end of the board, so one frame must hold both ends.
             whole = self._cut_for(generations, 1, 1)
@@ -126,12 +132,10 @@ class Folding:
         )
 
     def _cut_for(self, generations: int, workers: int, turns: int) -> _Cut:
-        """The way in which each worker steps `turns` pieces, one after another."""
+        """The cut in which each worker steps `turns` pieces, one after another."""
         pieces = min(turns * workers, self._height)
-        own_rows, row_cost = (
-            self._height / pieces / BANDS,
-            self._transition.effort * LINE_COST * self._lines + self._layers * ROW_COST,
-        )
+        own_rows = self._height / pieces / BANDS
+        row_cost = self._transition.effort * LINE_COST * self._lines + self._layers * ROW_COST
         own_lines = own_rows * self._layers * self._lines
         round_cost = own_lines * (COPY_COST if turns > 1 else KEEP_COST) + (workers > 1) * ROUND_COST
         # A deeper round has more halo rows to step, and fewer rounds to pay for.
@@ -154,7 +158,11 @@ class Folding:
         return FoldedPass(workers, np.array(frames), rounds, scratch, routine)
 
     def _frame(self, start: int, stop: int, halo: int, routine: Routine) -> Frame:
-        """Beyond a halo any cells will do, so each piece is given the board's edges all round."""
+        """The frame for rows [start, stop) of the board, with `halo` more rows above and below.
+
+        Every frame gets the board's edges all round, even where it was cut from the board. The wrong cells
+        that this gives do not get through the halo within a round.
+        """
         top, bottom = start - halo, stop + halo
         if self._edges[ROW_MODE] != WRAP:
             top, bottom = max(top, 0), min(bottom, self._height)

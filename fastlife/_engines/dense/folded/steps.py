@@ -2,7 +2,7 @@
 
 A frame is stepped in place, which halves the traffic between the caches. Each new line is written
 one row up and one line to the left of the old one, over a line that has just been read for the last
-time. So the frame creeps through its scratch, by a row and a line each generation.
+time. So the frame *drifts* through its scratch memory, by a row and a line each generation.
 
 A call takes the board through several rounds. In a round, each piece is copied to a frame with a
 halo row for each generation to come, stepped, and copied back. The rows stay woven between rounds.
@@ -48,14 +48,14 @@ _SQUARES_WORDS = MOST_WORDS * LINE_WORDS
 
 
 def scratch_words(frame: Frame, depth: int) -> int:
-    """The scratch that a frame needs, with its ghosts, to creep through `depth` generations."""
+    """The words of scratch memory that a frame needs, with its ghosts, to drift for `depth` generations."""
     return _SQUARES_WORDS + (frame.rows + 2) * frame.row_words + depth * (frame.row_words + LINE_WORDS)
 
 
 class _Round(NamedTuple):
     source: Pointer
     target: Pointer
-    start: int  # the round steps from this generation of the call
+    start: int  # the round steps from this generation of the call to generation `stop`
     stop: int
     generations: int  # of the whole call
     depth: int  # generations in the longest round
@@ -116,8 +116,8 @@ def _step_pieces(worker: int, workers: int, this: _Round) -> None:
     squares = offset(this.scratch, worker * this.scratch_words)
     for piece in range(this.pieces * worker // workers, this.pieces * (worker + 1) // workers):
         frame = read_record(Frame, offset(this.frames, piece * FRAME_SIZE))
-        creep = frame.row_words + LINE_WORDS
-        cells = first_place = offset(squares, _SQUARES_WORDS + (this.depth + 1) * creep)
+        drift = frame.row_words + LINE_WORDS
+        cells = first_place = offset(squares, _SQUARES_WORDS + (this.depth + 1) * drift)
         load_rows(this.source, cells, frame, this.pieces <= workers and this.start > 0)
         if this.start == 0:
             weave(cells, squares, frame)
@@ -125,8 +125,8 @@ def _step_pieces(worker: int, workers: int, this: _Round) -> None:
             _set_ghost_rows(cells, frame)
             if frame.mover:
                 call(frame.mover, cells, frame, this.moves)
-            _step(cells, offset(cells, -creep), frame)
-            cells = offset(cells, -creep)
+            _step(cells, offset(cells, -drift), frame)
+            cells = offset(cells, -drift)
             if this.counter:
                 this.counts[worker * this.generations + generation] += call(this.counter, cells, frame)
         if this.stop == this.generations:
@@ -165,7 +165,10 @@ def _step(old: Pointer, new: Pointer, frame: Frame) -> None:
 
 @inline
 def _set_ghost_rows(cells: Pointer, frame: Frame) -> None:
-    """A band's first row follows the last row of the band in the lane before."""
+    """Set the ghost rows above and below each band, and the rows that show beyond the piece's ends.
+
+    The row above a band is the last row of the band in the lane before.
+    """
     above, below = offset(cells, -frame.row_words), offset(cells, frame.rows * frame.row_words)
     edge = offset(cells, frame.last_row + frame.row_words)
     for word in range(0, frame.row_words - 2 * LINE_WORDS, LINE_WORDS):
@@ -177,13 +180,14 @@ def _set_ghost_rows(cells: Pointer, frame: Frame) -> None:
 
 @functools.cache
 def counter_address() -> int:
-    """Only the runs that count their cells wait for this to be compiled."""
+    """The address of `_count_own_cells`. Only a run that counts its cells waits for it to be compiled."""
     return kernel_address(_count_own_cells, types.CPointer(types.uint64), Frame(*[0] * FRAME_SIZE))
 
 
 @callee
 @plain_loops
 def _count_own_cells(cells: Pointer, frame: Frame) -> int:
+    """The population of a frame, without its halos, its ghosts and any cells past the board's width."""
     fewer_bits = (ONE << np.uint64(frame.last_bit)) - ONE
     longer, shorter = splat(fewer_bits << ONE | ONE), splat(fewer_bits)
     # Unsigned, so that a row before the piece's own compares as one after them.

@@ -26,7 +26,10 @@ from fastlife._rules.model.boundary import Boundary
 
 
 class Move(NamedTuple):
-    """Adds some cells of one word to a word of a ghost row. All integers, so that a table can hold moves."""
+    """Copies some cells of one word into a word of a ghost row.
+
+    Every field is an integer, so that an array can hold moves.
+    """
 
     is_south: int  # whether the ghost row is the one below the frame
     word: int  # of the ghost row

@@ -10,12 +10,12 @@ from fastlife._engines.dense.strips.weaving import WOVEN_LINES
 from fastlife._kernels.vectors import LINE_CELLS, LINE_WORDS
 from fastlife._rules.model.boundary import Boundary
 
-# Rows that fill less of their lines than this are worth trading for long columns.
+# A board whose rows fill less than this share of their woven lines is worth transposing, if it is tall.
 _WELL_FILLED = 0.8
 
 
 class Cut(NamedTuple):
-    """The first fields of a Strip."""
+    """Which words of a row a strip holds. The fields are the first five of `Strip`."""
 
     first: int
     stop: int
@@ -25,7 +25,10 @@ class Cut(NamedTuple):
 
 
 def woven_cuts(words: int, boundary: Boundary) -> list[Cut]:
-    """Strips of 1, 2, 4 or 8 lines. For 5 lines, say, strips of 4 and 1 are quicker than one of 8."""
+    """Cut a row of `words` into strips of 1, 2, 4 or 8 lines.
+
+    For 5 lines, say, strips of 4 and 1 are quicker than one of 8.
+    """
     if boundary.columns == "wrap" and 2 * LINE_WORDS < words <= 3 * LINE_WORDS:
         # On rows this short, halos cost less than setting ghost cells every generation.
         return _cuts(words, boundary, lambda needed: min(needed, 2), 1)
@@ -35,12 +38,16 @@ def woven_cuts(words: int, boundary: Boundary) -> list[Cut]:
 
 
 def plain_cuts(words: int, boundary: Boundary, most_lines: int) -> list[Cut]:
-    """Strips that own whole lines, which can be stored without first being read."""
+    """Cut a row of `words` into strips that own whole lines, which can be stored without being read."""
     return _cuts(words, boundary, lambda needed: min(needed, most_lines), LINE_WORDS)
 
 
 def _cuts(words: int, boundary: Boundary, lines_for: Callable[[int], int], unit: int) -> list[Cut]:
-    """From left to right, until one strip holds the rest. A lone strip needs halos only at a twist."""
+    """Cut strips from left to right, until one holds the rest of the row.
+
+    `lines_for` gives the next strip's lines from the lines that the rest needs. Cuts fall on multiples of
+    `unit` words. A strip that holds the whole row needs halos only if the board's sides are twisted.
+    """
     wraps, is_twisted = boundary.columns == "wrap", boundary.twists_columns
     cuts, first = [], 0
     while first < words:
@@ -57,7 +64,7 @@ def _cuts(words: int, boundary: Boundary, lines_for: Callable[[int], int], unit:
 
 
 def is_narrow(shape: tuple[int, int]) -> bool:
-    """Whether a board's rows are too short to weave or leave lines empty, and its columns are not."""
+    """Whether a board is tall, and its rows are either too short to weave or leave lines partly empty."""
     height, width = shape
     lines = -(-words_for(width) // LINE_WORDS)
     woven_cells = LINE_CELLS << (lines - 1).bit_length()

@@ -28,16 +28,14 @@ def set_ghosts(rows: Pointer, start: int, stop: int, strip: Strip, edges: Edges)
 
     if strip.ring or (strip.left_halo and strip.right_halo):
         return
-    # One loop sets both sides. For a side with a halo it sets the unused word beyond that.
+    # One loop sets both sides. On a side with a halo, the loop harmlessly sets the unused word beyond it.
     width, mode = edges[WIDTH], edges[COLUMN_MODE]
     west_bit = np.uint64(64 + BEFORE_START if strip.woven else 63)
-    west, west_shift, west_mask = _ghost_source(
-        -1 if strip.left_halo else fold(-1, width, mode), west_bit, strip
-    )
+    west_column = -1 if strip.left_halo else fold(-1, width, mode)
+    west, west_shift, west_mask = _ghost_source(west_column, west_bit, strip)
     word, bit = (strip.lines * LINE_WORDS, _NONE) if strip.right_halo else place_of(width, strip)
-    east, east_shift, east_mask = _ghost_source(
-        -1 if strip.right_halo else fold(width, width, mode), bit, strip
-    )
+    east_column = -1 if strip.right_halo else fold(width, width, mode)
+    east, east_shift, east_mask = _ghost_source(east_column, bit, strip)
     kept = ~(_ONE << bit)
     for _ in range((stop - start) * strip.layers):
         rows[-1] = rotate(rows[west], west_shift) & west_mask

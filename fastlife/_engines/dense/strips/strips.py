@@ -5,9 +5,9 @@ One layer of one scratch row is a spare line followed by the strip's lines:
     | spare line | halo |  the strip's own words  | halo | unused || spare line | ...
                 ^ ghost cell, if the left side is an edge          ^ or the right one may land here
 
-A side that meets another strip has a halo of one word. Errors creep in from its far end by one
-cell a generation, so it lasts for 64 generations. A twisted edge has such a halo too. Any other edge
-has a single ghost cell instead, which is set again every generation.
+A side that meets another strip has a halo of one word. Wrong cells spread from the halo's far end by one
+cell a generation, so the halo lasts for 64 generations. A twisted edge has such a halo too. Any other
+edge has a single ghost cell instead, which is set again every generation.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from fastlife._kernels.pointers import Pointer, address_of, offset
 from fastlife._kernels.vectors import LINE_BYTES, LINE_CELLS, LINE_WORDS, load, store, stream
 from fastlife._kernels.woven import AFTER_END, woven_bit
 
+# The most generations in a pass, which is as long as a halo of one word lasts.
 MAX_DEPTH = 64
 _ALL = ~np.uint64(0)
 
@@ -29,7 +30,10 @@ Edges = Pointer  # to what `edges.encode` makes
 
 
 class Strip(NamedTuple):
-    """All integers, so that a table can hold strips."""
+    """A range of a board's columns and its layout.
+
+    Every field is an integer, so that an array can hold strips.
+    """
 
     first: int  # the strip's own words are [first, stop) of each board row
     stop: int
@@ -39,7 +43,7 @@ class Strip(NamedTuple):
     woven: int  # log2 of `lines` if they are woven, else 0
     ring: int  # whether the stencil joins the row's ends itself, so that it needs no ghost cells
     block_rows: int
-    streams: int  # whether to store past the cache
+    streams: int  # whether stores to the board bypass the cache
     layers: int
     layer_words: int  # distances in the scratch buffer
     row_words: int

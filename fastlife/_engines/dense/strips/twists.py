@@ -18,7 +18,10 @@ from fastlife._rules.model.boundary import Boundary
 
 
 def has_deep_halos(transition: Transition, boundary: Boundary) -> bool:
-    """Whether a halo steps as the cells that it shows do. A flipped or turned halo needs a symmetric rule."""
+    """Whether a halo evolves as the cells that it shows do, so that a pass may take many generations.
+
+    A flipped or turned halo does so only under a rule that has the same symmetry.
+    """
     turns = (
         (boundary.row_join.flip, np.fliplr),
         (boundary.column_join.flip, np.flipud),

@@ -18,7 +18,8 @@ from fastlife._jit.internals import cgutils
 from fastlife._kernels.native import WORD, Routine, Target, new_function, routine, shuffle
 from fastlife._kernels.vectors import LINE_BYTES, LINE_WORDS
 
-WOVEN_LINES = 8  # at most, since a byte has eight cells to deal out
+# The most lines in a woven strip, since a byte has eight cells to deal out.
+WOVEN_LINES = 8
 
 _WORDS, _BYTES = ir.VectorType(WORD, LINE_WORDS), ir.VectorType(ir.IntType(8), LINE_BYTES)
 # For each bit of a cell's place within its byte, the places where that bit is 0.
@@ -83,7 +84,11 @@ def _interleave(builder: Any, undo: bool, apart: int, lines: list[Any]) -> None:
 
 
 def _exchange(builder: Any, bit: int, apart: int, lines: list[Any]) -> None:
-    """Swap the cells whose place has `bit` set with those that do not, in the line `apart` further on."""
+    """Swap cells between each line and the one `apart` further on.
+
+    The first line gives the cells whose place within their byte has `bit` set, and takes the second line's
+    cells whose place does not.
+    """
     mask, shift = (ir.Constant(_WORDS, [value] * LINE_WORDS) for value in (_LOWER_HALVES[bit], 1 << bit))
     for low in (line for line in range(len(lines)) if not line & apart):
         a, b = lines[low], lines[low + apart]
