@@ -95,14 +95,14 @@ def test_an_interrupt_within_a_generation_leaves_the_one_before(tuning, monkeypa
     tuning(CALL_CYCLES=1000)
     board = random_board((60, 700))
     engine = engine_with(board, LIFE, WRAP)
-    step_shared = uint8.counts.step_shared
+    step_shared = uint8.kernels.step_shared
 
     def interrupted(*arguments):
         step_shared(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(uint8.counts, "step_shared", interrupted)
+        patch.setattr(uint8.kernels, "step_shared", interrupted)
         with pytest.raises(KeyboardInterrupt):
             engine.advance(5)
     assert engine.elapsed == 0

@@ -18,7 +18,7 @@ from fastlife._kernels.calls import call
 from fastlife._kernels.pointers import Pointer, offset, pointer
 from fastlife._kernels.vectors import any_set, load, splat, store
 
-# Tiles on a side. It is odd, so that a column of tiles spreads over the sets of the cache.
+# Tiles on a side of the arena: an odd number, so that a column of tiles spreads over the sets of the cache.
 SIDE = 127
 TILES = SIDE * SIDE
 # A soup that comes within this many tiles of the edge has outgrown the arena.
@@ -64,7 +64,7 @@ def rows_of(arena: Arena, parity: int, tile: int) -> Pointer:
 
 @inline
 def step_tiles(arena: Arena, parity: int, tiles: Pointer, count: int) -> int:
-    """Step the listed tiles, write the tiles that they wake past the next queue's end, and count those."""
+    """Step the listed tiles. Write the tiles that wake after the next queue's end, and return how many."""
     other = 1 - parity
     woken: int = call(
         arena.loops[parity],
@@ -98,7 +98,7 @@ def step_trial(arena: Arena, parity: int) -> None:
 
 @inline
 def wake(arena: Arena, tile: int) -> None:
-    """After an edit, queue the tile's four readers, and then the step that computes it again."""
+    """Queue an edited tile's four readers for the next step, and the tile itself for the step after that."""
     for link in range(5):
         parity = link >> 2
         other = tile - (link & 1) - SIDE * (link >> 1 & 1)
@@ -133,14 +133,12 @@ def is_empty(rows: Pointer) -> bool:
 
 @inline
 def side_of(box: Bounds, side: int) -> range:
-    """The tiles along the top, left, bottom or right of a box of tiles."""
+    """The tiles along one side of a box of tiles. Sides 0 to 3 are the top, left, bottom and right."""
     top, left, bottom, right = box
     first = (bottom - 1 if side == 2 else top) * SIDE + (right - 1 if side == 3 else left)
-    return (
-        range(first, first + (bottom - top) * SIDE, SIDE)
-        if side & 1
-        else range(first, first + right - left, 1)
-    )
+    if side & 1:
+        return range(first, first + (bottom - top) * SIDE, SIDE)
+    return range(first, first + right - left, 1)
 
 
 @inline

@@ -23,14 +23,14 @@ from fastlife._rules import Transition
 LARGEST_SOUP = 16
 # A worker returns to Python after this many visits to tiles, about 0.1 s, so that Ctrl-C is prompt.
 CALL_VISITS = 1 << 23
-# No less than the bytes that a worker's arenas and lists take.
+# An upper bound on the bytes that one worker's arenas and lists take.
 WORKER_BYTES = 16 << 20
 # Integers in a row of counters: two cache lines, so that workers share no line.
 _COUNTERS = 16
 
 
 class Workspace(NamedTuple):
-    """The arrays of some Arenas and of their Fleets. All but the links have a row for each."""
+    """The arrays of some Arenas and of their Fleets. Each array but `links` has a row for each arena."""
 
     bits: NDArray[np.uint32]
     links: NDArray[np.int32]

@@ -17,7 +17,11 @@ HASH, TOP, LEFT, BOTTOM, RIGHT, FIRST = range(6)
 @lean_kernel
 @plain_loops
 def label(rows: Integers, columns: Integers, reach: int, labels: Integers) -> int:
-    """Number the clusters of cells that are in reading order, and return how many there are."""
+    """Write the number of each cell's cluster to `labels`, and return how many clusters there are.
+
+    The cells must be in reading order. Cells within `reach` rows and columns of each other are in one
+    cluster.
+    """
     for cell in range(len(rows)):
         labels[cell] = cell  # Until the end, this is an earlier cell of the same cluster, or the cell itself.
     for up in range(reach + 1):
@@ -59,11 +63,8 @@ def describe(
         if labels[cell] == seen:
             record[TOP], record[LEFT], record[RIGHT], record[FIRST] = row, column, column, cell
             seen += 1
-        record[LEFT], record[BOTTOM], record[RIGHT] = (
-            min(record[LEFT], column),
-            row,
-            max(record[RIGHT], column),
-        )
+        record[LEFT], record[RIGHT] = min(record[LEFT], column), max(record[RIGHT], column)
+        record[BOTTOM] = row
         place = (row - record[TOP] << 32) + column - columns[record[FIRST]]
         record[HASH] = scramble(record[HASH] + 2 * place + alive[cell] + 1)
 

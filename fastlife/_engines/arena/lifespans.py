@@ -27,10 +27,11 @@ from fastlife._kernels.pointers import Pointer, offset
 from fastlife._kernels.vectors import any_set, bit_counts, lane_sum, load
 from fastlife._rules import Transition
 
-# Columns of a soup's fate. A LIFESPAN past the limit is any such generation, and the POPULATION is then that
-# at the limit. The PERIOD is 0 for a soup that never repeats, as its parts move away from each other.
+# Columns of a soup's fate. If the lifespan is past the limit, LIFESPAN is any generation past the limit, and
+# POPULATION is the population at the limit. PERIOD is 0 for a soup that never repeats, because its parts move
+# away from each other. DOWN and ACROSS are how far the soup moves in a period.
 LIFESPAN, POPULATION, PERIOD, DOWN, ACROSS = range(5)
-# Visits to tiles that a soup may make past the limit. They cost less than settling it on the plane would.
+# Visits to tiles that a soup may make past the limit. So many cost less than settling the soup on the plane.
 LATE_VISITS = 1 << 17
 
 
@@ -72,9 +73,8 @@ def _find_share(
             ending = settling.settle(final, fleet, soups, soup, budget)
             stages[soup] = ending.stage
             if ending.stage == SETTLED:
-                for generation in range(
-                    -ending.generation % ending.period
-                ):  # on to the phase of generation 0
+                # Step the final objects on to the phase that they would have at generation 0.
+                for generation in range(-ending.generation % ending.period):
                     tiles.step(final, generation & 1)
                 pair, fate = _Pair(second, final, fleet, grown(ending.used, 1)), fates[soup]
                 tiles.place(second, soups, soup)

@@ -8,8 +8,8 @@ A soup is looked at every `LOOK` generations, and each look may move it to anoth
                 |                             |                        |
                 +- the awake tiles repeat -> CONFIRMING: are all tiles back a period later? - yes
 
-Escaping ships are erased while it is RUNNING, and it has SETTLED only once those have left for good. A soup
-may instead end as IN_DOUBT or TOO_LARGE, and must then be run on the plane.
+Escaping ships are erased while the soup is RUNNING. The soup has SETTLED only once the erased ships have
+left for good. A soup may instead end as IN_DOUBT or TOO_LARGE, and must then be run on the plane.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ from fastlife._kernels.pointers import address_of, pointer_at
 # A soup's stages. The negative stages are failures: the soup passed a limit, or a cell came near the course
 # of an erased ship.
 TOO_LARGE, IN_DOUBT, WAITING, RUNNING, CONFIRMING, SETTLED = range(-2, 4)
-# Generations between looks. Nothing crosses a whole tile in this many, and most periods divide it.
+# Generations between looks. Nothing crosses a whole tile in this many, and most periods divide this number.
 LOOK = 24
 # A soup in doubt is run again, and its ships are then erased only this many tiles further from the centre.
 CAUTION = 12
@@ -56,7 +56,7 @@ class Ending(NamedTuple):
 
 
 class _Mark(NamedTuple):
-    """A hash with which later looks are compared."""
+    """A hash of the tiles at one look, with which later looks are compared."""
 
     hash: int
     awake: int  # tiles
@@ -138,7 +138,7 @@ def _step_to_next_look(arena: Arena, erased: ships.Ships, generation: int, box: 
 @inline
 def _compare(arena: Arena, mark: _Mark, generation: int) -> tuple[_Mark, int]:
     """Return the next mark, and the generations since `mark` if the awake tiles are back, or else 0."""
-    is_due = 4 * generation > 5 * mark.generation  # Moving the mark ever more seldom finds every period.
+    is_due = 4 * generation > 5 * mark.generation  # The mark lasts ever longer, so any period is found.
     if not is_due and arena.lengths[0] != mark.awake:
         return mark, 0
     now = _Mark(_hash_awake(arena), arena.lengths[0], generation)

@@ -1,8 +1,9 @@
 """Takes escaping spaceships out of the arena, since following them would double the work.
 
-A small cluster on the rim is run alone. If it flies outward at several looks in a row, its phases are kept
-and it is erased. Its course is still computed: if any cell or other ship comes near the course, the soup is
-in doubt, and is run again without erasing anything so close.
+At each look, a small cluster on each side of the soup is run alone in the trial tile. If a side's cluster
+flies outward at several looks in a row, its phases are recorded and the ship is erased. The ship's *course*
+is still computed. If any cell or other ship comes near the course, the soup is *in doubt*. The soup is then
+run again, and its ships are erased only further from the centre.
 """
 
 from __future__ import annotations
@@ -35,14 +36,14 @@ LARGEST_SHIP = 16
 CLEARANCE = 6
 # Looks in a row at which a ship must be seen before it is erased.
 SIGHTINGS = 3
-# A cell this close to a course casts doubt. Courses are checked at even generations only, and a cell may
-# come one closer in between.
+# A cell within this many cells of a course puts the soup in doubt. Courses are checked at even generations
+# only, and a cell may come one closer in between.
 NEAR = REACH + 1
 # Empty rows and columns along the edges of the trial tile, which the next step needs.
 _INSET = 2
 # The row and column of the trial tile at which a cluster starts.
 _START = _INSET + CLEARANCE
-# More than the rounding error of a place on a course, and less than a ship moves in a generation, in cells.
+# A tolerance in cells: more than the rounding error of a place on a course, and less than a ship's speed.
 _ROUNDING = 0.01
 
 # An erased ship. Each pair of numbers is for the rows and the columns.
@@ -225,7 +226,7 @@ def _trial_shift(arena: Arena) -> tuple[int, int]:
 
 @inline
 def _record(arena: Arena, fleet: Fleet, index: int, cluster: Bounds, generation: int) -> bool:
-    """Fill in ship `index` from a cluster, and say whether the cluster's very cells come back."""
+    """Fill in ship `index` from a cluster, and say whether exactly the cluster's cells come back."""
     ship, first = fleet.ships[index], phase_rows(fleet, index, 0)
     _cut_out(arena, cluster, _START)
     for phase in range(LONGEST_PERIOD + 1):

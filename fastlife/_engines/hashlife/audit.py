@@ -1,8 +1,8 @@
-"""Checks the results in a table, which a verified pass alone would seldom reach.
+"""Checks the results that are stored in HashLife's table, few of which a verified pass would reach.
 
-The base cases are compared with the reference. A larger result is computed again from the half steps below
-it, so if all are checked, all are right. A few are also repeated in a new table, in uneven smaller jumps.
-When time is short, each check takes a random sample.
+The base cases are compared with the reference. A larger result is computed again from the results of the
+level below, so if every result is checked, every result is right. A few results are also computed again in
+a new table, in smaller and uneven jumps. When time is short, each check takes a random sample.
 """
 
 from __future__ import annotations
@@ -21,14 +21,18 @@ from fastlife._engines.hashlife.kernels import BASE_LEVEL, FULL, PARTIAL, TAG, U
 from fastlife._engines.hashlife.table import Table
 from fastlife.reference._arrays import step_interior
 
-# Rows looked at, and how many base cases and larger results take about 2 ms to check.
-SAMPLED_ROWS, BASE_BATCH, LARGER_BATCH = 1 << 16, 64, 64
-# Results that are repeated in smaller jumps, and the highest level whose cells have valid coordinates.
-REPEATS, REPEATED_LEVEL = 2, 60
+# The most rows of the table that one audit looks at.
+SAMPLED_ROWS = 1 << 16
+# How many base cases, and how many larger results, are checked between two looks at the clock: about 2 ms.
+BASE_BATCH, LARGER_BATCH = 64, 64
+# How many results of each step are computed again in smaller jumps.
+REPEATS = 2
+# The highest level that is checked. The cells of a larger node may have no valid coordinates.
+REPEATED_LEVEL = 60
 
 
 class Audit:
-    """Of `table`, whose partial results are those of `plan` if they have its tags."""
+    """One check of the results in `table`. Only the partial results with the tags of `plan` are checked."""
 
     def __init__(self, engine: Engine, table: Table, plan: Plan, is_late: Callable[[], bool]) -> None:
         self._engine, self._table, self._plan, self._is_late = engine, table, plan, is_late
@@ -38,9 +42,8 @@ class Audit:
         table, random = self._table, np.random.default_rng(pick.getrandbits(64))
         sample = random.choice(table.used, min(table.used, SAMPLED_ROWS), replace=False).astype(np.int32)
         levels = table.arrays.levels[sample]
-        sample = sample[
-            (levels >= BASE_LEVEL) & (levels < len(self._plan.levels)) & (levels <= REPEATED_LEVEL)
-        ]
+        highest = min(len(self._plan.levels) - 1, REPEATED_LEVEL)
+        sample = sample[(levels >= BASE_LEVEL) & (levels <= highest)]
         levels, checks = table.arrays.levels[sample], []
         for step in (FULL, PARTIAL):
             known = table.fields[sample, step] != UNKNOWN
@@ -49,7 +52,8 @@ class Audit:
             base, larger = sample[known & (levels == BASE_LEVEL)], sample[known & (levels > BASE_LEVEL)]
             checks += [self._check_base_cases(base, step), self._check_from_halves(larger, step)]
             checks.append(self._repeat_in_smaller_jumps(larger[:REPEATS], step))
-        # The checks take turns, and each has at least one.
+        # Each check is a generator that yields after a little work. The checks take turns, and each gets at
+        # least one turn, however late it is.
         while checks:
             checks = [check for check in checks if next(check, False) and not self._is_late()]
 
@@ -57,7 +61,7 @@ class Audit:
         return 1 << level - 2 if step == FULL else self._plan.generations % (1 << level - 2)
 
     def _first_generation(self, step: int) -> int:
-        """Only its parity matters."""
+        """A generation with the parity of the one from which this kind of `step` starts."""
         return self._plan.parity if step == PARTIAL else 0
 
     def _check_base_cases(self, sample: Nodes, step: int) -> Iterator[bool]:
@@ -80,7 +84,8 @@ class Audit:
         plan = self._plan if step == PARTIAL else self._even_plan()
         for count, node in enumerate(sample.tolist(), 1):
             level, stored = int(table.arrays.levels[node]), int(table.fields[node, step])
-            # It is not finished at once if the table is full, or a collection took its halves.
+            # The jump does not finish in one call if the table is full, or if a collection has removed the
+            # results below this one. The node is then left unchecked.
             result = Jump(plan, node, level, step).run(table)
             if result is None:
                 yield True
@@ -109,7 +114,7 @@ class Audit:
         return self._table.tree(node, level, (0, 0))
 
     def _compare(self, level: int, found: Tree, expected: Tree) -> None:
-        """Follow the first difference down to a cell."""
+        """Raise VerificationError if two results of a node of `level` differ, naming a cell that differs."""
         row = column = 0
         for below in reversed(range(BASE_LEVEL, level)):
             corners = [
@@ -122,9 +127,8 @@ class Audit:
             else:
                 return
         ours, theirs = (_square(tree, (row, column), BASE_LEVEL) for tree in (found, expected))
-        down, across = np.argwhere(
-            ours.read(ours.square).to_states() != theirs.read(ours.square).to_states()
-        )[0]
+        differs = ours.read(ours.square).to_states() != theirs.read(ours.square).to_states()
+        down, across = np.argwhere(differs)[0]
         raise self._error(level, row + int(down), column + int(across))
 
     def _error(self, level: int, row: int, column: int) -> VerificationError:
@@ -134,5 +138,5 @@ class Audit:
 
 
 def _square(tree: Tree, corner: tuple[int, int], level: int) -> Tree:
-    """A part of `tree`, which is counted from its own corner."""
+    """The square of `level` at `corner`, where `corner` is measured from the tree's own corner."""
     return tree.moved(-tree.corner[0], -tree.corner[1]).framed(corner, level)

@@ -1,8 +1,8 @@
 """Steps four leaves with the rule's circuit, in a routine that is generated for each rule.
 
-It is called as `call(address, nw, ne, sw, se, result, generations, memory)`, with the leaves' addresses and
-up to 8 generations. A vector holds consecutive rows of the 32 x 32 square, one to a lane. Wrong cells creep
-in from the edges, but do not reach the central leaf in that time.
+The routine is called as `call(address, nw, ne, sw, se, result, generations, memory)`, with the leaves'
+addresses and up to 8 generations. A vector holds consecutive rows of the 32 x 32 square, one to a lane.
+Wrong cells spread in from the square's edges, but do not reach the central leaf in 8 generations.
 """
 
 from __future__ import annotations
@@ -38,7 +38,11 @@ class BaseCase(Protocol):
     words: Integers
 
     def tend(self) -> float:
-        """Called between calls of the recursion. Returns the seconds of work that rows do not account for."""
+        """Do any upkeep between two calls of the recursion.
+
+        Returns the estimated seconds of the base case's work since the last upkeep, beyond what a jump counts
+        for each new row of the table.
+        """
 
 
 class _Compiled:
@@ -62,7 +66,7 @@ def base_case(transition: Transition, parity: int, max_memory: int | None) -> Ba
 
 
 def emit_base_case(target: Target, *cycle: Transition) -> Any:
-    """The LLVM module that takes the transitions of `cycle` in turn."""
+    """The LLVM module of the base case, whose generations use the transitions of `cycle` in turn."""
     builder, (*leaves, result, generations, _) = new_function(target, *[WORD] * 7)
     logic = VectorLogic(builder, target, 32)
     square = [_load(builder, logic, leaves, layer) for layer in range(cycle[0].layers)]

@@ -1,4 +1,7 @@
-"""The root of the tree, its edits, and the lengths of its jumps."""
+"""The HashLife engine, which keeps the root of the tree, edits it, and chooses the lengths of its jumps.
+
+All seconds here are estimates from counted work, so that a run always takes the same jumps.
+"""
 
 from __future__ import annotations
 
@@ -23,16 +26,17 @@ from fastlife._engines.hashlife.jump import Jump, Plan
 from fastlife._engines.hashlife.table import Table
 from fastlife._engines.plane.engine import PackedPlane
 
-# All seconds here are estimates from counted work, so that a run always takes the same jumps.
-# A pass is a quarter of the time spent so far, within these seconds. A longer jump spans several passes.
+# The bounds on a pass, in seconds. Between them, a pass takes a quarter of the time spent so far.
+# A longer jump spans several passes.
 SHORTEST_PASS, LONGEST_PASS = 0.001, 0.1
 # Jumps grow until they take about this many seconds, so that progress shows and an interrupt loses little.
 JUMP_SECONDS = 0.25
-# A jump is also kept within this many times the time so far, so that a trial that is given up loses little.
+# A jump is also kept within this many times the time spent so far, so that an abandoned trial loses little.
 JUMP_RATIO = 3
-# Jumps grow regardless while more than this share of their work is overhead.
+# A jump grows, whatever its seconds, while more than this share of its work goes on partial steps.
 MOST_OVERHEAD = 0.05
-# The generations of the first jump, which is short enough to judge a chaotic pattern by.
+# The generations of the first jump: few, so that little is lost on a chaotic pattern.
+# The *stride* is the length that the engine has chosen for its next jump.
 FIRST_STRIDE = 64
 # A jump is at most this many times as long as the one before, as its cost may grow faster than its length.
 MOST_GROWTH = 16
@@ -40,9 +44,10 @@ MOST_GROWTH = 16
 FIXED_SECONDS = 3e-5
 # Seconds to count the cells of a small tree.
 COUNT_SECONDS = 4e-4
-# A table is too small if it has been collected this often since jumps last grew, ...
+# The engine raises NoRoomError if its table has been collected more often than this since jumps last grew,
+# and more than MOST_JUMPS jumps remain.
 MOST_COLLECTIONS = 500
-# ... and more than this many jumps remain, which would take years.
+# A number of jumps that would take years.
 MOST_JUMPS = 1 << 40
 # From this level up, a root's quarters are whole tiles.
 _SMALLEST_ROOT = 6
@@ -52,7 +57,7 @@ Result = TypeVar("Result")
 
 
 class _Root(NamedTuple):
-    """All that changes with the cells, so that one assignment changes it."""
+    """The root node, with all that changes along with it, so that one assignment replaces everything."""
 
     table: Table
     node: int
@@ -65,13 +70,13 @@ class _Root(NamedTuple):
         return self.table.tree(self.node, self.level, (self.centre[0] - half, self.centre[1] - half))
 
     def padded(self, level: int) -> _Root:
-        """The same cells in the middle of a root of at least `level`."""
+        """A root of at least `level`, with this root's cells in its middle."""
         if level <= self.level:
             return self
         return self._replace(node=self.table.add_padded(self._quarters(), self.level, level), level=level)
 
     def trimmed(self) -> _Root:
-        """The same cells in the smallest root with this centre."""
+        """The smallest root that has this root's centre and all its cells."""
         fields, quarters, level = self.table.fields, self._quarters(), self.level
         while level > _SMALLEST_ROOT:
             children = fields.take(quarters, axis=0).tolist()
@@ -82,7 +87,7 @@ class _Root(NamedTuple):
         return self._replace(node=self.table.add_padded(quarters, level, level), level=level)
 
     def covering(self, box: Box) -> _Root:
-        """The same cells in a root that covers `box`."""
+        """A root with this root's cells, which is large enough to cover `box`."""
         reach = max(abs(edge - middle) for edge, middle in zip(box, 2 * self.centre, strict=True))
         return self.padded(reach.bit_length() + 1)
 
@@ -100,7 +105,7 @@ class HashLife(Engine):
 
     @classmethod
     def costs(cls, job: Job) -> Costs:
-        """Only the cost of a stop is known beforehand."""
+        """The cost of a stop alone. The other costs depend on the cells, so they are given as 0."""
         return Costs(0.0, 0.0, FIXED_SECONDS if job.measure is Measure.CELLS else COUNT_SECONDS)
 
     def __init__(self, problem: Problem, cells: Cells, options: Options) -> None:
@@ -108,10 +113,11 @@ class HashLife(Engine):
         self._root: _Root | None = None
         tree = Tree.of(Tree.of(cells).compact().with_layers(self.layers))
         self._view: tuple[_Root | None, Tree] = None, tree
-        self._jump: Jump | None = None  # that the last pass left unfinished
+        self._jump: Jump | None = None  # a jump that the last pass left unfinished
         self._plan: Plan | None = None
         self._stride, self._seconds = FIRST_STRIDE, 0.0
-        self._longest_jump, self._collections = 0, 0  # and how many collections there have been since
+        self._longest_jump = 0  # in generations
+        self._collections = 0  # since a jump of that length was first finished
 
     @property
     def elapsed(self) -> int:
@@ -123,7 +129,8 @@ class HashLife(Engine):
 
     @property
     def depth(self) -> int:
-        return 21  # for a verified pass: full, partial and centre steps all have a part in it
+        # The generations of a verified pass. A jump of 21 takes full, partial and centre steps.
+        return 21
 
     @property
     def under_way(self) -> int:
@@ -135,7 +142,7 @@ class HashLife(Engine):
         return self._view[1]
 
     def advance(self, limit: int) -> None:
-        jump, self._jump = self._jump, None  # so that an error or an interrupt drops it
+        jump, self._jump = self._jump, None  # so that an error or an interrupt drops the jump
         if not self._started().node:
             self._root = self._started()._replace(elapsed=self.elapsed + limit)
             return
@@ -173,7 +180,8 @@ class HashLife(Engine):
 
     def _start_jump(self, root: _Root, generations: int) -> Jump:
         transition = self.problem.transition
-        # Results are kept for steps from even generations, which matters if the background strobes.
+        # Results are kept for steps from even generations. If the background strobes and the generation is
+        # odd, a jump of one generation comes first.
         parity = int(transition.background(self.generation) != transition.background(0))
         generations = 1 if parity else generations
         # The cells must stay within the result, which is the central half.
@@ -182,6 +190,7 @@ class HashLife(Engine):
         return Jump(self._plan, root.node, root.level)
 
     def _work_on(self, jump: Jump) -> int | None:
+        """Work on `jump` for one pass. Return its result, or None if it is unfinished."""
         allowed = min(max(SHORTEST_PASS, self._seconds / 4), LONGEST_PASS)
         table, start, result = self._started().table, jump.seconds, None
         while result is None and jump.seconds - start < allowed:
@@ -205,6 +214,7 @@ class HashLife(Engine):
             self._stride = _next_stride(jump, min(JUMP_SECONDS, SHORTEST_PASS + JUMP_RATIO * self._seconds))
 
     def _started(self) -> _Root:
+        """The root, which is built from the starting cells on first use."""
         if self._root is None:
             tree, table = self._view[1], Table(self.layers, self.options.max_memory)
             tree = tree.raised(_SMALLEST_ROOT)
@@ -213,6 +223,7 @@ class HashLife(Engine):
         return self._root
 
     def _with_room(self, action: Callable[[_Root], Result]) -> Result:
+        """Return `action(root)`. If the table runs out of room, collect its garbage and try once more."""
         root = self._started()
         try:
             return action(root)
@@ -220,11 +231,12 @@ class HashLife(Engine):
             return action(self._collect())
 
     def _collect(self, jump: Jump | None = None) -> _Root:
+        """Move to a table without garbage, keeping the nodes that `jump` is using. Return the new root."""
         root = self._started()
         at_work = jump.nodes if jump else np.empty(0, np.int32)
         table, nodes = root.table.collected(np.append(at_work, root.node))
         self._root = root._replace(table=table, node=int(nodes[-1]))
-        self.cells()  # or the last view would keep the old table
+        self.cells()  # Renew the view, which would otherwise keep the old table in memory.
         self._collections += 1
         if jump:
             at_work[...] = nodes[:-1].reshape(at_work.shape)
@@ -238,7 +250,7 @@ def _next_stride(jump: Jump, seconds: float) -> int:
     if jump.collections > 2:  # Results are being lost before they are used again.
         return max(1, stride // 2)
     if jump.seconds < JUMP_SECONDS / MOST_GROWTH and stride > LIMIT:
-        return stride**2  # What has stayed on the plane so long is all but sure to be periodic.
+        return stride**2  # A pattern that stays on the plane for so long is almost surely periodic.
     growth, overhead = 1, 0 if jump.collections else jump.overhead
     while growth < MOST_GROWTH and (2 * growth * jump.seconds < seconds or overhead > growth * MOST_OVERHEAD):
         growth *= 2
@@ -248,7 +260,10 @@ def _next_stride(jump: Jump, seconds: float) -> int:
 
 
 def _edited(root: _Root, box: Box, board: Cells) -> _Root:
-    """New leaves for `box`, and new nodes on the way from them to the root."""
+    """A root in which `board` replaces the cells in `box`.
+
+    Only the leaves under `box` are made again, and the nodes on the way from them to the root.
+    """
     root = root.covering(box)
     tree = root.tree()
     area = tree.leaves_round(box)
@@ -262,7 +277,10 @@ def _edited(root: _Root, box: Box, board: Cells) -> _Root:
 
 
 def _with_points(root: _Root, rows: Integers, columns: Integers, states: Bytes) -> _Root:
-    """New leaves for the listed cells, which `root` covers, and new nodes above them, a level at a time."""
+    """A root in which the listed cells are set. `root` must cover the cells.
+
+    Their leaves are made again, and then the nodes above those, a level at a time.
+    """
     tree = root.tree()
     # Distances from the corner may pass 63 bits in cells, but not in leaves.
     (top, down), (left, across) = (divmod(start, LEAF) for start in tree.corner)

@@ -1,4 +1,4 @@
-"""The result of one node after any number of generations, computed a little at a time."""
+"""Computes the result of one node after any number of generations, a little at a time."""
 
 from __future__ import annotations
 
@@ -35,11 +35,11 @@ from fastlife._engines.hashlife.kernels import (
 from fastlife._engines.hashlife.table import Table
 from fastlife._rules import Transition
 
-# A turn of the kernel takes at most about this many seconds under most rules.
+# Seconds for one turn of the kernel's loop, at most, under most rules.
 _TURN_SECONDS = 1e-6
 # A call of the kernel takes at most this many seconds, so that Ctrl-C is prompt under the slowest rules too.
 _LONGEST_CALL = 0.01
-# Seconds for each row that a jump adds to the table, which stands for the base cases too.
+# Seconds for each row that a jump adds to the table. This includes the time of the base cases.
 _ROW_SECONDS = 8e-8
 # Seconds for each result above the base case, most of which go on looking up its parts.
 _RESULT_SECONDS = 1e-7
@@ -50,10 +50,14 @@ _tags = itertools.count(1)
 
 
 class Plan(NamedTuple):
-    """How each level takes its share of a jump."""
+    """The steps that each level of the tree takes in a jump of `generations`.
+
+    `levels` has a row of FIRST, SECOND and TAG for each level. A *tag* is a number that identifies the
+    level's partial step. A node's partial result is valid only while the node has that tag.
+    """
 
     generations: int
-    parity: int  # of the first generation, where the background strobes
+    parity: int  # of the jump's first generation if the background strobes, and otherwise 0
     base_case: BaseCase
     levels: NDArray[np.int64]
 
@@ -67,7 +71,10 @@ class Plan(NamedTuple):
         last: Plan | None = None,
         max_memory: int | None = None,
     ) -> Plan:
-        """Levels whose partial step is the same as in the `last` plan keep its tag, and so their results."""
+        """The plan for a jump of a node whose level is at most `top`.
+
+        A level whose partial step is the same as in the `last` plan keeps its tag, and so its stored results.
+        """
         if last and last[:2] == (generations, parity) and len(last.levels) > top:
             return last
         levels = np.zeros((top + 1, PLAN), np.int64)
@@ -86,7 +93,10 @@ class Plan(NamedTuple):
 
 
 class Jump:
-    """Computes the result of `node`, which has level 6 or more and a full step longer than the plan's."""
+    """The computation of one node's result, which can be paused.
+
+    The node must have level 6 or more, and its full step must be longer than the plan's generations.
+    """
 
     def __init__(self, plan: Plan, node: int, level: int, step: int = PARTIAL) -> None:
         self.plan, self.level = plan, level
@@ -114,7 +124,7 @@ class Jump:
 
     @property
     def overhead(self) -> float:
-        """The share of the work that went on partial steps, which a longer jump would do no more of."""
+        """The share of the computed results that were partial. A longer jump needs no more partial ones."""
         full, partial = self._results
         return partial / max(1, full + partial)
 

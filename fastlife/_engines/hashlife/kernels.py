@@ -10,7 +10,8 @@ Rows are filled in order, so that nodes made together lie together. They are fou
 linear probing. A slot holds a node in its low bits, and above them the rest of the node's hash, so a
 probe seldom reads a row in vain. The top bit of a hash says whether it is a leaf's.
 
-The recursion keeps a frame for each level in an array. So it can return at any time, and go on later.
+The recursion keeps its call stack in an array, with a *frame* for each level. So the kernel can return at
+any time, and go on later.
 """
 
 from __future__ import annotations
@@ -26,19 +27,26 @@ from fastlife._jit import inline, lean_kernel, plain_loops
 from fastlife._kernels.calls import call
 from fastlife._kernels.pointers import Pointer, address_of, offset, pointer, pointer_at, prefetch
 
-ROW_BYTES, BASE_LEVEL, BASE_STEP = 32, 5, 8
-# A byte records the level of each node, and stops at this.
+# Bytes in a row of the table, which holds one layer of a leaf of 16 x 16 cells.
+ROW_BYTES = 32
+# The level of the base case's nodes, which have 32 x 32 cells, and the generations of their full step.
+BASE_LEVEL, BASE_STEP = 5, 8
+# Each node's level is recorded in a byte, so any higher level is recorded as this one.
 HIGH_LEVEL = 255
-# The steps that a node can be asked for. The first two are also their results' places in a row.
+# The steps that a node can be asked for. CENTRE takes no generations, and gives the node's central half.
+# FULL and PARTIAL are also the places of their results in a row, seen as int32.
 FULL, PARTIAL, CENTRE = 4, 5, 6
+# In place of a result that has not been computed.
 UNKNOWN = -1
-# A frame: the step that its node is asked for, the next of its 13 parts, the node, and the parts.
-# Each part gives way to its result.
+# Positions in a frame: the step that the node is asked for, the number of the next of its 13 parts, the node,
+# and the parts. Each part is replaced by its result once that is known. FRAME is a frame's length.
 STEP, NEXT, NODE, PARTS, FRAME = 0, 1, 2, 3, 16
+# The value at NEXT before the node's first nine parts have been found.
 UNSPLIT = -1
-# For each level, a plan has the steps that a partial step asks of the first parts and the last, and its tag.
+# Positions in a level's row of a plan: the step that a partial step asks of the first nine parts, the step
+# that it asks of the last four, and the partial step's tag. PLAN is the row's length.
 FIRST, SECOND, TAG, PLAN = 0, 1, 2, 3
-# Positions in the progress of a jump: the level at work, and the results computed of each step.
+# Positions in a jump's `progress`: the level at work, and how many full and partial results were computed.
 LEVEL, FULL_RESULTS, PARTIAL_RESULTS = range(3)
 # The most nodes that the recursion makes between two looks at the room that is left.
 NODES_AT_ONCE = 16
@@ -63,15 +71,14 @@ def _table(rows: Integers, levels: NDArray[np.uint8], slots: NDArray[np.uint32],
 
 @inline
 def _mix(north: int, south: int) -> Any:
-    mixed = np.uint64(north) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(south) * np.uint64(
-        0xC2B2AE3D27D4EB4F
-    )
+    mixed = np.uint64(north) * np.uint64(0x9E3779B97F4A7C15)
+    mixed += np.uint64(south) * np.uint64(0xC2B2AE3D27D4EB4F)
     return (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
 
 
 @inline
 def _leaf_hash(words: Pointer, layers: int) -> Any:
-    """0 for an empty leaf."""
+    """The hash of a leaf, with its top bit set, or 0 if the leaf is empty."""
     mixed, cells = 0, 0
     for index in range(0, 4 * layers, 2):
         mixed = np.int64(_mix(words[index] ^ mixed, words[index + 1]))  # type: ignore[assignment]
@@ -101,7 +108,7 @@ def _branch(table: _Table, level: int, key: _Key) -> int:
 
 @inline
 def _leaf(table: _Table) -> int:
-    """The node for the cells in the first free rows, which keeps them if it is new."""
+    """The node for the leaf whose cells were written to the first free rows. A new leaf keeps those rows."""
     fresh: int = table.used[0]
     cells, slots = offset(table.words, 4 * fresh), table.slots
     code = _leaf_hash(cells, table.layers)
@@ -128,13 +135,16 @@ def _pair(west: int, east: int) -> Any:
 
 @inline
 def _inner(west: int, east: int) -> int:
-    """The two nodes that meet where two pairs lie side by side."""
+    """The pair of nodes that meet in the middle when the pairs `west` and `east` lie side by side."""
     return west >> 32 | east << 32
 
 
 @inline
 def _key(table: _Table, north: int, south: int) -> _Key:
-    """Asks memory for the branch's slot, so make all the keys of a turn before looking any up."""
+    """The key of the branch with these two pairs of children.
+
+    The branch's slot is prefetched, so make all the keys of a turn before looking any of them up.
+    """
     code = np.int64(_mix(north, south) >> np.uint64(33))
     prefetch(table.slots, code & table.mask)
     return north, south, code
@@ -142,7 +152,7 @@ def _key(table: _Table, north: int, south: int) -> _Key:
 
 @inline
 def _split(table: _Table, level: int, node: int, parts: Pointer) -> None:
-    """Find the first nine parts, which are of `level`. Those at the corners are the node's children."""
+    """Write a node's first nine parts, of `level`, to `parts`. The four at the corners are its children."""
     words = table.words
     north, south = words[4 * node], words[4 * node + 1]
     nw, ne, sw, se = north & 0xFFFFFFFF, north >> 32, south & 0xFFFFFFFF, south >> 32
@@ -177,6 +187,7 @@ def _remember(table: _Table, node: int, step: int, tag: int, result: int) -> Non
 
 @inline
 def _recall(table: _Table, node: int, step: int, tag: int) -> int:
+    """The stored result of a node's `step`, or UNKNOWN."""
     if step == FULL or (step == PARTIAL and table.words[4 * node + 3] == tag):
         return int(pointer_at(np.int32, address_of(table.words))[8 * node + step])
     return UNKNOWN if node else 0
@@ -224,10 +235,10 @@ def run(
     remainder: int,
     turns: int,
 ) -> None:
-    """Go on with a jump for so many `turns`, or until it ends or the rows run out.
+    """Go on with a jump for so many `turns` of the loop, or until the jump ends or the table is full.
 
-    `routine` has the addresses of the base case's code and memory, and `remainder` is its partial step.
-    The result ends up as the first part of the last frame.
+    `routine` has the addresses of the base case's code and memory. `remainder` is the generations of the base
+    case's partial step. The jump's result ends up as the first part of the last frame.
     """
     table, level, top = _table(rows, levels, slots, sizes), progress[LEVEL], len(frames) - 2
     last_row = len(rows) - NODES_AT_ONCE * table.layers
@@ -286,7 +297,10 @@ def add(
     contents: Integers,
     nodes: NDArray[np.int32],
 ) -> int:
-    """Put in `nodes` the node for each row of cells or children. Return how many there was room for."""
+    """Write to `nodes` the node for each row of `contents`, which holds leaves' cells or branches' children.
+
+    Returns how many nodes there was room for.
+    """
     table, width = _table(rows, levels, slots, sizes), contents.shape[1]
     for index in range(len(nodes)):
         if table.used[0] + table.layers > len(rows):
@@ -338,16 +352,15 @@ def fill_slots(
     start: int,
     stop: int,
 ) -> None:
-    """Give slots to the nodes in some rows, which have none."""
+    """Enter the nodes of rows [start, stop) in `slots`, where they must not be already."""
     table = _table(rows, levels, slots, sizes)
     for node in range(start, stop):
         words, level = offset(table.words, 4 * node), table.levels[node]
         if node + 16 < stop:
-            _key(table, words[4 * 16], words[4 * 16 + 1])  # for its slot to be fetched by then
+            _key(table, words[4 * 16], words[4 * 16 + 1])  # prefetches the slot of a later node
         if level:
-            code = (
-                _leaf_hash(words, table.layers) if level == LEAF_LEVEL else _key(table, words[0], words[1])[2]
-            )
+            is_leaf = level == LEAF_LEVEL
+            code = _leaf_hash(words, table.layers) if is_leaf else _key(table, words[0], words[1])[2]
             place = code & table.mask
             while table.slots[place]:
                 place = place + 1 & table.mask

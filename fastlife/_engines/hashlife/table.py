@@ -1,6 +1,7 @@
-"""The memory that holds the nodes. It grows while it may, and then its garbage is collected.
+"""The memory that holds the nodes. A table grows while memory allows, and then its garbage is collected.
 
-Both make new arrays a piece at a time, and take them up at the end, so Ctrl-C is prompt and harmless.
+Growing and collecting both fill new arrays a piece at a time, and switch to them only at the end. So Ctrl-C
+is prompt, and leaves the old table whole.
 """
 
 from __future__ import annotations
@@ -19,9 +20,13 @@ from fastlife._engines.base.engine import NoRoomError
 from fastlife._engines.hashlife import kernels
 from fastlife._engines.hashlife.kernels import FULL, NODES_AT_ONCE, PARTIAL, ROW_BYTES, UNKNOWN
 
-# A hash has 31 bits, and there are at least two slots to a row.
-FEWEST_ROWS, FIRST_ROWS, MOST_ROWS = 1 << 9, 1 << 14, 1 << 30
-# A row, its level, and its slots at their sparsest.
+# Rows in the smallest table. A max_memory that has no room for so many is refused.
+FEWEST_ROWS = 1 << 9
+# Rows in a new table, if memory allows.
+FIRST_ROWS = 1 << 14
+# Rows in the largest table. A hash has 31 bits, and there are at least two slots to a row.
+MOST_ROWS = 1 << 30
+# The most bytes that a row needs: its own, one for its level, and up to four slots of four bytes.
 _BYTES_PER_ROW = ROW_BYTES + 1 + 4 * 4
 # Rows handled between two chances for Ctrl-C.
 _PIECE = 1 << 20
@@ -35,7 +40,7 @@ class Arrays(NamedTuple):
 
 
 class Table:
-    """The nodes of one engine. Their numbers last as long as the table does."""
+    """The nodes of one engine. A node keeps its number for as long as the table lasts."""
 
     def __init__(self, layers: int, max_memory: int | None, capacity: int | None = None) -> None:
         self.layers, self._max_memory = layers, max_memory
@@ -57,11 +62,11 @@ class Table:
 
     @property
     def fields(self) -> Nodes:
-        """Each row as a branch: its children, and then its results."""
+        """The rows as int32. The row of a branch starts with its four children, and then its two results."""
         return self.arrays.rows.view(np.int32)
 
     def tree(self, root: int, level: int, corner: tuple[int, int]) -> Tree:
-        """A view, which later work in the table leaves as it is."""
+        """The node `root` as a Tree that shares the table's memory. Later work leaves its cells unchanged."""
         shape, strides = (self.capacity - self.layers + 1, self.layers, LEAF), (ROW_BYTES, ROW_BYTES, 2)
         leaves: Any = np.ndarray(shape, np.uint16, self.arrays.rows, strides=strides)
         return Tree(leaves, [self.fields[:, :4]] * (level - LEAF_LEVEL), root, corner, is_compact=False)
@@ -92,8 +97,9 @@ class Table:
         return int(nodes[tree.root])
 
     def grow(self) -> bool:
-        """Whether there was memory for it."""
-        # Growing costs as much as filling, so it is done seldom until the spare slots are a burden.
+        """Enlarge the table, and return whether there was enough memory to do so."""
+        # Growing costs as much as filling, so a table grows fourfold. A large table only doubles, since
+        # its spare slots take much memory.
         capacity = self._allowed(self.capacity * (4 if self.capacity < 1 << 24 else 2))
         if capacity < 1.2 * self.capacity:
             return False
@@ -104,7 +110,10 @@ class Table:
         return True
 
     def collected(self, roots: Nodes) -> tuple[Table, Nodes]:
-        """A table with only what `roots` need, and their numbers there. Results stay if they leave room."""
+        """A new table with only the nodes that `roots` need, and the roots' numbers in it.
+
+        Stored results are kept too, unless the table would then be more than half full.
+        """
         fields = PARTIAL + 1
         kept = self._reachable(roots, fields)
         if np.count_nonzero(kept) > self.capacity // 2:
@@ -133,7 +142,10 @@ class Table:
         )
 
     def _reachable(self, roots: Nodes, fields: int) -> NDArray[np.bool_]:
-        """A flag for each row, by way of the first `fields` of each branch. One more stands for UNKNOWN."""
+        """For each row, whether `roots` lead to it by way of the first `fields` fields of each branch.
+
+        The array has one more flag at its end, which is the one that the index UNKNOWN reads.
+        """
         kept, found = np.zeros(self.used + 1, bool), np.zeros(self.used + 1, bool)
         found[roots] = found[0] = True
         levels = self.arrays.levels[: self.used]
@@ -150,7 +162,10 @@ class Table:
         return kept
 
     def _allowed(self, rows: int) -> int:
-        """At most `rows`. A table takes half of the memory, since its successor is made beside it."""
+        """As many of `rows` as memory allows.
+
+        A table takes at most half of the memory, since its successor is made beside it.
+        """
         limit = self._max_memory or math.inf
         if rows * _BYTES_PER_ROW > memory.ALWAYS_AVAILABLE:
             limit = min(limit, memory.available())

@@ -11,7 +11,8 @@ odd buffer lies `radius` cells down and to the right of the even one:
     | even  |       |
     +-------+-------+
 
-A step overwrites the generation before last. If that changes nothing, the tiles that read this one
-have nothing new to compute, and already hold their answer. So only changes put tiles in the queue,
-and still lifes and period-2 oscillators cost nothing.
+A step overwrites the generation before last. If that changes nothing in a tile, the tile's readers get
+the same input from it as two generations ago. A tile whose four inputs all repeat in this way already
+holds its result, and *sleeps*. So only changes put tiles in the queue, and still lifes and period-2
+oscillators cost nothing.
 """

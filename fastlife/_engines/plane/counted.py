@@ -1,7 +1,7 @@
 """Steps tiles with the uint8 kernel, which takes neighbourhoods up to half a tile in radius.
 
-A visit unpacks a tile and its margin into bytes, steps them, and packs the result. It does so only for the
-rows that a live cell can reach, since a small ship fills few of them.
+A visit unpacks a tile and its margin into bytes, steps them, and packs the result. Only the rows that a
+live cell can reach are stepped, since a small ship fills few of them.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from fastlife._kernels.calls import coordinator, share
 from fastlife._kernels.pointers import Pointer, offset, pointer
 from fastlife._kernels.vectors import LANES, bit_count, load, pack_bytes, splat, store, unpack_bytes
 
-# A row of a tile and its two margins then fills at most a word of 64 bits.
+# The largest radius, in cells. A row of a tile and its two margins then fills a word of 64 bits.
 MAX_TILE_RADIUS = TILE // 2
 
 # A worker's scratch memory starts with three areas, each with a vector's bytes to spare:
@@ -41,10 +41,11 @@ def run_steps(
     visits: int,
     growth: Integers,
 ) -> None:
-    """Take a step for each column of `growth`, until `visits` are made or the pool says to stop.
+    """Step a generation for each column of `growth`, stopping early when `must_stop` says so.
 
-    `plans` has one for each parity. `scratch` has a row for each worker, of TILE_BYTES more than a plan
-    needs. `growth[worker, step]` gets the change in population since two generations before.
+    `visits` is about the most visits to make. `plans` has a uint8 plan for each parity. `scratch` has a row
+    for each worker, with TILE_BYTES more than a plan needs. `growth[worker, step]` gets the change in
+    population since two generations before.
     """
     last_visit = pool.state[VISITS] + visits
     for step in range(growth.shape[1]):

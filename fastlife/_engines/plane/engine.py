@@ -1,4 +1,7 @@
-"""The engines of the unbounded plane. They share their tiles, and differ in how one is stepped."""
+"""The two engines of the unbounded plane, which keep the same pool of tiles but step a tile differently.
+
+To *tidy* is to move the tiles to a new pool, leaving behind those that are empty and asleep.
+"""
 
 from __future__ import annotations
 
@@ -52,18 +55,23 @@ from fastlife._jit import launch_seconds
 from fastlife._rules import Table, Transition
 from fastlife._rules.model.background import against_background
 
-# Room beyond twice the live tiles, so that a small pattern is not tidied every few generations.
+# Tiles of room beyond twice the live ones, so that a small pattern is not tidied every few generations.
 SPARE_TILES = 1024
-# A grid that has been stepped more often than this keeps its pool, as it is likely to be stepped again.
+# A grid that has rested this many times keeps its pool from then on, as it is likely to be stepped again.
 MOST_RESTS = 4
 # Under max_memory, spare tiles take at most this share of it, as a tidy holds two pools.
 SPARE_SHARE = 1 / 8
-# A pool that never fills is tidied after this many visits a tile, when that costs about 1% more.
+# A pool that never fills is tidied after this many visits for each of its tiles. Tidying then adds about 1%.
 VISITS_PER_TIDY = 2048
-# Moving this many takes under 0.1 s, so that Ctrl-C is prompt.
+# Tiles that a tidy moves in one call. They take under 0.1 s, so that Ctrl-C is prompt.
 TILES_PER_MOVE = 1 << 16
-# Fewer tiles than the first stay in the cache. A visit takes as long as reading the flags of the second.
-CROWD, TILES_PER_VISIT = 1000, 1024
+# The fewest awake tiles that are stepped as a crowd (see `packed.py`). Fewer stay in the cache anyway.
+CROWD = 1000
+# Reading the flags of this many tiles takes as long as one visit. A crowd's step reads every tile's flag, so
+# a crowd also needs at least one awake tile for every TILES_PER_VISIT tiles in the pool.
+TILES_PER_VISIT = 1024
+# The most generations for which `seconds_for` gives an estimate.
+ESTIMATED_GENERATIONS = 1024
 # Estimates take a pattern to have this many awake tiles.
 TYPICAL_TILES = 64
 # The changes in population of this many generations are kept, so a period up to that long can be guessed.
@@ -73,11 +81,15 @@ MATCHED_GENERATIONS = 64
 
 
 class _TilePlane(Engine):
-    """The cells *rest* as plain data, with no pool, until they are stepped or edited."""
+    """The pool of tiles, its edits and its upkeep, for both engines.
+
+    The cells *rest* as plain data, with no pool, until they are stepped or edited. A small pattern goes back
+    to rest after a step.
+    """
 
     _pool: Pool
     _corner: tuple[int, int]  # where cell (0, 0) of the even buffers lies
-    _uncounted: int  # the generations, of any number, that passed before this pool or while it slept
+    _uncounted: int  # generations that the pool did not count: before it was made, or while all slept
     _visit_seconds = VISIT_SECONDS
     _is_lent = False  # whether a view of the pool may be in use
     _work, _rests = 0.0, 0
@@ -86,7 +98,7 @@ class _TilePlane(Engine):
         super().__init__(problem, cells, options)
         if type(cells) is not PlacedTiles:
             cells = cells.frozen() if cells.is_tree else placed(cells)
-        # The cells and the generations that have elapsed. While this is set, nothing else describes them.
+        # While the cells rest: the cells, and the generations that have elapsed. No pool is valid then.
         self._resting: tuple[PlaneCells, int] | None = cells.with_layers(self.layers), 0  # type: ignore[attr-defined]
         if options.max_memory is not None or (cells.is_tree and cells.is_vast):
             self.reserve()
@@ -100,7 +112,7 @@ class _TilePlane(Engine):
         return self._work
 
     def seconds_for(self, generations: int) -> float:
-        if not self._resting or generations > SPARE_TILES:
+        if not self._resting or generations > ESTIMATED_GENERATIONS:
             return math.inf
         return 4 * self._resting[0].tile_count() * generations * self._visit_seconds
 
@@ -127,14 +139,11 @@ class _TilePlane(Engine):
         pool, state = self._pool, self._pool.state.tolist()
         if state[TILES] > MOST_RESTING_TILES:
             return
-        keys, bits = (
-            np.empty((state[TILES], 2), np.int64),
-            np.empty((state[TILES], self.layers, TILE), np.uint32),
-        )
+        keys = np.empty((state[TILES], 2), np.int64)
+        bits = np.empty((state[TILES], self.layers, TILE), np.uint32)
         count = get_tiles(pool, keys, bits)
-        cells = PlacedTiles(
-            Tiles(keys[:count].copy(), bits[:count].copy()), self._corner_at(state[ELAPSED] & 1)
-        )
+        stored = Tiles(keys[:count].copy(), bits[:count].copy())
+        cells = PlacedTiles(stored, self._corner_at(state[ELAPSED] & 1))
         self._resting = cells, self._uncounted + state[ELAPSED]
         self._rests += 1
         self._drop_pool()
@@ -158,9 +167,10 @@ class _TilePlane(Engine):
 
     @abstractmethod
     def _step(self, limit: int, counting: bool) -> Integers:
-        """Take up to `limit` steps, the first of which has room.
+        """Step up to `limit` generations. The pool must have room for the first of them.
 
-        If `counting`, return each worker's changes in population, for as many steps as were tried.
+        If `counting`, return each worker's changes in population, with a column for every generation that the
+        call was allowed.
         """
 
     @abstractmethod
@@ -253,7 +263,7 @@ class _TilePlane(Engine):
         return is_awake
 
     def _has_cells_at_limit(self) -> bool:
-        """Tiles there may also be empty, as when the user has erased what reached them."""
+        """Whether a tile at the edge of the plane holds a cell. The user may have erased what was there."""
         pool = self._pool
         return bool(pool.bits[self._parity, (abs(pool.keys) > LAST_KEY).any(axis=1)].any())
 
@@ -261,7 +271,7 @@ class _TilePlane(Engine):
         """Move to a new pool, leaving behind the tiles that are empty and asleep."""
         old, count = self._pool, self._pool.state[TILES]
         used = np.zeros(count, np.uint8)
-        if count > 1:  # so that a short run never waits for this kernel
+        if count > 1:  # so that a short run never waits for `find_used` to be compiled
             find_used(old, used)
         tiles = in_reading_order(old, np.flatnonzero(used))
         capacity = self._capacity_for(len(tiles), room)
@@ -302,13 +312,13 @@ def _transitions(transition: Transition, parity: int) -> tuple[Transition, ...]:
 
 
 def _room_for(keys: Integers) -> int:
-    """The most tiles that setting these sorted `keys` adds to a pool, and one more."""
-    # Each tile needs its three readers, but in a crowd most of those are among `keys` already.
+    """One more than the most tiles that setting these sorted `keys` can add to a pool."""
+    # Each tile needs its three other readers. Two tiles side by side have two of their readers in common.
     return 4 * len(keys) - 2 * int(np.count_nonzero((np.diff(keys, axis=0) == (0, 1)).all(axis=1))) + 1
 
 
 class PackedPlane(_TilePlane):
-    """Radius-1 rules, by their circuits."""
+    """Steps radius-1 rules on the plane, with their circuits."""
 
     backend = "packed"
     max_radius: ClassVar = {PLANE: 1}
@@ -348,7 +358,7 @@ class PackedPlane(_TilePlane):
 
 
 class Uint8Plane(_TilePlane):
-    """Any rule up to radius 16, which a kernel on bytes takes as data."""
+    """Steps any rule up to radius 16 on the plane, with the uint8 kernel, which takes the rule as data."""
 
     backend = "uint8"
     max_radius: ClassVar = {PLANE: counted.MAX_TILE_RADIUS}
@@ -388,7 +398,7 @@ class Uint8Plane(_TilePlane):
     def _step(self, limit: int, counting: bool) -> Integers:
         pool, awake, start = self._pool, self._awake, self.elapsed
         workers = max(1, min(len(self._scratch), int(awake * self._visit_seconds / (4 * launch_seconds()))))
-        # The workers suit the tiles that are awake now, so a call ends before those can change much.
+        # The number of workers suits the tiles that are awake now, so a call ends before those change much.
         growth = np.zeros((workers, min(limit, SHARED_STEPS if workers > 1 else 8 * SHARED_STEPS)), np.int64)
         visits = int(pool.state[VISITS])
         radius = self.problem.transition.radius

@@ -1,8 +1,10 @@
 """Steps tiles with the rule's circuit, in a loop that is generated for each rule and parity.
 
-The loop also wakes the readers of what changed, in one of two ways. For a few tiles, it adds each
-reader to the next queue. For a crowd it only sets their flags, so that several workers can run it at once.
-The queue is then made from the flags, in the order of memory. The soup search's arena uses this loop too.
+The loop also wakes the readers of what changed, in one of two ways. When few tiles are awake, the loop adds
+each reader to the next queue. For a *crowd* of awake tiles it only sets the readers' flags, so that several
+workers can run at once. The queue is then made from the flags, in the order of the tiles in memory.
+
+The soup search's arena uses this loop too.
 """
 
 from __future__ import annotations
@@ -32,10 +34,11 @@ from fastlife._rules import Transition
 
 
 def waking_loop(transition: Transition, parity: int, counting: bool, crowded: bool) -> Routine:
-    """The loop for steps from `parity`.
+    """The routine that visits a list of tiles, for steps from `parity`.
 
-    It takes the source, target, links, flags, next flags, next queue, tiles, changes and number of visits.
-    The result's low 32 bits say how many it queued. If `counting`, the rest are the change in population.
+    Call it as `call(address, source, target, links, flags, next_flags, next_queue, tiles, changes, visits)`.
+    The low 32 bits of its result say how many tiles it queued. If `counting`, the high bits are the change in
+    population.
     """
     return routine(emit_waking_loop, transition, parity, counting, crowded)
 
@@ -53,10 +56,10 @@ def run_steps(
     least: int,
     growth: NDArray[np.int64],
 ) -> None:
-    """Take up to `steps`, until `visits` are made, all sleeps, or the pool needs attention.
+    """Step up to `steps` generations, stopping early when `must_stop` says so.
 
-    In a crowd, a worker gets at least `least` tiles. If `growth` has columns, `growth[worker, step]`
-    gets the change in population since two generations before.
+    `visits` is about the most visits to make. In a crowd, each worker gets at least `least` tiles. If
+    `growth` has columns, `growth[worker, step]` gets the change in population since two generations before.
     """
     state = pool.state
     last_visit = state[VISITS] + visits
@@ -75,7 +78,7 @@ def run_steps(
         sharers = 1
         if crowded and length >= 2 * least:
             sharers = workers if length >= workers * least else length // least
-        flags[1][NO_TILE] = 1  # so that it is never queued
+        flags[1][NO_TILE] = 1  # so that NO_TILE is never queued
         share(team, sharers, _visit, (loops[parity], buffers, flags, lists, length, queued, growth, step))
         flags[1][NO_TILE] = 0
         if crowded:
@@ -97,7 +100,7 @@ def _visit(
     step: int,
 ) -> None:
     start, stop = 0, length
-    if workers > 1:  # Two divisions take as long as a tile.
+    if workers > 1:  # One worker skips the two divisions, which take as long as a visit.
         start, stop = length * worker // workers, length * (worker + 1) // workers
     (source, target, links), (next_queue, tiles, changes) = buffers, lists
     tiles, changes = offset(tiles, start), offset(changes, start)
@@ -119,7 +122,10 @@ def emit_waking_loop(
     queued = cgutils.alloca_once_value(builder, WORD(0))
 
     def enqueue_if(changed: Any, tile: Any, length: Any) -> Any:
-        """With no branch: the tile is written anyway, and then perhaps kept."""
+        """Queue `tile` if `changed` and it is not yet queued, and return the queue's new length.
+
+        To avoid a branch, the tile is always written after the queue's end, and the length grows by 0 or 1.
+        """
         flag = builder.gep(next_flags, [tile])
         before = builder.zext(builder.load(flag), WORD)
         after = builder.or_(before, builder.zext(changed, WORD))
@@ -144,7 +150,7 @@ def emit_waking_loop(
                 length = enqueue_if(bit, reader, length)
         builder.store(length, queued)
         for link in (ACROSS, DOWN, DIAGONAL):
-            # This is true only for a change, and NO_TILE. `finish_step` will make the tile.
+            # True only if the reader is NO_TILE and must wake. `finish_step` will then make that tile.
             is_missing = builder.icmp_unsigned("<", inputs[link], builder.zext(changed[link], WORD))
             with builder.if_then(is_missing, likely=False):
                 change = builder.gep(changes, [loop.index])

@@ -18,31 +18,36 @@ from fastlife._jit import inline, lean_kernel, plain_loops
 from fastlife._kernels.pointers import address_of, pointer
 from fastlife._kernels.vectors import LINE_BYTES, any_set, load, pack_bytes, splat, store, trailing_zeros
 
-# Positions in `Pool.state`. The length of queue p is at QUEUED + p.
+# Positions in `Pool.state`: the tiles in use, the generations stepped, the visits made, whether a tile lies
+# beyond LAST_KEY, and how many links lead to no tile. The length of the queue of parity p is at QUEUED + p.
 TILES, ELAPSED, VISITS, AT_LIMIT, LOOSE_LINKS, QUEUED = range(6)
 # Tile 0 is always empty, and stands for every tile that does not exist.
 NO_TILE = 0
-# Cells of the tiles within this key, and of their neighbours, have valid coordinates.
+# The largest row or column of a tile whose cells, and whose neighbours' cells, all have valid coordinates.
 LAST_KEY = LIMIT // TILE - 3
-# Positions in `links`, four to a tile, must fit in 32 bits.
+# The most tiles in a pool. Positions in `links`, four to a tile, must fit in 32 bits.
 MAX_TILES = 1 << 30
+# The flags that `pack_bytes` reads at once. Arrays of flags have this many spare zeros at their ends.
 _FLAGS_AT_ONCE = 64
 # A pattern of up to this many tiles rests between steps, and takes a small pool for each.
 MOST_RESTING_TILES = 256
-# Tiles in a small pool: those, their three readers each, and as many again for the pattern to grow into.
+# Room in a small pool, for each resting tile: the tile, its three other readers, and one more to grow into.
 SMALL_POOL_TILES = 5 * MOST_RESTING_TILES
 
 
 class Pool(NamedTuple):
-    """A first index of 2 is the parity of the generation that is held, or stepped from."""
+    """The arrays of a plane's tiles.
+
+    A first index of length 2 is the parity of the generation that is held, or stepped from.
+    """
 
     bits: NDArray[np.uint32]  # (2, capacity, layers, 32)
-    links: NDArray[np.int32]  # (2, capacity, 4)
-    queues: NDArray[np.int32]  # (2, capacity and some more)
+    links: NDArray[np.int32]  # (2, capacity, 4): the tiles that each tile reads
+    queues: NDArray[np.int32]  # (2, capacity + AHEAD): the tiles that are awake
     queued: NDArray[np.uint8]  # (2, capacity and some zeros): whether a tile is in the queue
-    changes: NDArray[np.uint8]  # for each visit of a step, a bit for each link still to wake; else zeros
+    changes: NDArray[np.uint8]  # for each visit, a bit for each reader still to wake; 0 between steps
     keys: NDArray[np.int64]  # (capacity, 2): row and column, in tiles
-    table: NDArray[np.int32]  # open addressing, at most half full
+    table: NDArray[np.int32]  # a hash table from keys to tiles, with open addressing, at most half full
     state: NDArray[np.int64]
 
 
@@ -62,7 +67,7 @@ def new_pool(capacity: int, layers: int, max_memory: int | None, held: int = 0) 
     return pool
 
 
-# For each number of layers, a small pool that no engine has. Making one takes longer than a short step.
+# For each number of layers, a small pool that no engine is using. Making one takes longer than a short step.
 _idle: dict[int, Pool] = {}
 
 
@@ -108,9 +113,8 @@ def _layout(capacity: int, layers: int) -> tuple[tuple[tuple[int, ...], DTypeLik
 @inline
 def _slot(keys: NDArray[np.int64], table: NDArray[np.int32], row: int, column: int) -> int:
     """Where a key is in the table, or the empty slot where it belongs."""
-    mixed = (np.uint64(row) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(column)) * np.uint64(
-        0xD6E8FEB86659FD93
-    )
+    mixed = np.uint64(row) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(column)
+    mixed *= np.uint64(0xD6E8FEB86659FD93)
     mask = len(table) - 1
     slot: int = np.int64(mixed >> np.uint64(32)) & mask  # type: ignore[assignment]
     while table[slot] != NO_TILE and (keys[table[slot], 0] != row or keys[table[slot], 1] != column):
@@ -143,6 +147,7 @@ def tile_at(pool: Pool, row: int, column: int) -> int:
 
 @inline
 def _towards(parity: int, link: int) -> tuple[int, int]:
+    """The rows and columns of tiles from a tile to the one that it reads by `link`, at this parity."""
     return (link >> 1) * (1 - 2 * parity), (link & 1) * (1 - 2 * parity)
 
 
@@ -156,7 +161,10 @@ def _enqueue(pool: Pool, parity: int, tile: int) -> None:
 
 @register_jitable  # type: ignore[untyped-decorator]
 def room_needed(state: NDArray[np.int64]) -> int:
-    """A capacity that the next step cannot overflow. It makes tiles only at the ends of loose links."""
+    """A capacity that the next step cannot overflow.
+
+    A step makes at most three tiles for each visit, and only at the end of a *loose* link: one to no tile.
+    """
     # Links come in opposite pairs, so half of the loose ones point each way.
     visited, loose = 3 * state[QUEUED + (state[ELAPSED] & 1)], state[LOOSE_LINKS] // 2
     needed: int = state[TILES] + 1 + (visited if visited < loose else loose)
@@ -165,7 +173,11 @@ def room_needed(state: NDArray[np.int64]) -> int:
 
 @inline
 def must_stop(pool: Pool, step: int, last_visit: int) -> bool:
-    """Whether a call has made its visits, or all sleeps, or the pool needs attention before `step`."""
+    """Whether a call must return before its step number `step`.
+
+    A call stops when its visits have passed `last_visit`, or when the pool may lack room. After its first
+    step, a call also stops when no tile is awake, or when a tile lies beyond LAST_KEY.
+    """
     state = pool.state
     is_halted = step > 0 and (state[QUEUED] + state[QUEUED + 1] == 0 or state[AT_LIMIT] != 0)
     stops: bool = is_halted or state[VISITS] > last_visit or room_needed(state) > len(pool.keys)
@@ -186,11 +198,8 @@ def finish_step(pool: Pool) -> None:
             for link in range(4):
                 if pool.changes[visit] >> link & 1:
                     down, across = _towards(parity, link)
-                    _enqueue(
-                        pool,
-                        1 - parity,
-                        tile_at(pool, pool.keys[tile, 0] + down, pool.keys[tile, 1] + across),
-                    )
+                    reader = tile_at(pool, pool.keys[tile, 0] + down, pool.keys[tile, 1] + across)
+                    _enqueue(pool, 1 - parity, reader)
             pool.changes[visit] = 0
     pool.state[QUEUED + parity] = 0
     pool.state[VISITS] += visits
@@ -218,13 +227,13 @@ def _copy_tile(source: NDArray[np.uint32], target: NDArray[np.uint32]) -> None:
 
 @inline
 def _wake_for_edit(pool: Pool, row: int, column: int) -> int:
-    """The tile with this key. There must be room for it and for its readers."""
+    """Wake the tile with this key and its readers, and return the tile. There must be room for all four."""
     parity = pool.state[ELAPSED] & 1
     for link in (DIAGONAL, DOWN, ACROSS, ITSELF):
         down, across = _towards(1 - parity, link)
         tile = tile_at(pool, row + down, column + across)
         _enqueue(pool, parity, tile)
-    # This buffer will not be what its inputs give, so it must be computed again even if they repeat.
+    # An edited tile no longer follows from its inputs, so it must be computed again even if they repeat.
     _enqueue(pool, 1 - parity, tile)
     return tile
 
@@ -253,9 +262,9 @@ def _zero_lines(address: int, nbytes: int) -> None:
 def set_tiles(
     pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32], down: int, across: int, clears: bool
 ) -> None:
-    """Replace tiles of the current generation, so many tiles from their `keys`.
+    """Replace tiles of the current generation. Each goes to its key, moved `down` and `across` in tiles.
 
-    If `clears`, the pool is first made as a new one is.
+    If `clears`, the pool is emptied first.
     """
     if clears:
         _clear(pool)
@@ -269,7 +278,7 @@ def set_tiles(
 def get_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> int:
     """Copy out the current tiles that hold cells, in reading order, and return their number.
 
-    It sorts by insertion, which suits only a few tiles.
+    The tiles are sorted by insertion, which suits only a few of them.
     """
     source, size, count = pointer(pool.bits[pool.state[ELAPSED] & 1]), bits[0].size, 0
     stored, order = pointer(pool.keys), pointer(keys)  # `order` lists the tiles before it gets their keys.
@@ -300,7 +309,10 @@ def get_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32]) -> 
 def set_points(
     pool: Pool, rows: NDArray[np.int64], columns: NDArray[np.int64], states: NDArray[np.uint8]
 ) -> None:
-    """Replace single cells of the current generation, in order. They are given as they are stored."""
+    """Replace single cells of the current generation, in order.
+
+    `rows` and `columns` count from cell (0, 0) of the current buffers, not from the plane's origin.
+    """
     for index in range(len(rows)):
         row, column = rows[index], columns[index]
         tile = _wake_for_edit(pool, row >> 5, column >> 5)
@@ -321,7 +333,7 @@ def find_tiles(pool: Pool, top: int, left: int, found: NDArray[np.int32]) -> Non
 @lean_kernel
 @plain_loops
 def find_used(pool: Pool, used: NDArray[np.uint8]) -> None:
-    """Say of each of the first tiles whether it is awake or holds a cell, at either parity."""
+    """Set `used[tile]` to whether the tile is awake or holds a cell, at either parity."""
     size, even, odd = pool.bits[0, 0].size, pointer(pool.bits[0]), pointer(pool.bits[1])
     for tile in range(len(used)):
         cells = splat(0)
@@ -333,7 +345,7 @@ def find_used(pool: Pool, used: NDArray[np.uint8]) -> None:
 @lean_kernel
 @plain_loops
 def move_tiles(old: Pool, tiles: NDArray[np.int64], new: Pool) -> None:
-    """Add `tiles` to a pool that lacks them, where they and the queues take that order."""
+    """Copy `tiles` to a pool that lacks them. They keep the given order in its memory and its queues."""
     for tile in tiles:
         moved = tile_at(new, old.keys[tile, 0], old.keys[tile, 1])
         for parity in range(2):

@@ -1,6 +1,6 @@
 """The packed engine for quiet boards, which computes only the tiles whose inputs have changed.
 
-Its tiles are those of the plane: 32 x 32, with a buffer for each parity of generation, the odd one
+The tiles are like the plane's: 32 x 32, with a buffer for each parity of generation, the odd one
 a cell down and to the right. `plane/__init__.py` says why still lifes and blinkers then cost nothing.
 Here every tile exists, so neighbours are found by arithmetic, and a tile takes little beyond its cells.
 
@@ -12,5 +12,6 @@ Here every tile exists, so neighbours are found by arithmetic, and a tile takes 
     |    g g g g g g g    |
     +---------------------+
 
-A visit costs more than the dense engine spends on as many cells. `watch.py` decides when a run moves.
+A visit costs more than the dense engine spends on as many cells. So `_planning/watch.py` moves a run
+here only while the board is quiet.
 """

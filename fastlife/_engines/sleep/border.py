@@ -13,14 +13,17 @@ from fastlife._engines.sleep.layout import MARGIN, own_cells, tile_grid
 from fastlife._kernels.edges import shown_at
 from fastlife._rules.model.boundary import Boundary
 
-# What the tables, and the work of making them, take for each cell of the board's perimeter.
+# Bytes for each cell of the board's perimeter that a Border takes, with the temporaries that make it.
 BYTES_PER_EDGE_CELL = 200
 
 
 class Border(NamedTuple):
-    """A first index of 2 is the parity. A place is 1024 * tile + 32 * row + column."""
+    """Tables of the *border*: the tiles that reach beyond the board, or whose cells a ghost may show.
 
-    numbers: NDArray[np.int32]  # (tiles,): from 1 for those of the border, and 0 for all others
+    A first index of length 2 is the parity. A place is 1024 * tile + 32 * row + column.
+    """
+
+    numbers: NDArray[np.int32]  # (tiles,): each tile's number in the border, from 1, or else 0
     masks: Bits  # (2, border + 1, 32): the board's own cells
     starts: Integers  # (2, border + 2): each tile's first row of `copies`
     copies: Integers  # (2, ghosts, 2): the place of a cell, and of a ghost that shows it

@@ -42,8 +42,10 @@ from fastlife._engines.tiles.calls import (
     tile_costs,
 )
 
-# Awake tiles that are offered to a verifier, and sleeping ones that an audit visits at a time.
-_SEAMS, _AUDITED_TILES = 64, 1 << 14
+# The most awake tiles that `seams` offers to the verifier.
+_SEAMS = 64
+# The tiles that an audit checks between two looks at the clock.
+_AUDITED_TILES = 1 << 14
 # About this share of the tiles of settled ash is awake.
 _AWAKE_SHARE = 0.03
 # Renewing this many ghost cells takes as long as one visit.
@@ -77,10 +79,11 @@ class SleepingEngine(Engine):
             state=np.zeros(IDLE + 1, np.int64),
         )
         self._slept = 0  # an even number of generations, of any size, in which nothing was awake
-        self._populations: list[int] | None = None  # of the other buffer and this one, while they are counted
+        # The populations of the generation before and of this one, if the last pass counted them.
+        self._populations: list[int] | None = None
         self._calls = TileCalls(options.workers, problem.transition.effort)
         self._scratch = memory.zeros((options.workers, SCRATCH_WORDS), np.uint32)
-        if problem.transition.fills_space:  # Under B0, empty space is not what empty space gives.
+        if problem.transition.fills_space:  # Under B0, even empty tiles change.
             self._wake_all()
         self.write(0, 0, cells)
 
@@ -162,7 +165,10 @@ class SleepingEngine(Engine):
         return [*zip((TILE * rows - MARGIN).tolist(), (TILE * columns - MARGIN).tolist(), strict=True)]
 
     def audit(self, pick: Random, is_late: Callable[[], bool]) -> None:
-        """Visit sleeping tiles after all. A cell that changes is one that the next step would get wrong."""
+        """Step the sleeping tiles, and raise VerificationError if one of them changes.
+
+        The next step would skip that tile, and so would get it wrong.
+        """
         parity, (height, width) = self._parity, self._grid
         loop = tile_loop(self.problem.transition, parity, False)
         firsts = list(range(width + 1, (height - 1) * width - 1, _AUDITED_TILES))
@@ -213,11 +219,14 @@ class SleepingEngine(Engine):
         self._calls.run(run, int(state[LAST_VISITS]))
 
     def _wake_for_edit(self, tiles: Integers | int) -> None:
-        """Call it first, since waking too much does no harm if the edit is then interrupted."""
+        """Wake `tiles` and their readers for an edit.
+
+        Call this before the edit. If the edit is then interrupted, waking too much has done no harm.
+        """
         board, parity, self._populations = self._board, self._parity, None
         board.state[IDLE] = 0
         board.stale[self._border.numbers[tiles]] = 1
-        # These tiles will not be what their inputs give, so they must be computed again even if those repeat.
+        # An edited tile no longer follows from its inputs, so it must be computed again even if they repeat.
         board.awake[1 - parity, tiles] = board.groups[1 - parity, tiles // GROUP] = 1
         for distance in (0, 1, self._grid[1], self._grid[1] + 1):
             readers = tiles + distance if parity else tiles - distance

@@ -13,12 +13,12 @@ from fastlife._cells import TILE, Bitmap, Box, Cells, bands
 from fastlife._cells.box import BAND_BYTES
 from fastlife._cells.tiles import tiles_under
 
-# Room for the ghost cells, and then for the tiles that read them.
+# Cells above and to the left of the board: a tile for the ghosts, and a tile for the readers of the ghosts.
 MARGIN = 2 * TILE
 
 
 def tile_grid(shape: tuple[int, int]) -> tuple[int, int]:
-    """The rows and columns of tiles for a board. The outermost never hold a cell."""
+    """How many rows and columns of tiles a board needs. The outermost tiles never hold a cell."""
     return (shape[0] + MARGIN) // TILE + 2, (shape[1] + MARGIN) // TILE + 2
 
 

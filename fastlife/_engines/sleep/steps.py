@@ -1,7 +1,8 @@
 """Steps the tiles that are awake, and wakes those that read what changed.
 
-A tile is awake if its byte is set. Each group of 64 tiles has a byte too, so a step passes over 4,096
-sleeping tiles with one test. To wake is to store a 1, which several workers may do at once.
+A tile is awake if its byte is set. Each group of 64 tiles has a byte too, and 64 of those bytes are tested
+at once, so a step skips 4,096 sleeping tiles with one test. Waking a tile only stores a 1, which several
+workers may safely do at the same time.
 """
 
 from __future__ import annotations
@@ -25,10 +26,13 @@ from fastlife._kernels.pointers import Pointer, offset, pointer
 from fastlife._kernels.vectors import pack_bytes, splat, store, trailing_zeros
 from fastlife._rules import Transition
 
-# Positions in `Board.state`. IDLE counts the latest steps that had no tile to visit, so at 2 all sleeps.
+# Positions in `Board.state`: the generations stepped, the visits in all and in the last step, and the ghost
+# cells renewed. IDLE counts the latest steps in a row that visited no tile. At 2 the whole board is asleep.
 ELAPSED, VISITS, LAST_VISITS, GHOSTS, IDLE = range(5)
+# Tiles in a group: as many flags as `pack_bytes` reads at once.
 GROUP = 64
-# A worker's scratch: its count of visits, on a line of its own, and then a list of tiles.
+# A worker's scratch memory holds its count of visits, and then a list of tiles. The count has a cache line to
+# itself, which is this many words of 32 bits.
 _HEADER = 16
 SCRATCH_WORDS = _HEADER + GROUP * GROUP + 2 * AHEAD
 # Workers take turns along the board, in this many parts each, since activity is seldom spread evenly.
@@ -36,12 +40,16 @@ _PARTS = 2
 
 
 class Board(NamedTuple):
-    """A first index of 2 is the parity that is stepped from. `groups` and `stale` end in GROUP zeros."""
+    """The arrays of a sleeping board.
+
+    A first index of length 2 is the parity that is stepped from. `groups` and `stale` end in GROUP zeros, so
+    that a read of GROUP flags may start anywhere.
+    """
 
     even: NDArray[np.uint32]  # (tile rows, tile columns, layers, 32)
     odd: NDArray[np.uint32]
     awake: Bytes  # (2, tiles)
-    groups: Bytes  # (2, groups): whether any of its tiles is awake
+    groups: Bytes  # (2, groups): whether any tile of the group is awake
     stale: Bytes  # for each tile of the border, whether its ghosts may be out of date
     state: NDArray[np.int64]
 
@@ -57,13 +65,17 @@ class _Step(NamedTuple):
     stale: Pointer
     numbers: Pointer
     masks: Pointer
-    across: int  # from a tile to those that it reads, which are also those that read its result
+    across: int  # `across` and `down` lead from a tile to those that it reads, which also read its result
     down: int
     group_count: int
 
 
 def tile_loop(transition: Transition, parity: int, counting: bool) -> Routine:
-    """Called as `call(address, source, target, numbers, masks, awake, groups, stale, tiles, count, down)`."""
+    """The routine that visits a list of tiles, for steps from `parity`.
+
+    Call it as `call(address, source, target, numbers, masks, awake, groups, stale, tiles, count, down)`. If
+    `counting`, the routine returns the change in population.
+    """
     return routine(emit_board_loop, transition, parity, counting)
 
 
@@ -81,10 +93,10 @@ def run_steps(
     scratch: NDArray[np.uint32],
     growth: NDArray[np.int64],
 ) -> None:
-    """Take up to `steps`, until `visits` are made or all sleeps.
+    """Step up to `steps` generations, stopping early once `visits` are made or the whole board is asleep.
 
-    A worker gets about `least` tiles or more. If `growth` has columns, `growth[worker, step]` gains
-    the change in population since two generations before.
+    Each worker gets about `least` tiles or more. If `growth` has columns, `growth[worker, step]` gets the
+    change in population since two generations before.
     """
     state, buffers = board.state, (pointer(board.even), pointer(board.odd))
     last_visit = state[VISITS] + visits
@@ -122,7 +134,7 @@ def run_steps(
 
 @inline
 def _renew_ghosts(step: _Step, border_tiles: int, starts: Pointer, copies: Pointer, layers: int) -> int:
-    """Copy the cells of stale tiles to the ghosts that show them, and return how many those were."""
+    """Copy the cells of stale tiles to the ghosts that show them, and return the number of those ghosts."""
     renewed = 0
     for first in range(0, border_tiles, GROUP):
         flags = pack_bytes(step.stale, first)
@@ -138,6 +150,7 @@ def _renew_ghosts(step: _Step, border_tiles: int, starts: Pointer, copies: Point
 
 @inline
 def _copy_cell(step: _Step, place: int, ghost: int, layers: int) -> None:
+    """Copy the cell at `place` to a ghost. If the ghost changes, wake the tiles that read it."""
     tile = ghost >> 10
     source = offset(step.source, (place >> 10) * layers * TILE + (place >> 5 & 31))
     target = offset(step.source, tile * layers * TILE + (ghost >> 5 & 31))
@@ -193,7 +206,10 @@ def _visit(step: _Step, tiles: Pointer, count: int) -> int:
 
 @inline
 def _take_awake(step: _Step, first: int, groups: np.uint64, tiles: Pointer) -> int:
-    """List the awake tiles of some groups, a bit for each from `first` on, and put them to sleep."""
+    """List the awake tiles of some groups in `tiles`, clear their flags, and return their number.
+
+    Bit n of `groups` chooses group `first + n`.
+    """
     count = 0
     while groups:
         group = first + trailing_zeros(groups)
@@ -211,7 +227,10 @@ def _take_awake(step: _Step, first: int, groups: np.uint64, tiles: Pointer) -> i
 def changed_by_visits(
     loop: Routine, board: Board, border: Border, parity: int, tiles: NDArray[np.intp]
 ) -> tuple[int, int] | None:
-    """The stored row and column of a cell that visiting `tiles` would change. No cell is left changed."""
+    """The stored row and column of a cell that visiting `tiles` would change, or None.
+
+    The tiles are visited, and then any cells that changed are put back.
+    """
     source, target = (board.odd, board.even) if parity else (board.even, board.odd)
     flat, listed = target.reshape(-1, *target.shape[2:]), np.pad(tiles.astype(np.uint32), (0, AHEAD))
     flags = board.awake[1 - parity], board.groups[1 - parity], board.stale

@@ -16,7 +16,8 @@ from fastlife._kernels.vector_logic import VectorLogic
 from fastlife._kernels.vectors import LINE_WORDS, Line, lane_numbers, load, splat, store
 from fastlife._rules.circuits.circuit import MAJORITY
 
-# A sliced count has a line for each binary digit. Scratch holds those, then a number for each slot.
+# The counts of a sliced frame are added up in a line for each of up to 32 binary digits. Scratch memory
+# holds those lines, and then a number for each slot.
 _DIGIT_WORDS = 32 * LINE_WORDS
 SCRATCH_WORDS = _DIGIT_WORDS + SLOTS
 _HALF, _LOW_HALF, _ONE_IN_EACH_HALF = np.uint64(32), np.uint64(0xFFFFFFFF), np.uint64(1 | 1 << 32)
@@ -67,7 +68,7 @@ def _add_cells(cells: Pointer, frame: Frame, sums: Pointer) -> int:
     ones = twos = fours = eights = sixteens = splat(NONE)
     end = frame.origin + frame.height * frame.row_words
     for start in range(frame.origin, end, 32 * LINE_WORDS):
-        carry = splat(NONE)  # out of the sixteens, which 32 lines can give only once
+        carry = splat(NONE)  # out of the sixteens. A slot carries at most once in 32 lines.
         for word in range(start, min(start + 32 * LINE_WORDS, end), 8 * LINE_WORDS):
             ones, twos, first = _add_four(ones, twos, cells, word)
             ones, twos, second = _add_four(ones, twos, cells, word + 4 * LINE_WORDS)
@@ -85,7 +86,10 @@ def _add_cells(cells: Pointer, frame: Frame, sums: Pointer) -> int:
 
 @inline
 def _write_numbers(sums: Pointer, digits: int, numbers: Pointer) -> None:
-    """Turn the digits into a number for each slot. Bits n and n + 32 of a word share the halves of one."""
+    """Turn the lines of digits into a number for each slot.
+
+    Slots n and n + 32 of a word are converted together, in the two halves of one lane.
+    """
     for word in range(LINE_WORDS):
         for bit in range(0, 32, LINE_WORDS):
             shifts, pairs = lane_numbers() + splat(np.uint64(bit)), splat(NONE)
@@ -107,12 +111,16 @@ def _add_four(ones: Line, twos: Line, cells: Pointer, word: int) -> tuple[Line, 
 
 @inline
 def add_three(a: Line, b: Line, c: Line) -> tuple[Line, Line]:
+    """The sum and the carry of three lines, bit by bit."""
     return a ^ b ^ c, _majority(a, b, c)
 
 
 @instruction(lambda a, b, c: a(a, b, c))
 def _majority(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    """One instruction with AVX-512, where LLVM would use two."""
+    """The bits that are set in at least two of three lines.
+
+    With AVX-512 this emits one instruction, where LLVM would choose two.
+    """
     logic = VectorLogic(builder, host(), 64)
     if logic.fan_in == 3:
         return logic.gate(MAJORITY, (a, b, c))

@@ -2,7 +2,8 @@
 
 A cell's random number is compared with a threshold from the top digit down, and one hash gives that
 digit for 64 cells. Each digit decides half of the cells that are left, so a line needs about twelve
-of the 32. Only the cells that the rule would change draw for an update, which needs fewer still.
+of the 32 digits. Only the cells that the rule would change draw for an update, so that draw needs fewer
+digits still.
 """
 
 from __future__ import annotations
@@ -22,20 +23,21 @@ from fastlife._kernels.vectors import LINE_WORDS, Line, any_set, lane_numbers, l
 from fastlife._rules.model.noise import DIGITS, Noise
 
 # A table of draws holds the address of `_perturb`, three thresholds, and the numbers of the rows.
-# A threshold is how many digits matter, how many zeros lead, whether it is 2^32, and its digits.
-# A digit fills a word.
+# A threshold has these fields: how many of its digits matter, how many leading zeros are compared with no
+# test, whether it is 2^32, and then its digits. A digit, like that flag, is a word of all zeros or all ones.
 _LENGTH, _ZEROS, _CERTAIN, _FIRST_DIGIT = range(4)
 _UPDATE, _BIRTH, _DEATH, _ROWS = (1 + n * (_FIRST_DIGIT + DIGITS) for n in range(4))
 NO_DRAWS = np.zeros(1, np.uint64)
 
-# Digits between two tests of whether any cell is undecided. The last test is often mispredicted.
+# Digits that are compared between two tests for an undecided cell. Tests are spaced out, since the
+# processor often mispredicts the last one.
 _GROUP = 4
-# Leading zeros that are compared with no test. Seven lines in eight are decided by then.
+# The most leading zeros that are compared with no test. Seven lines in eight are decided after so many.
 _MOST_ZEROS = 12
 
 
 def draw_table(noise: Noise | None, rows: Integers) -> Words:
-    """What `_perturb` needs for frames that hold some of these `rows` of a board."""
+    """The table of draws for frames that hold some of these `rows` of a board."""
     if noise is None:
         return NO_DRAWS
     fields = [_address()]
@@ -67,7 +69,10 @@ def _perturb(
     first: int,
     stop: int,
 ) -> None:
-    """Amend rows [first, stop) of `new`, which the rule has made of `old`. Row 0 is `top` in the table."""
+    """Apply noise to rows [first, stop) of `new`, which the rule alone has stepped from `old`.
+
+    The frame's row 0 is row `top` in the table of `draws`.
+    """
     frame, key = make_frame(table), draw(draw(draw(np.uint64(seed), 2), generation), board)
     words = LINE_WORDS * frame.lines
     while not frame.own[words - 1]:
@@ -109,11 +114,14 @@ def _amended(before: Line, after: Line, own: Line, states: Line, draws: Pointer)
 
 @inline
 def _below(cells: Line, alive: Line, if_dead: Pointer, if_alive: Pointer, states: Line) -> Line:
-    """Those of `cells` whose numbers, which follow the generator's `states`, are below their thresholds."""
+    """The `cells` whose random numbers are below their thresholds.
+
+    A cell's threshold is `if_alive` or `if_dead`. Its number is drawn from the generator's `states`.
+    """
     below = cells & _digit(alive, if_dead, if_alive, _CERTAIN)
     tied, length = cells ^ below, np.int64(max(if_dead[_LENGTH], if_alive[_LENGTH]))
     zeros = np.int64(min(if_dead[_ZEROS], if_alive[_ZEROS])) if length else 0
-    # Rare events spend most of their time here, where any digit 1 puts a cell out.
+    # Where both thresholds have a 0, a drawn 1 puts a cell above them. Rare events spend most time here.
     for _ in range(0, zeros, 2):
         states, drawn, drawn_next = _draw_two(states)
         tied ^= tied & (drawn | drawn_next)
@@ -136,12 +144,16 @@ def _compare(drawn: Line, wanted: Line, below: Line, tied: Line) -> tuple[Line, 
 
 @inline
 def _digit(alive: Line, if_dead: Pointer, if_alive: Pointer, index: int) -> Line:
+    """For each cell, the field at `index` of its threshold, which depends on whether the cell is `alive`."""
     return splat(if_dead[index]) ^ alive & (splat(if_dead[index]) ^ splat(if_alive[index]))
 
 
 @inline
 def _draw_two(states: Line) -> tuple[Line, Line, Line]:
-    """The states after two draws in each lane, and both results. Side by side, their waits overlap."""
+    """The generator's states after two draws in each lane, and the two results.
+
+    The draws are interleaved, so that the processor overlaps their multiplications.
+    """
     a = states + splat(GAMMA)
     b = states = a + splat(GAMMA)
     a, b = a ^ a >> splat(30), b ^ b >> splat(30)

@@ -33,12 +33,12 @@ MOST_SLICED_LINES = 1 << 18
 CACHED_LINES = 1 << 13
 # A board of more cells than this gets no frame, which would be far larger than any cache.
 MOST_CELLS = 1 << 24
-# Seconds for one generation of a worker's share of a batch. So large a share hides the cost of the Python
+# Seconds for one generation of a worker's share of a batch. A share of this size hides the cost of the Python
 # calls, and still stays in the cache until it is read.
 BATCH_SECONDS = 6e-5
 # Seconds that one call of the kernel may take, so that Ctrl-C is prompt.
 CALL_SECONDS = 0.05
-# A second thread repays its start on a call of this many seconds.
+# The fewest seconds of work that are worth giving to a thread.
 WORKER_SECONDS = 3e-5
 # The stencil that takes its rules as data is this many times slower than one compiled for Life.
 MIXED_RULES_COST = 2.5
@@ -107,13 +107,17 @@ class StackEngine(FramedEngine):
             draw_table(problem.noise, np.arange(height if problem.noise else 0)),
         )
         self._load(cells, 0)
-        if stack.has_copies:  # A copy that rests is read at both parities.
+        if stack.has_copies:  # A copy that is not yet being stepped is read at both parities.
             self._batch.frames[:, 2] = self._batch.frames[:, 3] = self._batch.frames[:, 0]
         elif stack.partners:
             self._load(stack.partners, 2)
 
     def observe(self, limit: int, tallies: Sequence[Tally]) -> None:
-        """A tally of REPEATS holds the records of `find_repeats`. Only boards that still wait are stepped."""
+        """Step as `advance` does, and fill the tallies.
+
+        A tally of REPEATS holds the records of `find_repeats`. A frame is then stepped only until the
+        searches of all its boards have ended.
+        """
         if tallies[0].measure is not Measure.REPEATS:
             super().observe(limit, tallies)
             return
@@ -140,7 +144,7 @@ class StackEngine(FramedEngine):
             out[...] = boards
 
     def contents(self) -> Words:
-        """(frames, copies, layers, rows, words) without the ghosts."""
+        """A copy of the cells as (frames, copies, layers, rows, words), without the ghosts."""
         layout, frames = self._layout, self._batch.frames[:, self.elapsed % 2 :: 2]
         words = frames.reshape(*frames.shape[:2], self.layers, -1)[..., layout.origin :]
         rows = words[..., : layout.height * layout.row_words].reshape(*words.shape[:3], layout.height, -1)
@@ -172,12 +176,8 @@ class StackEngine(FramedEngine):
 
     def _workers_for(self, generations: int) -> int:
         frames = len(self._batch.frames)
-        return max(
-            1,
-            min(
-                self.options.workers, frames, int(frames * self._frame_seconds * generations / WORKER_SECONDS)
-            ),
-        )
+        worthwhile = int(frames * self._frame_seconds * generations / WORKER_SECONDS)
+        return max(1, min(self.options.workers, frames, worthwhile))
 
     def _load(self, cells: Cells, buffer: int) -> None:
         if self._layout.slots == 1:
@@ -206,7 +206,7 @@ class StackEngine(FramedEngine):
 def _frame_for(job: Job) -> tuple[int, float]:
     """The boards in a frame, and the seconds for one generation of that frame without noise.
 
-    Frames are sliced if that is quicker than a frame for each board. Noise is drawn only along rows.
+    Frames are sliced if that is quicker than a frame for each board. Noise needs unsliced frames.
     """
     height, width = job.problem.shape or (0, 0)
     transition = job.problem.transition

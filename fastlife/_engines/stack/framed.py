@@ -24,7 +24,7 @@ NOISE_COST = 12
 GHOST_LINES = 1
 # Counting a line costs this share of stepping it.
 COUNT_SHARE = 0.6
-# The reference takes several times longer over a generation with noise, so it checks this many at once.
+# Generations in a verified pass. They are few, since the reference is several times slower under noise.
 VERIFIED_GENERATIONS = 8
 # A board of more rows than this would take over 16 MB of frames,
 MOST_NARROW_ROWS = 1 << 16
@@ -35,7 +35,7 @@ _NO_COUNTINGS = np.empty((0, len(Counting._fields)), np.int64)
 
 
 def unsliced_seconds(job: Job) -> float:
-    """One generation of one of the job's boards in a frame of its own, on one thread and without noise."""
+    """Seconds for one generation of one board in a frame of its own, on one thread and without noise."""
     height, width = job.problem.shape or (0, 0)
     return LINE_SECONDS * height * (-(-width // LINE_CELLS) + GHOST_LINES) * job.problem.transition.effort
 
@@ -102,7 +102,10 @@ class FramedEngine(Engine):
         """For each frame, which row of the cells is the frame's row 0."""
 
     def _room_for(self, out: Integers) -> Integers:
-        """Where the kernel adds the counts for `out`: there, or in more columns that are then added up."""
+        """The array to which the kernel adds the counts for `out`.
+
+        This is `out` itself, or an array with more columns, which `observe` then adds up.
+        """
         return out
 
     def _counting(self, tally: Tally, out: Integers) -> Counting:

@@ -1,4 +1,4 @@
-"""What compiled code does to one frame, in either layout."""
+"""Steps, compares and copies one frame, which may be sliced or unsliced."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from fastlife._kernels.vectors import LINE_WORDS, Line, any_set, load, rotate, s
 from fastlife._rules.circuits.rules import RULE_BITS
 
 NONE, ONE, ALL = np.uint64(0), np.uint64(1), ~np.uint64(0)
-# A stencil walks down columns. This many rows keep three columns in the cache and their pages in the TLB.
-BAND_ROWS = 32
+# Rows in one call of the stencil, which walks down columns. So many rows keep three columns in the cache, and
+# their pages in the TLB.
+BLOCK_ROWS = 32
 RULE_BIT_WORDS = RULE_BITS * LINE_WORDS
 
 
@@ -60,13 +61,16 @@ def step_frame(source: Pointer, target: Pointer, frame: Frame, stencil: int, rul
 def step_rows(
     source: Pointer, target: Pointer, start: int, stop: int, frame: Frame, stencil: int, rule_bits: Pointer
 ) -> None:
-    """A generation begins at row 0, which sets the ghosts for all of it."""
+    """Step rows [start, stop) of a frame.
+
+    A generation must begin with a call for row 0, which sets the ghosts of the whole frame.
+    """
     for layer in range(0 if start else frame.layers):
         _set_ghosts(offset(source, layer * frame.layer_words), frame)
-    for top in range(start, stop, BAND_ROWS):
-        first, rows = frame.origin + top * frame.row_words, min(BAND_ROWS, stop - top)
-        above, band = offset(source, first - frame.row_words), offset(target, first)
-        call(stencil, above, band, frame.row_words, frame.layer_words, rows, frame.lines, rule_bits, 0)
+    for top in range(start, stop, BLOCK_ROWS):
+        first, rows = frame.origin + top * frame.row_words, min(BLOCK_ROWS, stop - top)
+        above, block = offset(source, first - frame.row_words), offset(target, first)
+        call(stencil, above, block, frame.row_words, frame.layer_words, rows, frame.lines, rule_bits, 0)
 
 
 @inline
@@ -82,7 +86,7 @@ def _set_ghosts(cells: Pointer, frame: Frame) -> None:
 
 @inline
 def equal_slots(first: Pointer, second: Pointer, slots: Line, frame: Frame) -> Line:
-    """Those of `slots` whose boards are the same in both frames."""
+    """The mask of those `slots` whose boards are equal in the frames `first` and `second`."""
     for layer in range(frame.layers):
         for row in range(frame.height):
             start, differences = layer * frame.layer_words + frame.origin + row * frame.row_words, splat(NONE)

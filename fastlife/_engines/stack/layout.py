@@ -1,10 +1,10 @@
 """Where the cells of a frame lie. A frame holds either 512 boards or one.
 
-Sliced, a cell is a whole line, and bit n of every line is slot n, which holds one board:
+In a sliced frame a cell is a whole line. Bit n of every line is slot n, which holds one board:
 
     | ghost | cell 0 | cell 1 | ... | cell W-1 | ghost || ghost | ...
 
-Boards too few or too large for that get a frame each, with column c in bit c of the row:
+Boards too few or too large for that get an unsliced frame each, with column c in bit c of the row:
 
     | spare line | the row's cells |  unused  || spare line | ...
                 ^ ghost             ^ ghost
@@ -36,15 +36,15 @@ _GHOST_BYTES = 160
 
 _woven_bit = inspect.unwrap(woven_bit)  # as plain Python, for arrays
 
-# The fields of the record that each frame has.
-BOARD = 0  # Under noise, the frame draws as this board of a stack,
-GENERATION = 1  # from this generation on,
-PARTNER_GENERATION = 2  # and its partner from this one on.
-TOP = 3  # The frame's row 0 is this row of the table of draws.
-START, STOP = 4, 5  # The frame's rows [START, STOP) are measured,
-COLUMN = 6  # and the counts of its first board go to this column.
-ELAPSED = 7  # The frame has been stepped by so many generations.
-SEED = 8  # The seed of its noise.
+# The fields of a *part*, which is the record that each frame has.
+BOARD = 0  # the index in the user's stack that the frame's noise is drawn for
+GENERATION = 1  # the generation that the noise of the frame's first step is drawn for
+PARTNER_GENERATION = 2  # the corresponding generation for the frame's partner
+TOP = 3  # the row of the table of draws that is the frame's row 0
+START, STOP = 4, 5  # the frame's rows [START, STOP) are measured
+COLUMN = 6  # the column of a tally that gets the counts of the frame's first board
+ELAPSED = 7  # the generations that the frame has been stepped
+SEED = 8  # the seed of the frame's noise
 
 
 def new_parts(
@@ -56,14 +56,10 @@ def new_parts(
     lead: int = 0,
     seeds: Any = 0,
 ) -> Integers:
-    """Records for whole frames. Generations are numbered modulo 2^64."""
+    """The parts of `count` frames, all of whose rows are measured. Generations are numbered modulo 2^64."""
     parts = np.zeros((count, SEED + 1), np.uint64)
-    parts[:, BOARD], parts[:, GENERATION], parts[:, STOP], parts[:, COLUMN] = (
-        boards,
-        generations,
-        height,
-        columns,
-    )
+    parts[:, BOARD], parts[:, GENERATION] = boards, generations
+    parts[:, STOP], parts[:, COLUMN] = height, columns
     parts[:, PARTNER_GENERATION] = parts[:, GENERATION] + lead % 2**64
     parts[:, SEED] = seeds
     return parts.view(np.int64)
@@ -110,7 +106,7 @@ def make_layout(shape: Shape, layers: int, boundary: Boundary, slots: int, woven
     if slots > 1:
         ghosts = np.stack([targets[~dead], sources[~dead]], axis=1) // 64  # dead ghosts are never written
     else:
-        ghosts = _word_moves(targets, np.where(dead, targets % 64, sources))  # word 0 stays empty
+        ghosts = _word_moves(targets, np.where(dead, targets % 64, sources))  # word 0 is always empty
     is_own = np.zeros(lines * LINE_CELLS, bool)
     is_own[bits(np.arange(width)) if woven else slice(width * slots)] = True
     own = np.packbits(is_own, bitorder="little").view(np.int64)

@@ -1,11 +1,12 @@
-"""What is measured while frames step.
+"""Takes measures of frames while they are stepped.
 
-Every measure marks the cells that differ from something: from 0, from the generation before, or from a
-partner's run. It then adds up the marks, either over each board or, for each cell, over time.
+Every measure *marks* the cells that differ from something: from 0, from the generation before, or from a
+partner. The marks are then added up, either over each board or, for each cell, over time.
 
-Sums over time are carry-save counters, two bits for each binary digit. The marks of odd generations
-are only stored, as pending. Those of even ones are added to the pending marks and the sum, and the
-carry goes to the next digit in the same way. So a generation touches two digits on average.
+Sums over time are carry-save counters, with two bits for each binary digit: a sum and a pending mark. The
+marks of odd generations are only stored, as pending. The marks of even generations are added to the pending
+marks and the sum, and the carry goes to the next digit in the same way. So a generation touches two digits
+on average.
 """
 
 from __future__ import annotations
@@ -38,8 +39,9 @@ from fastlife._kernels.vectors import (
 )
 from fastlife._kernels.woven import woven_column
 
+# What a measure compares the cells with.
 ZERO, PREVIOUS, PARTNER = range(3)
-# The counters of high digits have left the cache since their last use, so they are fetched this far ahead.
+# Counters are prefetched this many words ahead, since those of high digits leave the cache between uses.
 _AHEAD_WORDS = 32 * LINE_WORDS
 _AGAINST = {
     Measure.POPULATION: ZERO,
@@ -54,7 +56,7 @@ class Counting(NamedTuple):
     """A tally as a record of integers, for `step_frames`."""
 
     address: int  # of the function that adds up the marks
-    against: int  # what a cell is marked for differing from
+    against: int  # ZERO, PREVIOUS or PARTNER
     per_cell: int  # whether the marks are added up over time
     first: int  # the generation of the first sample, counted from the engine's start
     every: int
@@ -64,10 +66,8 @@ class Counting(NamedTuple):
 
     @classmethod
     def of(cls, measure: Measure, first: int, every: int, samples: int, out: Integers) -> Counting:
-        address, against = (
-            _address(_add_over_time if measure.is_heat else _add_over_boards),
-            _AGAINST[measure],
-        )
+        address = _address(_add_over_time if measure.is_heat else _add_over_boards)
+        against = _AGAINST[measure]
         return cls(address, against, measure.is_heat, first, every, samples, out.ctypes.data, out.strides[0])
 
 
@@ -78,7 +78,10 @@ def _address(function: Any) -> int:
 
 
 def _counter_words(layout: Any) -> int:
-    """In a block of counters, which has no ghosts. An odd number of lines spreads blocks over the cache."""
+    """The words in one block of counters, which has a bit for each cell of a frame and no ghosts.
+
+    The block has an odd number of lines, so that the blocks spread over the sets of the cache.
+    """
     return int(layout.height * layout.lines | 1) * LINE_WORDS
 
 
@@ -86,7 +89,10 @@ _counter_words_inline = inline(_counter_words)
 
 
 def new_counters(frames: int, layout: Layout, generations: int) -> Integers:
-    """For each frame, a block of sums and one of pending marks for each digit of `generations`."""
+    """Counters of zeros for up to `generations` marks a cell.
+
+    For each binary digit of `generations`, each frame has a block of sums and a block of pending marks.
+    """
     shape = frames, 2 * max(generations, 1).bit_length() * _counter_words(layout)
     memory.require(8 * shape[0] * shape[1], "the counters of a heat map")
     return memory.zeros(shape, np.int64)
@@ -169,9 +175,10 @@ def _add_over_time(
 def _one_layer(
     cells: Pointer, other: Pointer, spare: Pointer, frame: Frame, stored: bool
 ) -> tuple[Pointer, Pointer, Line]:
-    """Arguments for `_marks`. If need be, or if they must be `stored`, the marks are put in `spare`.
+    """Reduce a comparison to one layer, and return the (cells, other, mask) to pass to `_marks`.
 
-    Cells that are their own `other` are marked where they are not 0.
+    If `cells` and `other` are the same buffer, a cell is marked where it is not 0. The marks are written to
+    `spare` if the frame has several layers, or if two buffers are compared and the marks must be `stored`.
     """
     is_alone = address_of(cells) == address_of(other)
     mask = splat(NONE if is_alone else ALL)
@@ -204,9 +211,10 @@ def read_counters(
     numbers: Integers,
     out: Integers,
 ) -> None:
-    """Write the counts to (boards, rows, columns). A frame's row 0 is row `tops[frame]` of all those rows.
+    """Write the counters to `out`, which is (boards, rows, columns).
 
-    `numbers` has 64 places for each worker.
+    With the boards one below another, a frame's row 0 is row `tops[frame]`. `numbers` is scratch memory, with
+    64 places for each worker.
     """
     frame, (boards, height, width) = make_frame(table), out.shape
     size = _counter_words_inline(frame)

@@ -1,8 +1,9 @@
-"""Finds when boards repeat, by running two copies of each until they are equal.
+"""Finds when boards repeat, by stepping two copies of each board until the copies are equal.
 
-The trailing copy waits for DELAY generations. If it never starts, the leading copy meets it after one
-period of a board that lies on its cycle. If it waits for exactly one period, they meet where the cycle
-begins.
+The leading copy starts at once. The trailing copy *rests* for DELAY generations first. That serves two ends:
+
+- If the board is already on its cycle and the trailing copy never starts, the copies meet after one period.
+- If the trailing copy rests for exactly one period, the copies meet when it reaches the start of the cycle.
 """
 
 from __future__ import annotations
@@ -28,8 +29,9 @@ from fastlife._kernels.calls import parallel
 from fastlife._kernels.pointers import Pointer, offset, pointer
 from fastlife._kernels.vectors import LINE_WORDS, Line, any_set, load, splat, store
 
-# A board's record. Its search ends when the two meet or, failing that, at generation DEADLINE. MET is
-# then that generation or -1, and POPULATION is the leading copy's.
+# The fields of a board's record. The search ends when the copies meet, or else at generation DEADLINE. MET is
+# WAITING until then, and becomes the generation of the meeting, or -1 if there was none. POPULATION becomes
+# the leading copy's population.
 DELAY, DEADLINE, MET, POPULATION = range(4)
 WAITING, NEVER = 0, 1 << 62
 _FIELDS = 4
@@ -51,7 +53,7 @@ def find_repeats(
     """Search from generation `first` to `last`. A frame stops once none of its boards is WAITING.
 
     The leading copies of generation g are in `frames[f, g % 2]`, and the trailing ones in
-    `frames[f, 2 + g % 2]`, both of which start equal.
+    `frames[f, 2 + g % 2]`. Both buffers of the trailing copies must start with the same cells.
     """
     frame, rule_bits, size = make_frame(table), pointer(scratch[worker]), frames.shape[2]
     masks = offset(rule_bits, RULE_BIT_WORDS)
@@ -82,6 +84,7 @@ def find_repeats(
 def _finish(
     records: Pointer, count: int, generation: int, met: Pointer, leading: Pointer, frame: Frame
 ) -> None:
+    """End the searches of the boards whose copies have `met`, or whose deadline is this generation."""
     for slot in range(count):
         record = offset(records, slot * _FIELDS)
         has_met = met[slot >> 6] >> np.uint64(slot & 63) & ONE
@@ -92,7 +95,10 @@ def _finish(
 
 @inline
 def _review(records: Pointer, count: int, generation: int, masks: Pointer) -> tuple[Line, Line, int]:
-    """The slots that have not met, those whose trailing copy rests next, and when to look again."""
+    """Return the mask of the slots still WAITING, the mask of those whose trailing copy rests, and an event.
+
+    The event is the next generation at which a deadline falls or a rest ends. `masks` is scratch memory.
+    """
     store(masks, 0, splat(NONE))
     store(masks, LINE_WORDS, splat(NONE))
     event = NEVER

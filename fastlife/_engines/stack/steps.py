@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fastlife._base.array_types import Integers, Words
 from fastlife._engines.stack.frames import (
-    BAND_ROWS,
+    BLOCK_ROWS,
     RULE_BIT_WORDS,
     Frame,
     make_frame,
@@ -58,7 +58,7 @@ def step_frames(
     steps = first < last
     copies = frames.shape[1] // 2 if steps else 0  # to step: the boards, and any partners
     # Rows are measured while they are still in the cache, unless the marks need a whole spare buffer.
-    rows_at_once = BAND_ROWS if frame.slots == frame.layers == 1 else frame.height
+    rows_at_once = BLOCK_ROWS if frame.slots == frame.layers == 1 else frame.height
     for index in range(worker, len(frames), workers):
         work = _start_frame(batch, frame, index, worker)
         for generation in range(first + steps, last + 1):
@@ -70,9 +70,8 @@ def step_frames(
                     step_rows(source, target, *rows, frame, stencil, work.rule_bits)
                     _add_noise(work, source, target, work.part[GENERATION + copy] + generation - 1, rows)
                 for number in range(len(countings)):
-                    _measure(
-                        work, read_record(Counting, pointer(countings[number])), old, new, generation, rows
-                    )
+                    counting = read_record(Counting, pointer(countings[number]))
+                    _measure(work, counting, old, new, generation, rows)
         work.part[ELAPSED] = last
 
 
@@ -82,17 +81,14 @@ def _start_frame(batch: Batch, frame: Frame, index: int, worker: int) -> _Work:
     rule_bits, first_board = pointer(batch.scratch[worker]), index * frame.slots
     boards = min(frame.slots, len(batch.rules) - first_board)
     set_rule_bits(rule_bits, offset(pointer(batch.rules), first_board), boards, frame)
-    part, partner, sums = (
-        pointer(batch.parts[index]),
-        2 * batch.frames.shape[2],
-        offset(rule_bits, RULE_BIT_WORDS),
-    )
+    part, partner = pointer(batch.parts[index]), 2 * batch.frames.shape[2]
+    sums = offset(rule_bits, RULE_BIT_WORDS)
     return _Work(pointer(batch.table), index, part, boards, partner, rule_bits, sums, pointer(batch.draws))
 
 
 @inline
 def _add_noise(work: _Work, old: Pointer, new: Pointer, generation: int, rows: tuple[int, int]) -> None:
-    """Amend some rows that the rule has stepped from `generation`, if the batch has noise."""
+    """Apply the batch's noise, if it has any, to some rows that the rule has stepped from `generation`."""
     if work.draws[0]:
         key = work.part[SEED], work.part[BOARD], generation, work.part[TOP]
         call(work.draws[0], old, new, work.table, work.draws, work.sums, *key, *rows)
@@ -102,7 +98,7 @@ def _add_noise(work: _Work, old: Pointer, new: Pointer, generation: int, rows: t
 def _measure(
     work: _Work, counting: Counting, old: Pointer, new: Pointer, generation: int, rows: tuple[int, int]
 ) -> None:
-    """Count those of some rows that are not halos, if `generation` is one that is sampled."""
+    """Take a measure over `rows`, leaving out any halo, if `generation` is one that is sampled."""
     top, bottom = max(rows[0], work.part[START]), min(rows[1], work.part[STOP])
     sample, remainder = generation - counting.first, 0
     if counting.every > 1:

@@ -24,9 +24,9 @@ def transpose(
     scratch: Bits,
     inwards: bool,
 ) -> None:
-    """Copy (boards, cells) into `frames[:, buffer]`, seen as half words, or else out of it.
+    """Copy `boards`, which is (boards, cells), into `frames[:, buffer]` if `inwards`, or else out of it.
 
-    `scratch` has a half word for each worker and cell.
+    `frames` is seen as words of 32 bits. `scratch` has one such word for each worker and cell.
     """
     frame, cells = make_frame(table), boards.shape[1]
     bits = pointer(scratch[worker])

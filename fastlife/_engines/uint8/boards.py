@@ -1,7 +1,7 @@
-"""The ways into the uint8 kernels: a board on one thread, a board on many, and a padded block.
+"""The entry points of the uint8 kernels: for a board on one thread, a board on many, and a padded block.
 
-They call by address a stepper, which takes a window through one generation. So only the stepper that a
-rule needs is compiled.
+Each calls a *stepper*, which takes a window through one generation. The call is by address, so only the
+stepper that a rule needs is compiled.
 """
 
 from __future__ import annotations
@@ -54,9 +54,10 @@ def _call_stepper(
 def step_board(
     stepper: int, source: Bytes, target: Bytes, plan: Integers, edges: Integers, scratch: Bytes
 ) -> None:
-    """One generation on this thread, between distinct C-contiguous arrays.
+    """Step one generation on this thread, from `source` to `target`.
 
-    They hold any number of boards of the shape in `edges`, one below another.
+    The two arrays are distinct and C-contiguous. Each holds any number of boards of the shape in `edges`, one
+    below another.
     """
     height, width = edges[HEIGHT], edges[WIDTH]
     old, new, whole = address_of(source), address_of(target), (0, 0, height, width)

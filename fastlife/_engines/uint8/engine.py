@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._base.array_types import Bytes, Integers
 from fastlife._cells import ArrayBoard, Cells
-from fastlife._engines import uint8 as counts
+from fastlife._engines import uint8 as kernels
 from fastlife._engines.base.engine import Engine
 from fastlife._engines.base.job import PASS_SECONDS, Costs, Job
 from fastlife._engines.base.measures import Measure
@@ -25,13 +25,14 @@ from fastlife._rules.model import rule_bits
 from fastlife._rules.model.boundary import Boundary, Shape
 from fastlife._rules.model.transition import MAX_RADIUS
 
-# A worker's share must be worth waking a thread for: about 20 µs.
+# The fewest processor cycles that are worth waking a thread for: about 20 µs.
 SHARE_CYCLES = 80_000
-# Ctrl-C waits for the running call, so keep that to about 100 ms.
+# The most cycles in one call. Ctrl-C waits for the running call, so this keeps a call within about 0.1 s.
 CALL_CYCLES = 150_000_000
-# Whole rows stream from memory better, so they are kept unless that is this much more work.
+# Whole rows stream from memory better. So a board is cut between rows, unless that takes this many times the
+# cycles of a cut between columns.
 _ROWS_PREFERENCE = 1.25
-# Keeps the buffers from aliasing at 4 KiB, where a store would hold up the loads that follow it.
+# Bytes by which the second buffer is offset. A store holds up later loads from the same address modulo 4 KiB.
 _BUFFER_OFFSET = 2048
 # Seconds to step one cell under a Life-like rule, and under another rule.
 CELL_SECONDS, GENERAL_CELL_SECONDS = 5e-11, 2e-10
@@ -41,7 +42,7 @@ LEVEL_SECONDS = 4e-10
 BOARD_SECONDS = 5e-8
 # Seconds to copy one cell into the engine or out of it.
 COPY_SECONDS = 1e-10
-# The cells in a batch of boards: one generation of them is short enough for Ctrl-C.
+# The most cells in a batch of boards, so that one generation of the batch is short enough for Ctrl-C.
 BATCH_CELLS = 1 << 28
 
 
@@ -60,20 +61,20 @@ class _Split(NamedTuple):
         workers, rule = len(scratch), (self.stepper, self.plan, self.edges)
         if len(self.windows) == 1:
             generations = max(1, min(generations, CALL_CYCLES // self.cycles))
-            counts.step_shared(workers, self.windows[0], scratch, boards, clock, generations, *rule)
+            kernels.step_shared(workers, self.windows[0], scratch, boards, clock, generations, *rule)
             return
         # The clock moves last, so an interrupt between the calls leaves the old generation current.
         for windows in self.windows:
-            counts.step_shared(workers, windows, scratch, boards, clock.copy(), 1, *rule)
+            kernels.step_shared(workers, windows, scratch, boards, clock.copy(), 1, *rule)
         clock[0] += 1
 
 
 @functools.lru_cache(maxsize=64)
 def _split_for(transition: Transition, boundary: Boundary, shape: Shape, workers: int) -> _Split:
     height, width = shape
-    plan = counts.make_plan(transition, width)
+    plan = kernels.make_plan(transition, width)
     # Each window starts by reading a margin of 2 * radius, so thinner ones only add work and memory.
-    most = min(counts.cycles(plan, height, width) // SHARE_CYCLES, max(shape) // (4 * transition.radius))
+    most = min(kernels.cycles(plan, height, width) // SHARE_CYCLES, max(shape) // (4 * transition.radius))
     workers = max(1, min(workers, most))
     down, across, cycles = _cut_finer(plan, shape, 1, 1, workers)
     while cycles > CALL_CYCLES and (finer := _cut_finer(plan, shape, down, across, 2))[2] < 0.75 * cycles:
@@ -83,22 +84,25 @@ def _split_for(transition: Transition, boundary: Boundary, shape: Shape, workers
         for top, bottom in pairwise(height * part // down for part in range(down + 1))
         for left, right in pairwise(width * part // across for part in range(across + 1))
     ]
-    plan = counts.make_plan(transition, -(-width // across))
+    plan = kernels.make_plan(transition, -(-width // across))
     return _Split(
-        counts.stepper_address(plan, boundary),
+        kernels.stepper_address(plan, boundary),
         plan,
         encode(boundary, shape),
         np.array(windows, np.int64).reshape(-1, workers, 4),
         cycles,
-        (workers, int(plan[counts.SCRATCH_BYTES])),
+        (workers, int(plan[kernels.SCRATCH_BYTES])),
     )
 
 
 def _cut_finer(plan: Integers, shape: Shape, down: int, across: int, factor: int) -> tuple[int, int, int]:
-    """Cut a grid of windows finer by `factor`, the better way. Also gives the cycles for one window."""
+    """Cut a grid of `down` x `across` windows finer by `factor`, along the cheaper axis.
+
+    Returns the new `down` and `across`, and the cycles for one window.
+    """
     height, width = -(-shape[0] // down), -(-shape[1] // across)
-    by_rows = counts.cycles(plan, -(-height // factor), width)
-    by_columns = counts.cycles(plan, height, -(-width // factor))
+    by_rows = kernels.cycles(plan, -(-height // factor), width)
+    by_columns = kernels.cycles(plan, height, -(-width // factor))
     if shape[1] < across * factor or (shape[0] >= down * factor and by_rows < _ROWS_PREFERENCE * by_columns):
         return down * factor, across, by_rows
     return down, across * factor, by_columns
@@ -114,14 +118,17 @@ def step_once(source: Bytes, target: Bytes, transition: Transition, boundary: Bo
     if split.windows.size == 4:
         if source.ndim > 2:
             source, target = source.reshape(-1, source.shape[-1]), target.reshape(-1, source.shape[-1])
-        counts.step_board(split.stepper, source, target, split.plan, split.edges, scratch)
+        kernels.step_board(split.stepper, source, target, split.plan, split.edges, scratch)
         return
     for index in np.ndindex(source.shape[:-2]):
         split.run((source[index].ctypes.data, target[index].ctypes.data), np.zeros(1, np.int64), 1, scratch)
 
 
 class Uint8Engine(Engine):
-    """Two arrays of states. The parity of a clock, which the kernel moves, says which is current."""
+    """Steps between two arrays of states.
+
+    The kernel counts generations in `_clock`, and the parity of that count says which array is current.
+    """
 
     backend = "uint8"
     max_radius: ClassVar = {BOARD: MAX_RADIUS, SURFACE: 1}
@@ -129,11 +136,9 @@ class Uint8Engine(Engine):
 
     @classmethod
     def batch(cls, job: Job) -> int:
-        return (
-            max(1, BATCH_CELLS // _padded_cells(job))
-            if job.measure is Measure.CELLS and job.rules == 1
-            else 1
-        )
+        if job.measure is Measure.CELLS and job.rules == 1:
+            return max(1, BATCH_CELLS // _padded_cells(job))
+        return 1
 
     @classmethod
     def costs(cls, job: Job) -> Costs:
@@ -190,7 +195,7 @@ class Uint8Engine(Engine):
         board.read_states(whole, self.cells().unpacked[whole.moved(top, left).slices])
 
     def seams(self) -> list[tuple[int, int]]:
-        strip = int(self._split.plan[counts.STRIP])
+        strip = int(self._split.plan[kernels.STRIP])
         windows = self._split.windows.reshape(-1, 4).tolist()
         return [(top, column) for top, left, _, right in windows for column in range(left, right, strip)]
 

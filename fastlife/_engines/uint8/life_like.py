@@ -1,6 +1,7 @@
-"""A short cut for two states and the plain 3 x 3 count, which memory holds back more than arithmetic.
+"""Steps a window under a Life-like rule, which has two states and the plain 3 x 3 count.
 
-It is one pass, straight from the board, so reading, counting and writing all overlap.
+Memory limits the speed of such a rule more than arithmetic does. So these steppers make a single pass,
+straight from the board, in which reading, counting and writing all overlap.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from fastlife._kernels.vectors import LANES, lane_numbers, neighbours, select, s
 # Bytes ahead to prefetch: enough to cover the latency of memory, and to cross page boundaries early.
 _AHEAD = 2048
 
-# A row is its address, and 1 or, if it is beyond a dead edge, 0: the most that a cell in it can count.
+# A row's address, and the most that one of its cells can count: 1, or 0 if the row is beyond a dead edge.
 BoardRow = tuple[int, int]
 ThreeRows = tuple[BoardRow, BoardRow, BoardRow]  # above, middle and below
 
@@ -41,7 +42,10 @@ def _column_sum(rows: ThreeRows, column: int) -> int:
 
 @inline
 def _column_sums(rows: ThreeRows, x: int, remaining: int, beyond: int) -> Any:
-    """The middle row's states from `x` on, and the sums of three rows. Past the end, they give `beyond`."""
+    """The middle row's states from `x` on, and the sum of the three rows in each of those columns.
+
+    If fewer than LANES columns are `remaining`, the sum just past the last of them is `beyond`.
+    """
     above, middle, below = rows
     states = load_states(middle[0] + x, remaining, splat(1, Byte))
     sums = states + load_states(above[0] + x, remaining, splat(above[1], Byte))
@@ -55,7 +59,10 @@ def _column_sums(rows: ThreeRows, x: int, remaining: int, beyond: int) -> Any:
 def _step_vector(
     plan: Any, first: Any, rows: ThreeRows, target: int, x: int, remaining: int, beyond: int, held: Any
 ) -> Any:
-    """Step the cells from `x` on. `held` is their states, their sums and the sums before them."""
+    """Step one vector of cells from `x` on, and return `held` for the next vector.
+
+    `held` is the cells' states, their column sums, and the column sums of the vector before.
+    """
     states, sums, before = held
     zero, one = splat(0, Byte), splat(1, Byte)
     prefetch(rows[2][0], x + _AHEAD)
@@ -73,13 +80,14 @@ def _step_vector(
 def step_life_like_window(
     kind: Any, source: int, target: int, stride: int, window: Window, plan_at: int, edges_at: int, memory: int
 ) -> None:
-    """Does what `step_window` does, on a surface that is not twisted. It needs no scratch memory."""
+    """Step `window` as `step_window` does, under a Life-like rule and with no twisted edge.
+
+    No scratch memory is needed.
+    """
     plan, edges = pointer_at(np.int64, plan_at), pointer_at(np.int64, edges_at)
     top, left, bottom, right = window
-    west, east = (
-        fold(left - 1, edges[WIDTH], edges[COLUMN_MODE]),
-        fold(right, edges[WIDTH], edges[COLUMN_MODE]),
-    )
+    west = fold(left - 1, edges[WIDTH], edges[COLUMN_MODE])
+    east = fold(right, edges[WIDTH], edges[COLUMN_MODE])
     first = first_ranges(kind, plan)
     above, middle = _board_row(source, edges, top - 1), _board_row(source, edges, top)
     for y in range(top, bottom):
@@ -88,7 +96,7 @@ def step_life_like_window(
         beyond = _column_sum(rows, east)
         states, sums = _column_sums(rows, left, right - left, beyond)
         held, x = (states, sums, splat(_column_sum(rows, west), Byte)), left
-        # With the end a constant distance away, the tests for it drop out of the main loop.
+        # The main loop passes a constant as `remaining`, so the compiler drops the tests for the row's end.
         while x + 2 * LANES <= right:
             held = _step_vector(plan, first, rows, written, x, 2 * LANES, beyond, held)
             x += LANES
@@ -120,7 +128,10 @@ def _cell(address: int, column: int, most: Any) -> Any:
 def step_narrow_window(
     kind: Any, source: int, target: int, stride: int, window: Window, plan_at: int, edges_at: int, memory: int
 ) -> None:
-    """The same for narrow boards. It goes down a strip one vector wide, and keeps its rows in registers."""
+    """Step `window` as `step_life_like_window` does, but faster on a narrow board.
+
+    The loop goes down a strip that is one vector wide, and keeps the sums of its rows in registers.
+    """
     plan, edges = pointer_at(np.int64, plan_at), pointer_at(np.int64, edges_at)
     top, first_column, bottom, end_column = window
     for left in range(first_column, end_column, LANES):

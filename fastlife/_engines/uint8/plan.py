@@ -1,7 +1,7 @@
 """A rule as data for the kernels: one int64 array, so that no rule needs code of its own.
 
-The array starts with the fields named below. Some give the bounds of a list that follows them.
-It also lays out a worker's scratch memory:
+This array is the *plan*. A plan starts with the fields named below, and some of those give the bounds of
+lists that follow the fields. The plan also lays out a worker's scratch memory:
 
     | ring: the last few padded rows | zeros | two rows for each sum that runs down | counts | halo |
 
@@ -33,19 +33,19 @@ from fastlife._rules.model.transition import Ranges
     COST,  # rough cycles for a vector of cells
     COUNT_BYTES,  # 1, 2 or 4
     STRIP,  # most columns that are taken down the window together
-    LEAD,
-    TRAIL,
-    ORIGIN,
-    RING_STRIDE,
+    LEAD,  # columns that are counted before the window
+    TRAIL,  # columns that are counted after the window
+    ORIGIN,  # where the window's first column is in a row of the ring
+    RING_STRIDE,  # bytes from one row of the ring to the next
     RING_BYTES,
-    SUM_STRIDE,
-    SUMS_AT,  # offsets in the scratch memory
+    SUM_STRIDE,  # bytes from one row of sums to the next
+    SUMS_AT,  # this field and the next two are offsets in the scratch memory
     COUNTS_AT,
     HALO_AT,
     SCRATCH_BYTES,
-    SUMS_ACROSS,  # how many
+    SUMS_ACROSS,  # how many running sums go along the row
     LOWEST_COUNT,
-    # Each list ends where the next begins.
+    # Each of the remaining fields is where a list begins in the plan. A list ends where the next begins.
     SLANTS,  # for each sum that runs down, the columns that it moves right with each row
     BATCHES,  # a scale, four taps to add and four to subtract, as bytes round the ring from its newest row
     BIRTHS,  # (lowest count, length), at least one
@@ -64,12 +64,14 @@ NO_TAP = -1
 _NEITHER, _BORN, _BOTH, _SURVIVES = range(4)
 
 
-# A 3 x 3 count of this many columns stays in a 48 KB first-level cache.
+# The most columns in a strip. A 3 x 3 count of so many stays in a first-level cache of 48 KB.
 _STRIP = 4096
-# A wide neighbourhood gets a wider strip, or most of the work would be its margins.
+# A strip may be this many radii wide, if that is more. Otherwise most of the work would go on its margins.
 _STRIP_RADII = 16
-# A table is read a cell at a time, which costs as much as comparing with this many ranges.
+# A rule with more ranges of counts than this looks up its outcomes in TABLE. That is done a cell at a time,
+# which costs as much as comparing a vector with this many ranges.
 _MOST_RANGES = 40
+# The most bytes in such a table, which has one for each possible count.
 _LARGEST_TABLE = 1 << 22
 # Cycles for a vector of cells to be padded and to have its next states chosen.
 _BASE_COST = 12
@@ -80,7 +82,7 @@ _ROW_COST = 60
 
 
 def make_plan(transition: Transition, width: int | None = None) -> NDArray[np.int64]:
-    """The plan for boards of any width, with scratch memory to suit `width`. Do not write to it."""
+    """The plan for boards of any width, with scratch memory to suit `width`. Never write to the plan."""
     widest = max(_STRIP, _STRIP_RADII * transition.radius)
     strip = _whole_vectors(min(width or widest, widest))
     return _table_plan(transition, strip) if isinstance(transition, Table) else _plan(transition, strip)
@@ -91,7 +93,7 @@ def walks_diagram(plan: NDArray[np.int64]) -> bool:
 
 
 def cycles(plan: NDArray[np.int64], height: int, width: int) -> int:
-    """Roughly how long one core takes to step a window of this size."""
+    """Roughly how many cycles one core takes to step a window of this size."""
     radius, strip, lead, trail, cost = plan[[RADIUS, STRIP, LEAD, TRAIL, COST]].tolist()
     strips = -(-width // strip)
     vectors = _whole_vectors(width + strips * (lead + trail)) // LANES
@@ -180,7 +182,10 @@ def _batches(weights: NDArray[np.int32], offsets: NDArray[np.intp]) -> NDArray[n
 
 
 def _ranges(ranges: Ranges, shift: int, lowest: int, highest: int) -> list[tuple[int, int]]:
-    """Each range, shifted, as (low, length), and cut to what can occur so that it cannot wrap."""
+    """The `ranges` of counts, moved by `shift`, each as (low, length).
+
+    Each range is cut to the counts that can occur, so that it cannot wrap round in the kernel's integers.
+    """
     cut = [(max(low + shift, lowest), min(high + shift, highest)) for low, high in ranges]
     if (lowest, highest) in cut:
         return [(lowest, 1), (lowest + 1, highest - lowest)]  # The whole length might wrap to 0.

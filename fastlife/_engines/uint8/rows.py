@@ -1,8 +1,8 @@
-"""One row of cells: from the ring of padded rows to counts, and from counts to next states.
+"""Steps one row of cells: from the ring of padded rows to counts, and from counts to next states.
 
-`plan` is a pointer to the plan, and `kind` the type of a count. Other places are addresses.
-Each step is a pass along the row, with its addresses in registers. Two of them prefetch, so that
-memory is busy while they compute.
+`plan` is a pointer to the plan, and `kind` is the type of a count. Other memory is given by address.
+Each stage is a loop along the row, with its addresses in registers. The loops that add taps and that write
+states also prefetch, so that fetching overlaps with computing.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from fastlife._kernels.pointers import pointer_at, prefetch, size_of
 from fastlife._kernels.vectors import LANES, cumulative_sum, last_lane, load, select, splat, store, widen
 
 Byte = np.uint8
-# The ring's start, which is also that of the scratch memory, its newest row and its end.
+# Three addresses: the ring's start, which is the start of the scratch memory, its newest row, and its end.
 Ring = tuple[int, int, int]
 # The addresses of a row's states and of its next states, its length, and two addresses to prefetch.
 Row = tuple[int, int, int, int, int]
@@ -26,7 +26,7 @@ Row = tuple[int, int, int, int, int]
 
 @inline
 def load_states(address: int, count: int, last_state: Any) -> Any:
-    """Up to `count` cells. Under a two-state rule this makes any nonzero byte a 1."""
+    """A vector of up to `count` cells, none above `last_state`. With two states, any nonzero byte gives 1."""
     cells = load(address, 0, Byte) if count >= LANES else load_part(address, count)
     return select(cells < last_state, cells, last_state)
 
@@ -42,7 +42,10 @@ def store_states(address: int, count: int, states: Any) -> None:
 
 @inline
 def first_ranges(kind: Any, plan: Any) -> Any:
-    """What `outcomes` needs for every vector, to be read once and kept in registers."""
+    """The first range of births, the first range of survivals, and whether the plan has any more ranges.
+
+    `outcomes` needs these for every vector, so they are read once and kept in registers.
+    """
     births, survivals = plan[field.BIRTHS], plan[field.SURVIVALS]
     birth = splat(plan[births], kind), splat(plan[births + 1], kind)
     survival = splat(plan[survivals], kind), splat(plan[survivals + 1], kind)
@@ -51,7 +54,10 @@ def first_ranges(kind: Any, plan: Any) -> Any:
 
 @inline
 def _merged(kind: Any, plan: Any, start: int, end: int, counts: Any, first: Any) -> Any:
-    """`counts`, with those in the ranges from `start` to `end` replaced by `first`."""
+    """`counts`, in which any count within a range of `plan[start:end]` is replaced by `first`.
+
+    `first` is a count within the first range, so that one comparison then tests for all the ranges.
+    """
     merged = counts
     while start < end:
         merged = select(counts - splat(plan[start], kind) < splat(plan[start + 1], kind), first, merged)
@@ -63,7 +69,7 @@ def _merged(kind: Any, plan: Any, start: int, end: int, counts: Any, first: Any)
 def outcomes(kind: Any, plan: Any, first: Any, counts: Any) -> Any:
     """Masks of the counts that give birth and of those that give survival.
 
-    Use them before any branch: without AVX-512, LLVM takes a mask that crosses one apart lane by lane.
+    Use the masks before any branch. Without AVX-512, LLVM splits a mask into single lanes at a branch.
     """
     birth, survival, more = first
     for_birth = for_survival = counts

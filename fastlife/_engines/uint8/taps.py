@@ -26,7 +26,8 @@ from numpy.typing import NDArray
 Direction = tuple[int, int]
 DOWN, ACROSS, DOWN_RIGHT, DOWN_LEFT = (1, 0), (0, 1), (1, 1), (1, -1)
 
-# The differences to try, and how often: twice takes a ramp of weights down to its ends.
+# The directions in which to try differences, and the most times for each. Taking a difference twice reduces
+# weights that rise evenly to a few taps at their ends.
 _TRIALS = ((DOWN, 2), (ACROSS, 2), (DOWN_RIGHT, 1), (DOWN_LEFT, 1))
 
 # Differences spread the weights by at most this many cells: up 4, left 3 and right 1.
@@ -35,13 +36,14 @@ SPREAD = 4
 # One pass along a row adds this many taps and subtracts as many, all with weights of one size.
 BATCH_TAPS = 4
 
-# Rough cycles for a vector of cells. The first sum that runs down is part of the batches' work.
+# Rough cycles for a vector of cells to go through one batch of taps.
 _BATCH_COST = 8
+# Rough cycles for a vector to go through a running sum. The first sum that runs down is in the batches' work.
 _SUM_COSTS = {DOWN: 1, ACROSS: 10, DOWN_RIGHT: 3, DOWN_LEFT: 3}
 
 
 class Taps(NamedTuple):
-    """Counts are the running sums, along `directions`, of the taps."""
+    """A way to count a neighbourhood: add up the taps, and then take running sums along `directions`."""
 
     rows: NDArray[np.intp]  # offsets from the cell
     columns: NDArray[np.intp]
@@ -62,7 +64,7 @@ def find_taps(weights: NDArray[np.int32]) -> Taps:
         padded[middle, middle] = centre
         for directions, differenced in _differences(padded, (), _TRIALS):
             if best and _BATCH_COST * np.count_nonzero(differenced) > 2 * BATCH_TAPS * best.cost:
-                continue  # Even full batches would lose, so spare the work of counting them.
+                continue  # Even full batches would cost more than the best, so do not count them.
             rows, columns = np.nonzero(differenced)
             values = differenced[rows, columns]
             cost = _BATCH_COST * _batch_count(values) + sum(_SUM_COSTS[each] for each in directions)
@@ -81,6 +83,7 @@ def _batch_count(weights: NDArray[np.int32]) -> int:
 def _differences(
     weights: NDArray[np.int32], taken: tuple[Direction, ...], trials: tuple[tuple[Direction, int], ...]
 ) -> Iterator[tuple[tuple[Direction, ...], NDArray[np.int32]]]:
+    """Yield every combination of the differences in `trials`, as (its directions, the weights it gives)."""
     if not trials:
         yield taken, weights
         return

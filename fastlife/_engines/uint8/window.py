@@ -1,4 +1,4 @@
-"""Takes the row kernels down a window of the board."""
+"""Steps a window of the board under any rule of weighted counts, a row at a time."""
 
 from __future__ import annotations
 

@@ -5,8 +5,8 @@
     frame 1               | halo | own rows | halo |
     frame 2                     |   halo    | own rows |      all frames have one height
 
-Where a frame is cut from the board its edge is wrong, and the error creeps in by a row a generation.
-So the halos are copied afresh from their owners before it reaches a frame's own rows.
+Where a frame is cut from the board, its outermost row is wrong, and wrong cells spread by a row a generation.
+So the halos are copied again, from the frames that own those rows, before the wrong cells get through them.
 """
 
 from __future__ import annotations
@@ -37,13 +37,14 @@ from fastlife._kernels.woven import Woven
 
 # A frame of this many lines is 128 KB, so a few of them stay in the second-level cache.
 FRAME_LINES = 1 << 11
-# However wide the board, a band has this many rows, so that the halos stay a small share.
+# However wide the board, the cache does not limit a band to fewer rows than this, so that halos stay a small
+# share of the work.
 FEWEST_ROWS = 64
 # A band has at least this many rows for each row of its halos.
 ROWS_PER_HALO_ROW = 16
 # A call, with its copying of halos, costs as much as stepping this many lines.
 CALL_COST = 12_000
-# A board of fewer lines is not worth a second thread.
+# A board of fewer lines than this is not worth a second thread.
 THREADED_LINES = 1 << 9
 # Lines that a worker steps in one call: about 0.1 s under noise, so that Ctrl-C is prompt.
 CALL_LINES = 1 << 21
@@ -51,12 +52,17 @@ CALL_LINES = 1 << 21
 FRAME_COST = 1.4
 # Weaving a board costs about what it saves in this many generations.
 WEAVE_FROM = 256
-# Seconds of Python to set up the engine, and seconds to copy one cell into it or out of it.
-START_SECONDS, CELL_SECONDS = 2e-4, 1e-10
+# Seconds of Python to set up the engine.
+START_SECONDS = 2e-4
+# Seconds to copy one cell into the engine or out of it.
+CELL_SECONDS = 1e-10
 
 
 class BandEngine(FramedEngine):
-    """One board under noise, or whose measure compares cells. A stack gives it a partner."""
+    """Steps one board that has noise, or whose measure compares cells.
+
+    If the problem has a Stack, the Stack holds this one board, and may give it a partner.
+    """
 
     @classmethod
     def costs(cls, job: Job) -> Costs:
@@ -172,9 +178,8 @@ class BandEngine(FramedEngine):
         last = min(end, self._fresh_until) if self._halo else end
 
         def run(alone: bool) -> int:
-            step_frames(
-                1 if alone else self._workers, self._batch, self._stencil.address, first, last, countings
-            )
+            workers = 1 if alone else self._workers
+            step_frames(workers, self._batch, self._stencil.address, first, last, countings)
             return last - first
 
         self._guard.run(run)
@@ -189,27 +194,23 @@ class BandEngine(FramedEngine):
         layout, width, boundary = self._layout, self.shape[1], self.problem.boundary
         if layout.lines == 1 or self.layers > 1 or self.problem.noise:
             return
-        weave(
-            self._workers,
-            self._batch.frames,
-            layout.table,
-            np.empty((self._workers, layout.row_words), np.uint64),
-        )
+        scratch = np.empty((self._workers, layout.row_words), np.uint64)
+        weave(self._workers, self._batch.frames, layout.table, scratch)
         self._layout = make_layout((layout.height, width), self.layers, boundary, 1, woven=True)
         self._batch = self._batch._replace(table=self._layout.table)
         woven = Woven(layout.lines, layout.row_words, is_ring(width, boundary))
         self._stencil = stencil(self.problem.transition, woven)
 
     def _own_rows(self, top: int, bottom: int, copy: int) -> Iterator[tuple[int, int, Words]]:
-        """Rows [top, bottom) of the board, in a piece for each band. Bits past the width are not 0."""
+        """Yield rows [top, bottom) of the board as (start, stop, words), a piece for each band.
+
+        `copy` 1 gives the partner's rows. The bits past the board's width need not be 0.
+        """
         for band in range(bisect.bisect(self._cuts, top) - 1, bisect.bisect_left(self._cuts, bottom)):
             start, stop = max(top, self._cuts[band]), min(bottom, self._cuts[band + 1])
             rows = slice(start - self._first_rows[band], stop - self._first_rows[band])
-            yield (
-                start,
-                stop,
-                self._rows[band, 2 * copy + self.elapsed % 2, :, rows, : words_for(self.shape[1])],
-            )
+            buffer = 2 * copy + self.elapsed % 2
+            yield start, stop, self._rows[band, buffer, :, rows, : words_for(self.shape[1])]
 
     def _find_halos(self, shown: Integers) -> tuple[tuple[Integers, ...], tuple[Integers, ...]]:
         """The frames and rows of all halo rows, and those of the rows that they copy."""
@@ -230,7 +231,11 @@ def _band_count(problem: Problem, lines: int, workers: int) -> int:
 
 
 def _halo_rows(rows: int, row_cost: int) -> int:
-    """A deeper halo wastes steps, at `row_cost` for a row in each of a worker's bands, but saves calls."""
+    """The rows of each halo of a band of `rows`.
+
+    A deeper halo saves calls, but wastes steps. `row_cost` is the cost of one more row in each of a worker's
+    bands.
+    """
     return max(1, min(math.isqrt(CALL_COST // (2 * row_cost)), rows // ROWS_PER_HALO_ROW))
 
 

@@ -1,4 +1,7 @@
-"""Weaves rows of any number of lines, as `_kernels/woven.py` lays them out. Done once, so a bit at a time."""
+"""Weaves rows of any number of lines, as `_kernels/woven.py` lays them out.
+
+A board is woven only once, so the kernel simply moves one bit at a time.
+"""
 
 from __future__ import annotations
 
