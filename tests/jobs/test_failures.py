@@ -150,3 +150,15 @@ def test_a_rule_too_wide_for_the_plane_names_its_file_and_the_remedy(cli, comman
     assert re.search("wide.rle: .*radius 20.*board size", cli.refusal(f"{command} wide.rle"))
     with pytest.raises(fl.RuleError, match=r"^wide\.rle: .*board size"):
         fl.load("wide.rle")
+
+
+@pytest.mark.parametrize("seed", ["a\r=1+1", "\ud800"], ids=["a formula", "half a character"])
+def test_a_seed_that_is_no_number_does_not_reach_a_csv(cli, seed):
+    Path("a.rle").write_text(f"#C fastlife: {json.dumps({'metadata': {'seed': seed}})}\n2o$2o!")
+    cli.json("census a.rle -o c.csv")
+    assert Path("c.csv").read_bytes() == b"apgcode,name,count,rule,seed\nxs4_33,block,1,B3/S23,\n"
+
+
+def test_deep_metadata_gets_one_line(cli):
+    Path("a.rle").write_text('#C fastlife: {"metadata": {"a": ' + "[" * 600 + "]" * 600 + "}}\n3o!")
+    assert "nested at most 200 deep" in cli.refusal("info a.rle")
