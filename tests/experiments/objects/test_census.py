@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import re
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from fastlife._experiments.objects.integers import IntegerRule, from_places, pla
 from tests import strategies
 from tests.experiments.objects.scenes import P138, PULSAR, scene
 
+LOW_PERIODS = Path("/usr/share/golly/Patterns/Life/Oscillators/low-period.rle")
 # A glider destroys the gun, in a reaction that ends at generation 40,209.
 STOPPED_GUN = (
     "bo$2bo$3o9998$10020bo$10018bobo$10008b2o6b2o12b2o$10007bo3bo4b2o12b2o$9996b2o8bo5bo3b2o$"
@@ -174,6 +176,14 @@ def test_each_oscillator_need_only_repeat_alone(limit):
     expected = {"xp8_gk2gb3z11": 1, "xp14_j9d0d9j": 1, P138: 1}
     assert fl.census(grid, limit) == expected
     assert fl.census(np.pad(grid.to_numpy(), 16), min(limit, 1000), boundary="wrap") == expected
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not LOW_PERIODS.exists(), reason="needs Golly's patterns")
+def test_gollys_collection_of_oscillators_has_settled():
+    counts = fl.census(fl.load(LOW_PERIODS), 0)
+    assert all(fl.apgcode(fl.pattern(code)) == code for code in counts if not code.startswith("ov"))
+    assert {"xp2", "xp3", "xp5", "xp7", "xp11", "xp15"} <= {code.split("_")[0] for code in counts}
 
 
 @pytest.mark.parametrize("columns", [1, 3])
