@@ -14,21 +14,25 @@ quarter q, so a shift and a mask take a quarter out.
 from __future__ import annotations
 
 import numpy as np
+from numba import types
 
 from fastlife._base import memory
 from fastlife._jit import callee, inline, plain_loops
 from fastlife._kernels.calls import kernel_address
-from fastlife._kernels.pointers import Pointer, address_of, offset, pointer_at
-from fastlife._kernels.vectors import unpack_bytes
+from fastlife._kernels.pointers import Pointer, address_of, offset, pointer_at, prefetch
+from fastlife._kernels.vectors import LINE_WORDS, unpack_bytes
 from fastlife._rules import Table
 
 # Positions in the array of words that the kernel works in. A cache has an address, a mask and its misses.
-_LAYERS, _DIAGRAM, _LEVELS, _CALLS = range(4)
+_DIAGRAM, _LEVELS, _CALLS = range(3)
 _LARGE, _SMALL = 4, 7
 _ADDRESS, _MASK, _MISSES = range(3)
 _DISTANCES = 10  # for each level of the diagram, from a cell to the one that it reads
 _MULTIPLIERS = 20  # of the hash, one for each word of a key
-_KEY, _BLOCKS, _QUARTERS, _SMALL_KEY, _CELLS, _WORDS = 56, 96, 224, 352, 368, 392
+_BLOCKS, _QUARTERS, _CELLS = 56, 184, 312  # 16 blocks, 16 quarters, and the bytes of a small square
+_LARGE_KEYS, _SMALL_KEYS, _WORDS = 336, 696, 1056  # nine keys of each size
+# Words from one key to the next. The word before a key holds the address of the key's entry in its cache.
+_KEY_WORDS = 40
 
 _EVEN_BYTES, _QUARTER = 0x00FF00FF00FF00FF, 0x000F000F000F000F
 
@@ -46,12 +50,16 @@ class Squares:
     """The base case of one engine, with its caches. The routine at `address` takes `words` last."""
 
     def __init__(self, table: Table, max_memory: int | None) -> None:
-        self.address = kernel_address(_step_leaves, 0, 0, 0, 0, 0, 0, 0)
+        # The number of layers is part of the last argument's type, so the loops over layers are unrolled.
+        by_layers = types.CPointer(types.UniTuple(types.int64, table.layers))
+        self.address = kernel_address(_step_leaves, 0, 0, 0, 0, 0, 0, by_layers)
         self.words = words = np.zeros(_WORDS, np.int64)
         self._diagram = diagram = table.diagram
-        words[[_LAYERS, _DIAGRAM, _LEVELS]] = table.layers, diagram.flat.ctypes.data, len(diagram.offsets)
+        words[[_DIAGRAM, _LEVELS]] = diagram.flat.ctypes.data, len(diagram.offsets)
         words[_DISTANCES:][: len(diagram.offsets)] = [8 * down + right for down, right in diagram.offsets]
-        words[_MULTIPLIERS:_KEY] = np.random.default_rng(0).integers(1 << 63, size=_KEY - _MULTIPLIERS) | 1
+        words[_MULTIPLIERS:_BLOCKS] = (
+            np.random.default_rng(0).integers(1 << 63, size=_BLOCKS - _MULTIPLIERS) | 1
+        )
         self._most_bytes = min(_MOST_BYTES, _MEMORY_SHARE * max_memory) if max_memory else _MOST_BYTES
         # An entry has the generations, the square's blocks, and the result. Zeros make a true entry.
         self._widths = {_LARGE: 1 + 5 * table.layers, _SMALL: 1 + 2 * table.layers}
@@ -76,10 +84,12 @@ class Squares:
 
 @callee
 @plain_loops
-def _step_leaves(nw: int, ne: int, sw: int, se: int, result: int, generations: int, words_at: int) -> None:
+def _step_leaves(
+    nw: int, ne: int, sw: int, se: int, result: int, generations: int, words_at: Pointer
+) -> None:
     """Write the centre of four leaves, up to 8 generations on, to the leaf at `result`."""
-    words = pointer_at(np.int64, words_at)
-    layers, blocks, key = words[_LAYERS], offset(words, _BLOCKS), offset(words, _KEY)
+    words = pointer_at(np.int64, address_of(words_at))
+    layers, blocks = len(words_at[0]), offset(words, _BLOCKS)
     words[_CALLS] += 1
     for index, leaf in enumerate((nw, ne, sw, se)):
         rows = pointer_at(np.int64, leaf)
@@ -89,19 +99,21 @@ def _step_leaves(nw: int, ne: int, sw: int, se: int, result: int, generations: i
                 upper, lower = rows[4 * layer + 2 * half], rows[4 * layer + 2 * half + 1]
                 west[layer], west[layers + layer] = _swap_bytes(upper, lower)
 
-    # Each square's result replaces its north-west block, which no later square of that round reads.
+    # A round has nine squares and then four. Each square's result replaces its north-west block.
     for side in range(3, 1, -1):
-        key[0] = min(generations, 4) if side == 3 else max(generations - 4, 0)
-        for row in range(side):
-            for column in range(side):
-                block = offset(blocks, layers * (4 * row + column))
-                for word in range(2 * layers):
-                    key[1 + word], key[1 + 2 * layers + word] = block[word], block[4 * layers + word]
-                centre, is_known = _look_up(words, _LARGE, key, 1 + 4 * layers)
-                if not is_known:
-                    _step_large(words, key, centre)
-                for layer in range(layers):
-                    block[layer] = centre[layer]
+        for index in range(side * side):
+            key, block = _key(words, _LARGE_KEYS, index), offset(blocks, layers * _corner(index, side))
+            key[0] = min(generations, 4) if side == 3 else max(generations - 4, 0)
+            for word in range(2 * layers):
+                key[1 + word], key[1 + 2 * layers + word] = block[word], block[4 * layers + word]
+            _find_entry(words, _LARGE, key, 1 + 4 * layers, layers)
+        for index in range(side * side):
+            key, block = _key(words, _LARGE_KEYS, index), offset(blocks, layers * _corner(index, side))
+            centre, is_known = _look_up(words, _LARGE, key, 1 + 4 * layers)
+            if not is_known:
+                _step_large(words, key, centre, layers)
+            for layer in range(layers):
+                block[layer] = centre[layer]
 
     rows = pointer_at(np.int64, result)
     for half in range(2):
@@ -119,13 +131,32 @@ def _swap_bytes(first: int, second: int) -> tuple[int, int]:
 
 
 @inline
-def _look_up(words: Pointer, cache: int, key: Pointer, length: int) -> tuple[Pointer, bool]:
-    """The place of a key's result in a cache, and whether it is there. If not, the caller must write it."""
-    mixed = 0
+def _key(words: Pointer, keys: int, index: int) -> Pointer:
+    return offset(words, keys + _KEY_WORDS * index + 1)
+
+
+@inline
+def _corner(index: int, side: int) -> int:
+    """Where a square starts in a grid that is four wide, if a round has `side` by `side` squares."""
+    row = (index >= side) + (index >= 2 * side)
+    return 4 * row + index - side * row
+
+
+@inline
+def _find_entry(words: Pointer, cache: int, key: Pointer, length: int, layers: int) -> None:
+    """Note where a key's entry is, and ask memory for the entry, so that a round waits only once."""
+    mixed, entry_words = 0, length + layers
     for word in range(length):
         mixed += (key[word] ^ key[word] >> 32 & 0xFFFFFFFF) * words[_MULTIPLIERS + word]
-    place = (mixed >> 40 & words[cache + _MASK]) * (length + words[_LAYERS])
-    entry, difference = pointer_at(np.int64, words[cache + _ADDRESS] + 8 * place), 0
+    key[-1] = words[cache + _ADDRESS] + 8 * (mixed >> 40 & words[cache + _MASK]) * entry_words
+    for word in range(0, entry_words + LINE_WORDS - 1, LINE_WORDS):
+        prefetch(pointer_at(np.int64, key[-1]), min(word, entry_words - 1))
+
+
+@inline
+def _look_up(words: Pointer, cache: int, key: Pointer, length: int) -> tuple[Pointer, bool]:
+    """The place of a key's result in a cache, and whether it is there. If not, the caller must write it."""
+    entry, difference = pointer_at(np.int64, key[-1]), 0
     for word in range(length):
         difference |= entry[word] ^ key[word]
     if difference:
@@ -136,25 +167,27 @@ def _look_up(words: Pointer, cache: int, key: Pointer, length: int) -> tuple[Poi
 
 
 @inline
-def _step_large(words: Pointer, square: Pointer, centre: Pointer) -> None:
+def _step_large(words: Pointer, square: Pointer, centre: Pointer, layers: int) -> None:
     """Write the central block of a `square`, which gives its generations and then its four blocks."""
-    layers, quarters, key = words[_LAYERS], offset(words, _QUARTERS), offset(words, _SMALL_KEY)
+    quarters = offset(words, _QUARTERS)
     for index in range(16):
         block = offset(square, 1 + layers * (2 * (index >> 3) + (index >> 1 & 1)))
         shift = 8 * (index >> 2 & 1) + 4 * (index & 1)
         for layer in range(layers):
             quarters[layers * index + layer] = block[layer] >> shift & _QUARTER
     for side in range(3, 1, -1):
-        key[0] = min(square[0], 2) if side == 3 else max(square[0] - 2, 0)
-        for row in range(side):
-            for column in range(side):
-                quarter = offset(quarters, layers * (4 * row + column))
-                _join(quarter, layers, offset(key, 1))
-                found, is_known = _look_up(words, _SMALL, key, 1 + layers)
-                if not is_known:
-                    _step_small(words, key, found)
-                for layer in range(layers):
-                    quarter[layer] = found[layer]
+        for index in range(side * side):
+            key = _key(words, _SMALL_KEYS, index)
+            key[0] = min(square[0], 2) if side == 3 else max(square[0] - 2, 0)
+            _join(offset(quarters, layers * _corner(index, side)), layers, offset(key, 1))
+            _find_entry(words, _SMALL, key, 1 + layers, layers)
+        for index in range(side * side):
+            key, quarter = _key(words, _SMALL_KEYS, index), offset(quarters, layers * _corner(index, side))
+            found, is_known = _look_up(words, _SMALL, key, 1 + layers)
+            if not is_known:
+                _step_small(words, key, found, layers)
+            for layer in range(layers):
+                quarter[layer] = found[layer]
     _join(quarters, layers, centre)
 
 
@@ -167,12 +200,12 @@ def _join(quarter: Pointer, layers: int, block: Pointer) -> None:
 
 
 @inline
-def _step_small(words: Pointer, square: Pointer, centre: Pointer) -> None:
+def _step_small(words: Pointer, square: Pointer, centre: Pointer, layers: int) -> None:
     """Write the centre of a `square`, which gives its generations and then its block, as a quarter."""
     rows, bits = offset(words, _CELLS), offset(words, _CELLS + 16)
     for row in range(8):
         rows[row] = 0
-    for layer in range(words[_LAYERS]):
+    for layer in range(layers):
         unpack_bytes(address_of(bits), 0, square[1 + layer])
         for row in range(8):
             rows[row] |= bits[2 * (row & 3) + (row >> 2)] << layer
@@ -188,7 +221,7 @@ def _step_small(words: Pointer, square: Pointer, centre: Pointer) -> None:
                 new[cell] = node
         old, new = new, old
 
-    for layer in range(words[_LAYERS]):
+    for layer in range(layers):
         word = 0
         for index in range(16):
             state = old[8 * (index >> 2) + (index & 3) + 18]
