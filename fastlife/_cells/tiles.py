@@ -44,6 +44,11 @@ class PlaneCells(Cells):
         """The cells as they are now, in tiles that may lie on any lattice."""
         return PlacedTiles(self.tiles())
 
+    def squares(self) -> tuple[Integers, Bits]:
+        """The first cell and the bits of each tile, in any order and uncopied. Some tiles may be empty."""
+        tiles = self.tiles()
+        return tiles.keys * TILE, tiles.bits
+
     def moved(self, down: int, across: int) -> PlaneCells:
         return self.tiles().moved(down, across)
 

@@ -6,10 +6,13 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from fastlife._base.array_types import Bits, Floats, Integers, Words
-from fastlife._cells import TILE, Bitmap, Box, Cells, PlaneCells, Tiles, Tree, bands
+from fastlife._cells import TILE, Bitmap, Box, Cells, PlaneCells, Tree, bands, words_for
 from fastlife._cells.nodes import LEAF_LEVEL, TILE_LEVEL, Nodes
 from fastlife._jit import DISABLED, inline, lean_kernel, plain_loops
 from fastlife._kernels.vectors import bit_count
@@ -36,7 +39,7 @@ def count_blocks(cells: Cells, rows: Integers, columns: Integers) -> Floats:
     if isinstance(cells, Tree):
         _add_tree(cells.compact(), rows, columns, counts)
     elif isinstance(cells, PlaneCells):
-        _add_tiles(cells.tiles(), rows, columns, counts)
+        _add_tiles(cells, rows, columns, counts)
     else:
         _add_board(cells, rows, columns, counts)
     return counts
@@ -46,67 +49,91 @@ def _add_board(board: Cells, rows: Integers, columns: Integers, counts: Floats) 
     box = Box(int(rows[0]), int(columns[0]), int(rows[-1]), int(columns[-1])).intersection(board.extent())
     if box is None:
         return
-    is_stored = isinstance(board, Bitmap) and board.words.flags.c_contiguous
-    for band in (
-        [box] if is_stored else (each.moved(box.top, box.left) for each in bands(box.shape, board.layers))
-    ):
-        bitmap, top, left = (board, 0, 0) if is_stored else (board.read(band), band.top, band.left)
-        assert isinstance(bitmap, Bitmap)
-        own_rows, own_columns = (
-            rows.clip(band.top, band.bottom) - top,
-            columns.clip(band.left, band.right) - left,
-        )
-        digits = np.zeros((DIGITS + 1, bitmap.words.shape[2] + 1), np.uint64)
-        _add_bitmap(bitmap.words, own_rows, own_columns, digits, np.empty(len(columns), np.int64), counts)
+    if isinstance(board, Bitmap) and board.layers == 1 and board.words.flags.c_contiguous:
+        _add_bitmap(board.words[0], rows.clip(box.top, box.bottom), columns.clip(box.left, box.right), counts)
+        return
+    for band in bands(box.shape, board.layers):
+        top, left, bottom, right = place = band.moved(box.top, box.left)
+        occupied = np.bitwise_or.reduce(board.read(place).words, axis=0)
+        _add_bitmap(occupied, rows.clip(top, bottom) - top, columns.clip(left, right) - left, counts)
+
+
+def _add_bitmap(words: Words, rows: Integers, columns: Integers, counts: Floats) -> None:
+    first, stop = int(columns[0]) >> 6, words_for(int(columns[-1]))
+    edges = _Edges(
+        words=((columns >> 6) - first).astype(np.uint32),
+        masks=(_ONE << (columns & 63).astype(np.uint64)) - _ONE,
+        cells_left=np.empty(len(columns), np.int64),
+        before_word=np.empty(stop - first + 1, np.int64),
+    )
+    _add_rows(words, first, rows, np.zeros((DIGITS + 1, stop - first + 1), np.uint64), edges, counts)
+
+
+class _Edges(NamedTuple):
+    """Where the edges between columns of blocks lie in a row of words, with room for two running counts."""
+
+    words: NDArray[np.uint32]  # that holds each edge
+    masks: Words  # the bits of that word which are left of the edge
+    cells_left: Integers  # of each edge
+    before_word: Integers  # the cells left of each word
 
 
 @lean_kernel
-def _add_bitmap(
-    words: Words, rows: Integers, columns: Integers, digits: Words, left_of: Integers, counts: Floats
-) -> None:
+def _add_rows(words: Words, first: int, rows: Integers, digits: Words, edges: _Edges, counts: Floats) -> None:
     """Add up each block's rows column by column, with a row of `digits` for each binary digit of the sums."""
-    first, stop = columns[0] >> 6, (columns[-1] + 63) >> 6
-    carries = digits[DIGITS, first:stop]
+    length = digits.shape[1] - 1
+    ones, carries = digits[0], digits[DIGITS]
     for block in range(len(counts)):
-        added = used = 0
-        for row in range(rows[block], rows[block + 1]):
-            carries[:] = 0
-            for layer in range(len(words)):
-                cells = words[layer, row, first:stop]
-                for word in range(len(carries)):
-                    carries[word] |= cells[word]
-            added += 1
-            used += added >> used
-            for digit in range(used):
-                sums = digits[digit, first:stop]
-                for word in range(len(carries)):
+        added, used, stop = 0, 0, rows[block + 1]
+        for row in range(rows[block], stop, 2):
+            has_pair = row + 1 < stop
+            upper, lower = words[row, first:], words[row + has_pair, first:]
+            kept = ~np.uint64(0) if has_pair else np.uint64(0)
+            for word in range(length):
+                a, b, c = ones[word], upper[word], lower[word] & kept
+                ones[word], carries[word] = a ^ b ^ c, a & b | (a ^ b) & c
+            added += 1 + has_pair
+            while added >> used:
+                used += 1
+            for digit in range(1, used):
+                sums = digits[digit]
+                for word in range(length):
                     sums[word], carries[word] = sums[word] ^ carries[word], sums[word] & carries[word]
-            if added == (1 << DIGITS) - 1 or row == rows[block + 1] - 1:
-                _empty_digits(digits, used, columns, left_of, counts[block])
+            if added + 2 >= 1 << DIGITS or row + 2 >= stop:
+                _empty_digits(digits, used, edges, counts[block])
                 added = used = 0
 
 
 @inline
-def _empty_digits(digits: Words, used: int, columns: Integers, left_of: Integers, counts: Floats) -> None:
+def _empty_digits(digits: Words, used: int, edges: _Edges, counts: Floats) -> None:
     """Move the sums to one row of blocks. Left of an edge lie whole words, and the low bits of the next."""
-    word, whole = columns[0] >> 6, 0
-    for edge in range(len(columns)):
-        while word < columns[edge] >> 6:
-            for digit in range(used):
-                whole += _ones(digits[digit, word]) << digit
-            word += 1
-        low_bits, part = (_ONE << np.uint64(columns[edge] & 63)) - _ONE, 0
+    words, masks, cells_left, before_word = edges
+    total = 0
+    for word in range(digits.shape[1]):
+        before_word[word] = total
         for digit in range(used):
-            part += _ones(digits[digit, word] & low_bits) << digit
-        left_of[edge] = whole + part
+            total += _ones(digits[digit, word]) << digit
+    for edge in range(len(words)):
+        cells_left[edge] = before_word[words[edge]]
+    for digit in range(used):
+        sums = digits[digit]
+        for edge in range(len(words)):
+            cells_left[edge] += _ones(sums[words[edge]] & masks[edge]) << digit
+        sums[:] = 0
     for block in range(len(counts)):
-        counts[block] += np.int32(left_of[block + 1] - left_of[block])
-    digits[:used, columns[0] >> 6 : word + 1] = 0
+        counts[block] += np.int32(cells_left[block + 1] - cells_left[block])
 
 
-def _add_tiles(tiles: Tiles, rows: Integers, columns: Integers, counts: Floats) -> None:
-    squares = _records(np.arange(len(tiles.keys)), tiles.keys * TILE, rows, columns)
-    _add_squares(np.bitwise_or.reduce(tiles.bits, axis=1), squares, rows, columns, counts)
+def _add_tiles(cells: PlaneCells, rows: Integers, columns: Integers, counts: Floats) -> None:
+    corners, bits = cells.squares()
+    tops, lefts = corners.T
+    shown = np.flatnonzero(
+        (tops > rows[0] - TILE) & (tops < rows[-1]) & (lefts > columns[0] - TILE) & (lefts < columns[-1])
+    )
+    occupied = bits[:, 0] if cells.layers == 1 else np.bitwise_or.reduce(bits, axis=1)
+    _add_squares(
+        np.ascontiguousarray(occupied), _records(shown, corners[shown], rows, columns), rows, columns, counts
+    )
 
 
 def _records(nodes: Integers | Nodes, places: Integers, rows: Integers, columns: Integers) -> Integers:

@@ -110,10 +110,13 @@ def _ramp(colours: tuple[tuple[int, int, int], ...], places: NDArray[Any]) -> By
 
 
 def _shades(densities: Floats) -> Bytes:
-    """Darkness from 0 to 255. The square root spreads out the low densities at which Life settles."""
+    """Darkness from 0 to 255. The square root spreads out the low densities at which Life settles.
+
+    `densities` is overwritten.
+    """
     occupied = densities > 0
     lonely = occupied & (densities < DOT_DENSITY)
-    levels = np.sqrt(densities)
+    levels = np.sqrt(densities, out=densities)
     levels *= 255 * (1 - FAINTEST)
     levels += 255 * FAINTEST + 0.5  # The half makes the conversion to bytes round to the nearest.
     darkness: Bytes = levels.astype(np.uint8)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlife._base.array_types import Integers
-from fastlife._cells import Bitmap, Box, PlaneCells, Tiles
+from fastlife._base.array_types import Bits, Integers
+from fastlife._cells import TILE, Bitmap, Box, PlaneCells, Tiles
 from fastlife._cells.tiles import PlacedTiles, tiles_under
 from fastlife._engines.plane.pool import NO_TILE, TILES, Pool, find_tiles
 
@@ -29,6 +29,9 @@ class PoolCells(PlaneCells):
 
     def placed(self) -> PlacedTiles:
         return PlacedTiles(self._all_stored(), self.corner)
+
+    def squares(self) -> tuple[Integers, Bits]:
+        return self._pool.keys[: self._count] * TILE + self.corner, self._bits
 
     def read(self, box: Box) -> Bitmap:
         box = box.moved(-self.corner[0], -self.corner[1])

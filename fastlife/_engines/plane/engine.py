@@ -52,6 +52,7 @@ from fastlife._engines.tiles.calls import (
 )
 from fastlife._engines.uint8 import plan_block
 from fastlife._jit import launch_seconds
+from fastlife._jit.stalls import StallGuard
 from fastlife._rules import Table, Transition
 from fastlife._rules.model.background import against_background
 
@@ -385,6 +386,7 @@ class Uint8Plane(_TilePlane):
         (even, even_bytes), (odd, odd_bytes) = (plan_block(rule, TILE) for rule in transitions)
         self._plans, size = (even, odd), counted.TILE_BYTES + max(even_bytes, odd_bytes)
         self._scratch = np.zeros((self.options.workers, size), np.uint8)
+        self._guard = StallGuard(good_pace=2 * self._visit_seconds)
 
     def _drop_pool(self) -> None:
         del self._pool, self._scratch
@@ -402,7 +404,16 @@ class Uint8Plane(_TilePlane):
         growth = np.zeros((workers, min(limit, SHARED_STEPS if workers > 1 else 8 * SHARED_STEPS)), np.int64)
         visits = int(pool.state[VISITS])
         radius = self.problem.transition.radius
-        counted.run_steps(workers, pool, radius, self._plans, self._scratch, self._CALL_VISITS, growth)
+
+        def run(alone: bool) -> int:
+            team = 1 if alone else workers
+            counted.run_steps(team, pool, radius, self._plans, self._scratch, self._CALL_VISITS, growth)
+            return int(pool.state[VISITS]) - visits
+
+        if workers > 1:
+            self._guard.run(run)
+        else:
+            run(alone=True)
         self._work += (int(pool.state[VISITS]) - visits) * self._visit_seconds / workers
         self._log += growth[:, : self.elapsed - start].sum(axis=0).astype(np.uint8).tobytes()
         del self._log[:-LOGGED_GENERATIONS]

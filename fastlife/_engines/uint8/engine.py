@@ -18,6 +18,7 @@ from fastlife._engines.base.engine import Engine
 from fastlife._engines.base.job import PASS_SECONDS, Costs, Job
 from fastlife._engines.base.measures import Measure
 from fastlife._engines.base.problem import BOARD, SURFACE, Options, Problem
+from fastlife._jit.stalls import StallGuard
 from fastlife._kernels.edges import encode
 from fastlife._kernels.vectors import LANES
 from fastlife._rules import Table, Transition
@@ -29,6 +30,10 @@ from fastlife._rules.model.transition import MAX_RADIUS
 SHARE_CYCLES = 80_000
 # The most cycles in one call. Ctrl-C waits for the running call, so this keeps a call within about 0.1 s.
 CALL_CYCLES = 150_000_000
+# A generation of fewer cycles than this is shorter than a wait for the scheduler, so its threads can stall.
+STALL_CYCLES = 4_000_000
+# Seconds for a cycle at a quarter of the usual speed. Threads that are slower than this may be stalling.
+SLOW_CYCLE_SECONDS = 1.2e-9
 # Whole rows stream from memory better. So a board is cut between rows, unless that takes this many times the
 # cycles of a cut between columns.
 _ROWS_PREFERENCE = 1.25
@@ -169,6 +174,7 @@ class Uint8Engine(Engine):
         self._addresses = self._buffers[0].ctypes.data, self._buffers[1].ctypes.data
         self._scratch = np.empty(self._split.scratch_shape, np.uint8)
         self._clock = np.zeros(1, np.int64)
+        self._guard = StallGuard(good_pace=self._split.cycles * SLOW_CYCLE_SECONDS)
         self.write(0, 0, cells)
 
     @property
@@ -178,7 +184,10 @@ class Uint8Engine(Engine):
     def advance(self, limit: int) -> None:
         problem = self.problem
         if problem.boards == 1:
-            self._split.run(self._addresses, self._clock, limit, self._scratch)
+            if len(self._scratch) > 1 and self._split.cycles < STALL_CYCLES:
+                self._guard.run(functools.partial(self._step_board, limit))
+            else:
+                self._step_board(limit, alone=False)
             return
         source, target = (self._boards(self.elapsed + parity) for parity in (0, 1))
         step_once(source, target, problem.transition, problem.boundary, self.options.workers)
@@ -198,6 +207,15 @@ class Uint8Engine(Engine):
         strip = int(self._split.plan[kernels.STRIP])
         windows = self._split.windows.reshape(-1, 4).tolist()
         return [(top, column) for top, left, _, right in windows for column in range(left, right, strip)]
+
+    def _step_board(self, limit: int, alone: bool) -> int:
+        """Step a single board, on one thread if `alone`. Return the generations that were stepped."""
+        split, scratch, start = self._split, self._scratch, self.elapsed
+        if alone:
+            split = _split_for(self.problem.transition, self.problem.boundary, self._buffers[0].shape, 1)
+            scratch = np.empty(split.scratch_shape, np.uint8)
+        split.run(self._addresses, self._clock, limit, scratch)
+        return self.elapsed - start
 
     def _boards(self, elapsed: int) -> Bytes:
         """The buffer of that generation, as (boards, rows, columns)."""
