@@ -1,10 +1,10 @@
 """The base case under a rule table whose circuit would be large. Nothing here is compiled for a rule.
 
-It carries HashLife's recursion two levels further down, to where the diagram is walked:
+This base case takes HashLife's recursion two levels further down, and there walks the rule's diagram:
 
-    32 x 32 cells, 8 generations      13 large squares
-    16 x 16 cells, 4 generations      13 small squares
-     8 x 8 cells,  2 generations      52 walks of the diagram
+    32 x 32 cells, 8 generations      the base case: 13 large squares
+    16 x 16 cells, 4 generations      a large square: 13 small squares
+     8 x 8 cells,  2 generations      a small square: 52 walks of the diagram
 
 The results of large and small squares are remembered in two caches, in which a new entry replaces an old.
 A *block* is 8 x 8 cells, with a word for each layer. Bit 16 r + 4 q + c is row r and column c of its
@@ -23,12 +23,17 @@ from fastlife._kernels.pointers import Pointer, address_of, offset, pointer_at, 
 from fastlife._kernels.vectors import LINE_WORDS, unpack_bytes
 from fastlife._rules import Table
 
-# Positions in the array of words that the kernel works in. A cache has an address, a mask and its misses.
+# Positions in the array of words that the kernel works in. The first words hold the diagram's address, its
+# number of levels, and the number of base cases since the last `tend`.
 _DIAGRAM, _LEVELS, _CALLS = range(3)
+# Each cache is described by three words from here on: its address, its entries less one, and its misses.
 _LARGE, _SMALL = 4, 7
 _ADDRESS, _MASK, _MISSES = range(3)
-_DISTANCES = 10  # for each level of the diagram, from a cell to the one that it reads
-_MULTIPLIERS = 20  # of the hash, one for each word of a key
+# For each level of the diagram, the distance in a small square from a cell to the one that the level reads.
+_DISTANCES = 10
+# The multipliers of the hash, one for each word of a key.
+_MULTIPLIERS = 20
+# The rest of the array is scratch memory, and _WORDS is the length of the whole array.
 _BLOCKS, _QUARTERS, _CELLS = 56, 184, 312  # 16 blocks, 16 quarters, and the bytes of a small square
 _LARGE_KEYS, _SMALL_KEYS, _WORDS = 336, 696, 1056  # nine keys of each size
 # Words from one key to the next. The word before a key holds the address of the key's entry in its cache.
@@ -38,7 +43,7 @@ _EVEN_BYTES, _QUARTER = 0x00FF00FF00FF00FF, 0x000F000F000F000F
 
 # A cache starts with this many entries, so that a short run touches little memory.
 _FIRST_ENTRIES = 1 << 12
-# A cache grows to at most this many bytes, beyond which its misses were no fewer in real patterns.
+# A cache grows to at most this many bytes. In real patterns, a larger cache had no fewer misses.
 _MOST_BYTES = 1 << 27
 # Under max_memory, a cache takes at most this share of it.
 _MEMORY_SHARE = 1 / 16
@@ -47,7 +52,10 @@ _CALL_SECONDS, _LARGE_SECONDS, _SMALL_SECONDS = 5e-7, 3e-7, 3e-7
 
 
 class Squares:
-    """The base case of one engine, with its caches. The routine at `address` takes `words` last."""
+    """The base case of one engine, with its caches.
+
+    The last argument of the routine at `address` is the address of `words`.
+    """
 
     def __init__(self, table: Table, max_memory: int | None) -> None:
         # The number of layers is part of the last argument's type, so the loops over layers are unrolled.
@@ -57,11 +65,11 @@ class Squares:
         self._diagram = diagram = table.diagram
         words[[_DIAGRAM, _LEVELS]] = diagram.flat.ctypes.data, len(diagram.offsets)
         words[_DISTANCES:][: len(diagram.offsets)] = [8 * down + right for down, right in diagram.offsets]
-        words[_MULTIPLIERS:_BLOCKS] = (
-            np.random.default_rng(0).integers(1 << 63, size=_BLOCKS - _MULTIPLIERS) | 1
-        )
+        random = np.random.default_rng(0)
+        words[_MULTIPLIERS:_BLOCKS] = random.integers(1 << 63, size=_BLOCKS - _MULTIPLIERS) | 1
         self._most_bytes = min(_MOST_BYTES, _MEMORY_SHARE * max_memory) if max_memory else _MOST_BYTES
-        # An entry has the generations, the square's blocks, and the result. Zeros make a true entry.
+        # An entry has the generations, the square's blocks, and the result. An entry of zeros is correct,
+        # since it says that an empty square is empty after 0 generations.
         self._widths = {_LARGE: 1 + 5 * table.layers, _SMALL: 1 + 2 * table.layers}
         self._caches = {cache: np.zeros((1, width), np.int64) for cache, width in self._widths.items()}
         self._misses = dict.fromkeys(self._widths, _FIRST_ENTRIES)  # since each cache last grew
@@ -144,7 +152,10 @@ def _corner(index: int, side: int) -> int:
 
 @inline
 def _find_entry(words: Pointer, cache: int, key: Pointer, length: int, layers: int) -> None:
-    """Note where a key's entry is, and ask memory for the entry, so that a round waits only once."""
+    """Store the address of a key's entry in `key[-1]`, and prefetch the entry.
+
+    A round does this for all its keys before it reads any entry, so that it waits for memory only once.
+    """
     mixed, entry_words = 0, length + layers
     for word in range(length):
         mixed += (key[word] ^ key[word] >> 32 & 0xFFFFFFFF) * words[_MULTIPLIERS + word]
@@ -155,7 +166,10 @@ def _find_entry(words: Pointer, cache: int, key: Pointer, length: int, layers: i
 
 @inline
 def _look_up(words: Pointer, cache: int, key: Pointer, length: int) -> tuple[Pointer, bool]:
-    """The place of a key's result in a cache, and whether it is there. If not, the caller must write it."""
+    """The place of a key's result in a cache, and whether the result is already there.
+
+    If it is not, the key takes over that entry, and the caller must write the result.
+    """
     entry, difference = pointer_at(np.int64, key[-1]), 0
     for word in range(length):
         difference |= entry[word] ^ key[word]
@@ -168,7 +182,7 @@ def _look_up(words: Pointer, cache: int, key: Pointer, length: int) -> tuple[Poi
 
 @inline
 def _step_large(words: Pointer, square: Pointer, centre: Pointer, layers: int) -> None:
-    """Write the central block of a `square`, which gives its generations and then its four blocks."""
+    """Step a large square, and write its central block. `square` has the generations and then four blocks."""
     quarters = offset(words, _QUARTERS)
     for index in range(16):
         block = offset(square, 1 + layers * (2 * (index >> 3) + (index >> 1 & 1)))
@@ -201,7 +215,7 @@ def _join(quarter: Pointer, layers: int, block: Pointer) -> None:
 
 @inline
 def _step_small(words: Pointer, square: Pointer, centre: Pointer, layers: int) -> None:
-    """Write the centre of a `square`, which gives its generations and then its block, as a quarter."""
+    """Step a small square, and write its centre as a quarter. `square` has the generations and a block."""
     rows, bits = offset(words, _CELLS), offset(words, _CELLS + 16)
     for row in range(8):
         rows[row] = 0
