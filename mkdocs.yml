@@ -33,12 +33,12 @@ nav:
   - Use:
       - python.md
       - command-line.md
+      - speed.md
       - rules.md
       - tables.md
       - boundaries.md
       - plane.md
       - patterns.md
-      - quiet-boards.md
       - formats.md
       - experiments.md
       - studies.md

@@ -39,7 +39,7 @@ def test_auto_takes_the_fastest_back_end_that_can_run_the_rule():
 
 
 def test_the_manual_has_the_same_table():
-    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "speed.md").read_text(encoding="utf-8")
     assert "| `backend=` | On " + " | On ".join(BOUNDARIES) + " |" in manual
     for backend, _ in RADII:
         columns = " | ".join(str(RADII.get((backend, space), "none")) for space in BOUNDARIES)

@@ -1,4 +1,4 @@
-"""The examples in the README and the manual run, and their links lead somewhere."""
+"""The examples in the README, the changelog and the manual run, and their links lead somewhere."""
 
 import doctest
 import re
@@ -10,7 +10,7 @@ import pytest
 from fastlife._cli import main
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # Commands that take minutes, need a terminal, or go on from such a command.
 NOT_RUN = re.compile(r"--checkpoint|^fastlife (watch|bench)|100000x100000|--count 8 -g 20000")
 
