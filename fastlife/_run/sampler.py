@@ -76,9 +76,9 @@ class Sampler(Counting):
         if cycle:  # Whole periods can be skipped only between two passes.
             stop = self.done + 1 if generations.step > cycle.period else self._replay(cycle)
         ahead = generations[self.done] - run.generation
-        if ahead > generations.step:  # Nothing need be counted on the way to a new range.
-            return min(limit, ahead - 1)
         if self.is_in_kernel(run):
+            if ahead > generations.step:  # Nothing need be counted on the way to a new range.
+                return min(limit, ahead - 1)
             self.tallies = [Tally(measure, generations[self.done : stop], out[self.done : stop])]
             return min(limit, generations[stop - 1] - run.generation)
         if measure is Measure.CHANGES:

@@ -24,7 +24,7 @@ from fastlife._kernels.vectors import LANES
 from fastlife._rules import Counts, Table, Transition
 from fastlife._rules.model import rule_bits
 from fastlife._rules.model.neighborhoods import count_limits
-from fastlife._rules.model.transition import Ranges
+from fastlife._rules.model.transition import Ranges, Weights
 
 (
     RADIUS,
@@ -101,17 +101,17 @@ def cycles(plan: NDArray[np.int64], height: int, width: int) -> int:
 
 
 @functools.lru_cache(maxsize=64)
-def _taps(transition: Counts) -> tuple[Taps, int, int]:
+def _taps(neighborhood: Weights) -> tuple[Taps, int, int]:
     """The taps, and the lowest and highest count that they can give."""
-    weights = transition.weight_array.copy()
+    weights, radius = np.array(neighborhood, np.int32), len(neighborhood) // 2
     taps = find_taps(weights)
-    weights[transition.radius, transition.radius] = taps.centre
+    weights[radius, radius] = taps.centre
     return taps, *count_limits(weights)
 
 
 @functools.lru_cache(maxsize=64)
 def _plan(transition: Counts, strip: int) -> NDArray[np.int64]:
-    taps, lowest, highest = _taps(transition)
+    taps, lowest, highest = _taps(transition.weights)
     radius = transition.radius
     slants = [direction[1] for direction in taps.directions if direction != ACROSS]
     count_bytes = next(size for size in (1, 2, 4) if highest - lowest < 256**size)
