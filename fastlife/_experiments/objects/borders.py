@@ -38,7 +38,7 @@ class Border:
             elif not any(map(self._is_beside_wall, places)):
                 yield classifier.classify(live, longest_period)
             elif (cycle := classifier.cycle(live, longest_period)) and not any(cycle.shift):
-                alone = set(itertools.chain(*cycle.phases[: self._generations]))
+                alone = cycle.cells(self._generations)
                 yield classifier.classify(live, longest_period) if alone == set(places.values()) else AT_EDGE
             else:
                 yield AT_EDGE

@@ -22,10 +22,16 @@ from fastlife._experiments.fates.findings import ACROSS, DOWN, PERIOD, TRANSIENT
 from fastlife._experiments.fates.grid_cycles import Place, find_cycle
 from fastlife._experiments.fates.small import as_patterns, is_list_of_boards, small_batches
 from fastlife._experiments.objects.batches import harvests
-from fastlife._experiments.objects.classifier import LONGEST_PERIOD, LONGEST_SIDE, Classifier, classifier_for
-from fastlife._experiments.objects.codes import Cell, code_of, is_spelt_out
+from fastlife._experiments.objects.classifier import (
+    LONGEST_PERIOD,
+    LONGEST_SIDE,
+    Classifier,
+    as_cells,
+    classifier_for,
+)
+from fastlife._experiments.objects.codes import code_of, is_spelt_out
 from fastlife._experiments.objects.plane import census_if_settled, census_of_plane
-from fastlife._experiments.objects.survey import survey
+from fastlife._experiments.objects.survey import LONGEST_TRIAL, survey
 from fastlife._grid import sources
 from fastlife._grid.grid import Grid
 from fastlife._grid.limits import keeps_to_max_memory
@@ -126,7 +132,10 @@ def apgcode(grid: ArrayLike | Grid) -> str:
 def take_census(run: Run, limit: int, name: str = "the pattern") -> Counter[str]:
     """Return the objects that `run` becomes, commonest first. The run is used up."""
     if (counts := try_census(run, limit)) is None:
-        raise LimitError(f"{name} has not settled within {limit:,} generations")
+        raise LimitError(
+            f"{name} has not settled within {limit:,} generations, or holds an object with a period over "
+            f"{LONGEST_TRIAL:,}"
+        )
     return Counter(dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))))
 
 
@@ -145,9 +154,9 @@ def code_if_periodic(snapshot: Snapshot, longest_period: int) -> str | None:
     places = _in_one_piece(snapshot)
     tiles = Tiles.from_coordinates(*places.T)
     if not len(places):
-        return code_of([[]], 0, 1, False)
+        return code_of([places], 0, 1, False)
     if max(tiles.extent().shape) <= LONGEST_SIDE:  # The classifier gives up at once on what explodes.
-        cycle = classifier.cycle([(row, column) for row, column in places.tolist()], longest_period)
+        cycle = classifier.cycle(as_cells(places), longest_period)
         return cycle and code_of(cycle.phases[1:], len(places), cycle.period, any(cycle.shift))
     run = Run(Snapshot(tiles, snapshot.rule, PLANE), Options("packed"))
     findings = find_cycle(run.copy(), longest_period)
@@ -224,10 +233,10 @@ def _in_one_piece(snapshot: Snapshot) -> NDArray[np.int64]:
     return places
 
 
-def _small_phases(run: Run, period: int) -> Iterator[list[Cell]]:
+def _small_phases(run: Run, period: int) -> Iterator[NDArray[np.int64]]:
     for _ in range(period):
         if is_spelt_out(*(cells := run.step(1).cells()).extent().shape):
-            yield [(row, column) for row, column in cells.coordinates().tolist()]
+            yield cells.coordinates()
 
 
 def _on_board(run: Run, classifier: Classifier, limit: int) -> Counter[str] | None:

@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastlife._base import memory
+from fastlife._base.array_types import Integers
 from fastlife._base.errors import RuleError
 from fastlife._cells.words import lowest_bit
 from fastlife._engines.arena.labelling import label
@@ -33,10 +35,14 @@ LONGEST_SIDE, SPREAD = 1024, 64
 MOST_ISLANDS = 12
 # Kinds of cluster that are remembered, which bounds the memory of a long search.
 MOST_KNOWN = 1 << 17
+# About the bytes that each cell of each phase takes while a cycle is split: a dozen or so 64-bit integers.
+_PHASE_CELL_BYTES = 100
 
 
 class Cycle(NamedTuple):
-    phases: list[list[Cell]]  # one more than the period: the last is the first again, moved
+    """The phases of cells that repeat, each an (N, 2) array of rows and columns in reading order."""
+
+    phases: list[Integers]  # one more than the period: the last is the first again, moved
 
     @property
     def period(self) -> int:
@@ -44,8 +50,18 @@ class Cycle(NamedTuple):
 
     @property
     def shift(self) -> Cell:
-        (row, column), (later_row, later_column) = self.phases[0][0], self.phases[-1][0]
-        return later_row - row, later_column - column
+        down, across = (self.phases[-1][0] - self.phases[0][0]).tolist()
+        return down, across
+
+    def cells(self, generations: int | None = None) -> set[Cell]:
+        """Return the cells that live in any of the first `generations` phases, or in any phase."""
+        return {cell for phase in self.phases[:generations] for cell in as_cells(phase)}
+
+    def from_least_phase(self) -> Cycle:
+        """Return the cycle from a phase that does not depend on where the cycle now starts."""
+        least = min(range(self.period), key=lambda index: _shape(self.phases[index]))
+        shift = np.array(self.shift)
+        return Cycle(self.phases[least:] + [phase + shift for phase in self.phases[1 : least + 1]])
 
 
 class Part(NamedTuple):
@@ -92,27 +108,30 @@ def _is_isotropic(transition: Transition) -> bool:
 class Classifier:
     def __init__(self, transition: Transition) -> None:
         self.transition, self._rule = transition, IntegerRule(transition)
-        self.known: dict[int | tuple[Cell, ...], Objects] = {}  # by their cells, or by a cluster's hash
+        # The key is the `_shape` of the live cells, or the hash that `Clusters` gives a cluster.
+        self.known: dict[int | bytes, Objects] = {}
 
     def classify(self, cells: Collection[Cell], longest_period: int) -> Objects | None:
-        """None if the cells, alone on the plane, do not come back within `longest_period`."""
-        top, left = min(cells)
-        shape = tuple(sorted((row - top, column - left) for row, column in cells))
-        if (found := self.known.get(shape)) is None and (cycle := self.cycle(shape, longest_period)):
-            found = Objects(tuple(part.code for part in self.parts(cycle)), cycle.period, cycle.shift)
+        """Return the objects of the cells, or None if they do not repeat alone within `longest_period`."""
+        shape = _shape(np.array(sorted(cells)))
+        if (found := self.known.get(shape)) is None and (cycle := self.cycle(cells, longest_period)):
+            # Splitting and naming cost far more than running, so do them once for all phases.
+            cycle = cycle.from_least_phase()
+            if (found := self.known.get(least := _shape(cycle.phases[0]))) is None:
+                found = Objects(tuple(part.code for part in self.parts(cycle)), cycle.period, cycle.shift)
+                self.remember(least, found)
             self.remember(shape, found)
         return found
 
-    def remember(self, key: int | tuple[Cell, ...], objects: Objects) -> None:
+    def remember(self, key: int | bytes, objects: Objects) -> None:
         if len(self.known) >= MOST_KNOWN:
             self.known.clear()
         self.known[key] = objects
 
     def cycle(self, cells: Collection[Cell], longest_period: int) -> Cycle | None:
-        (top, left), (height, width) = (
-            min(cells),
-            (max(axis) - min(axis) for axis in zip(*cells, strict=True)),
-        )
+        """Run the cells alone. Return their cycle, or None if they are not back within `longest_period`."""
+        top, left = min(cells)
+        height, width = (max(axis) - min(axis) for axis in zip(*cells, strict=True))
         if max(height, width) > LONGEST_SIDE:
             return None
         # Each generation is moved so that its first cell is in the middle of row 1.
@@ -145,7 +164,7 @@ class Classifier:
             if all(cycles):
                 return [part for each in cycles if each for part in self.parts(each)]
         code = code_of(cycle.phases[1:], len(cycle.phases[0]), cycle.period, any(cycle.shift))
-        return [Part(cycle.phases[0], code, cycle.period, cycle.shift)]
+        return [Part(as_cells(cycle.phases[0]), code, cycle.period, cycle.shift)]
 
 
 @functools.lru_cache(maxsize=4)
@@ -153,15 +172,29 @@ def _classifier(transition: Transition) -> Classifier:
     return Classifier(transition)
 
 
+def as_cells(phase: Integers) -> list[Cell]:
+    return list(zip(*phase.T.tolist(), strict=True))
+
+
+def _shape(phase: Integers) -> bytes:
+    """Return a key that is equal for phases that differ only in position."""
+    return np.asarray(phase - phase[0]).tobytes()
+
+
 def _decoded(history: list[tuple[int, int, int]], stride: int) -> Cycle | None:
-    """None if the rows ran into each other, so that the cycle may not be real."""
+    """Return the cycle of phases that are each given as an integer, and the row and column of its first cell.
+
+    Returns None if the rows ran into each other, because the cycle may then not be real.
+    """
+    count = sum(cells.bit_count() for cells, _, _ in history)
+    memory.require(_PHASE_CELL_BYTES * count, f"the {len(history) - 1:,} phases of an object")
     phases = []
     for cells, top, left in history:
         check_deadline()
-        places = [divmod(place, stride) for place in places_of(cells)]
-        if any(not 2 <= column < stride - 2 for _, column in places):
+        rows, columns = np.divmod(places_of(cells), stride)
+        if columns.min() < 2 or columns.max() >= stride - 2:
             return None
-        phases.append([(top + row - 1, left + column - stride // 2) for row, column in places])
+        phases.append(np.stack([rows + (top - 1), columns + (left - stride // 2)], axis=1))
     return Cycle(phases)
 
 
@@ -169,7 +202,7 @@ class _Film:
     """All the phases of a cycle in one integer, each in a frame below the one before."""
 
     def __init__(self, cycle: Cycle, rule: IntegerRule) -> None:
-        rows, columns = np.array(list(itertools.chain(*cycle.phases))).T
+        rows, columns = np.concatenate(cycle.phases).T
         self._corner = top, left = int(rows.min()) - 1, int(columns.min()) - 1
         self._rule, self._stride = rule, int(columns.max()) + 2 - left
         self._frame = (int(rows.max()) + 2 - top) * self._stride
@@ -181,8 +214,8 @@ class _Film:
         self._is_sound = functools.cache(self._evolves_alone)
 
     def first_cells(self, group: int) -> list[Cell]:
-        places = (divmod(place, self._stride) for place in places_of(group & self._first_frame))
-        return [(self._corner[0] + row, self._corner[1] + column) for row, column in places]
+        places = np.divmod(places_of(group & self._first_frame), self._stride)
+        return as_cells(np.stack(places, axis=1) + self._corner)
 
     def independent_groups(self) -> list[int] | None:
         """Two or more groups of islands that need nothing from each other, if there are such."""
@@ -211,7 +244,7 @@ class _Film:
         while pending:
             if (group := pending.pop()) not in groups:
                 continue
-            for place in places_of(self._errors(group)):
+            for place in map(int, places_of(self._errors(group))):
                 beside = shifted(block, place - self._stride - 1) & self._cells & ~group
                 others = [other for other in groups if other & beside]
                 if len(others) == 1 or (others and not only_if_forced):
@@ -244,9 +277,7 @@ class _Film:
 
     def _islands(self) -> Iterator[int]:
         """Lay each frame over the next, find the pieces there, and join the two pieces of each cell."""
-        count = int(
-            np.searchsorted(self._places, self._frame)
-        )  # of the cells in the first frame, or the last
+        count = int(np.searchsorted(self._places, self._frame))  # cells in the first frame, and in the last
         both = np.concatenate([self._places[:-count], self._places[count:] - self._frame])
         overlaid, where = np.unique(both, return_inverse=True)
         labels = np.empty(len(overlaid), np.int64)
@@ -261,13 +292,12 @@ class _Film:
 
         # The last frame shows the same cells as the first.
         with_next, with_previous = np.split(labels[where], 2)
-        for first, second in set(
-            zip(with_next.tolist(), np.roll(with_previous, count).tolist(), strict=True)
-        ):
+        pairs = np.unique(with_next * len(roots) + np.roll(with_previous, count))
+        for pair in pairs.tolist():
+            first, second = divmod(pair, len(roots))
             roots[root(first)] = root(second)
-        islands = np.array([root(piece) for piece in range(len(roots))])[
-            np.append(with_next, with_next[:count])
-        ]
+        island_of_piece = np.array([root(piece) for piece in range(len(roots))])
+        islands = island_of_piece[np.append(with_next, with_next[:count])]
         for first_cell in np.sort(np.unique(islands, return_index=True)[1]):
             check_deadline()
             yield from_places(self._places[islands == islands[first_cell]])

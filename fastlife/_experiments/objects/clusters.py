@@ -7,7 +7,6 @@ Only a cluster with some other island has to be classified as a whole.
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -97,6 +96,6 @@ def live_cells(group: Group) -> list[Cell]:
 def _alone(island: Group, classifier: Classifier) -> Objects | None:
     cells = live_cells(island)
     cycle = classifier.cycle(cells, ISLAND_PERIOD) if cells else None
-    if cycle is None or any(cycle.shift) or set(itertools.chain(*cycle.phases)) != island.keys():
+    if cycle is None or any(cycle.shift) or cycle.cells() != island.keys():
         return _DEPENDENT
     return classifier.classify(cells, cycle.period)

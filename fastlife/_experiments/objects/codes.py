@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -67,7 +67,7 @@ def common_name(code: str, transition: Transition) -> str:
     return _NAMES_IN_LIFE.get(code, "") if transition == LIFE._transition else ""
 
 
-def code_of(phases: Iterable[Collection[Cell]], population: int, period: int, moves: bool) -> str:
+def code_of(phases: Iterable[Integers], population: int, period: int, moves: bool) -> str:
     """The shortest spelling of any of an object's `phases`, turned and flipped in any way."""
     kind = f"q{period}" if moves else f"p{period}" if period > 1 else f"s{population}"
     spellings = (spelling for cells in phases for spelling in _spellings(cells))
@@ -79,11 +79,11 @@ def is_spelt_out(height: int, width: int) -> bool:
     return (height + 2) * (width + 2) <= MOST_AREA
 
 
-def _spellings(cells: Collection[Cell]) -> list[str]:
+def _spellings(cells: Integers) -> list[str]:
     check_deadline()
-    if not cells:
+    if not len(cells):
         return ["0"]
-    rows, columns = (_both_ways(np.array(axis)) for axis in zip(*cells, strict=True))
+    rows, columns = map(_both_ways, cells.T)
     if not is_spelt_out(int(rows[0].max()) + 1, int(columns[0].max()) + 1):
         return []
     pairs = [*itertools.product(rows, columns), *itertools.product(columns, rows)]

@@ -6,11 +6,10 @@ must stay a few cells shorter than the stride.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastlife._base.array_types import Integers
 from fastlife._rules import Transition
 from fastlife._rules.circuits import Cell, Gate, rule_circuit
 from fastlife._rules.circuits.circuit import apply_table
@@ -52,11 +51,10 @@ def from_places(places: ArrayLike) -> int:
     return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
 
 
-def places_of(cells: int) -> Iterator[int]:
-    """The set bits, from the lowest."""
-    digits, place = bin(cells)[::-1], -1
-    while (place := digits.find("1", place + 1)) >= 0:
-        yield place
+def places_of(cells: int) -> Integers:
+    """Return the places of the set bits, from the lowest."""
+    packed = np.frombuffer(cells.to_bytes(-(-cells.bit_length() // 8), "little"), np.uint8)
+    return np.flatnonzero(np.unpackbits(packed, bitorder="little").view(bool))
 
 
 def shifted(cells: int, places: int) -> int:

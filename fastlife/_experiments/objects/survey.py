@@ -18,15 +18,16 @@ from fastlife._base.array_types import Integers
 from fastlife._cells import Cells, Tiles
 from fastlife._engines.arena.labelling import REACH
 from fastlife._experiments.objects.borders import Border
-from fastlife._experiments.objects.classifier import Classifier, Objects
+from fastlife._experiments.objects.classifier import LONGEST_PERIOD, Classifier, Objects
 from fastlife._experiments.objects.clusters import Clusters
 from fastlife._experiments.objects.codes import EDGE, UNCLASSIFIED
 from fastlife._run.run import Run
 
 # The first watch is long enough for the commonest objects, and short enough to leave short trails.
 FIRST_WATCH = 4
-# A cluster is run alone for at least this long.
-SHORTEST_TRIAL = 64
+# A cluster is run alone for at least this many generations, and for at most this many. Naming an object takes
+# time and memory for every cell of every phase, so its period needs a limit.
+SHORTEST_TRIAL, LONGEST_TRIAL = 64, 4 * LONGEST_PERIOD
 # About the most bytes that a listed cell takes while it is put in clusters.
 CELL_BYTES = 100
 # Generations of the plane that are joined in one call, which spreads the call's fixed cost.
@@ -55,6 +56,8 @@ def survey(run: Run, classifier: Classifier, longest_watch: int) -> Survey:
     watch = FIRST_WATCH
     while True:
         found = _survey(run, classifier, watch)
+        if found.counts[UNCLASSIFIED] and watch >= LONGEST_PERIOD:
+            return found  # A longer watch would not run that cluster for any longer.
         if found.longest_period > watch:
             watch = found.longest_period
         elif found.doubts and watch < longest_watch:
@@ -69,7 +72,7 @@ def _survey(run: Run, classifier: Classifier, watch: int) -> Survey:
     memory.require(CELL_BYTES * count, f"grouping {count:,} cells into objects", run.options.max_memory)
     rows, columns = ever.coordinates().T
     clusters = Clusters(rows, columns, now.read_points(rows, columns) != 0)
-    trial = max(SHORTEST_TRIAL, 4 * watch)
+    trial = min(max(SHORTEST_TRIAL, 4 * watch), LONGEST_TRIAL)
     is_inland = np.ones(len(clusters.boxes), bool)
     for axis, size in enumerate(run.shape or ()):
         is_inland &= (clusters.boxes[:, axis] >= REACH) & (clusters.boxes[:, axis + 2] < size - REACH)

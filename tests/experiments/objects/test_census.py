@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastlife as fl
-from fastlife._experiments.objects import codes
+from fastlife._experiments.objects import codes, survey
+from fastlife._experiments.objects.classifier import Classifier, as_cells, classifier_for
 from fastlife._experiments.objects.integers import IntegerRule, from_places, places_of
 from tests import strategies
 from tests.experiments.objects.scenes import P138, PULSAR, scene
@@ -250,3 +251,26 @@ def test_a_board_that_has_not_settled_is_an_error():
 def test_an_array_needs_its_boundary():
     with pytest.raises(fl.BoardError, match="boundary='expand'"):
         fl.census(fl.pattern("glider").to_numpy())
+
+
+@pytest.mark.parametrize(("name", "period", "shift"), [("pentadecathlon", 15, (0, 0)), ("glider", 4, (1, 1))])
+def test_an_object_is_split_and_named_once_for_all_its_phases(name, period, shift, monkeypatch):
+    classifier, grid, cycles = Classifier(fl.Rule("Life")._transition), fl.pattern(name), []
+    parts = classifier.parts
+    monkeypatch.setattr(classifier, "parts", lambda cycle: cycles.append(cycle) or parts(cycle))
+    found = {classifier.classify(as_cells(np.argwhere(grid.step(1).to_numpy())), 64) for _ in range(period)}
+    assert found == {((fl.apgcode(grid),), period, shift)}
+    assert len(cycles) == 1
+
+
+def test_a_period_past_the_longest_trial_ends_the_survey_and_is_an_error(monkeypatch):
+    # The limits are lowered so that period 138 is too long.
+    monkeypatch.setattr(survey, "LONGEST_PERIOD", 8)
+    monkeypatch.setattr(survey, "LONGEST_TRIAL", 64)
+    monkeypatch.setattr(classifier_for(fl.Rule("Life")), "known", {})
+    watches, one_survey = [], survey._survey
+    monkeypatch.setattr(survey, "_survey", lambda *args: watches.append(args[2]) or one_survey(*args))
+    grid = scene(("pentadecathlon", 0, 0), (P138, 0, 100))
+    with pytest.raises(fl.LimitError, match="or holds an object with a period over"):
+        fl.census(grid, 100)
+    assert max(watches) == 15
