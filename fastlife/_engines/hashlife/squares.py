@@ -35,7 +35,8 @@ _DISTANCES = 10
 _MULTIPLIERS = 20
 # The rest of the array is scratch memory, and _WORDS is the length of the whole array.
 _BLOCKS, _QUARTERS, _CELLS = 56, 184, 312  # 16 blocks, 16 quarters, and the bytes of a small square
-_LARGE_KEYS, _SMALL_KEYS, _WORDS = 336, 696, 1056  # nine keys of each size
+_LARGE_KEYS, _SMALL_KEYS = 336, 696  # nine keys of each size
+_NODES, _WORDS = 1056, 1088  # a node of the diagram for each cell of a small square
 # Words from one key to the next. The word before a key holds the address of the key's entry in its cache.
 _KEY_WORDS = 40
 
@@ -225,15 +226,12 @@ def _step_small(words: Pointer, square: Pointer, centre: Pointer, layers: int) -
             rows[row] |= bits[2 * (row & 3) + (row >> 2)] << layer
 
     old, new = pointer_at(np.uint8, address_of(rows)), pointer_at(np.uint8, address_of(rows) + 64)
-    children = pointer_at(np.uint32, words[_DIAGRAM])
-    for margin in range(3 - square[0], 3):
-        for row in range(margin, 8 - margin):
-            for cell in range(8 * row + margin, 8 * row + 8 - margin):
-                node = 0
-                for level in range(words[_LEVELS]):
-                    node = int(np.int64(children[node + old[cell + words[_DISTANCES + level]]]))
-                new[cell] = node
+    if square[0] == 2:
+        _walk(words, old, new, 1)
         old, new = new, old
+    if square[0]:
+        _walk(words, old, new, 2)
+        old = new
 
     for layer in range(layers):
         word = 0
@@ -241,3 +239,22 @@ def _step_small(words: Pointer, square: Pointer, centre: Pointer, layers: int) -
             state = old[8 * (index >> 2) + (index & 3) + 18]
             word |= (state >> layer & 1) << 16 * (index >> 2) + (index & 3)
         centre[layer] = word
+
+
+@inline
+def _walk(words: Pointer, old: Pointer, new: Pointer, margin: int) -> None:
+    """Step the cells of a small square that are at least `margin` from its edges.
+
+    All the cells go through one level of the diagram before the next, so no look-up waits for another.
+    """
+    children = pointer_at(np.uint32, words[_DIAGRAM])
+    nodes = pointer_at(np.uint32, address_of(offset(words, _NODES)))
+    for cell in range(64):
+        nodes[cell] = 0
+    for level in range(words[_LEVELS]):
+        states = offset(old, words[_DISTANCES + level])
+        for row in range(margin, 8 - margin):
+            for cell in range(8 * row + margin, 8 * row + 8 - margin):
+                nodes[cell] = children[nodes[cell] + states[cell]]
+    for cell in range(64):
+        new[cell] = nodes[cell]
