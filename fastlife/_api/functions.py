@@ -86,11 +86,11 @@ def step(
     is_one_count = type(generations) is int or not np.iterable(generations) or isinstance(generations, str)
     count: Any = as_count(generations, "generations") if is_one_count else generations
     is_bare = is_one_count and noise is None and first_generation is None and not verify
-    # Most small calls are the same as an earlier one, whose plan is looked up with no ensemble.
+    # Most small calls repeat an earlier one, so its plan is looked up without building an ensemble.
     if is_bare and timeout is None and type(board) is np.ndarray and board.ndim > 1:
         try:
             direct = plan_array(rule, boundary, board.shape, count, backend, threads)
-        except (TypeError, RuleError):  # The rules are a sequence, or else the ensemble says what is wrong.
+        except (TypeError, RuleError):  # A sequence of rules, or a fault that `as_ensemble` will report.
             direct = None
         if direct:
             states = direct[0].problem.transition.states

@@ -63,14 +63,13 @@ def kernel(rule: RuleArgument = None, boundary: BoundaryArgument = None) -> Step
     resolved, edges, shape = resolve(rule, boundary)
     if edges.unbounded:
         raise BoardError("a kernel steps arrays, which cannot grow: for boundary='expand' use fl.Grid")
-    capable(
-        Problem(resolved._transition, edges, shape), "auto"
-    )  # refuses a radius that the surface cannot have
+    # `capable` refuses a radius that the surface cannot have.
+    capable(Problem(resolved._transition, edges, shape), "auto")
     return (_uncompiled if DISABLED else _build)(resolved._transition, edges, shape)
 
 
 def _uncompiled(transition: Transition, boundary: Boundary, shape: Shape | None) -> Step:
-    """The reference stands in, so that the user's own code can be run in a debugger."""
+    """A step function that uses the reference, so that the user's own code can be run in a debugger."""
 
     def step(source: NDArray[np.uint8], target: NDArray[np.uint8]) -> None:
         for name, board in ("source", source), ("target", target):
@@ -116,7 +115,10 @@ def _build(transition: Transition, boundary: Boundary, shape: Shape | None) -> S
 
 
 def _check_boards(source: Any, target: Any) -> tuple[int, int, int, int]:
-    """The two addresses, the height and the width. Only compiled code calls this: see the overload."""
+    """Check two boards, and return their addresses, the height and the width.
+
+    Only compiled code calls this function, and `_choose_check` gives the implementation.
+    """
     raise NotImplementedError
 
 

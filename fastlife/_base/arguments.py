@@ -66,7 +66,7 @@ def as_count(value: Any, name: str, minimum: int = 0) -> int:
 
 
 def _as_whole_number(value: Any) -> int | None:
-    """Also a float such as 1e9, unless it is too large to be exactly the number that it is written as."""
+    """`value` as an int, or None. A float such as 1e9 counts if it is exactly the number written."""
     if isinstance(value, float | np.floating):
         return int(value) if float(value).is_integer() and Decimal(str(value)) == int(value) else None
     return as_integer(value)
@@ -98,9 +98,9 @@ def as_shape(value: Any) -> tuple[int, int]:
 
 
 def as_board(board: Any, states: int, *, may_be_image: bool = True) -> NDArray[Any]:
-    """A board or a stack of boards as an array of valid cells, uncopied where it already is an array.
+    """Check the cells of a board or a stack, and return them as an array. An array is not copied.
 
-    If it `may_be_image`, a last axis of length 1 could hold channels or columns, and is refused.
+    With `may_be_image`, a stack whose last axis has length 1 is refused, as that axis could be a channel.
     """
     array = as_array(board)
     kind = array.dtype.kind
@@ -165,7 +165,7 @@ def _has_overlap(array: NDArray[Any]) -> bool:
     """Whether cells of `array` may share memory, as those of a broadcast array do."""
     if array.flags.c_contiguous:
         return False
-    # A cell's place is unique if each axis steps over all that the finer axes span.
+    # No two cells overlap if each axis's stride is at least the span of all the axes with smaller strides.
     span = array.itemsize
     for stride, length in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
         if length > 1 and stride < span:
@@ -224,5 +224,5 @@ def _chunks(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
 
 
 def _is_binary(cells: NDArray[Any]) -> bool:
-    """Most boards hold only 0 and 1, which is far quicker to confirm than that every cell is whole."""
+    """Whether every cell is 0 or 1, as on most boards. That is far quicker to check than being whole."""
     return bool(np.count_nonzero(cells == 0) + np.count_nonzero(cells == 1) == cells.size)

@@ -17,7 +17,7 @@ PathLike = str | os.PathLike[str]
 
 @contextlib.contextmanager
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
-    """A binary file that replaces `path` only if the block ends normally and the data reached the disk."""
+    """Yield a binary file that replaces `path` only if the block ends normally and the data is on disk."""
     with naming(path):
         if _is_stream(path):
             with open(path, "wb") as file:

@@ -1,4 +1,4 @@
-"""The limits that a container or a batch scheduler sets, from this process's cgroup up to the root."""
+"""Reads the limits that a container or a batch scheduler sets on this process's cgroup and its parents."""
 
 from __future__ import annotations
 

@@ -51,7 +51,7 @@ for _public in (FastlifeError, *FastlifeError.__subclasses__(), FastlifeWarning)
 
 
 class UsageError(FastlifeError):
-    """A command asks for something that cannot be done. It is not public."""
+    """A command asks for something that cannot be done. This class is not public."""
 
 
 def warn(message: str) -> None:

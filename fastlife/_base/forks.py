@@ -17,7 +17,7 @@ from fastlife._base.errors import FastlifeError
 
 Lock = AbstractContextManager[Any]
 
-# Every small grid adds itself, and a WeakSet would take several times as long to add and to drop each.
+# The owners of all locks. Every small grid is one, and a WeakSet adds and drops several times slower.
 _owners: set[weakref.ref[Any]] = set()
 
 
@@ -28,6 +28,8 @@ def new_lock(owner: Any, max_memory: int | None) -> Lock:
 
 
 class _LimitingLock(AbstractContextManager[None]):
+    """A reentrant lock that applies `max_memory` while it is held."""
+
     def __init__(self, max_memory: int) -> None:
         self._lock, self._max_memory = threading.RLock(), max_memory
         self._held: list[ExitStack] = []  # one for each time that the holder has entered
@@ -44,6 +46,8 @@ class _LimitingLock(AbstractContextManager[None]):
 
 
 class _Abandoned(AbstractContextManager[None]):
+    """Replaces, in a forked child, a lock that another thread held. Entering it raises an error."""
+
     def __enter__(self) -> None:
         raise FastlifeError(
             "another thread was using this grid when the process forked, so the child's copy may be "
@@ -51,7 +55,7 @@ class _Abandoned(AbstractContextManager[None]):
         )
 
     def __exit__(self, *_: object) -> None:
-        """It is never entered."""
+        """Do nothing, since `__enter__` always raises."""
 
 
 def _after_fork_in_child() -> None:

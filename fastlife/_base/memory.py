@@ -1,7 +1,7 @@
 """How much memory this process and this call can have, and how to get large zeroed arrays.
 
-Whatever grows with the input is first passed to `require`. Under `max_memory` a call has a budget, from
-which its arrays are taken for as long as they live, if they come from `zeros` or are `counted`.
+Any size that grows with the input is passed to `require` before it is allocated. Under `max_memory` a call
+has a budget. An array from `zeros` or `counted` is charged to that budget until the array is freed.
 """
 
 from __future__ import annotations
@@ -22,9 +22,11 @@ from fastlife._base import cgroups
 from fastlife._base.errors import LimitError
 
 PAGE = 4096
-# Asking the system takes about as long as clearing this much, and Python itself needs more.
+# Bytes that are granted without asking the system. Asking takes about as long as clearing this many, and
+# Python itself needs more.
 ALWAYS_AVAILABLE = 8 << 20
-# Below two huge pages, the advice gains nothing and malloc is quicker than a new mapping.
+# Bytes from which an array gets its own mapping: two huge pages. A smaller array gains nothing from huge
+# pages, and malloc is quicker.
 MAP_FROM = 4 << 20
 # A call may pass its budget by this many bytes, so that a tiny grid's limit forbids no picture or file.
 LEEWAY = 8 << 20
@@ -53,9 +55,9 @@ def limited(max_memory: int | None) -> Iterator[None]:
 
 
 def counted(array: Array) -> Array:
-    """Return a new `array`, whose bytes are taken from the present call's budget.
+    """Charge a newly made `array` to the present call's budget, and return it.
 
-    They go back to the budget of the call that frees the array, so a grid may replace its own cells.
+    The bytes go back to the budget of the call that frees the array, so a grid may replace its own cells.
     """
     if array.nbytes >= COUNTED_FROM and (budget := _BUDGET.get()) and budget.max_memory:
         budget.taken += array.nbytes
@@ -91,7 +93,7 @@ def available() -> int:
 
 
 def shared_room() -> int:
-    """What the machine and the container have left, for all their processes together."""
+    """The bytes that the machine and the container have left, for all their processes together."""
     import psutil
 
     return int(min([psutil.virtual_memory().available, *cgroups.memory_room()]))
@@ -116,13 +118,13 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 def describe(nbytes: int) -> str:
     """Return a size for a message, such as '1.50GB'."""
-    from tqdm import tqdm  # It is slow to import, and most programs meet no limit.
+    from tqdm import tqdm  # tqdm is slow to import, and most programs meet no limit.
 
     return tqdm.format_sizeof(nbytes, "B") if nbytes < 10**21 else "more than 1000EB"
 
 
 def _rlimit_room() -> Iterator[int]:
-    """What is left under `ulimit -v` and `ulimit -d`, which batch schedulers set."""
+    """The bytes that are left under `ulimit -v` and `ulimit -d`, which batch schedulers set."""
     if sys.platform != "linux":
         return
     import resource

@@ -27,7 +27,7 @@ def progress_bar(total: int, shown: bool, unit: str = "gen") -> Iterator[Callabl
     # tqdm's own lock is from multiprocessing, and making it would settle the host's start method.
     Bar.set_lock(getattr(tqdm, "_lock", None) or threading.RLock())
     scale = 1 + total // _MOST_COUNTED
-    # With no least count, the clock goes on ticking through a long jump.
+    # With miniters=0 the bar's clock goes on through a long jump, in which no generation is completed.
     with Bar(
         total=total // scale, unit=unit, unit_scale=True, delay=_DELAY_SECONDS, leave=False, miniters=0
     ) as bar:

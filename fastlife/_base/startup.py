@@ -12,7 +12,7 @@ import sys
 
 
 def finish() -> None:
-    """From now on, Ctrl-C raises KeyboardInterrupt as usual."""
+    """Restore Python's handler, so that Ctrl-C raises KeyboardInterrupt as usual."""
     if signal.getsignal(signal.SIGINT) is _leave:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 

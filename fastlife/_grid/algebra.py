@@ -20,14 +20,19 @@ from fastlife._grid.base_grid import BaseGrid
 from fastlife._pictures.view import as_window
 from fastlife._run.run import Run
 
-# Editing a window of the plane costs as much as joining this many tiles, and this many for each of its own.
-EDIT_TILES, EDIT_TILES_EACH = 2000, 8
+# Editing any window of the plane costs as much as joining this many tiles.
+EDIT_TILES = 2000
+# Each tile under the window adds the cost of joining this many tiles.
+EDIT_TILES_EACH = 8
 
 _OPERATIONS = {code: Operation(code) for code in (OR, XOR, AND, SUBTRACT)}
 
 
 class Algebra(BaseGrid):
-    """Each new grid has the rule, edges, noise, options and metadata of the grid that it is made from."""
+    """The methods that give a new grid from others, or compare grids.
+
+    A new grid has the rule, edges, noise, options and metadata of the grid that it is made from.
+    """
 
     @classmethod
     def _of(cls, run: Run) -> Self:
@@ -78,7 +83,7 @@ class Algebra(BaseGrid):
     def rotated(self, turns: int = 1) -> Self:
         """A new grid, turned anticlockwise by so many right angles, as `np.rot90` turns an array.
 
-        On the plane, one turn takes cell (r, c) to (-c, r). A board turns with its edges, but no rule turns.
+        On the plane, one turn takes cell (r, c) to (-c, r). A board's edges turn too; the rule does not.
 
         Examples
         --------
@@ -272,7 +277,7 @@ def _check_fits(run: Run, cells: Cells, their_states: int) -> None:
 
 
 def _window_to_edit(ours: Cells, theirs: Cells, code: int) -> Box | None:
-    """The only cells that an operation can change, if editing those is quicker than making all anew.
+    """The box in which an operation can change cells, or None if making all the cells anew is quicker.
 
     The box is empty if no cell can change.
     """

@@ -1,4 +1,4 @@
-"""What a Grid and a DistributedGrid both tell about their run."""
+"""The properties and methods that Grid and DistributedGrid share."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class BaseGrid:
 
     @property
     def metadata(self) -> dict[str, Any]:
-        """Saved with the grid: name, comments, seed and density."""
+        """A dictionary that is saved with the grid, with its name, comments, seed and density."""
         return self._run.metadata
 
     @metadata.setter

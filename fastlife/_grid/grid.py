@@ -1,4 +1,4 @@
-"""The Grid: the public face of a run."""
+"""Grid, the public class round a run."""
 
 from __future__ import annotations
 
@@ -155,7 +155,7 @@ class Grid(Algebra):
     ) -> Self:
         """A grid whose live cells are these (row, column) pairs: the inverse of `coordinates`.
 
-        It is on the plane, unless `shape` gives it a board, on which all the cells must lie.
+        The grid is on the plane, unless `shape` gives it a board, on which all the cells must lie.
 
         Examples
         --------
@@ -176,7 +176,7 @@ class Grid(Algebra):
     def _derived(
         self, rule: Any, boundary: Any, options: Options, noise: Any = None, first_generation: Any = None
     ) -> Iterator[tuple[Snapshot, Options]]:
-        """The start of a run that is made from this grid and the user's arguments."""
+        """Yield the snapshot and options of a new run, made from this grid and the user's arguments."""
         with self._run.lock:
             snapshot = sources.from_snapshot(self._run.snapshot(), rule, boundary)
             snapshot = sources.with_noise(snapshot, noise, first_generation)
@@ -307,7 +307,7 @@ class Grid(Algebra):
     ) -> Animation:
         """A looping GIF of the next `generations`, written to `path` if given. The grid is unchanged.
 
-        It has a frame `every` so many generations, and plays inline in Jupyter. Without a `window`
+        The GIF has a frame `every` so many generations, and plays inline in Jupyter. Without a `window`
         the view holds the whole run. `size` and `shade` are those of `to_image`.
 
         Examples

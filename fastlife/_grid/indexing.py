@@ -17,9 +17,9 @@ from fastlife._cells import ArrayBoard, Bitmap, Box, Cells
 from fastlife._grid.keys import Lattice, Points, length, select
 from fastlife._run.run import Run
 
-# A grid is unpacked this much at a time, so that `grid[::2, ::2]` needs little more memory than it returns.
+# Cells that are unpacked at a time, so that `grid[::2, ::2]` needs little more memory than it returns.
 PIECE_CELLS = 1 << 22
-# Picking out a single cell costs about as much as unpacking this many.
+# Picking out a single cell costs about as much as unpacking this many cells.
 POINT_CELLS = 256
 # A board of up to this many words is unpacked in one call, since checks and bands would cost more than that.
 FEW_WORDS = 1 << 10
@@ -35,7 +35,7 @@ def read_whole(cells: Cells) -> Bytes:
 
 
 def read_packed(cells: Cells) -> Bytes:
-    """The same in `np.packbits` form, with a first axis for the layers if there are several."""
+    """The states in the extent in `np.packbits` form. Several layers get a first axis of their own."""
     extent = cells.extent()
     shape = extent.height, -(-extent.width // 8)
     packed = _new_array((cells.layers, *shape) if cells.layers > 1 else shape, extent.shape)
@@ -63,7 +63,7 @@ def read(cells: Cells, key: Any) -> Bytes | int:
 
 
 def is_one_cell(run: Run, key: Any, value: Any) -> bool:
-    """Whether `grid[key] = value` is the commonest edit, plain enough to need no further check."""
+    """Whether `grid[key] = value` puts a valid state in one cell of a board, and so needs no more checks."""
     if type(key) is not tuple or len(key) != 2 or run.shape is None:
         return False
     (row, column), (height, width) = key, run.shape
@@ -99,7 +99,7 @@ def write(run: Run, key: Any, values: NDArray[Any]) -> None:
 
 
 def _corner_of_window(run: Run, key: Any, values: NDArray[Any]) -> tuple[int, int] | None:
-    """Where a key of two plain slices starts on a board, if `values` has just the shape that they pick."""
+    """The (top, left) of the key, if it is two plain slices on a board and `values` has their shape."""
     if run.shape and type(key) is tuple and len(key) == 2 and type(key[0]) is type(key[1]) is slice:
         top, left, bottom, right = key[0].start, key[1].start, key[0].stop, key[1].stop
         if (
@@ -113,11 +113,10 @@ def _corner_of_window(run: Run, key: Any, values: NDArray[Any]) -> tuple[int, in
 
 
 def as_values(value: Any, states: int) -> NDArray[Any]:
-    """A cell, a row or a board as an array of valid states. Its dtype need not hold them all."""
+    """Check the states of a cell, a row or a board, and return them as an array of their own dtype."""
     values = as_array(value)
-    if (
-        values.size and values.dtype.kind not in "bu"
-    ):  # The cells are checked as one row, since a window may have any shape.
+    if values.size and values.dtype.kind not in "bu":
+        # Cells that are not 2-D are checked as one row, since a window may have any shape.
         as_board(values if values.ndim == 2 else values.reshape(1, -1), 2)
     if states == 2:
         return values
@@ -147,7 +146,7 @@ def _is_sparse(lattice: Lattice) -> bool:
 
 
 def _pieces(lattice: Lattice) -> Iterator[tuple[slice, Lattice]]:
-    """Some of the rows at a time, and where they are among all."""
+    """Yield the lattice in pieces of some rows, each after the slice that says which rows they are."""
     if not (lattice.rows and lattice.columns):
         return
     row_cost = min(lattice.box.width * abs(lattice.rows.step), POINT_CELLS * len(lattice.columns))

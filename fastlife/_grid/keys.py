@@ -72,7 +72,7 @@ def select(cells: Cells, key: Any) -> Lattice | Points:
 
 
 def length(indices: range) -> int:
-    """`len`, which fails past 2^63."""
+    """The length of a range. `len` fails past 2^63."""
     return (indices[-1] - indices[0]) // indices.step + 1 if indices else 0
 
 

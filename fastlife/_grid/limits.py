@@ -32,7 +32,10 @@ def keeps_to_max_memory(function: Callable[Arguments, Result]) -> Callable[Argum
 
 
 def _first_grid(values: Iterable[Any]) -> BaseGrid | None:
-    """Of a list, only the first item is looked at, since a board may be a long list of rows."""
+    """The first grid among `values`, if any.
+
+    Only the first item of a list is looked at, since a board may be a long list of rows.
+    """
     for value in values:
         while isinstance(value, list | tuple) and value:
             value = value[0]

@@ -1,4 +1,6 @@
-"""A grid's pickle holds built-in values and public names only, so it outlives any change inside.
+"""Converts a grid to and from the state in its pickle.
+
+The state holds only built-in values and public names, so that it still opens after internal changes.
 
 Cells are little-endian bytes: the words of a Bitmap, the keys and bits of Tiles, or a StoredTree's arrays.
 """

@@ -12,12 +12,13 @@ from fastlife._pictures.drawing import FindChanges
 from fastlife._run.run import Run
 
 SHADES = "density", "activity"
-# Settled ash is full of oscillators of period 2, with a few of period 3. At this lag they stand still.
+# Generations between the two snapshots that are compared. Settled ash is full of oscillators of period 2,
+# with a few of period 3, and at this lag both look unchanged.
 LAG = 6
 
 
 def changes_for(shade: Any, options: Options) -> FindChanges | None:
-    """The way to find the cells to colour for the user's `shade`, if it colours any."""
+    """The function that finds the cells to colour for the user's `shade`, or None if it colours none."""
     if not isinstance(shade, str) or shade not in SHADES:
         raise BoardError(f"shade must be 'density' or 'activity', not {quote(shade)}")
 

@@ -22,7 +22,7 @@ from fastlife._rules import Rule, resolve
 from fastlife._rules.model.boundary import DEAD, PLANE, Boundary
 from fastlife._rules.model.noise import as_noise
 
-# A tile engine has two buffers, and room for as many tiles again.
+# Copies of each tile that an engine needs: two buffers, each with room for as many tiles again.
 _TILE_COPIES = 4
 
 
@@ -91,7 +91,7 @@ def _as_pairs(cells: Any) -> NDArray[np.int64]:
 
 
 def from_snapshot(snapshot: Snapshot, rule: Any, boundary: Any) -> Snapshot:
-    """The same cells under the user's arguments. A plane given edges becomes its bounding box."""
+    """The snapshot's cells under the user's rule and edges. A plane given edges becomes its bounding box."""
     cells = snapshot.cells
     chosen, edges, _ = resolve(rule, boundary, rule=snapshot.rule, boundary=snapshot.boundary)
     if cells.shape is None and not edges.unbounded:
@@ -111,7 +111,7 @@ def from_snapshot(snapshot: Snapshot, rule: Any, boundary: Any) -> Snapshot:
 
 
 def with_noise(snapshot: Snapshot, noise: Any, first_generation: Any = None) -> Snapshot:
-    """The user's arguments in place of the snapshot's own noise and generation, unless they are None."""
+    """Return the snapshot with the user's noise and generation in place of its own, unless they are None."""
     if noise is not None:
         snapshot = dataclasses.replace(snapshot, noise=as_noise(noise))
     if first_generation is not None:

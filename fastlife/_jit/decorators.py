@@ -16,34 +16,35 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def inline(function: Function) -> Function:
-    """A helper that only compiled code calls. Each call gets a copy, so call a large one from one place."""
+    """Compile a helper for compiled code. Each call gets a copy, so call a large helper from one place."""
     return cast(Function, compile_helper(function))
 
 
 def kernel(function: Function) -> Function:
-    """A serial function that Python calls. It releases the GIL, and is cached on disk."""
+    """Compile a serial function that Python calls. It releases the GIL, and is cached on disk."""
     return cast(Function, compile_kernel(function, lean=False))
 
 
 def lean_kernel(function: Function) -> Function:
-    """A kernel that allocates nothing. It counts no references, so it compiles and runs sooner."""
+    """Compile a kernel that allocates nothing. It counts no references, so it compiles and runs sooner."""
     return cast(Function, compile_kernel(function, lean=True))
 
 
 def callee(function: Function) -> Function:
-    """A lean kernel that compiled code calls by address, and Python never. It returns an int64 or nothing."""
+    """Compile a lean kernel that only compiled code calls, by address. It returns an int64 or nothing."""
     return cast(Function, compile_kernel(function, lean=True, by_address=True))
 
 
 def plain_loops(function: Function) -> Function:
-    """Below a lean kernel's decorator: do not vectorise its loops, which halves LLVM's time.
+    """Stop LLVM from vectorising a lean kernel's loops, which halves its time to compile them.
 
-    For a kernel whose hot loops are explicit vectors or routines, or cannot be vectorised.
+    Put this below the kernel's decorator, where the hot loops are explicit vectors or routines, or cannot be
+    vectorised.
     """
     function.plain_loops = True  # type: ignore[attr-defined]
     return function
 
 
 def threaded_callee(function: Function) -> Function:
-    """A callee with a `prange` loop."""
+    """Compile a callee that has a `prange` loop."""
     return cast(Function, compile_kernel(function, lean=True, by_address=True, parallel=True))

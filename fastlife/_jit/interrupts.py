@@ -1,7 +1,7 @@
 """Holds back a Ctrl-C that arrives while Numba compiles or loads code.
 
-Much of Numba cannot take an exception at just any line. One that lands in its registries ends a
-generator, and with it every later compilation in the process. One that lands in a callback from LLVM
+Much of Numba cannot take an exception at just any line. An exception in its registries ends a
+generator, and with it every later compilation in the process. An exception in a callback from LLVM
 is printed and dropped, and the run goes on with a kernel that lacks its object code.
 """
 

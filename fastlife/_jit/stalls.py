@@ -10,12 +10,13 @@ import math
 from collections.abc import Callable
 from time import perf_counter
 
-# A wait for the scheduler is at least this long.
+# A call of fewer seconds has not stalled, since a wait for the scheduler is at least this long.
 STALL_SECONDS = 0.002
-# Threads that have just woken may share a core for a moment, so only a long run of stalls counts.
-# One call adds at most a quarter of that, since it may have been compiling.
+# Seconds of stalls after which one thread is used. Threads that have just woken may share a core for a
+# moment, so only many stalls count. One call adds at most a quarter of this, since it may have been
+# compiling.
 PATIENCE_SECONDS = 0.25
-# Long enough that trying the threads again costs little.
+# Seconds for which one thread is then used: long enough that trying the threads again costs little.
 ALONE_SECONDS = 4.0
 
 
@@ -45,7 +46,11 @@ class StallGuard:
                 self._alone_until = perf_counter() + ALONE_SECONDS
 
     def _learn(self, pace: float) -> None:
-        """If one thread is no quicker, the work itself was slow. The first call alone may have compiled."""
+        """Record the pace on one thread, and go back to all threads if one is no quicker.
+
+        The work itself was then slow, and had not stalled. Two calls are needed, as the first may have
+        compiled.
+        """
         self._paces_alone = [*self._paces_alone[-1:], pace]
         if len(self._paces_alone) == 2 and min(self._paces_alone) > self._stalled_pace:
             self._good_pace, self._alone_until = min(self._paces_alone), 0.0

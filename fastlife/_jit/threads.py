@@ -1,7 +1,7 @@
 """When Numba's threads may be used, without changing the host program's settings.
 
 GNU OpenMP kills or hangs a child that was forked after it started, whether for Numba or for another
-library such as PyTorch. So such a child never gets the threads.
+library such as PyTorch. Such a child therefore never gets the threads.
 """
 
 from __future__ import annotations
@@ -60,9 +60,9 @@ def _may_have_started() -> bool:
 
 
 def start() -> None:
-    """Start the threads, and undo what Numba changes meanwhile that is the host's to choose.
+    """Start the threads, and restore the host program's settings.
 
-    That is multiprocessing's start method, and OpenMP's number of threads (numba#9387).
+    Numba changes multiprocessing's start method, and OpenMP's number of threads (numba#9387).
     """
     with interrupts.held(), compiler_lock:
         chosen = multiprocessing.get_start_method(allow_none=True)

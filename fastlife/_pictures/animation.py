@@ -27,11 +27,14 @@ if TYPE_CHECKING:
 
 Replay = Callable[[Iterable[int]], Iterator[Snapshot]]
 
-# Ten minutes of film, and about two gigabytes of file if every frame is noise.
+# The most frames of a GIF: about ten minutes at the default rate.
 MAX_FRAMES = 10_000
+# The most pixels in all frames together: about two gigabytes of file if every frame is noise.
 MAX_TOTAL_PIXELS = 2_000_000_000
-# A GIF's delays are 16-bit hundredths of a second, and browsers slow down any that is under two.
-MIN_FPS, MAX_FPS = 0.01, 50
+# The fewest frames a second, since a GIF stores each delay as 16 bits, in hundredths of a second.
+MIN_FPS = 0.01
+# The most frames a second, since browsers lengthen any delay under two hundredths of a second.
+MAX_FPS = 50
 
 
 class Animation:
@@ -57,7 +60,10 @@ def animate(
     size: Any,
     find_changes: FindChanges | None = None,
 ) -> Animation:
-    """Film a run, from the user's own arguments. `replay` yields the cells so many generations from now."""
+    """Animate a run, from the user's unchecked arguments.
+
+    `replay` takes numbers of generations from now, and yields a snapshot at each.
+    """
     moments = _moments(as_count(generations, "generations"), as_count(every, "every", 1))
     fps, size = _as_fps(fps), as_size(size)
     box = None if window is None else as_window(window)
@@ -106,7 +112,7 @@ def _check_total(frames: int, view: View) -> None:
 
 
 def _box_around(snapshots: Iterator[Snapshot]) -> Box:
-    """A box that holds every frame. A board is its own, and need not be run to find out."""
+    """A box that holds every frame. For a board that is the board itself, so nothing is stepped."""
     box = None
     for snapshot in snapshots:
         if snapshot.cells.shape:

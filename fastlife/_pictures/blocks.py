@@ -17,7 +17,7 @@ from fastlife._cells.nodes import LEAF_LEVEL, TILE_LEVEL, Nodes
 from fastlife._jit import DISABLED, inline, lean_kernel, plain_loops
 from fastlife._kernels.vectors import bit_count
 
-# The rows of a block are added up in this many binary digits, and counted whenever those are full.
+# Binary digits in the sum of each column of a block. The sums are moved to the counts before they overflow.
 DIGITS = 6
 # Nodes of a tree that are split at a time, so that their children stay in the cache.
 NODE_BATCH = 1 << 13
@@ -72,10 +72,10 @@ def _add_bitmap(words: Words, rows: Integers, columns: Integers, counts: Floats)
 class _Edges(NamedTuple):
     """Where the edges between columns of blocks lie in a row of words, with room for two running counts."""
 
-    words: NDArray[np.uint32]  # that holds each edge
+    words: NDArray[np.uint32]  # the index of the word that holds each edge
     masks: Words  # the bits of that word which are left of the edge
-    cells_left: Integers  # of each edge
-    before_word: Integers  # the cells left of each word
+    cells_left: Integers  # the live cells left of each edge
+    before_word: Integers  # the live cells left of each word
 
 
 @lean_kernel
@@ -106,7 +106,10 @@ def _add_rows(words: Words, first: int, rows: Integers, digits: Words, edges: _E
 
 @inline
 def _empty_digits(digits: Words, used: int, edges: _Edges, counts: Floats) -> None:
-    """Move the sums to one row of blocks. Left of an edge lie whole words, and the low bits of the next."""
+    """Add the sums in `digits` to the `counts` of one row of blocks, and clear the sums.
+
+    The cells left of an edge are those of some whole words, and the low bits of the next word.
+    """
     words, masks, cells_left, before_word = edges
     total = 0
     for word in range(digits.shape[1]):
@@ -137,6 +140,7 @@ def _add_tiles(cells: PlaneCells, rows: Integers, columns: Integers, counts: Flo
 
 
 def _records(nodes: Integers | Nodes, places: Integers, rows: Integers, columns: Integers) -> Integers:
+    """A record for each node or tile, with the fields NODE to BLOCK_COLUMN."""
     blocks = (
         np.searchsorted(edges, starts, "right") - 1
         for edges, starts in zip((rows, columns), places.T, strict=True)
@@ -255,6 +259,6 @@ def _share_by_area(
 
 @inline
 def _overlap(edges: Integers, block: int, start: int, side: int) -> tuple[int, int]:
-    """Along one axis, the part of a square that lies in a block, counted from the square's `start`."""
+    """The (start, stop) along one axis of the part of a square in a block, from the square's `start`."""
     end = start + side
     return min(max(edges[block], start), end) - start, min(max(edges[block + 1], start), end) - start

@@ -17,9 +17,9 @@ from fastlife._pictures.view import view_of, whole
 
 # A printed grid fits across a plain terminal, and within about two screens.
 TEXT_ROWS, TEXT_COLUMNS = 64, 80
-# By state. The last stands for every later state too.
+# The letter of each state. The last stands for every later state too.
 LETTERS = ".O23456789+"
-# A rule of weights can be a megabyte long, and a file's name line as long as it likes.
+# The most letters of a name or a rule in a caption. Either can be megabytes long.
 LABEL_LETTERS = 60
 
 
@@ -34,7 +34,7 @@ def text(snapshot: Snapshot) -> str | None:
 
 
 def html(snapshot: Snapshot, population: int) -> str:
-    """The picture over its caption."""
+    """HTML for a picture of the grid, with a caption below."""
     png = io.BytesIO()
     draw(snapshot, view_of(whole(snapshot.cells), None)).save(png, "PNG")
     caption = f"{title(snapshot)}, generation {Decimal(snapshot.generation):,}, population {population:,}"

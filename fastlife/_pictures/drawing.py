@@ -1,4 +1,4 @@
-"""One picture: squares where cells are at least a pixel wide, and shades of grey where they are not.
+"""Draws one picture: squares where cells are at least a pixel wide, and otherwise shades of grey.
 
 Cells that are about to change may be coloured.
 """
@@ -20,13 +20,13 @@ from fastlife._rules import Rule
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# Gives cells that are alive where a snapshot is changing.
+# A function that takes a snapshot, and returns cells that are alive wherever the snapshot is changing.
 FindChanges = Callable[[Snapshot], Cells]
 
 # Palette of squares: dead, alive, up to 253 colours of dying, and last the grid lines.
 WHITE, BLACK, LINE_GREY = (255, 255, 255), (0, 0, 0), (200, 200, 200)
-LINE = 255
-# Dying cells cool like embers. Each colour is lighter than the last, so the order shows without hue.
+LINE = 255  # the palette's index for the grid lines
+# The scale of colours for dying states. Each is lighter than the last, so the order shows without hue.
 EMBERS = (200, 40, 40), (240, 130, 40), (255, 225, 130)
 # A rule table's colours are chosen for Golly, where empty space is dark. These are its states 0 and 1 if it
 # gives them no colour.
@@ -38,14 +38,20 @@ LINES_FROM = 6
 
 # Palette of shades: from white at 0 to black at 255.
 GREYS: Bytes = np.arange(255, -1, -1, dtype=np.uint8).repeat(3)
-# A pixel with any live cell is at least this dark.
+# A pixel with any live cell has at least this share of full darkness, so that it shows.
 FAINTEST = 0.2
-# A pixel is drawn as a dot if it is thinly filled, and few others within reach hold anything.
-# A small object can straddle four pixels; in ash there are always more than that.
-DOT_DENSITY, DOT_REACH, DOT_COMPANY = 0.2, 8, 4
+# A thinly filled pixel with few occupied pixels near it is drawn as a black dot, so that a lone object shows.
+# A pixel is thinly filled if less than this share of its cells is alive.
+DOT_DENSITY = 0.2
+# Pixels are near within this many rows and columns. `_running_sums` needs a power of two.
+DOT_REACH = 8
+# The most occupied pixels near a dot, itself included. A small object can straddle four; ash has more.
+DOT_COMPANY = 4
 
-# Changing squares take two places of the palette, for a dead cell and any other. Blue is far from the embers.
-CHANGING, CHANGING_SQUARES = LINE - 2, ((170, 205, 255), (0, 90, 230))
+# The palette's index for a changing cell that is dead. The next index is for any other changing cell.
+CHANGING = LINE - 2
+# The colours at those two indices. Blue is far from the colours of dying states.
+CHANGING_SQUARES = (170, 205, 255), (0, 90, 230)
 # Changing pixels take the upper half of the shades, from few changes to many. The lower half is the greys,
 # at half their darkness so that the colour stands out.
 CHANGING_SHADES = (70, 150, 255), (0, 70, 220), (30, 0, 110)
@@ -110,7 +116,9 @@ def _ramp(colours: tuple[tuple[int, int, int], ...], places: NDArray[Any]) -> By
 
 
 def _shades(densities: Floats) -> Bytes:
-    """Darkness from 0 to 255. The square root spreads out the low densities at which Life settles.
+    """The darkness of each pixel, from 0 to 255.
+
+    A square root spreads out the low densities at which Life settles.
 
     `densities` is overwritten.
     """

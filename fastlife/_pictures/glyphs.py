@@ -1,6 +1,6 @@
 """Cells as a terminal's characters, which are about twice as tall as they are wide.
 
-At zoom z a character is 2**z cells wide. Up to zoom 0 it is two half blocks, and from 1 it is eight
+At zoom z a character is 2**z cells wide. Up to zoom 0 it is two half blocks, and from zoom 1 it is eight
 Braille dots, each of which is one bit of the character's offset from U+2800:
 
     0 3
@@ -29,7 +29,7 @@ class Alphabet(NamedTuple):
     """The characters that a terminal can show."""
 
     halves: NDArray[np.object_]  # by [upper, lower], where 0 is dead, 1 alive and 2 dying
-    dots: NDArray[np.object_]  # by their bits
+    dots: NDArray[np.object_]  # by the bits of the eight dots
     border: str  # across, down, and the corners in reading order
     colour: bool
 
@@ -90,6 +90,7 @@ def _glyphs(
 
 
 def _span(centre: int, characters: int, zoom: int) -> tuple[int, int]:
+    """The (start, stop) of the cells under so many `characters` round `centre`, along one axis."""
     if zoom <= 0:
         cells = _characters(characters, -zoom)
         return centre - cells // 2, centre - cells // 2 + cells

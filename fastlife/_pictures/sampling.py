@@ -1,4 +1,4 @@
-"""What lies under each pixel, read from packed cells.
+"""Reads the states or the density under each pixel, from packed cells.
 
 A side of n cells on p pixels is cut at the edges i * n // p, so pixels cover whole cells and none twice.
 """

@@ -12,14 +12,16 @@ from fastlife._cells.tiles import check_within_plane
 
 # A GIF stores each side in 16 bits.
 MAX_SIDE = 65_535
-# Pillow takes a file that is a third larger for an attack, and warns whoever opens it.
+# The most pixels in a picture. Pillow warns of a decompression bomb when it opens one a third larger.
 MAX_PIXELS = 8192 * 8192
 # Drawing holds about this many bytes for each pixel at its peak.
 WORKING_BYTES = 20
 
-# By default cells are magnified by a whole number, to about a notebook's width and never to huge squares.
+# By default cells are magnified by a whole number, up to this many pixels: about a notebook's width.
 COMFORTABLE_SIZE = 640
+# By default a cell is at most this many pixels wide, so that a tiny pattern is not drawn as huge squares.
 LARGEST_CELL = 24
+# By default a picture's longer side has at most this many pixels. A larger grid is shaded.
 LARGEST_DEFAULT_SIZE = 1024
 # The margin round a pattern on the plane is its longer side over this, so a thin pattern is not a hairline.
 MARGIN_DIVISOR = 32
@@ -40,7 +42,7 @@ class View(NamedTuple):
 
 
 def as_window(window: Any) -> Box:
-    """The user's (top, left, bottom, right)."""
+    """Check the user's (top, left, bottom, right), and return it as a Box."""
     try:
         top, left, bottom, right = map(as_integer, window)
     except (TypeError, ValueError):
@@ -55,7 +57,7 @@ def as_window(window: Any) -> Box:
 
 
 def as_size(size: Any) -> int | None:
-    """The user's length for the longer side, if any."""
+    """Check the user's number of pixels for the longer side, if any, and return it."""
     if size is None:
         return None
     pixels = as_count(size, "size", 1)
@@ -74,7 +76,7 @@ def with_margin(bbox: Box | None) -> Box:
 
 
 def view_of(box: Box, size: int | None) -> View:
-    """`box` with its longer side on exactly `size` pixels."""
+    """A view of `box` whose longer side has exactly `size` pixels, or a default number for None."""
     cells = max(box.shape)
     if size is None:
         size = min(cells * max(1, min(COMFORTABLE_SIZE // cells, LARGEST_CELL)), LARGEST_DEFAULT_SIZE)

@@ -1,1 +1,1 @@
-"""Every choice of an engine."""
+"""Chooses the engine for every job."""

@@ -1,8 +1,8 @@
 """Decides when a rule is worth compiling.
 
 The packed engines run code that is generated for each rule. The uint8 engines are several times slower,
-but take a rule as data. So a new rule runs on bytes, until one job would take longer there than compiling,
-or all its jobs together have. Either way it takes at most about twice the time of the better choice.
+but take a rule as data. A new rule therefore runs on a uint8 engine, until one job or all its jobs together
+would take longer there than compiling. The rule then takes at most about twice the time of the better choice.
 """
 
 from __future__ import annotations
@@ -16,9 +16,12 @@ from fastlife._planning import readiness
 from fastlife._rules import LIFE, Table, Transition
 from fastlife._rules.model import rule_bits
 
-# Seconds to compile the code of a Life-like rule, and of any other rule that counts its neighbours.
-LIFE_LIKE_SECONDS, COUNTING_SECONDS = 0.05, 0.2
-# Seconds to compile the code of a rule table, for each time that its circuit is larger than Life's.
+# Seconds to compile the code of a Life-like rule.
+LIFE_LIKE_SECONDS = 0.05
+# Seconds to compile the code of any other rule that counts its neighbours.
+COUNTING_SECONDS = 0.2
+# Seconds to compile the code of a rule table whose circuit is as large as Life's. A larger one takes longer
+# in proportion.
 TABLE_SECONDS = 0.03
 # Only this many rules are remembered, so that memory does not grow with the number of rules tried.
 _REMEMBERED = 256
@@ -26,15 +29,18 @@ _REMEMBERED = 256
 
 @dataclass
 class _Account:
-    """Of one rule, on boards or on the plane."""
+    """The cost of compiling one rule and of not compiling it, either on boards or on the plane."""
 
-    note: str  # that the compile cache holds once the rule's code is there
+    note: str  # to write in the compile cache when the rule is compiled; empty from then on
     compile_seconds: float
     byte_seconds: float = 0.0  # that the rule has run on bytes; infinite once it is compiled
 
 
 def wait_seconds(problem: Problem) -> float:
-    """The seconds of compiling that a packed engine must repay, which are 0 once it has been found to."""
+    """The seconds of compiling that a packed engine must save to be chosen.
+
+    They are 0 once the rule is compiled, or has run for that long on a uint8 engine.
+    """
     if _needs_no_account(problem.transition):
         return 0.0
     account = _account(problem.transition, problem.shape is None)
@@ -74,7 +80,8 @@ def _account(transition: Transition, on_plane: bool) -> _Account:
     account = _Account(f"rule {transition} {on_plane}", seconds)
     if readiness.has_note(account.note):
         account.note, account.byte_seconds = "", math.inf
-    # The byte kernels take seconds to compile too, which a process that has only one rule would not repay.
+    # The byte kernels take seconds to compile too. If they are not cached, a process's first rule is compiled
+    # at once, since it may be the only rule.
     elif not _account.cache_info().currsize and not readiness.has_note(_byte_kernel_note(on_plane)):
         account.byte_seconds = math.inf
     return account

@@ -29,7 +29,7 @@ logger = logging.getLogger("fastlife")
 
 # Seconds for Python to set up a run, beyond what its engine takes.
 RUN_SECONDS = 6e-5
-# Without a run, each generation is a call of this many seconds. Arrays are stepped so while that is cheaper.
+# Seconds for one call of the byte kernel, which arrays that are stepped without a run pay each generation.
 DIRECT_CALL_SECONDS = 3e-6
 # Ctrl-C cannot stop arrays that are stepped without a run, so such a job takes at most this many seconds.
 MOST_DIRECT_SECONDS = 0.1
@@ -41,7 +41,8 @@ FEW_RULES = 8
 SEARCH_SECONDS = 4e-3
 # `find_cycle` steps each generation about this many times.
 SEARCH_LAPS = 2
-# A stack is split if its parts cost less than this share of it, since each part forgets its marks.
+# A stack is split only if its parts cost less than this share of the whole, since each part must start its
+# search for repeats again.
 SPLIT_SHARE = 0.75
 
 
@@ -60,7 +61,7 @@ class History(NamedTuple):
 
     scout: Scout | None
     engine: Engine | None = None  # that has the cells, unless the run is only starting
-    start: tuple[Cells, Options] | None = None  # what the first engine will be given
+    start: tuple[Cells, Options] | None = None  # the first engine's arguments, if the run is starting
     too_large: frozenset[type[Engine]] = frozenset()  # engines that did not fit in memory
 
 
@@ -71,8 +72,8 @@ def plan(job: Job, history: History | None = None) -> Plan:
     current = history.engine and type(history.engine)
     cheapest = _cheapest(job, current, history.too_large, _wait_seconds(job, history))  # type: ignore[arg-type]
     scout = history.scout
-    # Moving to a sleeping board would end the counting in the kernel, on which such a plan depends.
-    # A run that is too short to repay one rule's circuit repays no other engine either.
+    # The scout is not asked about a stack, whose plan counts in the kernel as a sleeping board cannot. Nor is
+    # it asked about a run that is too short to repay compiling its rule, since no move would repay either.
     if scout is None or cheapest.as_stack or (cheapest.is_interim and not (current and current.rival)):
         return cheapest
     for kind in _judged(job.problem, job.backend):  # type: ignore[arg-type]
@@ -87,7 +88,7 @@ def plan(job: Job, history: History | None = None) -> Plan:
 
 
 def is_brief(engine: Engine, generations: int) -> bool:
-    """Whether `engine` will end so many generations sooner than any plan could move its cells."""
+    """Whether `engine` steps `generations` in less time than moving its cells to another engine takes."""
     return engine.seconds_for(generations) < MOVE_SECONDS and circuits.is_settled(engine.problem)
 
 
@@ -110,7 +111,7 @@ def counts_in_kernel(kind: type[Engine], job: Job) -> bool:
 
 
 def repays_splitting(job: Job, generations: int, periods: Integers) -> bool:
-    """Whether the boards of a stack that repeat should leave it, with `generations` still to go.
+    """Whether to split a stack by the periods of its boards, with `generations` still to go.
 
     `periods` has the period of each board, or 0 if none is known.
     """
@@ -151,7 +152,7 @@ def _wait_seconds(job: Job, history: History) -> float:
 
 @functools.lru_cache(maxsize=64)
 def _judged(problem: Problem, backend: str) -> list[type[Engine]]:
-    """The engines that only a scout chooses. An engine that the user has asked for needs no scout."""
+    """The capable engines that only a scout can choose. There are none if only one engine is capable."""
     engines = capable(problem, backend)
     return [kind for kind in engines if _needs_scout(kind)] if len(engines) > 1 else []
 
@@ -164,6 +165,7 @@ def _needs_scout(kind: type[Engine]) -> bool:
 def _cheapest(
     job: Job, current: type[Engine] | None, too_large: frozenset[type[Engine]], wait: float
 ) -> Plan:
+    """The plan with the lowest estimate, among the engines that need no scout."""
     engines = capable(job.problem, job.backend)
     steady = [kind for kind in engines if not _needs_scout(kind) and kind not in too_large]
     plans = [_estimate(job, kind, kind is current, wait) for kind in steady or [current or engines[0]]]

@@ -1,4 +1,4 @@
-"""The way to choose an engine whose speed depends on the cells."""
+"""The base of scouts, which choose the engines whose speed depends on the cells."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from fastlife._engines import Engine, Job, Options
 
 
 class Scout(ABC):
-    """Follows one run, and says when the run should be in an engine that no estimate can vouch for.
+    """Follows one run, and says when the run should be in an engine whose cost cannot be estimated.
 
     A scout lasts as long as its run, so many short steps tell it as much as one long step does.
     """

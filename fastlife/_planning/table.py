@@ -38,7 +38,7 @@ BACKENDS = ("auto", *dict.fromkeys(engine.backend for engine in ENGINES))
 
 
 def capable(problem: Problem, backend: str) -> list[type[Engine]]:
-    """The engines that can run `problem` for a user's `backend`, or an error that says why there is none."""
+    """Return the engines that can run `problem` for a user's `backend`, or raise if there is none."""
     require_fit(problem.noise, problem.transition, problem.boundary)
     named = _named(backend)
     if found := [engine for engine in named if engine.refusal(problem) is None]:
@@ -52,7 +52,10 @@ def capable(problem: Problem, backend: str) -> list[type[Engine]]:
 
 
 def inherit(given: Options, parent: Options, *problems: Problem) -> Options:
-    """A grid's options, for what is made from it. Its back end passes on only if it can run `problems`."""
+    """Fill in the options that were not `given` from those of a `parent` grid.
+
+    The parent's back end is used only if it can run all the `problems`.
+    """
     backend, engines = given.backend, _named(parent.backend)
     if backend == "auto" and all(any(not engine.refusal(each) for engine in engines) for each in problems):
         backend = parent.backend

@@ -2,9 +2,10 @@
 
 HashLife may be a million times quicker than tiles or ten times slower, and only a trial tells which.
 
-1. A run starts in tiles, and measures their pace.
+1. A run starts in tiles, and measures their pace: the seconds for a generation.
 2. HashLife has an allowance: a small share of the time that tiles have taken and would still take.
-   While the pattern is calming down, as a soup does, the time still to come is unsure and counts for little.
+   While the pattern is calming down (shrinking or getting quicker, as a soup does), the time still to
+   come is unsure and counts for little.
 3. A trial starts when the unspent allowance is enough for one. Each failure doubles what is enough.
 4. A trial fails when HashLife has fallen behind the pace of tiles by more than the unspent allowance.
    The time in tiles after that earns a new allowance, since the pattern may change.
@@ -27,17 +28,22 @@ from fastlife._planning.scout import Scout
 
 # The allowance is this share of the time that tiles have taken and would still take.
 SHARE = 0.07
-# While a pattern calms down, the time still to come counts with this share, ...
+# While a pattern calms down, the time still to come counts with this share in place of SHARE.
 CALMING_SHARE = 0.01
-# ... and adds at most this many seconds, which are enough for a trial on a small pattern.
+# The time still to come of a calming pattern adds at most this many seconds to the allowance. They are enough
+# for a trial on a small pattern.
 CALMING_SECONDS = 0.004
-# HashLife keeps up while it takes this many times as long as tiles, since it gets quicker as it learns.
+# HashLife keeps up while it takes at most this many times as long as tiles. It gets quicker as it stores more
+# results.
 TOLERANCE = 1.5
-# The allowance exceeds the time spent in tiles by at most this many seconds, as a vain trial fills memory.
+# The allowance exceeds the time spent in tiles by at most this many seconds, as a failed trial fills memory.
 MOST_SECONDS = 2.0
-# A pattern is calming down if its population, or the pace of tiles, has fallen below this share in a round.
-CALMING_POPULATION, CALMING_PACE = 0.96, 0.85
-# A round makes the run half as old again, and has at least this many generations, so that a trend shows.
+# A pattern is calming down if a round leaves it with less than this share of its population.
+CALMING_POPULATION = 0.96
+# A pattern is also calming down if the pace of tiles falls below this share of the last round's.
+CALMING_PACE = 0.85
+# A round is a span of generations that makes the run half as old again. It has at least this many
+# generations, so that a trend shows.
 SHORTEST_ROUND = 64
 # Seconds to move any pattern to the other engine.
 MOVE_SECONDS = 6e-4
@@ -58,20 +64,21 @@ class _Span(NamedTuple):
 
 
 class Trials(Scout):
-    """The scout of the plane."""
+    """Decides by trials when a run on the plane should be in HashLife."""
 
     # Every small grid has a scout, so the fields have their first values here.
     _in_tiles = _Span()  # all that tiles have stepped
     _round = _Span()  # what tiles have stepped in this round
     _trial = _Span()  # what HashLife has stepped since it was last ahead of tiles
     _pace = VISIT_SECONDS  # seconds for a generation in tiles; the least possible, until measured
-    _last_round: tuple[int, float | None] | None = None  # its final population, and its pace
+    _last_round: tuple[int, float | None] | None = None  # the last round's final population and pace
     _is_calming = True
     _growth = 0.0  # of the pace, in seconds for each generation
     _tile_pace = VISIT_SECONDS  # seconds for a generation of an average tile, awake or not
     _every, _stop = ENDLESS, 0.0  # generations between samples, and HashLife's seconds for one
     _lost = 0.0  # seconds that failed trials have wasted
-    _failures, _failed_at = 0, 0.0  # and the seconds in tiles before the last failure
+    _failures = 0  # trials that have failed
+    _failed_at = 0.0  # seconds in tiles before the last failure
 
     def judges(self, kind: type[Engine]) -> bool:
         return kind.rival is not None
@@ -125,6 +132,7 @@ class Trials(Scout):
         return max(allowance - self._lost, SHARE * (spent - self._failed_at))
 
     def _may_try(self, kind: type[Engine], job: Job, tiles: Engine) -> bool:
+        """Whether the unspent allowance is enough to start a trial."""
         spent, ahead = self._in_tiles.seconds, self._pace * job.generations
         unspent = min(self._unspent(job), ahead / 2)
         if unspent < 2 * MOVE_SECONDS:
@@ -138,6 +146,7 @@ class Trials(Scout):
         return unspent >= 2 * _move_seconds(cells) * 2.0**self._failures
 
     def _keeps_up(self, tiles: type[Engine], job: Job, engine: Engine) -> bool:
+        """Whether the trial may go on. If not, the failure is recorded."""
         generations, seconds = self._trial
         if seconds <= TOLERANCE * generations * self._pace:  # Old gains do not excuse later losses.
             self._trial = _Span()
@@ -151,10 +160,8 @@ class Trials(Scout):
             return True
         # The pattern may have grown since tiles had it. Counting its tiles is slow, so it is left until now.
         cells = engine.cells()
-        self._pace, move = (
-            self._tile_pace * cells.tile_count(),
-            _move_seconds(cells, engine.options.max_memory),
-        )
+        self._pace = self._tile_pace * cells.tile_count()
+        move = _move_seconds(cells, engine.options.max_memory)
         if not is_behind_by(move + startup_seconds(tiles, job.problem)):
             return True
         self._lost += seconds - generations * self._pace + 2 * move
@@ -163,9 +170,8 @@ class Trials(Scout):
 
 
 def _move_seconds(cells: Cells, max_memory: int | None = None) -> float:
+    """The seconds to move `cells` to the other engine, or infinity if their tiles would not fit."""
     tiles = cells.tile_count() * cells.layers
-    return (
-        math.inf
-        if tiles * TILE_BYTES > (max_memory or math.inf)
-        else MOVE_SECONDS + tiles * TILE_MOVE_SECONDS
-    )
+    if tiles * TILE_BYTES > (max_memory or math.inf):
+        return math.inf
+    return MOVE_SECONDS + tiles * TILE_MOVE_SECONDS

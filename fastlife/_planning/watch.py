@@ -1,7 +1,7 @@
 """Decides when a board is quiet enough to sleep, and when it no longer is.
 
-The dense engine keeps no record of what changes, and so a chaotic board loses nothing to such a record.
-Now and then the watch steps a few random tiles twice instead, to see how many come back as they were.
+The dense engine keeps no record of which tiles change, since that would slow down a chaotic board.
+Now and then the watch steps a few random tiles for two generations instead, and counts those that differ.
 All seconds here are estimates from counted work.
 """
 
@@ -32,16 +32,20 @@ MOVE_GENERATIONS = 256
 # Starting a pass over memory costs the dense engine as much as this many generations.
 PASS_GENERATIONS = 4
 # A board that had to be woken stays awake for this many generations, and twice as long after each
-# further waking, so that vain moves cost little.
-LEAST_WAKEFUL, MOST_WAKEFUL = 1 << 9, 1 << 14
-# A sample is three batches of this many strips. On a chaotic board the sample ends after the first batch.
+# further waking, so that needless moves cost little.
+LEAST_WAKEFUL = 1 << 9
+# The doubling ends at this many generations, so that the board can still go to sleep later.
+MOST_WAKEFUL = 1 << 14
+# A sample is three batches of this many rows of tiles. On a chaotic board it ends after the first batch.
 BATCHES = 3, 5, 16
-# The tiles in one strip of a sample.
+# The tiles in one row of a sample.
 STRIP_TILES = 4
 # Seconds of stepping between the first samples, which then take under 1% of the time.
 SAMPLE_SECONDS = 0.05
-# That interval grows by this share of the run so far, up to LONGEST_INTERVAL seconds.
-SAMPLE_GROWTH, LONGEST_INTERVAL = 1 / 16, 1.0
+# The interval between samples grows by this share of the seconds stepped so far.
+SAMPLE_GROWTH = 1 / 16
+# The most seconds between two samples, so that a board that has become quiet is soon noticed.
+LONGEST_INTERVAL = 1.0
 # A board with a side of fewer cells than this is all border, and never sleeps.
 LEAST_SIDE = 2 * TILE
 # The tables of a border may take this many bytes, which is small beside the memory of such a board.
@@ -53,7 +57,7 @@ def can_sleep(shape: tuple[int, int]) -> bool:
 
 
 class Watch(Scout):
-    """The scout of a board."""
+    """Decides from samples when a board should be in the sleeping engine."""
 
     def __init__(self, problem: Problem) -> None:
         self._shape = problem.shape or (0, 0)
@@ -62,7 +66,7 @@ class Watch(Scout):
         self._wakeful = LEAST_WAKEFUL // 2
         self._first_generation = 0  # at which the board may go to sleep
         self._slept, self._visits = 0, 0.0  # generations and visits since the last decision
-        self._excess = 0.0  # how many visits more sleeping has lately cost than staying awake would have
+        self._excess = 0.0  # what sleeping has lately cost beyond staying awake, in visits
 
     def judges(self, kind: type[Engine]) -> bool:
         return kind.sleeps and can_sleep(self._shape)
@@ -134,7 +138,7 @@ def is_quiet(cells: Cells, transition: Transition, share: float, pick: Random) -
 
 
 def _dense_cost(job: Job) -> float:
-    """A generation of the dense engine in the passes that `job` allows, as a multiple of its cheapest."""
+    """The cost of a dense generation in the passes that `job` allows, as a multiple of the least cost."""
     if not has_long_passes(job.problem):
         return 1 + PASS_GENERATIONS
     return 1.0 if job.measure is Measure.POPULATION else 1 + PASS_GENERATIONS / job.every

@@ -1,4 +1,4 @@
-"""The `timeout=` of a call.
+"""Enforces the `timeout=` of a call.
 
 A deadline belongs to the thread that makes the call, so every run within the call obeys it, those of a
 census included. Work that takes long outside a run's loop calls `check_deadline` as it goes.
@@ -32,7 +32,7 @@ class Deadline(NamedTuple):
 
     @classmethod
     def of(cls, timeout: Any) -> Deadline:
-        """The deadline that is the user's unchecked `timeout` from now."""
+        """Check the user's `timeout`, and return the deadline that is so many seconds from now."""
         if isinstance(timeout, bool) or not isinstance(timeout, numbers.Real) or not float(timeout) >= 0:
             raise BoardError(f"timeout must be a number of seconds, 0 or more, not {quote(timeout)}")
         return cls(float(timeout), working_clock())
@@ -70,7 +70,7 @@ def working_clock() -> float:
 
 
 class _CompilerClock(threading.local, event.Listener):  # type: ignore[misc]
-    """Adds up, for each thread, the seconds round Numba's compiler lock."""
+    """Adds up, for each thread, the seconds that it holds or waits for Numba's compiler lock."""
 
     seconds, _depth, _started = 0.0, 0, 0.0
 

@@ -1,4 +1,4 @@
-"""Adds up, for each cell, the generations in which it changes or is alive."""
+"""Adds up each cell's heat: the number of generations in which it changes or is alive."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from fastlife._engines import Measure, Tally
 from fastlife._run.run import Run
 from fastlife._run.sampler import Counting
 
-# Generations in the first span. Reading a kernel's counters after each span costs several hundred.
+# Generations in the first span. Reading a kernel's counters after a span costs as much as several hundred
+# generations, so spans must be long.
 FIRST_SPAN = 4096
 
 
@@ -37,6 +38,8 @@ def add_heat(
 
 
 class _Heat(Counting):
+    """Fills in a tally of heat: inside the engine's kernel, or else by reading every generation."""
+
     def __init__(self, tally: Tally) -> None:
         super().__init__(tally.measure, 1)
         self._tally = tally

@@ -15,7 +15,7 @@ from fastlife._engines import Engine
 
 # A board is remembered in blocks of this many cells, so that a comparison can end at the first difference.
 BLOCK_CELLS = 1 << 17
-# A block is at most this many cells wide, so that a change in one place spoils few blocks.
+# A block is at most this many cells wide, so that a change in one place makes few blocks differ.
 BLOCK_WIDTH = 1024
 # A board that would have more blocks than this gets larger ones.
 FEW_BLOCKS = 1024
@@ -24,9 +24,14 @@ MOST_KEPT_BITS = 1 << 30
 
 
 class Mark(ABC):
+    """The remembered cells of one generation."""
+
     @abstractmethod
     def matches(self, engine: Engine) -> NDArray[np.bool_]:
-        """For each board of `engine`, whether its cells are the remembered ones, wherever on the plane."""
+        """Return, for each board of `engine`, whether it has the remembered cells.
+
+        On the plane, the cells also match if they have moved.
+        """
 
     def shift(self, engine: Engine) -> tuple[int, int]:
         """How far down and across the cells have moved, if they match."""
@@ -40,7 +45,7 @@ def new_mark(engine: Engine) -> Mark:
 
 
 def bits_in_mark(engine: Engine) -> int:
-    """The size of what `new_mark` would read."""
+    """The number of bits that `new_mark` would read."""
     shape = engine.problem.shape
     cells = math.prod(shape) * engine.problem.boards if shape else engine.cells().tile_count() * TILE**2
     return cells * engine.layers

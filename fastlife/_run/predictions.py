@@ -1,7 +1,7 @@
-"""What the reference says that an engine's cells will be.
+"""Predicts an engine's cells with the reference, for verification.
 
-It predicts the whole grid if that is small, and otherwise some windows. A window's future depends only
-on the cells within `radius * generations` of it, so that is all the reference has to step.
+A small grid is predicted whole, and a large one in some windows. A window's future depends only on the cells
+within `radius * generations` of it, so the reference steps just those cells.
 """
 
 from __future__ import annotations
@@ -25,20 +25,23 @@ from fastlife.reference._arrays import source_cells, step_board, step_interior
 from fastlife.reference._noise import perturb
 from fastlife.reference._sets import Cell, step_cells
 
-# The most that the reference steps whole in about 0.1 s: cell updates, and on the plane
-# live cells times their neighbours.
-WHOLE_BOARD_UPDATES, WHOLE_PLANE_VISITS = 1 << 24, 1 << 19
-# A window's side, which spans more than a word, and how many go on seams and on random places.
-WINDOW, RANDOM_WINDOWS = 96, 8
+# A board is predicted whole up to this many cell updates, which take the reference about 0.1 s.
+WHOLE_BOARD_UPDATES = 1 << 24
+# The plane is predicted whole up to this many visits to a live cell's neighbour, which take about as long.
+WHOLE_PLANE_VISITS = 1 << 19
+# The cells on a window's side, enough to span more than a word.
+WINDOW = 96
+# A prediction has up to this many windows on seams, and as many at random places.
+RANDOM_WINDOWS = 8
 # The reference could not step more boards of a stack than this in the time that a check may take.
 MOST_BOARDS = 1 << 14
 
 
 class Prediction(NamedTuple):
     generation: int
-    updates: int  # that it covers
+    updates: int  # the cell updates that the prediction covers
     windows: list[tuple[Box, Bytes]]
-    plane: dict[Cell, int] | None = None  # if it is predicted whole
+    plane: dict[Cell, int] | None = None  # the state of each live cell, if the plane is predicted whole
 
     def wrong_cell(self, cells: Cells) -> Cell | None:
         """A cell that is not as predicted, if there is one."""
@@ -51,7 +54,10 @@ class Prediction(NamedTuple):
 
 
 def predict(engine: Engine, generations: int, pick: Random, is_late: Callable[[], bool]) -> Prediction:
-    """Once it `is_late`, the prediction makes do with fewer windows or generations."""
+    """Predict the cells of `engine` after `generations`.
+
+    Once `is_late()` is true, the prediction ends with fewer windows or generations.
+    """
     problem, cells = engine.problem._replace(generation=engine.generation), engine.cells()
     neighbours = (2 * problem.transition.radius + 1) ** 2
     if cells.shape is None and cells.population() * engine.depth * neighbours <= WHOLE_PLANE_VISITS:
@@ -82,7 +88,7 @@ def _cells_outside(box: Box, others: list[Box]) -> int:
 def _predict_boards(
     problem: Problem, stack: Stack, cells: Cells, generations: int, pick: Random, is_late: Callable[[], bool]
 ) -> Prediction:
-    """Whole boards of a stack: the first, the last, and then others at random."""
+    """Predict whole boards of a stack: the first, the last, and then others at random."""
     height, width = problem.shape or (0, 0)
     order = np.random.default_rng(pick.getrandbits(64)).permutation(problem.boards)[:MOST_BOARDS]
     windows = []
@@ -145,7 +151,7 @@ def _predict_window(problem: Problem, cells: Cells, box: Box, generations: int) 
         return _step_inwards(states, transition, generations) ^ background
     if boundary.twisted and box != cells.extent():
         return _predict_on_surface(problem, cells, box, generations)
-    # Where the window is cut from the board its edges are wrong, but that cannot reach the box.
+    # The cells go wrong along a cut through the board, but that error cannot reach `box` in time.
     height, width = cells.shape
     top, row_pieces = _along(reach.top, reach.bottom, height, boundary.rows)
     left, column_pieces = _along(reach.left, reach.right, width, boundary.columns)
@@ -160,14 +166,17 @@ def _predict_window(problem: Problem, cells: Cells, box: Box, generations: int) 
 
 
 def _step_inwards(states: Bytes, transition: Transition, generations: int) -> Bytes:
-    """Step a window that no edge cuts. It shrinks each time, which saves most of the work."""
+    """Step a window that crosses no edge. The window shrinks each time, which saves most of the work."""
     for _ in range(generations):
         states = step_interior(states, transition)
     return states
 
 
 def _predict_on_surface(problem: Problem, cells: Cells, box: Box, generations: int) -> Bytes:
-    """Predict a window of a twisted surface. The cells that it depends on form no rectangle, so list them."""
+    """Predict a window of a twisted surface.
+
+    The cells on which the window depends form no rectangle, so they are listed one by one.
+    """
     shape = cells.extent().shape
 
     def around(numbers: Integers) -> Integers:
@@ -202,7 +211,10 @@ def _read(cells: Cells, box: Box) -> Bytes:
 
 
 def _along(start: int, stop: int, size: int, mode: str) -> tuple[int, list[tuple[int, int]]]:
-    """Where to start on one axis so as to cover [start, stop), and the pieces of the board from there on."""
+    """Cover [start, stop) on one axis of a board, whose edges have that `mode`.
+
+    Returns the coordinate at which the cover starts, and the (start, stop) on the board of each piece.
+    """
     if mode != "wrap":
         start, stop = max(start, 0), min(stop, size)
     elif stop - start >= size:

@@ -1,7 +1,8 @@
 """Proves that a run's cells have come back to an earlier state, after which whole periods can be skipped.
 
 This is Brent's method. The cells are remembered in a mark, which is renewed each time the run has grown
-half as old again. They are compared with the mark only at some generations, called looks:
+half as old again. They are compared with the mark only at some generations, called looks.
+A stride is the usual number of generations between two looks:
 
     mark     +120             +stride           +2 strides        ...     next mark
       |-------|-----------------|-----------------|-----------------|--------|
@@ -35,13 +36,13 @@ from fastlife._run.marks import Mark, bits_in_mark, new_mark
 COMMON_PERIOD = 120
 # Once the cells are known to repeat, these shorter periods are tried too, as they leave less to step.
 SHORT_PERIODS = 2, 6, 30
-# Generations before the first mark, and the usual stride. So long a pass loses nothing by being cut off.
+# Generations before the first mark, and the usual stride. Ending a pass this long for a look costs nothing.
 STRIDE = 16 * COMMON_PERIOD
 # On a small board the stride grows until it takes this many seconds, so that looks take about 3% of the time.
 STRIDE_SECONDS = 4e-3
 # Seconds of stepping between two marks, for each bit of a mark, so that marks take under 3% of the time.
 SECONDS_PER_BIT = 6e-9
-# On the plane a mark has a fixed cost too, which is about 3% of this many more seconds.
+# Further seconds of stepping between two marks on the plane, so that a mark's fixed cost is about 3% of them.
 PLANE_MARK_SECONDS = 4e-3
 # Seconds of stepping for each look of a scan, so that scans take about 5% of the time.
 SCAN_SECONDS = 4e-4
@@ -68,7 +69,10 @@ class Cycle(NamedTuple):
         return any(self.shift)
 
     def skipped(self, engine: Engine, limit: int) -> Engine | None:
-        """An engine that is whole periods on from `engine`, within `limit`, if a skip is worth making."""
+        """Skip the whole periods that fit in `limit` generations, and return the engine with the result.
+
+        The engine is a new one if the cells move. Returns None if no skip is possible or worth making.
+        """
         laps = limit // self.period
         if laps <= 0 or limit < self.shortest_skip:
             return None
@@ -91,15 +95,16 @@ class Cycle(NamedTuple):
 
 
 class RepeatFinder:
-    """Follows a run from its start or its last edit, over any number of steps."""
+    """Looks for a cycle in a run, from its start or its last edit, over any number of steps."""
 
-    # A game makes a finder on every turn, so the fields that always start alike have defaults here.
+    # A program that edits before every step makes a new finder each time. To keep that quick, the fields that
+    # always start with the same value have defaults here.
     _mark: Mark | None = None
     _stride = STRIDE
     _passes, _seconds = 0, 0.0  # since the last mark
-    _scan = range(2, 2)  # distances from the mark
+    _scan = range(2, 2)  # the distances from the mark at which the present scan looks
     _shorter: Sequence[int] = ()  # the periods that are still to be tried
-    _proven: Cycle | None = None  # the cycle that stands if none of those is found
+    _proven: Cycle | None = None  # the cycle to report, unless a shorter period is found
 
     def __init__(self, generation: int, boards: int = 1, cycle: Cycle | None = None) -> None:
         self.cycle, self._boards = cycle, boards  # The cycle is of all the boards together.
@@ -112,7 +117,7 @@ class RepeatFinder:
         return np.zeros(self._boards, np.int64)
 
     def record(self, work: float) -> None:
-        """Take note of a pass that added `work` to its engine's."""
+        """Take note of a pass that added `work` to `engine.work`."""
         self._passes += 1
         self._seconds += work + PASS_SECONDS
 
@@ -180,7 +185,11 @@ class RepeatFinder:
 
 
 def _first_look(engine: Engine) -> int:
-    """Generations from a mark to its first look. A ship may turn over as its population repeats."""
+    """The generations from a mark to its first look.
+
+    The engine guesses the period of the population. A ship may be reflected after that period, so the look
+    comes at a multiple.
+    """
     guess = (isinstance(engine, Uint8Plane) and engine.likely_period()) or 1
     return math.lcm(guess, GLIDER_PERIOD) if COMMON_PERIOD % guess else COMMON_PERIOD
 
@@ -194,7 +203,10 @@ def _stride_for(pace: float, age: int) -> int:
 
 
 def _glider_laps(engine: Engine) -> list[int]:
-    """On a torus, the period of common ash and gliders together, which strides would take long to find."""
+    """The period of common ash and gliders together on a torus, as a list that is empty for other edges.
+
+    Strides would take long to find that period.
+    """
     shape, boundary = engine.problem.shape, engine.problem.boundary
     if shape and boundary.rows == boundary.columns == "wrap":
         return [math.lcm(STRIDE, GLIDER_PERIOD * math.lcm(*shape))]

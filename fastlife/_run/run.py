@@ -42,13 +42,13 @@ class Hook:
 
 
 class Run:
-    """Cells on their way through the generations, in whichever engine the planner chooses.
+    """Cells that are being stepped, in whichever engine the planner chooses.
 
     A `job` is given for a run that will do just that job and then be dropped. With `together`, the
     snapshot's cells are the boards of that stack, and the run keeps the engine of that plan.
     """
 
-    may_skip = True  # the quiet parts of a board, and whole periods. A benchmark must not.
+    may_skip = True  # whether quiet tiles and whole periods may be skipped; a benchmark says no
     hooks: tuple[Hook, ...] = ()  # that take part in every step of this run and of its copies
 
     def __init__(
@@ -71,7 +71,7 @@ class Run:
         self._too_large: frozenset[type[Engine]] = frozenset()
         self._unplanned = 0.0 if job else PLAN_SECONDS  # estimated seconds of stepping since the last plan
         self.repeats: RepeatFinder | None = None  # An edit drops the finder, and the next step makes one.
-        self._edited = problem.generation  # when the cells were last edited
+        self._edited = problem.generation  # the generation at which the cells were last edited
         self.engine = self._first_engine(problem, snapshot, chosen)
 
     @property
@@ -100,7 +100,7 @@ class Run:
         return Snapshot(self.cells(), self.rule, self.boundary, self.generation, self.metadata, self.noise)
 
     def export(self, writer: Callable[[Snapshot], Result]) -> Result:
-        """Give the snapshot to `writer`, once in the whole job."""
+        """Return `writer(snapshot)`. Under MPI, only one rank calls `writer`."""
         with self.lock:
             return writer(self.snapshot())
 
@@ -119,10 +119,8 @@ class Run:
     def copy(self) -> Self:
         with self.lock:
             twin = self._twin(self.engine.copy())
-            twin._scout, twin.repeats = (
-                _shallow_copy(self._scout),
-                self.repeats and _shallow_copy(self.repeats),
-            )
+            twin._scout = _shallow_copy(self._scout)
+            twin.repeats = self.repeats and _shallow_copy(self.repeats)
         twin._scout.moved()
         return twin
 
@@ -147,7 +145,7 @@ class Run:
         self.engine, self._scout, self._too_large = fresh.engine, fresh._scout, frozenset()
 
     def replay(self, generations: Iterable[int]) -> Iterator[Snapshot]:
-        """The future at each of the rising `generations`, counted from now, on a copy."""
+        """Step a copy, and yield its snapshot at each of the rising `generations`, counted from now."""
         run = self.copy()
         start = run.generation
         for generation in generations:
@@ -170,7 +168,7 @@ class Run:
         self._scout.moved()
 
     def _twin(self, engine: Engine) -> Self:
-        """A run with these settings, on `engine`. The caller gives it a scout and a finder of its own."""
+        """A run with these settings, on `engine`. The caller must give it its own scout and RepeatFinder."""
         twin = _shallow_copy(self)
         twin.engine, twin.metadata = engine, copy.deepcopy(self.metadata) if self.metadata else {}
         twin.lock, twin.verified = new_lock(twin, self.options.max_memory), 0
@@ -224,6 +222,7 @@ class Run:
         return True
 
     def _pass(self, limit: int, tallies: Sequence[Tally]) -> None:
+        """Step one pass of at most `limit` generations, or leave an engine that has run out of memory."""
         engine = self.engine
         elapsed, work = engine.elapsed, engine.work
         try:
@@ -270,7 +269,7 @@ class Run:
 
 
 def _shallow_copy(original: Result) -> Result:
-    """What `copy.copy` gives, in a tenth of the time."""
+    """Return what `copy.copy` would, in a tenth of the time."""
     twin = object.__new__(type(original))
     twin.__dict__ = original.__dict__.copy()
     return twin

@@ -47,7 +47,7 @@ def as_ranges(schedule: Schedule) -> Iterator[range]:
 
 
 def logarithmic(last: int) -> list[int]:
-    """0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25 and so on, up to `last`."""
+    """The schedule 0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25 and so on, up to `last`."""
     # Whole decades are multiplied in as integers, since a float holds neither 10**400 nor all of 10**20.
     factors = [round(10 ** (15 + step / SAMPLES_PER_DECADE)) for step in range(SAMPLES_PER_DECADE)]
     samples = (

@@ -10,12 +10,17 @@ from fastlife._base.errors import VerificationError
 from fastlife._run.predictions import Prediction, predict
 from fastlife._run.run import Hook, Run
 
-# Processor seconds for checking. Every pass is checked until the first allowance is spent, the second
-# is spread over the rest of the run, and the last pass is always checked. A pass may take the third,
-# or what is left of the first. So a short run costs at most a second more.
-OPENING_SECONDS, SPREAD_SECONDS, PASS_SECONDS = 0.4, 0.25, 0.1
-# A long run spreads this share of its stepping time instead, up to a limit.
-SPREAD_SHARE, MOST_SPREAD_SECONDS = 1 / 8, 3.0
+# These are processor seconds, chosen so that checking adds at most a second to a short run.
+# Every pass is checked until checking has taken this long. The last pass is always checked too.
+OPENING_SECONDS = 0.4
+# Checks that take this long in all are then spread over the rest of the run.
+SPREAD_SECONDS = 0.25
+# The check of one pass may take this long, or what is left of OPENING_SECONDS if that is more.
+PASS_SECONDS = 0.1
+# A long run spreads checks for this share of its stepping time, in place of SPREAD_SECONDS.
+SPREAD_SHARE = 1 / 8
+# The checks that are spread take at most this long, however long the run is.
+MOST_SPREAD_SECONDS = 3.0
 
 
 class Verifier(Hook):
@@ -24,9 +29,8 @@ class Verifier(Hook):
     def __init__(self, first: int, generations: int) -> None:
         self._first, self._generations = first, generations
         self._began, self._next_check = time.thread_time(), first
-        self._seconds = self._paid = (
-            0.0  # spent on checking, and how much of that the allowances have covered
-        )
+        self._seconds = 0.0  # spent on checking
+        self._paid = 0.0  # the part of those seconds for which a gap has already been left
         self._random = random.Random(first)
         self._prediction: Prediction | None = None
 
@@ -58,7 +62,10 @@ class Verifier(Hook):
         self._next_check = run.generation + self._gap(run.generation - self._first, now - self._began)
 
     def _gap(self, done: int, seconds: float) -> int:
-        """The generations to leave unchecked, to pay for the last check, after `done` took `seconds`."""
+        """The generations to leave unchecked, so that the last check stays within the budget.
+
+        The run has stepped `done` generations in `seconds`, checks included.
+        """
         owed, self._paid = self._seconds - max(self._paid, OPENING_SECONDS), self._seconds
         whole_run = (seconds - self._seconds) * min(self._generations // done, 1 << 64)
         spread = min(max(SPREAD_SECONDS, SPREAD_SHARE * whole_run), MOST_SPREAD_SECONDS)

@@ -1,4 +1,4 @@
-"""What a user's `progress=` and `timeout=` ask for. Both follow all the runs of one call."""
+"""Applies a user's `progress=` and `timeout=` to all the runs of one call."""
 
 from __future__ import annotations
 
@@ -18,9 +18,11 @@ def watching(total: int, progress: bool, timeout: float | None) -> Iterator[tupl
 
 
 class _Meter(Hook):
+    """Reports the generations stepped so far, added up over all boards."""
+
     def __init__(self, report: Callable[[int], object], total: int) -> None:
         self._report, self._total, self._done = report, total, 0
-        self._starts: dict[int, int] = {}  # of each run's pass, since a hook may step another run
+        self._starts: dict[int, int] = {}  # where each run's pass began, as a hook may step another run
 
     def before(self, run: Run, limit: int) -> int:
         self._starts[id(run)] = run.generation

@@ -1,4 +1,4 @@
-"""The public face of a board on many ranks."""
+"""DistributedGrid, the public class for a board on many ranks."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which rank owns which rows, and which ghost rows it borrows. Every rank works this out alike.
+"""Says which rank owns which rows, and which ghost rows it copies. Every rank computes the same layout.
 
           board            a rank's engine
         +--------+
@@ -17,10 +17,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-# One full pass of the packed engine. A deeper halo saves no time, and makes Ctrl-C wait longer.
+# The most rows in a halo, which last one full pass of the packed engine. A deeper halo saves no time, and
+# makes Ctrl-C wait longer.
 DEEPEST_HALO = 64
-# Ghost rows are stepped twice over, so a thin slab gets fewer, down to where the messages cost more.
-SLAB_ROWS_PER_GHOST, SHALLOWEST_HALO = 8, 8
+# A halo has one row for this many rows of the slab, since ghost rows are stepped by two ranks.
+SLAB_ROWS_PER_GHOST = 8
+# The fewest rows in a halo. With fewer, the extra messages cost more than the rows save.
+SHALLOWEST_HALO = 8
 
 
 class Piece(NamedTuple):
@@ -46,18 +49,19 @@ class Layout:
         return range(self._height * rank // self._owners, self._height * (rank + 1) // self._owners)
 
     def extent(self, rank: int) -> range:
-        """Its own and ghost rows. Where rows wrap, the numbers run on past the board's edges."""
+        """The own and ghost rows of `rank`. Where rows wrap, the numbers run on past the board's edges."""
         if not (slab := self.slab(rank)):
             return slab
         start, stop = slab.start - self.halo, slab.stop + self.halo
         return range(start, stop) if self._wraps else range(max(start, 0), min(stop, self._height))
 
     def ghosts(self, rank: int) -> list[Piece]:
-        """Where its ghost rows come from. With thin slabs that is many ranks, and maybe itself."""
+        """The pieces that make up the ghost rows of `rank`. With thin slabs, some may be its own rows."""
         slab, extent = self.slab(rank), self.extent(rank)
         return [*self.pieces(extent.start, slab.start), *self.pieces(slab.stop, extent.stop)]
 
     def pieces(self, start: int, stop: int) -> Iterator[Piece]:
+        """Cut the rows from `start` to `stop` into pieces that each have one owner."""
         while start < stop:
             row = start % self._height
             owner = ((row + 1) * self._owners - 1) // self._height

@@ -25,6 +25,8 @@ Result = TypeVar("Result")
 
 
 class Ranks(Host):
+    """A Host whose processes are the ranks of a team."""
+
     def __init__(self, team: Team) -> None:
         self.team, self.ranks, self.threads = team, team.size, team.threads
 
@@ -47,7 +49,7 @@ class Ranks(Host):
         return _SlabVerifier(run.engine, generations)
 
     def read(self, source: Callable[[], Snapshot]) -> Snapshot:
-        """What `source` gives on this rank. Only rank 0's warnings are shown."""
+        """Call `source` on every rank, and return this rank's result. Only rank 0's warnings are shown."""
         with warnings.catch_warnings(action="ignore" if self.team.rank else None):
             return self.everywhere(source)
 
@@ -60,6 +62,8 @@ class Ranks(Host):
 
 
 class SlabRun(Run):
+    """A run of a SlabEngine, which every rank steps together."""
+
     engine: SlabEngine
     may_skip = False  # No rank can compare the whole board. Each one's own run may still sleep.
 
@@ -69,7 +73,7 @@ class SlabRun(Run):
 
     @property
     def backend(self) -> str:
-        """That of this rank's own run. A rank with no rows names the one that it would have."""
+        """The back end of this rank's own run. A rank with no rows names the one that it would have."""
         if self.engine.local:
             return self.engine.local.backend
         return plan(self.job).engine.backend

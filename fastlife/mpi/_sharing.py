@@ -17,15 +17,17 @@ from fastlife.mpi._team import Team
 
 # Tasks for each rank that may be out at once, so that one slow task does not hold up the other ranks.
 TASKS_PER_RANK = 4
-# A rank is lost when rank 0 has done the rank's task itself, and has then waited this many seconds more
-# and PATIENCE_RATIO times as long as the task took. The seconds leave a slow rank time to compile.
-PATIENCE_SECONDS, PATIENCE_RATIO = 30.0, 10
+# When a rank is late, rank 0 does its task too. The rank is lost if rank 0 then waits this many seconds
+# in vain, which leave a slow rank time to compile.
+PATIENCE_SECONDS = 30.0
+# The wait is longer by this many times what the task took on rank 0, since ranks differ in speed.
+PATIENCE_RATIO = 10
 
 _work: Callable[[Any], Any]  # what this rank does with a task
 
 
 class LostRankError(FastlifeError):
-    """The other ranks may be waiting for the lost one, so only an abort can end the job."""
+    """A rank has stopped answering. Other ranks may be waiting for it, so only an abort can end the job."""
 
 
 @contextlib.contextmanager
@@ -73,9 +75,8 @@ def _results(executor: futures.Executor, tasks: Iterator[Any], ranks: int) -> It
             continue
         if not futures.wait([future], PATIENCE_SECONDS / 3).done:
             began, result = time.monotonic(), _do(task)
-            if not futures.wait(
-                [future], PATIENCE_SECONDS + PATIENCE_RATIO * (time.monotonic() - began)
-            ).done:
+            patience = PATIENCE_SECONDS + PATIENCE_RATIO * (time.monotonic() - began)
+            if not futures.wait([future], patience).done:
                 yield result
                 finished = itertools.takewhile(futures.Future.done, [each for _, each in pending][1:])
                 yield from (each.result() for each in finished)

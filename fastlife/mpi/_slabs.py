@@ -18,7 +18,10 @@ from fastlife.mpi._team import Team, library, wait_until
 
 
 class SlabEngine(Engine):
-    """Every rank must make the same calls, except that of the constructor and of `read_own`."""
+    """Steps a board of which each rank holds a slab.
+
+    Every rank must make the same calls. Only the constructor and `read_own` involve no other rank.
+    """
 
     backend = "mpi"  # Each rank's own run has the back end that the user sees.
 
@@ -38,7 +41,7 @@ class SlabEngine(Engine):
         self.local_hooks: tuple[Hook, ...] = ()
         self._elapsed = 0
         self._ghost_life = 0  # generations until the ghost rows must be renewed
-        self._torn = False
+        self._torn = False  # whether a pass is unfinished, so that the ranks may differ in generation
 
     @property
     def elapsed(self) -> int:
@@ -79,9 +82,8 @@ class SlabEngine(Engine):
     def _start_local(self, snapshot: Snapshot) -> Run:
         max_memory, sharers = self.options.max_memory, self.team.ranks_on_host
         is_shared = max_memory is None and sharers > 1
-        if (
-            is_shared
-        ):  # Untouched pages look free, so each rank alone would find room that is there only once.
+        if is_shared:
+            # Untouched pages look free, so every rank on the host would count the same memory as its own.
             max_memory = memory.shared_room() // sharers
         options = Options(self.options.backend, self.options.threads or self.team.threads, max_memory)
         noise = snapshot.noise and snapshot.noise._at(Place(top=self._held.start, height=self.shape[0]))
@@ -99,7 +101,11 @@ class SlabEngine(Engine):
             )
 
     def _exchange(self) -> None:
-        """MPI keeps the order of messages between two ranks, and both list their pieces in one order."""
+        """Renew the ghost rows from the ranks that own them.
+
+        Messages need no tags: MPI keeps their order between two ranks, and both list their pieces in one
+        order.
+        """
         if self.local is None:
             return
         comm, width = self.team.comm, self.shape[1]

@@ -1,4 +1,4 @@
-"""The ranks of a communicator, acting so that they fail together and none is left waiting."""
+"""Collective calls in which all the ranks fail together, so that none is left waiting."""
 
 from __future__ import annotations
 
@@ -23,15 +23,19 @@ Result = TypeVar("Result")
 
 # Where the launchers of MPICH, Open MPI and Slurm say how many ranks they started.
 _LAUNCHED = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
-# On an abort, mpiexec drops any output that it has not yet passed on.
+# Seconds to wait before an abort, at which mpiexec drops any output that it has not yet passed on.
 _FORWARDING_SECONDS = 0.5
-# A wait spins for as long as the shortest sleep would take, and its naps then add at most a tenth to it.
-_SPIN_SECONDS, _NAP_SHARE, _LONGEST_NAP_SECONDS = 100e-6, 0.1, 1e-3
+# A wait polls without sleeping for this many seconds, which the shortest sleep would take anyway.
+_SPIN_SECONDS = 100e-6
+# Each sleep then lasts this share of the wait so far, and so lengthens the wait by at most that share.
+_NAP_SHARE = 0.1
+# The most seconds of one sleep, so that a long wait still ends promptly.
+_LONGEST_NAP_SECONDS = 1e-3
 
 
 @functools.cache
 def library() -> Any:
-    """mpi4py's MPI module. Importing it starts MPI, so that waits until it is needed."""
+    """Return mpi4py's MPI module. It is imported only now, because importing it starts MPI."""
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
@@ -40,7 +44,7 @@ def library() -> Any:
             f"pip install mpich if this machine has no MPI of its own ({str(error).partition(chr(10))[0]})"
         ) from None
     for name in _LAUNCHED:
-        # Fewer is no fault: within an allocation, mpiexec has Slurm start only one task on each host.
+        # Fewer tasks than ranks are no fault: under mpiexec, Slurm starts only one task on each host.
         if (started := os.environ.get(name, "")).isdecimal() and int(started) > MPI.COMM_WORLD.size:
             raise FastlifeError(
                 f"the ranks cannot see each other: {name} is {started}, but MPI has {MPI.COMM_WORLD.size}; "
@@ -51,7 +55,10 @@ def library() -> Any:
 
 
 def _abort_after_uncaught_error() -> None:
-    """A rank that ends normally waits for the others, which may be waiting for it."""
+    """Abort the job if this rank is ending with an uncaught error.
+
+    A normal exit would wait for the other ranks, which may be waiting for this one.
+    """
     mpi = library()
     crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
     if crashed and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1:
@@ -67,7 +74,7 @@ def abort(status: int) -> None:
 
 
 class Team:
-    """Every rank must make the same calls in the same order. Rank 0 leads."""
+    """The ranks of one communicator, led by rank 0. Every rank must make the same calls in the same order."""
 
     def __init__(self, comm: Any) -> None:
         self.comm = comm.Dup()  # so that these messages never meet the user's
@@ -82,7 +89,10 @@ class Team:
             self.threads = min(self.threads, max(1, quota // len(cores)))
 
     def each(self, action: Callable[[], Result]) -> list[Result]:
-        """Every rank's result. If `action` fails anywhere, every rank raises the first error."""
+        """Call `action` on every rank, and return all the results.
+
+        If `action` fails anywhere, every rank raises the error of the lowest rank that failed.
+        """
         result = failure = None
         try:
             result = action()
@@ -98,11 +108,11 @@ class Team:
         raise first
 
     def once(self, action: Callable[[], Result]) -> Result:
-        """Rank 0 acts, and every rank gets its result or its error."""
+        """Call `action` on rank 0. Every rank gets its result or its error."""
         return cast(Result, self.each(lambda: None if self.rank else action())[0])
 
     def agreed(self, action: Callable[[], Result], what: str) -> Result:
-        """Like `each`, for a result that must be the same everywhere."""
+        """Call `action` on every rank, and return the result, which must be the same on all."""
         first, *others = self.each(action)
         for rank, other in enumerate(others, start=1):
             if other != first:
@@ -114,7 +124,7 @@ class Team:
         return self.comm.recv(source=source)
 
     def _gather(self, value: object) -> list[Any]:
-        """`comm.allgather`, which mpi4py offers only in a form that spins."""
+        """Return every rank's `value`, as `comm.allgather` does, but without spinning while it waits."""
         own = pickle.dumps(value)
         size, sizes = np.array([len(own)], np.int64), np.empty(self.size, np.int64)
         wait_until(self.comm.Iallgather(size, sizes).Test)
@@ -125,7 +135,10 @@ class Team:
 
 
 def wait_until(done: Callable[[], bool]) -> None:
-    """MPI's own waiting spins, and so starves the awaited rank if the two share a core."""
+    """Poll until `done()`, with short sleeps.
+
+    MPI's own waiting spins, and so takes the processor from the awaited rank if the two share a core.
+    """
     start = time.monotonic()
     while not done():
         if (waited := time.monotonic() - start) > _SPIN_SECONDS:
@@ -133,7 +146,7 @@ def wait_until(done: Callable[[], bool]) -> None:
 
 
 def team_of(comm: Any) -> Team:
-    """One team for each communicator, since MPI has only a few thousand of those to duplicate."""
+    """Return the team of `comm`. It is made only once, since MPI allows only a few thousand communicators."""
     comm = library().COMM_WORLD if comm is None else comm
     if not isinstance(comm, library().Intracomm) or not comm:
         raise BoardError(f"comm must be an mpi4py communicator that holds this rank, not {quote(comm)}")
@@ -148,7 +161,7 @@ def _team_key() -> int:
 
 
 def portable(error: Exception) -> Exception:
-    """An error that another rank can unpickle."""
+    """Return `error`, or a FastlifeError with its message if another rank could not unpickle it."""
     try:
         return cast(Exception, pickle.loads(pickle.dumps(error)))
     except Exception:

@@ -4,8 +4,8 @@
     was     dead    alive     dead     alive
     will be dead    alive     alive    dead
 
-Cells of every dtype and layout are reached by address. A mark replaces one byte of its cell, the key:
-any that is nonzero in the dtype's 1, such as 0x01 for integers and 0xF0 for float64.
+Cells of every dtype and layout are reached by address. A mark replaces one byte of its cell, called the key.
+The key is a byte that is nonzero when the cell is 1: the 0x01 of an integer, or the 0xF0 of a float64.
 """
 
 from __future__ import annotations
@@ -62,8 +62,9 @@ def mark(
 ) -> None:
     """Mark the cells from `start` to `stop`, in reading order.
 
-    A tap is (row offset, column offset, weight). `taps` give a count, and `slide` its change from the
-    cell on the left. `changes[was alive, count - lowest]` says whether a cell changes.
+    A tap is (row offset, column offset, weight). `taps` give a cell's count. `slide` has the taps that give
+    the difference from the count of the cell on its left.
+    `changes[was alive, count - lowest]` says whether a cell changes.
     """
     first, down, across = keys
     height, width = edges[HEIGHT], edges[WIDTH]
@@ -106,5 +107,5 @@ def resolve_marks(keys: Keys, edges: Integers, one: NDArray[np.uint8], key: int,
 
 @kernel
 def shown_cell(edges: Integers, row: int, column: int) -> tuple[int, int]:
-    """`locate`, for Python."""
+    """Call `locate` from Python: return the cell of the board that a place beyond an edge shows."""
     return locate(edges, row, column)

@@ -23,7 +23,7 @@ from fastlife._rules.model.neighborhoods import count_limits
 
 Rows = Sequence[MutableSequence[Any]]
 
-# Ctrl-C waits for the running call, so keep each to about 100 ms.
+# The neighbours that one call of the kernel reads. They take about 100 ms, for which Ctrl-C must wait.
 CALL_TAPS = 20_000_000
 # Cells that a conversion holds at once, so that its memory does not grow with the board.
 _BATCH = 8192
@@ -91,7 +91,7 @@ def _checked_array(board: NDArray[Any]) -> NDArray[Any]:
 
 
 def _checked_rows(board: Any) -> tuple[int, int]:
-    """The shape of a list of lists that is fit to step."""
+    """Check that a list of lists can be stepped, and return its shape."""
     if not isinstance(board, list | tuple):
         raise BoardError(f"step_inplace takes an array or a list of lists, not {quote(board)}")
     for y, row in enumerate(board):
@@ -122,7 +122,10 @@ def _is_cell(cell: Any) -> bool:
 
 
 def _run(generations: int, mark_all: Callable[[], None], resolve_all: Callable[[int], None]) -> None:
-    """Mark and resolve. An interrupt takes back unfinished marks, and carries out finished ones."""
+    """Mark and resolve each generation.
+
+    An interrupt undoes the marks if marking is unfinished, and otherwise applies them.
+    """
     for _ in range(generations):
         cleared = BIRTH
         try:
