@@ -1,4 +1,4 @@
-"""Running a command on every rank of an MPI job, with one voice and one status."""
+"""Runs a command on every rank of an MPI job, so that each message is printed only once."""
 
 from __future__ import annotations
 
@@ -16,9 +16,12 @@ from fastlife.mpi._run import Ranks
 from fastlife.mpi._sharing import LostRankError
 from fastlife.mpi._team import abort, library, team_of
 
-# How long a failed rank waits for the rest to fail with it, before it ends the job by force.
-# Higher ranks wait a little longer, so that only one of them speaks.
-_PATIENCE_SECONDS, _STAGGER_SECONDS, _POLL_SECONDS = 3.0, 2.0, 0.002
+# Seconds that a failed rank waits for the rest to fail with it, before it ends the job by force.
+_PATIENCE_SECONDS = 3.0
+# Higher ranks wait up to this many seconds longer, so that only the lowest failed rank prints its error.
+_STAGGER_SECONDS = 2.0
+# Seconds of sleep between two checks on the other ranks, so that a waiting rank leaves its core free.
+_POLL_SECONDS = 0.002
 
 
 def host_of(args: argparse.Namespace) -> Host:
@@ -26,7 +29,7 @@ def host_of(args: argparse.Namespace) -> Host:
 
 
 def as_rank(command: Callable[[], int]) -> int:
-    """Run `command` as one of many ranks, of which only rank 0 is heard unless another fails alone."""
+    """Run `command` on this rank. Only rank 0 prints, unless another rank fails without it."""
     world, unsaid = library().COMM_WORLD, io.StringIO()
     team_of(world)  # now, while no rank can have failed
     with contextlib.ExitStack() as stack:

@@ -20,7 +20,7 @@ SIGNALLED, BROKEN_PIPE = 128, 128 + 13
 
 
 def say(message: str) -> None:
-    """One line on stderr. If nobody is there to read it, the command goes on."""
+    """Print one line on stderr. If stderr is broken, the command goes on."""
     with contextlib.suppress(OSError):
         print(f"fastlife: {printable(message)}", file=sys.stderr, flush=True)
 
@@ -33,7 +33,7 @@ def describe(error: BaseException) -> str:
 
 
 def guarded(command: Callable[[], int]) -> int:
-    """Run `command`, with each warning and each error that is not a bug as one line."""
+    """Run `command` and return its status. Each warning, and each error that is no bug, is one line."""
     with warnings.catch_warnings(), _standard_streams(), _any_text_printable():
         warnings.simplefilter("default", FastlifeWarning)
         warnings.showwarning = _show_warning
@@ -53,7 +53,7 @@ def guarded(command: Callable[[], int]) -> int:
 
 @contextlib.contextmanager
 def _any_text_printable() -> Iterator[None]:
-    """A file may hold a generation of thousands of digits, and letters that stdout cannot encode."""
+    """Let the block print a generation of thousands of digits, and letters that stdout cannot encode."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     digits = sys.get_int_max_str_digits()
@@ -71,7 +71,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 @contextlib.contextmanager
 def _standard_streams() -> Iterator[None]:
     """Put the null device in place of a stream that is closed at the start, or broken at the end."""
-    # In this order each takes its own descriptor, which one of the user's files would otherwise get.
+    # In this order each stream gets its usual descriptor, which one of the user's files would otherwise get.
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115

@@ -17,8 +17,10 @@ from fastlife._run.run import Run
 
 PNG, GIF = ".png", ".gif"
 _EXTENSIONS = (*_formats.EXTENSIONS, PNG, GIF)
-# Without --stride, a long run is thinned to a little over a minute of film.
-_DEFAULT_STEPS, _DEFAULT_FPS = 1000, 15.0
+# Without --stride, a GIF has at most this many frames after its first: a little over a minute.
+_DEFAULT_STEPS = 1000
+# Frames a second without --fps, as for `Grid.animate`.
+_DEFAULT_FPS = 15.0
 
 Failures = dict[str, Exception]  # by the path that could not be written
 
@@ -97,7 +99,7 @@ def series_files(args: argparse.Namespace) -> list[SeriesFile]:
 
 
 def named(args: argparse.Namespace, *extensions: str) -> list[str]:
-    """The outputs of these kinds."""
+    """The paths given to -o that have one of these extensions."""
     return [path for path in args.output if path.lower().endswith(extensions)]
 
 
@@ -136,7 +138,7 @@ def write_animations(run: Run, generations: int, args: argparse.Namespace) -> Fa
 
 
 def write_result(snapshot: Snapshot, args: argparse.Namespace) -> Failures:
-    """Write every file that can be written."""
+    """Write every output but the GIFs, and return the failures. One failure does not stop the others."""
     failures: Failures = {}
     for path in named(args, *_formats.EXTENSIONS, PNG):
         try:
@@ -145,7 +147,7 @@ def write_result(snapshot: Snapshot, args: argparse.Namespace) -> Failures:
                 picture = _pictures.image(snapshot, args.window, args.image_size, changes)
                 with _formats.atomic_write(path) as file:
                     picture.save(file, "PNG")
-            # The checkpoint already holds these cells, and must go on knowing its job.
+            # The checkpoint already holds these cells, and saving over it would drop the record of its job.
             elif not (args.checkpoint and same_place(path, args.checkpoint)):
                 _formats.save(snapshot, path)
         except (OSError, ValueError, MemoryError) as error:

@@ -12,19 +12,19 @@ Line = tuple[str, object]
 
 
 def print_json(record: Mapping[str, Any]) -> None:
-    """JSON has no NaN or Infinity, which a file's metadata may hold, so they become null."""
+    """Print `record` as JSON. NaN and Infinity, which a file's metadata may hold, become null."""
     print(json.dumps(json.loads(json.dumps(record), parse_constant=lambda _: None)))
 
 
 def print_lines(lines: Iterable[Line]) -> None:
-    """Each label with its value, unless that is None."""
+    """Print each label with its value, unless the value is None."""
     for label, value in lines:
         if value is not None:
             print(f"{printable(label):<11} {printable(str(value))}")
 
 
 def grid_lines(record: Mapping[str, Any]) -> Iterator[Line]:
-    """What `run` and `info` both say, in the form that the options take."""
+    """The lines that `run` and `info` both print, with values in the form that the options take."""
     shape, box = record["shape"], record["bbox"]
     yield "rule", record["rule"]
     yield "boundary", boundary_text(record["boundary"])
@@ -38,10 +38,10 @@ def grid_lines(record: Mapping[str, Any]) -> Iterator[Line]:
 
 
 def boundary_text(boundary: str | tuple[str, str]) -> str:
-    """As --boundary takes it."""
+    """The boundary in the form that --boundary takes."""
     return boundary if isinstance(boundary, str) else ",".join(boundary)
 
 
 def noise_text(noise: Mapping[str, Any]) -> str:
-    """As the options take it."""
+    """The noise as the command-line options that give it."""
     return "--update {update} --birth {birth} --death {death} --noise-seed {seed}".format_map(noise)

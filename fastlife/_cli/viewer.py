@@ -21,14 +21,20 @@ PANS = {
 ZOOMS = {"+": -1, "=": -1, "-": 1, "_": 1}
 # Key presses that move the view by a whole screen.
 PAN_STEPS = 8
-# A character is 2**zoom cells wide. At the largest zoom, a screen's coordinates still fit in 64 bits.
-MIN_ZOOM, CLOSEST_FIT, MAX_ZOOM = -2, -1, 48
-# Generations a second.
-FIRST_SPEED, MAX_SPEED = 16, 1 << 20
+# A character is 2**zoom cells wide, so at the closest zoom a cell is four characters wide.
+MIN_ZOOM = -2
+# Fitting a pattern to the screen zooms in no further than this, where a cell is two characters wide.
+CLOSEST_FIT = -1
+# At the farthest zoom, a screen's coordinates still fit in 64 bits.
+MAX_ZOOM = 48
+# Generations a second at the start. Each press of ] doubles the speed.
+FIRST_SPEED = 16
+# The most generations a second that ] can ask for.
+MAX_SPEED = 1 << 20
 
 
 class Viewer:
-    """A grid, a speed and a place to look."""
+    """The state of `fastlife watch`: a grid, its speed, and the part of it that is on the screen."""
 
     def __init__(self, grid: Grid, letters: glyphs.Alphabet, paused: bool, shade: str = "density") -> None:
         self.grid, self.paused = grid, paused
@@ -60,7 +66,10 @@ class Viewer:
             self._pan(*PANS[key])
 
     def advance(self, seconds: float, budget: float) -> bool:
-        """Step what `seconds` are worth, but for about `budget` seconds at most. Says whether any was."""
+        """Step the generations that are due after `seconds`, and return whether there were any.
+
+        Stepping ends early once it has taken about `budget` seconds.
+        """
         if self.paused:
             return False
         due, self._owed = divmod(self._owed + seconds * self._speed, 1)

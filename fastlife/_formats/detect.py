@@ -26,7 +26,7 @@ _SIGNATURES = {
     "coordinates": coordinates.HEADER,
     "RLE": re.compile(f"(?i:{rle.HEADER.pattern})|(?!{plaintext.ROW.pattern}$)(?:{rle.HEADERLESS.pattern})"),
 }
-# Everything that is put around a block of code. Openers and closers need not be told apart.
+# The markup round a block of code. Openers and closers need not be told apart.
 _MARKUP = re.compile(
     r"(?P<comment>^[ \t]*+(?:#[a-z]|!)(?:(?!```|\[/|</).)*+)"  # Only a closer counts within a comment.
     r"|(?:```|~~~(?=[a-z]*+$))`*(?:(?![box]+ *$)[a-z]{1,12} *$)?|`"  # A language or cells may follow a fence.
@@ -49,7 +49,7 @@ _SEVERAL = "the text holds several patterns; load one at a time"
 
 
 def detect(text: Text, contents: Contents) -> str:
-    """The format's name. Whatever surrounds a pasted pattern is removed from `text`."""
+    """Return the name of the format. Whatever surrounds a pasted pattern is removed from `text`."""
     name, offset = _opening(text.head)
     for signature, cause in _OTHER_FILES.items() if name is None else ():
         if re.search(signature, text.head):
@@ -134,7 +134,7 @@ def _find(text: Text, contents: Contents) -> str:
 def _find_rectangle(text: Text, start: int, contents: Contents) -> str:
     """Tell a table from a picture, which have no signature. `start` is the end of the title."""
     lines = list(itertools.islice(filled_lines(text.head, start), _SAMPLE_LINES))
-    if any(coordinates.HEADER.match(line) for _, line in lines):  # What is above it is no title.
+    if any(coordinates.HEADER.match(line) for _, line in lines):  # Whatever is above the header is no title.
         raise _no_pattern(text, start)
     lines = [(at, line) for at, line in lines if not (plaintext.is_remark(line) or is_prose(line))]
     title, sides = text.head[:start], list[int]()

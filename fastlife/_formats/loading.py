@@ -44,7 +44,8 @@ _UNSUPPORTED = {
     b"BZh[1-9]|\xfd7zXZ|\\(\xb5/\xfd|7z\xbc\xaf|Rar!": "only gzip and zip are read; unpack the file first",
     b"\xd0\xcf\x11\xe0|%PDF|\\{\\\\rtf": "this is an office document; save it as plain text or CSV",
 }
-# A browser may compress a .gz file again, but a file can also be made to unpack to itself.
+# The most layers of compression. A browser may compress a .gz file again, but a file can also be made to
+# unpack to itself for ever.
 _MAX_NESTING = 2
 
 
@@ -104,7 +105,7 @@ def load_with_format(
 
 @contextlib.contextmanager
 def blaming(source: PathLike | IO[Any]) -> Iterator[None]:
-    """Name a file that was read well, if it then turns out that no engine runs its rule."""
+    """Put the file's name in any RuleError from the block, as when no engine runs the rule that it names."""
     try:
         yield
     except RuleError as error:
@@ -114,11 +115,11 @@ def blaming(source: PathLike | IO[Any]) -> Iterator[None]:
 
 
 def _rest_of(source: Any) -> Any:
-    """What is left of an open file. Its bytes are better than its text, which may be wrongly decoded."""
+    """A reader of the rest of an open file. Bytes are preferred, since its text may be wrongly decoded."""
     if not hasattr(source, "encoding"):
         return source
     with contextlib.suppress(AttributeError, io.UnsupportedOperation):
-        # This changes nothing, and fails if the file has read ahead of its bytes.
+        # `reconfigure` changes nothing here, but fails if the text layer has already read ahead.
         source.reconfigure(encoding=source.encoding, errors=source.errors)
         return source.buffer
     try:
@@ -128,7 +129,7 @@ def _rest_of(source: Any) -> Any:
 
 
 def as_request(rule: Any, boundary: Any, shape: Any, invert: bool | None = None) -> Request:
-    """Check the arguments first, so that a fault in them is not blamed on the file."""
+    """Check the user's arguments before a file is read, so that a fault in them is not blamed on the file."""
     shape = None if shape is None else as_shape(shape)
     rule = None if rule is None else Rule(rule)
     resolve(rule, boundary, shape=shape)

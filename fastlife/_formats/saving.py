@@ -105,7 +105,7 @@ def _format_for(path: PathLike, rule: Rule) -> Format:
 
 
 def _dropped(snapshot: Snapshot, chosen: Format) -> list[str]:
-    """What would be different after loading the file again."""
+    """The names of the parts of the grid that would be different after loading the file again."""
     if chosen.implied_edges is None:
         return []
     box = None if snapshot.cells.shape else snapshot.cells.bbox()

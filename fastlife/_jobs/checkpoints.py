@@ -1,4 +1,4 @@
-"""A saved grid that knows which job it belongs to."""
+"""Checkpoints of jobs: saved grids that record which job they belong to."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from fastlife._rules.notations import maps
 KEYS = JOB, SERIES, SEARCH = "checkpoint_job", "checkpoint_series", "checkpoint_search"
 # Without --every, a job is saved this often, in seconds, so that a kill loses little.
 SAVE_SECONDS = 180.0
-# It waits longer if saving would otherwise take more than this share of its time.
+# The time between saves grows if saving would otherwise take more than this share of the job's time.
 SAVING_SHARE = 0.05
 
 
@@ -41,7 +41,7 @@ def seed_for_soup(path: str | None) -> int:
 
 
 def seed_for_noise(path: str | None) -> int:
-    """The same for noise."""
+    """The seed of the noise in the checkpoint, or a new one if there is none."""
     noise = _load(path).noise if path and os.path.exists(path) else None
     return as_seed(noise.seed if noise else None)
 
@@ -54,7 +54,10 @@ class Checkpoint(NamedTuple):
 
     @classmethod
     def of_job(cls, source: Snapshot, path: str, is_source: bool) -> Checkpoint:
-        """Refuses any other file at `path`. If it `is_source`, the job goes on from its own checkpoint."""
+        """The checkpoint at `path` of the job that starts from `source`. Any other file there is refused.
+
+        With `is_source`, the source was read from `path` itself, and the job goes on from there.
+        """
         if not path.lower().endswith(".npz"):
             raise UsageError(f"a checkpoint's name must end in .npz, and {path} does not")
         _formats.check_path(path)
@@ -78,7 +81,7 @@ class Checkpoint(NamedTuple):
         return cls(path, digest, saved.generation, notes)
 
     def resume(self, source: Snapshot, last: int) -> Snapshot:
-        """Where the job stands, on its way from `source` to generation `last`."""
+        """The snapshot that the job has reached, on its way from `source` to generation `last`."""
         if self.generation is None:
             return source
         self.require_before(last)
@@ -141,7 +144,7 @@ def _refusal(path: str, cause: str) -> UsageError:
 
 
 def _terms(snapshot: Snapshot) -> dict[str, object]:
-    """What stays the same throughout a job."""
+    """The settings that stay the same throughout a job."""
     shape = snapshot.cells.shape
     return {
         "rule": str(snapshot.rule),
@@ -154,14 +157,20 @@ def _terms(snapshot: Snapshot) -> dict[str, object]:
 
 
 def _as_first_released(source: Snapshot) -> Snapshot:
-    """That release expanded every tree that it could read, and made its digests from the tiles."""
+    """The source as the first release would have read it, so that its checkpoints' digests still match.
+
+    That release expanded every tree that it could read, and made its digests from the tiles.
+    """
     cells = source.cells
     was_expanded = cells.is_vast and cells.tile_count() * cells.layers <= MAX_TILES
     return dataclasses.replace(source, cells=Tiles.of(cells)) if was_expanded else source
 
 
 def _digest(source: Snapshot) -> str:
-    """Of the cells and not their file, which may be renamed, annotated or piped in."""
+    """A digest of the source's settings, generation and cells.
+
+    The file's own bytes do not count, since the file may be annotated or piped in.
+    """
     # The first release's spelling of the rule, so that the digests in its checkpoints still match.
     terms = _terms(source) | {"rule": maps.to_version_1(str(source.rule))}
     digest = hashlib.sha256(f"{list(terms.values())} {source.generation}".encode())

@@ -1,4 +1,4 @@
-"""Where a job runs. This is one process; `fastlife.mpi` has the same calls for many."""
+"""The processes on which a job runs."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ Share = Callable[[Iterator[Any]], Iterator[Any]]
 
 
 class Host:
+    """A job's single process. `fastlife.mpi` overrides these calls for a job on many ranks."""
+
     ranks: int | None = None
     threads: int | None = None  # that this process should use, unless the user says otherwise
 
@@ -36,7 +38,7 @@ class Host:
         return Run(snapshot, options)
 
     def verifier(self, run: Run, generations: int) -> Hook:
-        """A hook that checks the next `generations` of a run from `start` against the reference."""
+        """A hook that checks the next `generations` against the reference. `run` comes from `start`."""
         return Verifier(run.generation, generations)
 
     def sharing(self, work: Callable[[Any], Any]) -> contextlib.AbstractContextManager[Share | None]:

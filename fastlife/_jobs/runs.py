@@ -28,8 +28,10 @@ class RunJob(NamedTuple):
     checkpoint: Checkpoint | None = None
     every: int | None = None  # generations between checkpoints
     series: Sequence[SeriesFile] = ()
-    populations: Mapping[int, int] = {}  # of the generations by which a series without a checksum is known
-    has_outputs: bool = False  # which are written after it, so it goes on if the series loses its reader
+    # Populations by generation. They identify a series file if the checkpoint has no checksum for it.
+    populations: Mapping[int, int] = {}
+    # Whether files are written after the job. If so, the job goes on when a series's pipe is closed.
+    has_outputs: bool = False
 
 
 class Ending(NamedTuple):
@@ -54,7 +56,8 @@ def finish(job: RunJob, run: Run, host: Host, *, verify: bool, progress: bool) -
         try:
             run.step(generations, *meter, stop, files, *files.hooks, *checks, stopwatch)
         except Exception as error:
-            # An error leaves a whole generation, but ranks may differ in which, and a wrong cell is not kept.
+            # An error leaves a whole generation, which is saved. The exceptions are ranks, which may be at
+            # different generations, and cells that failed verification.
             if not (host.ranks or isinstance(error, VerificationError)):
                 files.save(run)
                 if job.checkpoint and files.saved == run.generation:
@@ -82,7 +85,8 @@ class _Files(Hook):
             for file in job.series:  # All are checked before any is changed.
                 checksum = checksums.get(file.option)
                 host.once(functools.partial(file.resume, job.first, run.generation, checksum, known))
-        self.hooks: list[SeriesRows] = []  # They must nest inside this one, which saves after their rows.
+        # These hooks must nest inside this one, so that their rows are written before each save.
+        self.hooks: list[SeriesRows] = []
         for file in job.series:
             host.once(file.open)
             wanted = between(run.generation, job.last, file.every)

@@ -25,7 +25,8 @@ from fastlife._jobs.hosts import Share
 EXTENSIONS = CSV, JSON = ".csv", ".json"
 # How the file of any search begins.
 OPENING = re.compile(rb'apgcode,name,count,first_soup,|\{"root": ')
-# The last column of a search's CSV file gives its number of rows, so that a cut shows. Older files lack it.
+# The last column of a search's CSV file gives its number of rows, so that lost rows are noticed. Older files
+# lack the column.
 ROWS = "rows"
 # A search is saved this often, in seconds, so that a kill loses little. Saving takes about 1% of that.
 SAVE_SECONDS = 2.0
@@ -98,7 +99,7 @@ def _is_json(path: str) -> bool:
 
 
 def _as_csv(record: Record) -> str:
-    """Every row repeats the settings."""
+    """The record as CSV, with a row for each object. Every row repeats the settings."""
     settings = {name: _as_plain_text(value) for name, value in record.items() if name != "objects"}
     if "root" in record:
         settings[ROWS] = len(record["objects"])
@@ -111,7 +112,7 @@ def _as_csv(record: Record) -> str:
 
 
 def _from_csv(text: str) -> Record | None:
-    """Raises EOFError if the file has been cut."""
+    """The record in a CSV file, or None if a search has no rows yet. Raises EOFError if rows were lost."""
     reader = csv.DictReader(io.StringIO(text))
     rows = list(reader)
     if not rows and "first_soup" in (reader.fieldnames or ["first_soup"]):
@@ -124,5 +125,5 @@ def _from_csv(text: str) -> Record | None:
 
 
 def _as_plain_text(value: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from taking a user's text for a formula."""
+    """Return `value`, after an apostrophe if a spreadsheet would otherwise take it for a formula."""
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@'")) else value

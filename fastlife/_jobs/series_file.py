@@ -19,7 +19,7 @@ _LONGEST_ROW = 1 << 16
 class SeriesFile:
     """The file of --populations or, with a `lag`, of --series.
 
-    A checkpoint holds the `checksum` of the rows before its generation, by which the job knows its file.
+    A checkpoint holds the `checksum` of the rows before its generation, which identifies the job's file.
     """
 
     _file: BinaryIO | None = None
@@ -33,9 +33,9 @@ class SeriesFile:
         self._last_row = b""
 
     def resume(self, first: int, generation: int, checksum: object, populations: Mapping[int, int]) -> None:
-        """Check that the file is that of a job which has gone from `first` to `generation`. It is only read.
+        """Check that the file belongs to a job that has gone from `first` to `generation`, without writing.
 
-        A checkpoint without a `checksum` has the file judged by the `populations` of a few generations.
+        Without a `checksum`, the file is identified by the `populations` of a few generations.
         """
         required = between(first, generation - 1, self.every)
         if not (os.path.isfile(self.path) and os.path.getsize(self.path)):
@@ -69,18 +69,16 @@ class SeriesFile:
         *earlier, last = (",".join(map(str, row)).encode() + b"\n" for row in rows)
         with naming(self.path):
             self._file.write(b"".join([*earlier, last]))
-        self._checksum, self._last_row = (
-            zlib.crc32(b"".join([self._last_row, *earlier]), self._checksum),
-            last,
-        )
+        self._checksum = zlib.crc32(b"".join([self._last_row, *earlier]), self._checksum)
+        self._last_row = last
 
     def checksum(self, generation: int) -> int:
-        """Of the settings, and of the rows before `generation`, which the run has just reached."""
+        """The checksum of the settings and the rows before `generation`, which the run has just reached."""
         is_early = not self._last_row.startswith(b"%d," % generation)
         return zlib.crc32(self._last_row, self._checksum) if is_early else self._checksum
 
     def sync(self) -> None:
-        """The rows must reach the disk before a checkpoint that counts on them."""
+        """Force the rows to the disk, as must be done before saving a checkpoint that counts on them."""
         assert self._file
         with naming(self.path):
             self._file.flush()
@@ -88,7 +86,7 @@ class SeriesFile:
                 os.fsync(self._file.fileno())
 
     def close(self) -> None:
-        """Only `sync` reports rows that could not be written."""
+        """Close the file, ignoring errors. Only `sync` reports rows that could not be written."""
         if self._file:
             with contextlib.suppress(OSError):
                 self._file.close()

@@ -1,7 +1,7 @@
 """The search of `--until-stable`, which can be stopped and resumed.
 
-The search runs past the generation at which the pattern settles before it can know that generation. So it
-saves to the job's checkpoint only if nothing else depends on that file, and otherwise to a hidden one.
+The search must run past the generation at which the pattern settles in order to find it. The search
+therefore saves to the job's checkpoint only if nothing else depends on that file, or else to a hidden one.
 """
 
 from __future__ import annotations
@@ -53,7 +53,7 @@ def hidden_checkpoint(source: Snapshot, checkpoint: Checkpoint) -> Checkpoint:
     path = hidden_path(checkpoint)
     try:
         return Checkpoint.of_job(source, str(path), False)
-    except UsageError:  # It is left from an earlier job of that name.
+    except UsageError:  # The hidden file is left from an earlier job of that name.
         path.unlink()
         return Checkpoint.of_job(source, str(path), False)
 
@@ -117,7 +117,7 @@ class _Saver(Hook):
 
     @contextlib.contextmanager
     def saving_first(self) -> Iterator[None]:
-        """A block that saves before an error leaves it."""
+        """Save the search if the block raises an error, and then let the error through."""
         try:
             yield
         except Exception:

@@ -1,4 +1,4 @@
-"""Putting off a signal until a run can stop cleanly."""
+"""Puts off a signal until a run can stop cleanly."""
 
 from __future__ import annotations
 

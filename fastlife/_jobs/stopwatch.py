@@ -7,7 +7,7 @@ from fastlife._run.run import Hook, Run
 
 
 class Stopwatch(Hook):
-    """Adds up the time in passes, less that spent compiling or loading code. Make it the last hook."""
+    """Adds up the time in passes, less that spent compiling or loading code. It must be the last hook."""
 
     def __init__(self) -> None:
         self.seconds = self._started = 0.0

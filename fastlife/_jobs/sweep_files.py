@@ -4,7 +4,7 @@
     head                findings                  tail
 
 A line's head and tail are known without running anything, and together they say exactly which soups it is
-about. So a file needs nothing beside its lines to be told from another sweep's.
+about. The lines alone therefore tell one sweep's file from another's.
 """
 
 from __future__ import annotations
@@ -77,7 +77,7 @@ class _Table:
             raise _refusal(file, "it has more rows than this sweep")
 
     def cut(self, file: BinaryIO, length: int) -> None:
-        """Make a file ready for more lines after `length` bytes of rows."""
+        """Truncate a file after its header and `length` bytes of rows, so that more lines can be added."""
         file.truncate(file.seek(length and len(self.header.encode()) + length))
         if not length:
             file.write(self.header.encode())
@@ -158,7 +158,7 @@ class MeanTable(_Table):
         return whole
 
     def identity(self, number: int) -> list[object]:
-        """What tells the sums of a combination from those of any other sweep."""
+        """The values that tell the sums of a combination from those of any other sweep."""
         rule, density, _, _ = self.plan.combination(number)
         samples = [len(self.plan.schedule), self.plan.schedule[-1]]
         return [rule, density, self.plan.count, *samples, *self._settings(number).values()]

@@ -17,7 +17,7 @@ from fastlife._jobs.sweep_files import MeanTable, RowTable
 
 
 class SweepJob:
-    """Rows go to the file `output` or else to stdout, and the mean series goes to the file `series`.
+    """Runs a sweep. Rows go to the file `output` or to stdout, and the mean series to the file `series`.
 
     A combination's lines of the series are written when its last soup is done. Until then its sums are kept
     in a hidden file beside the series, so that no finished soup is run again.
@@ -80,12 +80,11 @@ class SweepJob:
             file.write(json.dumps([self._means.identity(self._combination), self._sums]).encode())
 
     def _saved_sums(self) -> Sums | None:
-        """The sums of the unfinished combination. Without them, its soups are only run again."""
+        """The saved sums of the unfinished combination, or None, in which case its soups are run again."""
         with contextlib.suppress(OSError, ValueError, TypeError):
             identity, sums = json.loads(self._sums_path.read_bytes())
-            if self._combination * self._plan.count < self._plan.total and identity == self._means.identity(
-                self._combination
-            ):
+            is_unfinished = self._combination * self._plan.count < self._plan.total
+            if is_unfinished and identity == self._means.identity(self._combination):
                 return Sums(*sums)
         return None
 

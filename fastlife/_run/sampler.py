@@ -129,7 +129,10 @@ class Sampler(Counting):
         return count
 
     def _cycle(self, run: Run) -> Cycle | None:
-        """How the samples repeat. Cells that move look different in a window, and beside a partner."""
+        """The cycle in which the samples repeat, if one is known.
+
+        Cells that move give no cycle when they are seen through a window, or compared with a partner.
+        """
         ours = run.cycle
         if ours and ours.moves and self._measure is Measure.CELLS:
             return None

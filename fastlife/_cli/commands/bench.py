@@ -34,10 +34,14 @@ from fastlife._jit.notice import notice
 from fastlife._jobs.claims import Kind
 from fastlife._planning.watch import can_sleep
 
-# Packed, these fill about the first-level cache, the second, the third, and then main memory.
+# The default sides, in cells. Packed boards of these sides fill about the first-level cache, the second, the
+# third, and then main memory.
 _SIDES = (256, 1024, 4096, 16384)
 _BACKENDS = ("packed", "uint8")
-_SECONDS, _MOST_SECONDS = 40, 86_400
+# The default for --seconds, which all the cases share.
+_SECONDS = 40
+# The limit of --seconds: one day.
+_MOST_SECONDS = 86_400
 
 Record = dict[str, Any]
 
@@ -89,7 +93,7 @@ def _measure_all(args: argparse.Namespace, earlier: Earlier | None) -> int:
             print_json(record)
         else:
             _print_report(record)
-    finally:  # Neither a closed pipe nor a full disk should cost both copies.
+    finally:  # The file is written even if printing fails.
         if args.output is not None:
             with atomic_write(args.output) as file:
                 file.write(json.dumps(record, indent=1).encode() + b"\n")
@@ -117,7 +121,7 @@ def _cases(args: argparse.Namespace) -> list[Case]:
 
 
 def _measure_sleep(cases: list[Case], results: list[Record]) -> Record | None:
-    """Of the packed cases that can sleep and are not too long, that with the most cells and threads."""
+    """Measure sleeping on the packed case with the most cells and threads, of those that are fit for it."""
     fitting = [
         case
         for case, row in zip(cases, results, strict=True)
@@ -126,11 +130,9 @@ def _measure_sleep(cases: list[Case], results: list[Record]) -> Record | None:
         and can_sleep(case.shape)
         and math.prod(case.shape) <= MOST_SLEEP_CELLS
     ]
-    return (
-        measure_sleep(max(fitting, key=lambda case: (math.prod(case.shape), case.threads)))
-        if fitting
-        else None
-    )
+    if not fitting:
+        return None
+    return measure_sleep(max(fitting, key=lambda case: (math.prod(case.shape), case.threads)))
 
 
 def _busy_warning(rows: list[Record]) -> str:

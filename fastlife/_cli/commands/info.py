@@ -22,7 +22,7 @@ from fastlife._jit.notice import notice
 from fastlife._rules.model.noise import to_record
 from fastlife._version import __version__
 
-# No code spells more cells than this.
+# No apgcode spells more cells than this, since a letter holds at most five.
 _MOST_NAMED_CELLS = 5 * MOST_LETTERS
 
 
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     source, kind = read_source_and_format(args)
     cells, rule = source.cells, source.rule
-    if kind != "npz" and cells.shape:  # The count of a mistyped size would never end.
+    if kind != "npz" and cells.shape:  # Counting the cells of a mistyped size would never end.
         height, width = cells.shape
         memory.require(cells.layers * height * width // 8, f"a board of {height} x {width} cells")
     population = cells.population()

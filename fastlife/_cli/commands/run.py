@@ -44,7 +44,8 @@ from fastlife._run.run import Run
 from fastlife._version import __version__
 from fastlife.mpi._run import require_slabs
 
-# Ample for the classic methuselahs, and a gun, which never settles, gets there in seconds.
+# The default limit of --until-stable, in generations. That is ample for the classic methuselahs, and a gun,
+# which never settles, reaches it in seconds.
 _STABLE_WITHIN = 100_000
 
 
@@ -198,7 +199,7 @@ def _check_options(args: argparse.Namespace) -> None:
 
 
 def _prepare(host: Host, args: argparse.Namespace) -> _Start:
-    """Make every check, and then the run where the job stands, and any animation."""
+    """Check the arguments, write any animation, and make the run at the job's present generation."""
     if args.source == SOUP and args.seed is None:
         args.seed = host.once(lambda: checkpoints.seed_for_soup(args.checkpoint))
     is_noisy = any(chance is not None for chance in (args.update, args.birth, args.death))
@@ -219,7 +220,7 @@ def _prepare(host: Host, args: argparse.Namespace) -> _Start:
     if args.checkpoint is not None:
         checkpoint = host.once(lambda: Checkpoint.of_job(source, args.checkpoint, _is_source(args)))
     resumed_from = checkpoint.generation if checkpoint else None
-    if checkpoint and resumed_from == first and not _is_source(args):  # It has no rows to keep.
+    if checkpoint and resumed_from == first and not _is_source(args):  # No series rows need keeping.
         checkpoint = checkpoint._replace(generation=None)
     job = RunJob(
         first, last, checkpoint, args.every, outputs.series_files(args), has_outputs=bool(args.output)
@@ -240,7 +241,7 @@ def _prepare(host: Host, args: argparse.Namespace) -> _Start:
     if outputs.named(args, outputs.GIF):
         failures = outputs.write_animations(Run(source, options), job.last - first, args)
     fate = settled.fate if settled else None
-    if settled and not (job.series or args.verify):  # Those two follow the run from its start.
+    if settled and not (job.series or args.verify):  # A series and --verify need the run from its start.
         return _Start(settled.run, job, failures, fate, settled.resumed_from, settled.seconds)
     del settled
     current = host.everywhere(lambda: job.checkpoint.resume(source, job.last) if job.checkpoint else source)
@@ -253,7 +254,7 @@ def _settle(source: Snapshot, job: RunJob, args: argparse.Namespace) -> tuple[Ru
     if checkpoint:
         is_free = checkpoint.generation is None or checkpoints.SEARCH in checkpoint.notes
         if job.series or args.verify or _is_source(args) or not is_free:
-            if checkpoint.generation is None:  # A seed that was drawn must be found again.
+            if checkpoint.generation is None:  # Save any drawn seed, so that a resumed job finds it.
                 require_none(source.noise, "settling")
                 checkpoint.save(source, {})
             file = settling.hidden_checkpoint(source, checkpoint)

@@ -131,7 +131,7 @@ def _kind(args: argparse.Namespace) -> str:
 
 
 def _listed_rules(path: str | None) -> list[Rule]:
-    """Blank lines and those that start with # are skipped."""
+    """The rules in the file of --rules. Blank lines and lines that start with # are skipped."""
     if path is None:
         return []
     rules = []

@@ -28,10 +28,13 @@ from fastlife._jobs.signals import ENDING_SIGNALS, handling
 from fastlife._pictures import glyphs
 from fastlife._run.run import Run
 
+# Seconds from one screen to the next: thirty a second look smooth.
 FRAME_SECONDS = 1 / 30
-# After a longer wait, such as for the compiler, the run goes on from where it was and does not leap ahead.
+# The most seconds of stepping that one screen makes up for, so that the run does not leap ahead after a long
+# wait, such as for the compiler.
 LONGEST_FRAME_SECONDS = 0.25
-# Only changed lines are sent, so every so often all are, to mend whatever else wrote on the screen.
+# Seconds between two repaints of every line. Otherwise only changed lines are sent, which would leave
+# anything that another program wrote on the screen.
 REPAINT_SECONDS = 1.0
 # The signal of Ctrl-Z, which Windows lacks.
 SUSPENDING_SIGNALS = [signal.SIGTSTP] if sys.platform != "win32" else []
@@ -80,7 +83,10 @@ class _Signalled(BaseException):
 
 
 def _play_on_full_screen(viewer: Viewer, terminal: Terminal) -> bool:
-    """Return whether the user quit. A signal takes effect only after the terminal has been restored."""
+    """Play on the full screen, and return whether the user quit.
+
+    A signal takes effect only after the terminal has been restored.
+    """
     received: list[int] = []
 
     def interrupt(number: int, _: object) -> None:

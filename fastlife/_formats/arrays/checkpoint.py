@@ -69,7 +69,7 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
 
 
 def _new_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
-    info = zipfile.ZipInfo(name + ".npy")  # Its default date makes equal runs give equal files.
+    info = zipfile.ZipInfo(name + ".npy")  # ZipInfo's fixed date makes equal runs give equal files.
     return archive.open(info, "w", force_zip64=True)
 
 
@@ -109,7 +109,7 @@ def metadata_in(path: str) -> dict[str, Any]:
 
 
 def read(archive: zipfile.ZipFile, file: BinaryIO, contents: Contents, label: str) -> None:
-    """A board is left in the archive's `file`, and is read when its cells are asked for."""
+    """Read a checkpoint into `contents`. A board stays in the archive's `file` until its cells are needed."""
     record = from_json(str(_read_array(archive, "record", "U", 0)))
     if record.get("format") != FORMAT:
         raise PatternError("the archive is not a fastlife checkpoint")
@@ -141,7 +141,7 @@ def read(archive: zipfile.ZipFile, file: BinaryIO, contents: Contents, label: st
 
 def _read_array(archive: zipfile.ZipFile, name: str, kind: str, dimensions: int) -> NDArray[Any]:
     info = archives.info(archive, name + ".npy")
-    with archive.open(info) as stream:  # What is no array is refused before it is unpacked.
+    with archive.open(info) as stream:  # Check the header before unpacking the member.
         npy.read_header(stream, info.file_size)
     member = archives.unpacked(archive, name + ".npy")
     shape, fortran_order, dtype = npy.read_header(member, len(member.getbuffer()))
@@ -166,10 +166,8 @@ def _read_tiles(archive: zipfile.ZipFile, rule: Rule) -> Tiles:
 
 
 def _read_tree(archive: zipfile.ZipFile, record: Any, rule: Rule) -> Tree:
-    leaves, branches = (
-        _read_array(archive, "tree_leaves", "u", 3),
-        _read_array(archive, "tree_branches", "i", 2),
-    )
+    leaves = _read_array(archive, "tree_leaves", "u", 3)
+    branches = _read_array(archive, "tree_branches", "i", 2)
     stored = StoredTree(record.get("tree_corner"), record["tree_sizes"], leaves, branches)
     return stored.tree(rule._transition.layers)
 
@@ -215,7 +213,7 @@ class SavedBoard(Cells):
         weakref.finalize(self, file.close)
 
     def reads_from(self, file: BinaryIO) -> bool:
-        """If so, this board closes `file` when it is no longer used."""
+        """Whether this board reads from `file`. If it does, it closes `file` when it is no longer used."""
         return file is self._file
 
     def read(self, box: Box) -> Bitmap:

@@ -29,7 +29,7 @@ _BRACKETED_PAIR = re.compile(r"\(([^()]*[,; ][^()]*)\)")
 def read(text: Text, contents: Contents) -> None:
     lines = text.lines()
     number, header = next((number, found) for number, line in lines if (found := HEADER.match(line.strip())))
-    if header["other"]:  # It may say which of the cells are alive.
+    if header["other"]:  # A third column may say which of the cells are alive.
         cause = (
             f"these seem to be coordinates, with a column {quote(header['other'])} that has no meaning here"
         )
@@ -60,7 +60,7 @@ def read(text: Text, contents: Contents) -> None:
 
 
 def _integer(field: str) -> int | None:
-    """A Decimal keeps every digit of a far coordinate, where a float would round it."""
+    """The whole number in `field`, or None. A Decimal keeps the digits that a float would round."""
     if _INTEGER.fullmatch(field) and (value := Decimal(field)) == int(value):
         return int(value)
     return None

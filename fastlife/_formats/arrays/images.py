@@ -25,7 +25,8 @@ MAX_PIXELS_PER_BYTE = 8 * 1032
 TOLERANCE = 48
 # With a larger share of dark pixels than this, the dark ones may well be the background.
 CROWDED = 0.6
-# Stripes at least two pixels thick that add up to more than this are no accident. A block has 4.
+# A stripe is a run of equal rows or columns. An image counts as magnified if no stripe is one pixel thick,
+# and the thinnest times the number of stripes exceeds this many pixels. An unmagnified block has 4.
 MAGNIFIED = 16
 # Bytes that each pixel of a row takes while its shade is worked out.
 ROW_BYTES = 24
@@ -75,7 +76,7 @@ def read(file: BinaryIO, contents: Contents) -> None:
 
 
 def _magnification(bitmap: Bitmap) -> int | None:
-    """The thickness of the thinnest stripe of equal rows or equal columns, if that looks like a cell's."""
+    """The factor by which the image seems to be magnified, if any: the thickness of its thinnest stripe."""
     words, width = bitmap.words[0], bitmap.shape[1]
     new_rows = (words[1:] != words[:-1]).any(axis=1)
     stripes = _stripes(new_rows, words.any(axis=1))
@@ -92,7 +93,7 @@ def _magnification(bitmap: Bitmap) -> int | None:
 
 
 def _stripes(changes: NDArray[np.bool_], used: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """How thick each stripe with live cells is. Empty ones may be thin lines drawn between the cells."""
+    """The thickness of each stripe that has live cells. Empty stripes may be grid lines, so are left out."""
     edges = np.flatnonzero(np.concatenate([[True], changes, [True]]))
     return np.diff(edges)[used[edges[:-1]]]
 
@@ -116,7 +117,7 @@ def _threshold(image: Image, layers: int) -> Bitmap:
 
 
 def _shades(image: Image) -> NDArray[np.uint8]:
-    """From 0 for black to 255 for white, as the image would look on white paper."""
+    """The shade of each pixel, from 0 for black to 255 for white, as it would look on white paper."""
     if image.mode.startswith("I"):
         deep = np.asarray(image)
         return np.where(deep == image.info.get("transparency", -1), 255, deep >> 8).astype(np.uint8)

@@ -13,7 +13,8 @@ from fastlife._formats.arrays.tables import Row, pack
 from fastlife._formats.common.contents import Contents, malformed
 from fastlife._formats.common.text import PARSED_BYTES, Text, filled_lines, is_prose
 
-# A label may come first. Few words may start a row, or a wiki's [[links]] would pass for lists.
+# The start of a list or a JSON object. A label may come first. Only a few words, such as true, may start a
+# row, or a wiki's [[links]] would pass for lists.
 START = re.compile(
     r"""\{\s*+(?:$|")|(?:[^\[\]{#!]{0,200}[:=] *+)?(?:(?:np\.)?array\()?"""
     r"\[\s*+(?:$|\[\s*+(?:[^a-z]|(?:true|false|null|none|nan|inf|infinity)\b|$))",

@@ -16,6 +16,7 @@ from fastlife._cells import Bitmap, Snapshot, bands
 from fastlife._formats.common.contents import Contents
 from fastlife._formats.patterns.plaintext import extent
 
+# Bytes of the file that are read at a time, so that a large array is never held unpacked.
 _BAND_BYTES = 1 << 22
 
 
@@ -30,7 +31,7 @@ class Header(NamedTuple):
 
 
 def read_header(file: IO[bytes], size: int) -> Header:
-    """The header of an array file of `size` bytes, once it is certain that the data is there."""
+    """Read the header of an array file of `size` bytes, and check that the data has the declared length."""
     try:
         is_first_version = numpy_format.read_magic(file) == (1, 0)
         reader = (

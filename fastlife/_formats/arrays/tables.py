@@ -119,7 +119,7 @@ class _Layout:
                 raise malformed(number, _EITHER)
 
     def cells(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """The rows of the rectangle. They are evenly spaced, and only prose may follow them."""
+        """Yield the rows of the rectangle. They must be evenly spaced, and only prose may follow them."""
         previous = spacing = 0
         has_ended = False
         for number, fields in rows:
@@ -173,7 +173,7 @@ def _count_up(fields: list[str]) -> bool:
 
 
 def _are_names(fields: list[str]) -> bool:
-    """Names are distinct, and are neither values nor letters that are typed for cells."""
+    """Whether `fields` are names: distinct, and neither values nor letters that are typed for cells."""
     is_typo = all(re.fullmatch("[01lIOoXx]+", name) for name in fields)
     return not is_typo and len(set(fields)) == len(fields) and not any(map(NO_NAME.fullmatch, fields))
 
@@ -207,7 +207,7 @@ def _value(field: str) -> float | None:
 
 
 def _refuse_board_on_each_row(line: int, names: list[str]) -> None:
-    """Data sets put columns such as id and delta before cell1, cell2 and so on."""
+    """Refuse a data set with a board on each row, which has columns such as id before cell1 and cell2."""
     numbered = [bool(_NUMBERED_NAME.fullmatch(name)) for name in names if name]
     if sum(numbered) >= 4 and not numbered[0] and numbered[-1]:
         raise malformed(
@@ -247,7 +247,10 @@ def pack(rows: Iterable[Row], states: int) -> Bitmap:
 
 
 def _state(field: str, states: int) -> int | None:
-    """Stricter than for arrays: a list of coordinates or a column of row numbers must not pass for cells."""
+    """The state that `field` gives, or None.
+
+    This is stricter than for arrays, so that coordinates or row numbers do not pass for cells.
+    """
     value = _value(field)
     if value == 255 and states == 2:
         return 1

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from fastlife._cells import Tree, nodes
 
-# A root grows round a fixed centre, which may lie to one side of the plane.
+# The most levels of a stored tree. The root may be larger than the plane, since it grows round a fixed centre
+# that may lie to one side.
 _MOST_LEVELS = 64
 
 
@@ -26,7 +27,7 @@ class StoredTree(NamedTuple):
         return cls([str(start) for start in tree.corner], sizes, tree.leaves, np.concatenate(tree.branches))
 
     def tree(self, layers: int) -> Tree:
-        """Raises ValueError if the parts do not make a tree."""
+        """Check the stored parts, and return their Tree. Raises ValueError if they do not make one."""
         corner, sizes, leaves, branches = self
         if not (_is_list(corner, str) and len(corner) == 2 and _is_list(sizes, int)):
             raise ValueError("the record of its tree is malformed")

@@ -21,13 +21,13 @@ _PATTERN_EXTENSIONS = (".rle", ".gz", ".cells", ".lif", ".life", ".mc", ".mcl", 
 _NO_PATTERN = re.compile(
     r"\.(rule|table|tree|md|html?)$|(^|/)(readme|notes?|licen[cs]e)(\.txt)?$", re.IGNORECASE
 )
-# What zipfile lets out of a damaged archive. RuntimeError is for encryption and unknown features.
+# The errors that zipfile raises for a damaged archive. RuntimeError is for encryption and unknown features.
 _ERRORS = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OverflowError, OSError, RuntimeError)
 
 
 @contextlib.contextmanager
 def opened(file: BinaryIO) -> Iterator[zipfile.ZipFile]:
-    """Within the block, a plain ValueError or a bad value in a record is reported as damage."""
+    """Open an archive. Within the block, a plain ValueError or a bad record is reported as damage."""
     try:
         with zipfile.ZipFile(file) as archive:
             yield archive

@@ -11,12 +11,15 @@ from fastlife._base import memory
 from fastlife._base.errors import LimitError
 from fastlife._cells import TILE, Tiles
 
-# A solid square of side 131,072, which takes 2.4 GB. Golly's largest sample needs a quarter of it.
+# The most tiles of a pattern file: a solid square of side 131,072, which takes 2.4 GB. Golly's largest sample
+# needs a quarter of that.
 MAX_TILES = 1 << 24
 # Words converted at a time: the temporaries stay in the cache.
 BATCH_WORDS = 1 << 16
-# Bytes that a long run takes until it is built, and how many runs are read between two checks of the memory.
-_LONG_RUN_BYTES, _RUNS_PER_CHECK = 200, 4096
+# Bytes that the record of a long run of cells takes until its tiles are built.
+_LONG_RUN_BYTES = 200
+# Long runs that are read between two checks of the memory, since a check may ask the system.
+_RUNS_PER_CHECK = 4096
 
 
 def check_size(tiles: int, layers: int) -> None:
@@ -37,7 +40,7 @@ class TileBuilder:
         # A few characters can describe a run of any length, so long runs are measured before any is built.
         self._long_runs: list[tuple[int, int, int, int]] = []
         self._spans: dict[int, tuple[int, int, int]] = {}  # tile row -> first tile, last tile, words
-        self._promised = 0
+        self._promised = 0  # the most tiles that the long runs can fill
         self._layers = 1
 
     def add(self, piece: Tiles) -> None:
@@ -50,7 +53,7 @@ class TileBuilder:
             check_size(self._tiles, merged.layers)
 
     def add_words(self, entries: NDArray[np.int64]) -> None:
-        """Each entry is (row, column >> 5, a mask of 32 cells, their state)."""
+        """Add cells from entries of (row, column >> 5, a mask of 32 cells, their state)."""
         if len(entries):
             rows, tile_columns, masks, states = entries.T
             layers = np.arange(int(states.max()).bit_length())

@@ -19,7 +19,8 @@ from fastlife._rules.places import Place
 
 # Golly's rules that annotate a two-state rule with extra states, and how many states they have.
 ANNOTATED_STATES = {"history": 7, "super": 26}
-# Reading a decimal number takes quadratic time, and Golly cuts lines that are not much longer.
+# The most digits of a generation. Reading a decimal number takes quadratic time, and Golly cuts lines that
+# are not much longer.
 MAX_GENERATION_DIGITS = 19_000
 NO_CELLS_WARNING = "the file ends before any cells, so it is empty or was cut short"
 
@@ -42,7 +43,10 @@ class Request:
 
 @dataclass
 class Contents:
-    """Readers fill this in. Tiles use Golly's coordinates and its B0 convention; a board is literal."""
+    """What a reader has found in a file.
+
+    Cells on the plane use Golly's coordinates and its convention for B0. A board holds its actual states.
+    """
 
     request: Request
     cells: Cells = field(default_factory=Tiles.empty)
@@ -58,7 +62,7 @@ class Contents:
     grid_line: int | None = None  # where the file names that grid
     size: Shape | None = None  # that the file declares for its pattern
     is_picture: bool = False  # it draws every cell within `size`, dead ones too
-    stated_size: tuple[int, Shape] | None = None  # the line above a picture or table that gives it, and what
+    stated_size: tuple[int, Shape] | None = None  # a size above a picture or table, after its line number
     positioned: bool = False  # the file gave coordinates; otherwise its first cell is (0, 0)
     rule_lines: list[tuple[str, int]] = field(default_factory=list)  # what RULE_LINE found, and where
     generation: int = 0
@@ -72,7 +76,7 @@ class Contents:
         return max(self.file_states, self.request.rule.states if self.request.rule else 2)
 
     def read_rule(self, text: str, line: int) -> None:
-        """Take the file's rule and grid. A part that the user overrides may be one that is unsupported."""
+        """Take the file's rule and grid. Either may be unsupported, if the user overrides it."""
         name, _, grid = text.strip().partition(":")
         self.named_rule = name, line
         with at_line(line):
@@ -86,7 +90,7 @@ class Contents:
             self.read_grid(grid, line)
 
     def take_carried_table(self, text: str, first_line: int) -> None:
-        """Settle a rule that was left open. `text` holds any rule files that came with the pattern."""
+        """Look up the file's rule again, now that `text` holds any rule tables that came with the pattern."""
         self.may_carry_table = False
         if self.named_rule is None or self.request.rule is not None:
             return

@@ -12,7 +12,10 @@ _spent = 0
 
 
 def cheapest(compiled: Callable[..., Any], characters: int) -> Callable[..., Any]:
-    """`compiled` or its source. The source must call no compiled code, and overflow no 64-bit integer."""
+    """Return the Python source of `compiled` until BUDGET characters are spent, and then `compiled` itself.
+
+    The source must call no compiled code, and overflow no 64-bit integer.
+    """
     global _spent
     _spent += characters
     return compiled if _spent > BUDGET else getattr(compiled, "py_func", compiled)

@@ -13,11 +13,12 @@ from fastlife._base.arguments import printable
 from fastlife._base.errors import LimitError, PatternError
 from fastlife._formats.common.text import PARSED_BYTES
 
-# Golly reads the part of a line after 20,000 bytes as cells. A character takes at most 4 bytes.
+# The most characters in one comment. A character takes up to 4 bytes, and Golly reads the part of a line
+# after 20,000 bytes as cells.
 MAX_NOTE_LENGTH = 4000
 # Levels of lists and objects in a record. Copying a grid's metadata recurses through them.
 MAX_DEPTH = 200
-# What the comments that carry the rest of the metadata, as JSON, start with.
+# The start of each comment that carries the rest of the metadata, as JSON.
 RECORD_MARK = "fastlife: "
 
 

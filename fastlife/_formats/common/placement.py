@@ -1,7 +1,7 @@
-"""From what a file holds to a Snapshot, and back to the cells that Golly would store.
+"""Turns what a file holds into a Snapshot, and a Snapshot into the cells that Golly would store.
 
 Golly's coordinates put the top-left cell of a bounded grid at (-(rows // 2), -(columns // 2)). Under a B0
-rule its files list the cells that differ from the background, while a fastlife board is literal.
+rule its files list the cells that differ from the background, while a fastlife board holds the actual states.
 """
 
 from __future__ import annotations
@@ -84,7 +84,7 @@ def has_b0(rule: Rule) -> bool:
 
 
 def _for_rule(cells: PlaneCells, rule: Rule) -> PlaneCells:
-    """The same cells with as many layers as `rule` has."""
+    """Return `cells` with as many layers as `rule` has, or raise if a state is too high."""
     if cells.layers > 1 and (state := cells.highest_state()) >= rule.states:
         raise PatternError(f"a cell is in state {state}, but the rule has {rule.states} states")
     return cells.with_layers(rule._transition.layers)
@@ -141,7 +141,7 @@ def _on_board(tiles: PlaneCells, shape: Shape, origin: tuple[int, int] | None, m
 
 
 def _swap_background(board: Cells, rule: Rule, generation: int) -> Cells:
-    """Literal cells from their difference to the background, or the other way round."""
+    """Convert between a board's actual states and their difference from the background, either way."""
     return Inverse(board) if has_b0(rule) and rule._transition.background(generation) else board
 
 

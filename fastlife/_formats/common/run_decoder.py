@@ -16,16 +16,17 @@ from fastlife._formats.common.contents import at_line
 from fastlife._formats.common.interpreted import cheapest
 from fastlife._jit import kernel
 
-# An alphabet maps each character to a code. Codes 0 to 24 are states; a prefix adds 24 states a step.
+# An alphabet maps each character to a code. Codes 0 to 24 are states. Prefix number n adds 24 * n to a state.
 LETTERS = 24
 DIGIT, PREFIX, NEXT_ROW, END, BLANK, UNKNOWN = 32, 48, 64, 65, 66, 255
 
 # Why the scan stopped.
 EXHAUSTED, FULL, LONG_RUN, ENDED, BAD_SYMBOL, BAD_STATE, ZERO_COUNT, TOO_FAR = range(8)
-# The scan's memory between calls. COUNT is NO_COUNT until a digit is read.
+# The fields of the cursor, which the scan keeps between calls. COUNT is NO_COUNT until a digit is read.
 ROW, COLUMN, COUNT, HIGH_STATE, USED, LEFT = range(6)
 NO_COUNT = -1
 
+# A run of at least this many live cells goes to the builder whole, which checks its size before building it.
 LONG_RUN_CELLS = 1024
 MAX_COUNT = 2**63 - 1  # from one end of the plane to the other
 
@@ -42,7 +43,7 @@ def alphabet(dead: str, alive: str, *, states: bool = False, prefixes: str = "")
 
 
 class RunDecoder:
-    """Feed it text in pieces, cut anywhere."""
+    """Decodes runs of cells into Tiles, from text that is fed in pieces. A piece may end anywhere."""
 
     def __init__(self, codes: bytes, states: int) -> None:
         self._alphabet = codes
@@ -161,9 +162,8 @@ def _scan(
         elif code < NEXT_ROW:
             high_state = LETTERS * (code - PREFIX)
         elif code != BLANK:
-            reason = (
-                ENDED if code == END else BAD_SYMBOL
-            )  # As in Golly, a count before the end means nothing.
+            # As in Golly, a count before the end means nothing.
+            reason = ENDED if code == END else BAD_SYMBOL
         if reason < ENDED:
             position += 1
     cursor[ROW], cursor[COLUMN], cursor[COUNT] = row, column, count

@@ -13,6 +13,7 @@ from fastlife._formats.common.interpreted import cheapest
 from fastlife._formats.common.run_decoder import LETTERS
 from fastlife._jit import kernel
 
+# The most characters in a line of cells, as the format prescribes.
 LINE_LENGTH = 70
 # Words encoded at a time, so that their runs stay in the cache.
 BATCH_WORDS = 1 << 11
@@ -27,7 +28,7 @@ BIT_POSITIONS[2 ** np.arange(33, dtype=np.int64) % 37] = np.arange(33)
 
 
 def encode(batches: Iterable[WordBatch], top: int, left: int, states: int) -> Iterator[bytes]:
-    """The text, in pieces, for words given as by `Tiles.words`, with its first cell at (top, left)."""
+    """Yield the text in pieces, for words given as by `Tiles.words`. The first cell is at (top, left)."""
     spelling = _spelling(states)
     cursor = np.array([top, left, left], np.int64)
     runs = np.empty((BATCH_WORDS * RUNS_PER_WORD + 2, 2), np.int64)

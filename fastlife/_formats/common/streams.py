@@ -9,7 +9,9 @@ from typing import IO, Any, BinaryIO, TextIO
 
 from fastlife._base import memory
 
+# Bytes at the start of a file that are enough to recognise every binary format.
 SIGNATURE_BYTES = 16
+# Bytes that are read at a time, so that the memory can be checked as a file is unpacked.
 _PIECE_BYTES = 1 << 22
 
 
@@ -28,7 +30,7 @@ def as_text(stream: IO[bytes]) -> TextIO:
 
 
 def in_memory(stream: IO[bytes]) -> io.BytesIO:
-    """The rest of `stream`, made seekable. Compressed data may be far larger than it says."""
+    """Copy the rest of `stream` to memory. Its size is checked as it grows, since it may be compressed."""
     copy = io.BytesIO()
     while piece := stream.read(_PIECE_BYTES):
         copy.write(piece)

@@ -35,7 +35,7 @@ def are_few(symbols: set[str]) -> bool:
 
 
 def dead_and_alive(symbols: set[str], text: str, invert: bool | None) -> tuple[str, str]:
-    """The dead and the live symbols, before any inversion. An unclear pair needs `invert` to be stated."""
+    """The dead and the live symbols, before any inversion. Raises for an unclear pair if `invert` is None."""
     if not symbols or not are_few(symbols):
         return DEAD, ALIVE
     backgrounds = symbols.intersection(_BACKGROUNDS)

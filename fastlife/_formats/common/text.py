@@ -1,4 +1,4 @@
-"""A pattern's text, read in pieces and freed of typography."""
+"""Reads a pattern's text in pieces, and replaces typographic characters with plain ones."""
 
 from __future__ import annotations
 
@@ -12,10 +12,12 @@ from fastlife._base.errors import LimitError
 
 # Comments and headers must end within this many characters. The longest rule string has four million.
 HEAD_LENGTH = 1 << 23
+# Characters that are read at a time after the head, so that a large file is never held whole.
 CHUNK_LENGTH = 1 << 20
-# Comments are kept, so a small compressed file of them could fill the memory.
+# The most characters in all comments. They are kept, so a small compressed file of them could fill the
+# memory.
 MAX_COMMENT_LENGTH = 1 << 23
-# For formats with a row on each line: room for a row of two million cells from np.savetxt.
+# The most characters in a line that holds one row: enough for two million cells from np.savetxt.
 MAX_LINE_LENGTH = 1 << 26
 # A character may come to take this many bytes, once its text is split into fields or lines, or read as JSON.
 PARSED_BYTES = 28
@@ -29,10 +31,10 @@ _TYPOGRAPHY = {
 }
 # Outside comments, a joiner means nothing, and an undecoded byte is most likely a no-break space.
 _UNDECODED = re.compile(r"^(?P<comment>[ \t]*+(?:#[CcDNO] |!).*)|\ufffd|[\u200c\u200d]", re.MULTILINE)
-# MCell's cells, the positions of Life 1.05 and a picture's rows start with '#' too.
+# A comment line. MCell's cells, the positions of Life 1.05 and a picture's rows start with '#' but are none.
 _COMMENT = r"\n[ \t]*+(?:!|#(?![LP]|[#. ]++$)).*+"
 _COMMENTS = re.compile(f"{_COMMENT}(?:{_COMMENT})*+", re.MULTILINE)
-# So many blank lines are cheaper to count than to split.
+# A long run of blank lines, which is cheaper to count than to split.
 _GAP = re.compile(r"(\n[ \n]{32,}\n)")
 _FILLED = re.compile(r"\S.*")
 _VALUES = "true|false|nan|null|none|inf|n/?a"
@@ -43,12 +45,15 @@ NO_NAME = re.compile(rf"[-+.]?[0-9].*|{_VALUES}|\W*|#.*", re.IGNORECASE)
 
 
 class Text:
-    """`head` is the start of the text, in which the format is detected; `complete` says that it is all."""
+    """The text of a pattern file.
+
+    `head` is its start, in which the format is detected. `complete` says whether the head is all of it.
+    """
 
     def __init__(self, file: TextIO) -> None:
         self._file, self._comment_length = file, 0
-        self.has_undecoded = False  # bytes outside comments and prose, which became blanks
-        self.has_prose = False  # round a picture, since removed
+        self.has_undecoded = False  # whether undecodable bytes outside comments and prose became blanks
+        self.has_prose = False  # whether prose round the pattern has been removed
         self.head = self._read(HEAD_LENGTH)
         self._next = self._read(CHUNK_LENGTH)
         self.complete = not self._next
@@ -84,7 +89,7 @@ class Text:
             yield from itertools.compress(enumerate(lines, first), lines)
 
     def keep(self, start: int, stop: int | None = None) -> None:
-        """Forget the rest of the head, without changing the numbers of the lines."""
+        """Keep only `head[start:stop]`, without changing the numbers of its lines."""
         self.head = "\n" * self.head.count("\n", 0, start) + self.head[start:stop]
 
     def drop_closing_prose(self) -> None:

@@ -27,7 +27,7 @@ _WRITTEN_WORDS = 1 << 12
 
 
 def read(text: Text, contents: Contents) -> None:
-    """One reader takes both versions, as Golly's does."""
+    """Read either version into `contents`. Golly has one reader for both too."""
     decoder, builder = RunDecoder(alphabet(".", "*Oo"), 2), TileBuilder()
     columns: list[int] = []
     rows: list[int] = []

@@ -34,9 +34,11 @@ from fastlife._formats.common.text import Text
 from fastlife._formats.patterns import rle
 from fastlife._version import __version__
 
-# The smallest node of a two-state file is 8 x 8, and a root of the highest level covers the whole plane.
-PICTURE_LEVEL, MAX_LEVEL = 3, 64
-# Nodes that may repeat a recent line. Equal squares are one node, so only padding repeats more.
+# The level of the smallest nodes in a two-state file, which are pictures of 8 x 8 cells.
+PICTURE_LEVEL = 3
+# The highest level of a root, which covers the whole plane.
+MAX_LEVEL = 64
+# The most nodes that may repeat a recent line. Equal squares are one node, so only a padded file has more.
 MAX_REPEATS = 1 << 16
 
 _PICTURE = re.compile(r"(?:[.*]{0,8}\$){0,7}[.*]{0,8}\$?")
@@ -47,13 +49,14 @@ _OFFSET = re.compile("#O -?[0-9]+ -?[0-9]+")  # NDCell's, where other programs n
 _BINARY = str.maketrans(".*", "01")
 _ROW_TEXTS = [f"{row:08b}"[::-1].rstrip("0").translate(str.maketrans("01", ".*")) for row in range(256)]
 _NOTE_KEYS = {"#N ": "name", "#O ": "author"}
+# Lines that are formatted, remembered as recent, or read between two checks of the memory.
 _LINES_AT_ONCE = 1 << 16
 # Bytes that a node takes while the file is read. Making the tree of the nodes takes as many again.
 _NODE_BYTES = 200
 
 
 class _Nodes:
-    """Each node of the file has a level and a value, which is 0 if the node is empty.
+    """The nodes read so far. Each has a level and a value, which is 0 if the node is empty.
 
     Up to the level of a leaf, the value has bit 256 * layer + 16 * row + column set for each cell.
     Above it, the value is the node's place in its level of the Tree.
@@ -144,7 +147,7 @@ def read(text: Text, contents: Contents) -> None:
             try:
                 _read_line(line, found, contents)
             except (LimitError, PatternError):
-                with at_line(number):  # Entering it for every line would take a third of the time.
+                with at_line(number):  # `at_line` round every line would take a third of the time.
                     raise
     count, stated = len(found.levels) - 1, _NODE_COUNT.search(text.head)
     if stated and int(stated[1]) != count:

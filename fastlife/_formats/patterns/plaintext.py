@@ -18,7 +18,7 @@ from fastlife._formats.common.symbols import ALIVE, DEAD, are_few, dead_and_aliv
 from fastlife._formats.common.text import MAX_LINE_LENGTH, Text, filled_lines
 from fastlife._formats.patterns import rle
 
-# Formats that spend a byte on every cell: two gliders far apart must not fill the disk.
+# The most cells written in a format with a byte for each, so that two distant gliders cannot fill the disk.
 MAX_WRITTEN_CELLS = 1 << 36
 
 _LABELS = re.compile(r"(name|author):", re.IGNORECASE | re.ASCII)
@@ -33,7 +33,7 @@ ROW = re.compile(f"[{DEAD}…{ALIVE}\ufe0e\ufe0f ]+")
 def read(text: Text, contents: Contents) -> None:
     style, decoder = _Style(text, contents), RunDecoder(alphabet(".", "O"), 2)
     start = next(filled_lines(text.head))[0]
-    rowless = text.line_at(start)  # Taken from a line's number, this gives its row.
+    rowless = text.line_at(start)  # A line's number, less this, is its row.
     height, widths = 0, {0}
     for first, lines in text.line_batches(start):
         # Equal lines are looked at once, so that empty rows cost next to nothing.
@@ -97,7 +97,10 @@ class _Style:
                 raise refuse(gap[0], "the gap below may be an empty row or part two boards; fill it in")
 
     def runs(self, line: str, lines: list[str], first: int) -> str:
-        """What the decoder gets for `line`, which is one of `lines`, whose first has the number `first`."""
+        """The text that the decoder gets for `line`.
+
+        `line` is one of `lines`, which start at line number `first`. An error needs those for its message.
+        """
         if self._is_comment(line):
             return "\n"
         row = line if line[: self._indent].strip() else line[self._indent :]
@@ -129,7 +132,7 @@ def _read_comment(comment: str, contents: Contents) -> None:
 
 
 def extent(cells: Cells) -> Box:
-    """What a format that lists every cell writes: the board, or the plane's bounding box."""
+    """The box that a format with a byte for each cell writes: the board, or the plane's bounding box."""
     box = cells.extent()
     if box.height * box.width > MAX_WRITTEN_CELLS or box.width > MAX_LINE_LENGTH:
         raise LimitError(

@@ -50,10 +50,10 @@ _NOTE_KEYS = {mark: key for key, mark in _NOTE_MARKS.items()} | {"c": "comments"
 _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _VIEWER_PASTE = re.compile(r"\[\[[^\[\]]*?\sPASTE\s")
 _PREFIXES = "pqrstuvwxy"
-# How much of the body is looked at to choose its alphabet, and of what follows it for another pattern.
+# Characters of the cells that choose the alphabet, and after the '!' that are searched for another pattern.
 _SAMPLE_LENGTH = 1 << 16
 _TABLE_MARK = "@RULE"
-# The characters after the cells that are kept. They are more than a rule file may have.
+# The most characters after the cells that are kept, which is more than a rule file may have.
 _LONGEST_TAIL = 1 << 27
 # The most characters of a rule that Golly reads.
 _GOLLY_RULE_LENGTH = 2000
@@ -116,7 +116,10 @@ def restore_line_breaks(text: str) -> str:
 
 
 def gather_comments(text: Text, start: int, contents: Contents) -> int:
-    """Join the comments that prose parts from the header at `start` to it. Returns where the RLE starts."""
+    """Make comments of any prose between the comments and the header at `start`.
+
+    Returns the offset at which the RLE starts.
+    """
     line_start = text.head.rfind("\n", 0, start) + 1
     if re.match(r"[ \t]*+[0-9]++[ \t:|]++$", text.head[line_start:start]):  # Numbers would pass for counts.
         raise malformed(text.line_at(start), "the lines are numbered; copy them without the numbers")
@@ -132,7 +135,7 @@ def gather_comments(text: Text, start: int, contents: Contents) -> int:
 
 
 def _read_comments(text: Text, contents: Contents) -> tuple[int, int, int]:
-    """Returns the offset of the first other line, and the position of the first cell."""
+    """Read the opening comments. Returns the offset of the line after them, and the first cell's position."""
     top = left = counted = 0
     number, leading = 1, True
     for offset, line in filled_lines(text.head):
@@ -167,7 +170,7 @@ def _read_extension(line: str, contents: Contents) -> tuple[int, int] | None:
 
 
 def _leading_rule(rest_of_line: str) -> str:
-    """A rule's name may have blanks in it, and cells may follow it on the same line."""
+    """The rule at the start of `rest_of_line`. Its name may have blanks, and cells may follow it."""
     words = list(re.finditer(r"(?:, [0-9]++(?!\S)|\S)+", rest_of_line[:200]))[:8]
     for word in reversed(words[1:]):
         name = rest_of_line[: word.end()]
@@ -192,16 +195,19 @@ def _check_unclosed(rows: int, within_run: bool, line: int, contents: Contents) 
 
 
 def _compare_with_header(found: Shape, closed: bool, contents: Contents) -> None:
-    """Headers are often wrong, so only the mismatches that point to damage are reported."""
+    """Raise if the cells' size differs from the header's in a way that points to damage.
+
+    Other differences are ignored, since headers are often wrong.
+    """
     height, width = contents.size or (0, 0)
     if not closed and found != (height, width):
         raise PatternError("there is no closing '!', so the pattern may have been cut short; if not, add one")
-    elif found[0] == 1 < height and found[1] > width:  # Shells and formula renderers remove them.
+    elif found[0] == 1 < height and found[1] > width:  # Shells and formula renderers remove each '$'.
         raise PatternError(f"the header declares {height} rows, but the cells have no '$' to end a row")
 
 
 def apply_record(contents: Contents, settles_rule: bool = True) -> None:
-    """Take back what `write` put in comments because RLE has no place for it.
+    """Apply the settings that a writer put in comments because its format has no fields for them.
 
     `settles_rule` is false for RLE, whose rule table is not in the comments.
     """
@@ -286,7 +292,7 @@ def rule_and_comments(snapshot: Snapshot, table_in_comments: bool = False) -> tu
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
     rule, comments = rule_and_comments(snapshot)
     stored, origin = stored_cells(snapshot, snapshot.generation)
-    stored = stored if stored.shape else Tiles.of(stored)  # which a vast pattern refuses
+    stored = stored if stored.shape else Tiles.of(stored)  # This raises for a vast pattern.
     box = stored.bbox() or Box(0, 0, 0, 0)
     top, left, _, _ = placed = box.moved(*origin)
     warn_if_past_golly(placed)
@@ -304,12 +310,15 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
 
 
 def spell_for_golly(rule: Rule) -> str:
-    """Under B0, Golly runs a Larger than Life rule with M1 differently from the same rule in HROT form."""
+    """The rule as Golly must be given it: in HROT form if it has B0 and a radius above 1.
+
+    Under B0, Golly runs a Larger than Life rule with M1 differently from the same rule in HROT form.
+    """
     return ranged.write_hrot(rule._counts("counts")) if rule.radius > 1 and has_b0(rule) else str(rule)
 
 
 def _comment_lines(metadata: dict[str, Any], record: dict[str, Any]) -> list[str]:
-    """Ordinary comments, then a record of all that would not be read back from them unchanged."""
+    """The comment lines: ordinary ones, then a record of all that those would not give back unchanged."""
     lines: list[str] = []
     read_back: dict[str, Any] = {}
     for key, note in note_lines(metadata):
