@@ -7,9 +7,10 @@ import contextlib
 import dataclasses
 import os
 import sys
+from typing import Any
 
 from fastlife import _formats
-from fastlife._base.errors import UsageError
+from fastlife._base.errors import FastlifeError, UsageError
 from fastlife._cells import Snapshot, Soup
 from fastlife._cli import values
 from fastlife._engines import Options
@@ -17,9 +18,21 @@ from fastlife._formats.patterns import apgcode
 from fastlife._grid import sources
 from fastlife._jobs.claims import Claims, Kind
 from fastlife._planning.table import BACKENDS
-from fastlife._rules import Noise, resolve
+from fastlife._rules import Noise, Rule, resolve
+from fastlife._rules.places import RULE_EXTENSIONS
 
 SOUP, STDIN = "soup", "-"
+
+
+class _ReadRule(argparse.Action):
+    """Loads a rule file at once, and keeps its path as `rule_file`. Other text is checked by the command."""
+
+    def __call__(self, parser: object, args: argparse.Namespace, text: Any, option: object = None) -> None:
+        args.rule_file = text if text.lower().endswith(RULE_EXTENSIONS) else None
+        try:
+            args.rule = Rule.load(text) if args.rule_file else text
+        except (FastlifeError, OSError) as error:
+            raise argparse.ArgumentError(self, str(error)) from None
 
 
 def add_source_arguments(parser: argparse.ArgumentParser, required: bool = True) -> None:
@@ -29,11 +42,12 @@ def add_source_arguments(parser: argparse.ArgumentParser, required: bool = True)
         metavar="SOURCE",
         help="a file, - for stdin, a built-in pattern such as glider, or soup",
     )
+    parser.set_defaults(rule_file=None)
     group = parser.add_argument_group("the grid")
     group.add_argument(
         "-r",
         "--rule",
-        type=values.rule,
+        action=_ReadRule,
         help="such as B36/S23, HighLife or FILE.rule (default: the file's, or Life)",
     )
     group.add_argument(
@@ -68,7 +82,7 @@ def add_noise_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def read_noisy_source(args: argparse.Namespace, drawn_seed: int | None = None) -> Snapshot:
-    """The source under the options of noise, each of which replaces that part of its own."""
+    """Read the source, and replace each part of its noise for which an option is given."""
     source = read_source(args)
     options = {"update": args.update, "birth": args.birth, "death": args.death, "seed": args.noise_seed}
     given = {name: value for name, value in options.items() if value is not None}
@@ -116,7 +130,11 @@ def claims_for(path: str | None, kind: Kind) -> Claims:
 
 
 def source_claims(args: argparse.Namespace) -> Claims:
-    return claims_for(None if args.source == SOUP else args.source, Kind.GRID)
+    """New claims for a command that reads SOURCE, if there is one, and any rule file."""
+    claims = claims_for(None if args.source == SOUP else args.source, Kind.GRID)
+    if args.rule_file:
+        claims.reads(args.rule_file, Kind.RULE_TABLE)
+    return claims
 
 
 def blaming_source(args: argparse.Namespace) -> contextlib.AbstractContextManager[None]:

@@ -7,9 +7,6 @@ import re
 from argparse import ArgumentTypeError
 
 from fastlife._base.arguments import quote
-from fastlife._base.errors import FastlifeError
-from fastlife._rules import Rule
-from fastlife._rules.places import RULE_EXTENSIONS
 from fastlife._run.schedules import LOG
 
 # Counts of soups, pixels and threads are held in int64, which has room for any number up to this.
@@ -74,16 +71,6 @@ def boundary(text: str) -> str | tuple[str, str]:
     """A name, ROWS,COLUMNS, or one of Golly's surfaces, which also hold a comma."""
     pair = re.fullmatch(r" *([A-Za-z]+) *, *([A-Za-z]+) *", text)
     return (pair[1], pair[2]) if pair else text
-
-
-def rule(text: str) -> str | Rule:
-    """A rule file is read now. Any other text is left for the command, and its messages."""
-    if not text.lower().endswith(RULE_EXTENSIONS):
-        return text
-    try:
-        return Rule.load(text)
-    except (FastlifeError, OSError) as error:
-        raise ArgumentTypeError(str(error)) from None
 
 
 def window(text: str) -> tuple[int, int, int, int]:

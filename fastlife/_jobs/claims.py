@@ -27,6 +27,7 @@ class Kind(enum.Enum):
     CENSUS = "a census"
     BENCHMARK = "a benchmark"
     RULES = "a list of rules"
+    RULE_TABLE = "a rule table"
     # A job resumes from each of these kinds, and itself refuses the file of another job of that kind.
     CHECKPOINT = "the checkpoint of a job"
     SEARCH = "a search of soups"
@@ -34,7 +35,7 @@ class Kind(enum.Enum):
 
 
 class Claims(contextlib.ExitStack):
-    """The files of one command. No other command may write those that it claims, until it is closed."""
+    """The inputs and outputs of one command. Until it is closed, no other command may write the outputs."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,12 +43,12 @@ class Claims(contextlib.ExitStack):
         self._outputs: list[tuple[str, Kind]] = []
 
     def reads(self, file: str | int, kind: Kind) -> None:
-        """Take note of an input, by its path or descriptor. Its reader reports one that is missing."""
+        """Take note of an input, by its path or descriptor. A missing one is its reader's to report."""
         if os.path.isfile(file):
             self._inputs.append((os.stat(file), kind))
 
     def claim(self, option: str, path: str | None, kind: Kind) -> None:
-        """Raise unless the file that `option` names, if any, may be written. Nothing is changed.
+        """Lock the file that `option` names, if any, or raise if it may not be written. Nothing is written.
 
         Any file may be replaced, except one that another command holds, one from which another job
         resumes, and an input that would become something of another kind.
@@ -98,8 +99,8 @@ def _resumable_kind(path: str) -> Kind | None:
 
 @contextlib.contextmanager
 def _locked(path: str) -> Iterator[None]:
-    """Refuse `path` if another command has it. The system ends the lock when a process dies."""
-    import filelock  # It is slow to import, and many commands write nothing.
+    """Lock `path` for the block, or raise if another command holds it. A process's lock ends when it dies."""
+    import filelock  # filelock is slow to import, and many commands write nothing.
 
     check_path(path)
     if Path(path).exists() and not Path(path).is_file():  # Pipes and devices are meant to be shared.

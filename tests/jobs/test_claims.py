@@ -64,6 +64,24 @@ def test_an_input_does_not_become_something_else(cli, line):
     assert (Path("b.csv").read_text(), Path("rules.csv").read_text()) == (cells, "B3/S23\n")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run glider -r Halo.rule -g 1 --populations Halo.rule",
+        "run soup --size 4 -r Halo.rule -g 1 --series ./Halo.rule",
+        "run glider -r Halo.rule -g 1 -o link.rle",
+        "census glider -r Halo.rule -o link.csv",
+    ],
+)
+def test_a_rule_file_is_not_overwritten(cli, line):
+    table = "@RULE Halo\n@TABLE\nn_states:3\nneighborhood:vonNeumann\nsymmetries:rotate4\n0,1,0,0,0,2\n"
+    Path("Halo.rule").write_text(table)
+    for link in "link.rle", "link.csv":
+        os.symlink("Halo.rule", link)
+    assert "which the command also uses" in cli.refusal(line)
+    assert Path("Halo.rule").read_text() == table
+
+
 def test_ordinary_files_are_overwritten_and_a_grid_may_replace_its_source(cli):
     for _ in range(2):
         cli.json("run glider -g 4 -o a.npz -o a.rle -o a.rle -o a.png --populations p.csv")

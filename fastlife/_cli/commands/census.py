@@ -19,13 +19,14 @@ from fastlife._experiments.objects.search import Search
 from fastlife._experiments.objects.soups import ASYMMETRIC, SYMMETRIES
 from fastlife._jit.notice import notice
 from fastlife._jobs import search_files
-from fastlife._jobs.claims import Claims, Kind
+from fastlife._jobs.claims import Kind
 from fastlife._jobs.hosts import Host, Share
 from fastlife._jobs.search_files import Record
 from fastlife._jobs.signals import ENDING_SIGNALS, stop_on
 from fastlife._run.run import Run
 from fastlife._run.watching import watching
 
+# The default for -g: the generations within which SOURCE must settle.
 _MOST_GENERATIONS = 10**6
 
 
@@ -52,17 +53,15 @@ def run(args: argparse.Namespace) -> int:
             record, stopped_by = _count(args), 0
     else:
         host = host_of(args)
-        threads, symmetry = (
-            args.threads or host.threads,
-            ASYMMETRIC if args.symmetry is None else args.symmetry,
-        )
+        threads = args.threads or host.threads
+        symmetry = ASYMMETRIC if args.symmetry is None else args.symmetry
         search = host.everywhere(
             lambda: Search(args.root, args.first or 0, args.soups, args.rule, threads, symmetry)
         )
         with host.sharing(search.compute) as share:
             if share is None:
                 return 0
-            with Claims() as claims:
+            with source_claims(args) as claims:
                 claims.claim("-o", args.output, Kind.SEARCH)
                 record, stopped_by = _search(search, args, share)
     if args.json:
@@ -106,7 +105,7 @@ def _count(args: argparse.Namespace) -> Record:
 
 
 def _search(search: Search, args: argparse.Namespace, share: Share) -> tuple[Record, int]:
-    """The results, and the signal that stopped the search early, or 0."""
+    """Run the search, and return its results with the signal that stopped it early, or 0."""
     if args.output:
         search_files.resume(search, args.output)
     if start := search.done:
