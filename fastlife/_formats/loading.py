@@ -143,7 +143,7 @@ def load_text(text: str | bytes, label: str, request: Request) -> Snapshot:
 def _opened(text: str | bytes) -> io.BytesIO | StringReader:
     if not isinstance(text, str):
         return io.BytesIO(text)
-    if re.match(r"P[1-3][\s#]", text):  # These images are ASCII, but Pillow reads only bytes.
+    if re.match(r"P[1-3][\s#]", text):  # A plain PBM image is ASCII, but Pillow reads only bytes.
         return io.BytesIO(text.encode("ascii", "replace"))
     return StringReader(text)
 

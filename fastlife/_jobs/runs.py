@@ -85,7 +85,7 @@ class _Files(Hook):
             for file in job.series:  # All are checked before any is changed.
                 checksum = checksums.get(file.option)
                 host.once(functools.partial(file.resume, job.first, run.generation, checksum, known))
-        # These hooks must nest inside this one, so that their rows are written before each save.
+        # The series's hooks must nest inside this one, so that their rows are written before each save.
         self.hooks: list[SeriesRows] = []
         for file in job.series:
             host.once(file.open)

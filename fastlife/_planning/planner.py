@@ -212,7 +212,7 @@ def _estimate(job: Job, kind: type[Engine], has_started: bool, wait: float) -> P
             seconds = direct
 
     mixes_rules = job.rules > 1 and kind.mixes_rules
-    if mixes_rules or kind.backend == "uint8":  # These take their rules as data.
+    if mixes_rules or kind.backend == "uint8":  # The engine takes its rules as data.
         compiling = 0.0
     else:
         compiling = min(job.rules, job.boards) * circuits.LIFE_LIKE_SECONDS if job.rules > FEW_RULES else wait

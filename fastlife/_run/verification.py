@@ -10,7 +10,7 @@ from fastlife._base.errors import VerificationError
 from fastlife._run.predictions import Prediction, predict
 from fastlife._run.run import Hook, Run
 
-# These are processor seconds, chosen so that checking adds at most a second to a short run.
+# The limits below are in processor seconds, chosen so that checking adds at most a second to a short run.
 # Every pass is checked until checking has taken this long. The last pass is always checked too.
 OPENING_SECONDS = 0.4
 # Checks that take this long in all are then spread over the rest of the run.
