@@ -1,4 +1,4 @@
-"""Questions about whole runs: populations, frames, fates and sweeps."""
+"""Questions about whole runs: series, histories, fates, censuses and sweeps."""
 
 from fastlife._experiments.fates.settle import Fate, settle
 from fastlife._experiments.history import history

@@ -1,4 +1,4 @@
-"""The frames of a run."""
+"""The public `history`, which keeps a frame of cells for each sampled generation."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ def _plane_history(run: Run, wanted: Schedule, dtype: np.dtype[Any]) -> NDArray[
 
 
 def _extent(run: Run, wanted: Schedule, dtype: np.dtype[Any]) -> Box:
-    """The box round every frame on the plane. A run is refused as soon as it outgrows the memory."""
+    """Return the box round every frame on the plane. Raise LimitError once the frames cannot fit."""
     box, checked = None, 0
     for generation in shifted(wanted, run.generation):
         box = enclosing([box, run.step(generation - run.generation).cells().bbox()])

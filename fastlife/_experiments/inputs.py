@@ -1,4 +1,4 @@
-"""What an experiment runs on."""
+"""Checks the arguments that experiments share: the boards, and the generations to sample."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def as_boards(
 
 
 def as_pairs(board: Any, other: Any, *arguments: Any) -> tuple[Ensemble, Ensemble]:
-    """Like `as_boards`, for two that run alike, broadcast against each other."""
+    """Like `as_boards`, for two inputs that must share their settings. The two are broadcast together."""
     if not holds_grids(board) and holds_grids(other):
         board, other = other, board
     first = as_boards(board, *arguments)

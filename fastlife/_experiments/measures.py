@@ -213,6 +213,7 @@ def heat(
 def activity_of(
     boards: Ensemble, generations: Schedule, lag: int, hooks: tuple[Hook, ...]
 ) -> NDArray[np.int64]:
+    """Return how many cells of each board differ between each of `generations` and `lag` later."""
     if lag == 1:
         return series_of(boards, Measure.CHANGES, shifted(generations, 1), hooks)
     return series_of(boards, Measure.DISTANCE, generations, hooks, boards, lag)
@@ -226,7 +227,10 @@ def series_of(
     partners: Ensemble | None = None,
     lag: int = 0,
 ) -> NDArray[np.int64]:
-    """A count for each board at each of `generations`, as (..., T)."""
+    """Return a count for each board at each of `generations`, as (..., T).
+
+    For a distance, each board is compared with its partner as that is `lag` generations later.
+    """
     memory.require(8 * len(generations) * max(boards.count, 1), "the series")
     # Time comes first in memory, since the kernel counts a whole batch of boards at each generation.
     out = memory.counted(np.zeros((len(generations), boards.count), np.int64))

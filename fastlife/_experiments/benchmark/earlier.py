@@ -1,4 +1,4 @@
-"""Reads the JSON of an earlier `fastlife bench`, which may have come from anyone."""
+"""Reads the JSON of an earlier `fastlife bench`. The file may come from anyone, so every field is checked."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How much of the processors a measurement really got."""
+"""Measures how much processor time a benchmark got, and how much other programs took meanwhile."""
 
 from __future__ import annotations
 
@@ -7,18 +7,18 @@ from typing import Any, Self
 
 import psutil
 
-# The machine was busy if we got less than this share of one processor, or if other work left less than
-# this share of the processors that the case could use.
+# The machine counts as busy if this process got less than this share of one processor, or if other work left
+# less than this share of the processors that the case could use.
 FAIR_SHARE = 0.8
 # The system counts in ticks of about 10 ms, so a shorter measurement is not judged.
 LEAST_SECONDS = 0.1
 
 
 class ProcessorTime:
-    """Measures a block that uses up to `threads`.
+    """A context manager that measures the processor time of a block of code with up to `threads` threads.
 
-    Our own time is not enough to go by: a small board uses fewer threads than it may, and threads that
-    wait for one that was put aside may spin meanwhile.
+    The process's own time cannot show a busy machine: a small board uses fewer threads than it may, and
+    threads may spin while they wait for one that the system has paused. So other work is measured too.
     """
 
     def __init__(self, threads: int) -> None:
@@ -50,7 +50,7 @@ def _clocks() -> tuple[float, float]:
 
 
 def _loads() -> list[float]:
-    """Return the share of the time since the last call for which each processor that we may use worked."""
+    """Return, for each processor that this process may use, its load from 0 to 1 since the last call."""
     percents = dict(enumerate(psutil.cpu_percent(percpu=True)))
     allowed = psutil.Process().cpu_affinity() if hasattr(psutil.Process, "cpu_affinity") else percents
     return [percents.get(number, 0) / 100 for number in allowed]

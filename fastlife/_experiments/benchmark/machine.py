@@ -19,7 +19,10 @@ from fastlife._version import __version__
 
 
 def machine_record() -> dict[str, Any]:
-    """The target and the vector width are what Numba compiles for, which may be less than the processor."""
+    """Describe the machine for the results.
+
+    The target and the vector width are what Numba compiles for, which may be less than the processor has.
+    """
     target = host()
     return {
         "processor": _processor_name(),
@@ -54,7 +57,7 @@ def describe_versions(numbers: dict[str, str]) -> str:
 
 
 def _processor_name() -> str:
-    """`platform.processor` gives only the architecture on Linux and macOS."""
+    """Return the processor's model. `platform.processor` gives only the architecture on Linux and macOS."""
     with contextlib.suppress(OSError, subprocess.CalledProcessError):
         if sys.platform == "darwin":
             command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]

@@ -18,12 +18,15 @@ from fastlife._grid.sources import from_soup
 from fastlife._run.run import Run
 from fastlife._run.verification import Verifier
 
-# Part of the results' format: figures for another job could not be compared with earlier ones.
+# The board that is timed. It is part of the results' format, as figures for another could not be compared.
 JOB: dict[str, Any] = {"rule": "B3/S23", "boundary": "wrap", "density": 0.5, "seed": 1}
+# Timings of each case, of which the median is reported.
 ROUNDS = 5
-# By then nearly all of a soup is asleep. A larger board than this would take over a few seconds to get there.
-SLEEP_GENERATIONS, MOST_SLEEP_CELLS = 100_000, 1 << 24
-# Finding how many generations fill a round takes about as long as one more round.
+# Generations that `measure_sleep` steps. By then nearly all of a soup is asleep.
+SLEEP_GENERATIONS = 100_000
+# Cells of the largest board for `measure_sleep`. A larger one would take more than a few seconds.
+MOST_SLEEP_CELLS = 1 << 24
+# Equal shares of a case's time. Finding how many generations fill a round takes about one more round.
 _SHARES = ROUNDS + 1
 
 
@@ -34,7 +37,7 @@ class Case(NamedTuple):
 
 
 def measure(case: Case, seconds: float) -> dict[str, Any]:
-    """The case's record, from about `seconds` of timing in which every cell is computed.
+    """Time a case for about `seconds`, computing every cell, and return its record.
 
     Raises VerificationError if a cell is wrong.
     """
@@ -45,7 +48,7 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
         except LimitError as error:
             return {**case._asdict(), "skipped": str(error)}
         run.may_skip = False
-        # A pass as deep as the timed ones, while the soup is dense enough to show any fault.
+        # Verify a pass as deep as the timed ones, while the soup is still dense enough to show any fault.
         _verify_a_pass(run)
         generations = _generations_in(run, seconds / _SHARES)
     updates = math.prod(case.shape) * generations
@@ -66,9 +69,9 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
 
 
 def measure_sleep(case: Case) -> dict[str, Any]:
-    """The record of a long run that skips what is quiet. Its rate counts the skipped cells too."""
+    """Time a long run that skips quiet tiles, and return its record. Skipped cells count in its rate."""
     run = _start(case)
-    # So that no compiling is timed, and so that the run does not stay awake to avoid any.
+    # Compile both engines first, so that no compiling is timed and the run need not stay awake to avoid any.
     run.copy().step(run.engine.depth)
     trial = run.copy()
     trial.switch(SleepingEngine)
@@ -94,7 +97,7 @@ def _start(case: Case) -> Run:
 
 
 def _generations_in(run: Run, seconds: float) -> int:
-    """As many whole passes as take about `seconds`, and at least one."""
+    """Return the generations in as many whole passes as take about `seconds`, and at least one pass."""
     depth, passes = run.engine.depth, 1
     while (took := _seconds_to_step(run, passes * depth)) < seconds / 4:
         passes *= 2

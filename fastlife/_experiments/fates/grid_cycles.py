@@ -1,8 +1,8 @@
 """The cycle of one grid, on any engine, by Brent's method.
 
-Each stage waits for the grid to come back to where it was when the stage began. Only generations at
-which the populations repeat can be such a return, and only at those are the cells compared. Bisection
-then finds where the cycle begins. On the plane a return may be to another place.
+The search goes in stages of growing length. Each stage waits for the grid to have the cells again that it had
+when the stage began. The cells are compared only at generations where the populations repeat. Bisection
+then finds where the cycle begins. On the plane, the cells may come back in another place.
 """
 
 from __future__ import annotations
@@ -23,31 +23,34 @@ from fastlife._experiments.fates.pieces import Breakup, find_breakup
 from fastlife._run.run import Run
 from fastlife._run.sampler import Sampler
 
-# Populations that must repeat before the cells are compared. Chance matches of so many are rare.
+# Populations that must repeat before the cells are compared. This many seldom match by chance.
 MATCHES = 16
+# Generations in the shortest stage, which can show periods up to MATCHES.
 FIRST_STAGE = 2 * MATCHES
 # The most populations, or checksums, held at once.
 MOST_COUNTS = 4096
-# After this many false alarms in a stage, as a glider's constant population gives, checksums take over.
+# Times in a stage that the populations may repeat while the cells do not, as with a glider's constant
+# population. After that, checksums of the cells choose the generations to compare.
 PATIENCE = 8
-# The start of a cycle is sought this many generations at a time, so that a search that is stopped loses few.
+# The longest step, in generations, of the search for a cycle's start. A search that is stopped loses only
+# that.
 LONGEST_PROBE = 4096
 
 
 class Bookmark(NamedTuple):
-    """What a search knows, beside the cells of one generation."""
+    """What a search has learnt so far. With the cells of one generation, it lets the search be resumed."""
 
-    least: int  # the range of the populations so far
+    least: int  # the lowest and the highest population so far
     most: int
     # Once the cycle is found, the cells are from no later than its start, and these describe it.
     period: int = 0
     down: int = 0
     across: int = 0
-    on_cycle: int = 0  # a generation that lies on it
+    on_cycle: int = 0  # a generation that lies on the cycle
 
 
 class Place:
-    """Where a search stands. Between any two passes, another search could go on from here.
+    """The point that a search has reached: a run and a bookmark. Another search could resume from them.
 
     When the search has ended, the `run` is not past the lifespan or the limit.
     """
@@ -61,7 +64,10 @@ class Place:
 
 
 def find_cycle(origin: Run, limit: int, place: Place | None = None) -> NDArray[np.int64]:
-    """The findings for a run, which is used up. The search goes on from the `place`, and moves it."""
+    """Return the findings for `origin`, which may be stepped.
+
+    The search resumes from `place`, and moves it.
+    """
     place = place or Place()
     known = place.bookmark()
     if known and known.period and place.run:
@@ -94,7 +100,7 @@ def find_cycle(origin: Run, limit: int, place: Place | None = None) -> NDArray[n
 
 
 def displacement(first: Run, second: Run) -> tuple[int, int] | None:
-    """How far the cells of `first` must move to be those of `second`, or None if no move will do."""
+    """Return the shift that takes the cells of `first` to those of `second`, or None if there is none."""
     if first.shape is not None:
         return (0, 0) if first.cells() == second.cells() else None
     background = first.rule._transition.background
@@ -127,7 +133,10 @@ class _Lookahead:
         return self.run.generation - self._first
 
     def repeats(self, length: int) -> Iterator[int]:
-        """Run for `length`, and yield each offset up to `length - MATCHES` where the populations recur."""
+        """Run for `length` generations, and yield each offset at which the opening populations recur.
+
+        The offsets go up to `length - MATCHES`.
+        """
         start, end = self.generation, self.generation + length
         counts = np.array([self.run.cells().population()])
         opening = None
@@ -147,7 +156,7 @@ class _Lookahead:
             if start < self._limit:
                 self._least, self._most = min(self._least, least), max(self._most, most)
             elif least < self._least or most > self._most:
-                return  # a cycle that closed by the limit has no new populations to show
+                return  # A grid that settled by the limit would have shown this population before.
 
 
 def _candidates(ahead: _Lookahead, start: Run, length: int) -> Iterator[int]:
@@ -161,7 +170,11 @@ def _candidates(ahead: _Lookahead, start: Run, length: int) -> Iterator[int]:
 
 
 def _checksum_repeats(run: Run, most: int) -> Iterator[int]:
-    """Baby steps and giant steps: every period is a multiple of the stride, less part of one."""
+    """Yield the offsets up to about `most` at which the checksum recurs, by baby steps and giant steps.
+
+    The checksums of the first `stride` generations are kept, and after that only every `stride`-th generation
+    is looked at. Every period is a multiple of the stride, less an offset that was kept.
+    """
     stride = min(math.isqrt(most) + 1, MOST_COUNTS)
     seen = collections.defaultdict(list)
     for offset in range(stride):
@@ -220,9 +233,10 @@ def _unsettled(population: int) -> NDArray[np.int64]:
 def _bisect(
     runs: list[Run], last: int, holds: Callable[..., bool], passed: Callable[[Run], None] | None = None
 ) -> Run:
-    """The first of `runs` once all have run until `holds`, which is true by its generation `last`.
+    """Step the `runs` together to the first generation where `holds(*runs)`, and return the first run.
 
-    `passed` is given that run whenever it is found to be too early, at least every LONGEST_PROBE generations.
+    `holds` must be true by the first run's generation `last`. `passed` is given the first run whenever that
+    is found to be too early, which is at least every LONGEST_PROBE generations.
     """
     if holds(*runs):
         return runs[0]

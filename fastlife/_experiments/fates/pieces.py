@@ -18,10 +18,12 @@ from fastlife._run.run import Run
 
 CellList = NDArray[np.int64]  # (N, 3): row, column and state, in reading order
 
-# Ships need time to leave the debris: at least this many generations, and this many more for each
-# generation of the period, since the gaps are two periods wide and a glider moves at a quarter speed.
-LEAST_WAIT, WAIT_PERIODS = 4096, 32
-# Every pair of pieces is compared, which for this many takes a few seconds.
+# The fewest generations that ships are given to leave the other objects behind.
+LEAST_WAIT = 4096
+# Periods that are waited on top of that. A gap must be two cells wide for each generation of the period, and
+# a glider takes four generations to move one cell.
+WAIT_PERIODS = 32
+# The most pieces. Every pair of them is compared, which for this many takes a few seconds.
 MOST_PIECES = 8192
 
 
@@ -32,7 +34,7 @@ class Piece(NamedTuple):
 
 
 class Breakup(NamedTuple):
-    """`run` consists of `pieces`, which have not all the same velocity."""
+    """A `run` that consists of `pieces` which repeat with this `period`, but not all with one velocity."""
 
     run: Run
     period: int
@@ -61,15 +63,19 @@ class Breakup(NamedTuple):
                 gaps = np.hstack([lows - high, low - highs]) - 1
                 speeds = np.hstack([shifts - shift, shift - shifts])
                 apart = np.where((gaps >= 0) & (speeds >= 0), gaps // np.maximum(speeds, 1), 0)
-                apart[(gaps >= 0) & (speeds == 0)] = laps  # They pass each other at a distance.
+                apart[(gaps >= 0) & (speeds == 0)] = laps  # These pieces pass each other at a distance.
                 laps = min(laps, apart.max(axis=1)[speeds.any(axis=1)].min(initial=laps))
         return self.run.generation - int(laps) * self.period
 
 
 def find_breakup(start: Run, rhythm: int, age: int) -> Breakup | None:
-    """Look ahead of a grid whose population repeats every `rhythm`, for about as long again as its `age`."""
+    """Step a copy of `start` until it has fallen apart into pieces. Return None if it is not seen to.
+
+    The population of `start` repeats every `rhythm` generations. The search lasts about as long again as the
+    pattern's `age`.
+    """
     # A turn or a flip keeps the population, so a period may be four times the rhythm. Small objects
-    # of period 3 may hide altogether.
+    # of period 3 may not change the population at all.
     period = math.lcm(4 * rhythm, 12)
     end = start.generation + max(age, LEAST_WAIT) + WAIT_PERIODS * period
     run, population, pause = start.copy(), start.cells().population(), period

@@ -1,4 +1,4 @@
-"""What becomes of a board."""
+"""The public `settle` and `Fate`: when each board starts to repeat, and with what period."""
 
 from __future__ import annotations
 
@@ -37,10 +37,10 @@ from fastlife._run.deadline import time_limit
 from fastlife._run.run import Hook
 from fastlife._run.watching import watching
 
-# Cells that are settled together. The longer the list, the fuller the frames of its last few boards; the
-# search keeps about eight copies, at a byte a cell.
+# Cells in the boards that are settled together. With more boards, the few that settle last fill more of a
+# stack's 512 slots. But the search keeps about eight copies of them, at a byte a cell.
 POOL_CELLS = 1 << 23
-# The planner is told that a soup takes this many generations to settle, for each row and each column.
+# The planner is told that a soup takes this many generations to settle for each row and column that it has.
 GENERATIONS_PER_SIDE_CELL = 16
 
 
@@ -188,5 +188,5 @@ def find_all(ensemble: Ensemble, limit: int, hooks: tuple[Hook, ...] = ()) -> ND
 
 
 def pool_size(shape: tuple[int, int]) -> int:
-    """How many boards to settle together. A tiny board's records outweigh its cells."""
+    """Return how many boards to settle together. A tiny board counts as 64 cells, for its findings."""
     return max(1, POOL_CELLS // max(shape[0] * shape[1], 64))

@@ -1,4 +1,4 @@
-"""Many patterns on the plane. The small ones are settled in an arena, as the soups of a search are."""
+"""Settles many patterns on the plane. The small ones are settled in an arena, like the soups of a search."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ from fastlife._grid.grid import Grid
 from fastlife._rules import Rule
 from fastlife._run.deadline import check_deadline
 
-# Fewer patterns than this under one rule do not repay the compiling of the arena's loops for that rule.
+# The fewest patterns of one rule that go to an arena. Fewer would not repay compiling its loops for the rule.
 FEWEST_PATTERNS = 8
 # Tiles in a batch, counting at least one for each pattern. A tile takes a kilobyte while it is packed.
 BATCH_TILES = 4096
@@ -68,7 +68,7 @@ def is_list_of_boards(board: Any) -> bool:
 
 
 def small_batches(patterns: Ensemble) -> Iterator[Batch]:
-    """Yield those of the patterns that an arena can take."""
+    """Yield, in batches of one rule, the patterns that an arena can take."""
     order = np.argsort(patterns.codes, kind="stable")
     for indices in np.split(order, np.flatnonzero(np.diff(patterns.codes[order])) + 1):
         if len(indices) < FEWEST_PATTERNS or not allows_arena(patterns.options):
@@ -90,10 +90,8 @@ def find_on_plane(patterns: Ensemble, limit: int, report: Callable[[int], object
     space, horizon = None, min(limit, FARTHEST)
     for indices, rule, soups in small_batches(patterns):
         space = space or batches.new_workspace(2 * patterns.options.workers)
-        stages, fates = (
-            np.full(len(indices), WAITING),
-            np.zeros((len(indices), lifespans.ACROSS + 1), np.int64),
-        )
+        stages = np.full(len(indices), WAITING)
+        fates = np.zeros((len(indices), lifespans.ACROSS + 1), np.int64)
         for _ in lifespans.find_fates(soups, rule._transition, horizon, space, stages, fates):
             check_deadline()
             report(done + int(np.count_nonzero(stages == SETTLED)))
@@ -107,15 +105,12 @@ def find_on_plane(patterns: Ensemble, limit: int, report: Callable[[int], object
 
 
 def _as_findings(fates: Integers, limit: int) -> tuple[Integers, Any]:
-    """Return the findings, and which are complete.
+    """Return the findings for an arena's `fates`, and for each pattern whether its findings are complete.
 
     The population at the limit is not known for a pattern whose first period lies across the limit.
     """
-    findings, lifespan, period = (
-        unsettled(len(fates)),
-        fates[:, lifespans.LIFESPAN],
-        fates[:, lifespans.PERIOD],
-    )
+    findings = unsettled(len(fates))
+    lifespan, period = fates[:, lifespans.LIFESPAN], fates[:, lifespans.PERIOD]
     findings[:, POPULATION] = fates[:, lifespans.POPULATION]
     findings[:, LIFESPAN] = np.where(lifespan <= limit, lifespan, -1)
     repeats = period > 0
@@ -130,7 +125,7 @@ def _from_stack(patterns: Ensemble, indices: Integers) -> Iterator[tuple[Integer
 
 
 def _from_list(patterns: Ensemble, indices: Integers) -> Iterator[tuple[Integers, Soups]]:
-    """Grids give their tiles. Arrays are stacked by shape."""
+    """Yield batches of a list's small patterns. Grids are taken as tiles, and arrays are stacked by shape."""
     by_shape: dict[tuple[int, int], list[int]] = defaultdict(list)
     waiting: dict[int, Tiles] = {}
     size = 0

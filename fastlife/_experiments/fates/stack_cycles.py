@@ -1,8 +1,8 @@
-"""The cycles of a stack of boards, by Brent's method with all the boards of a frame in step.
+"""The cycles of a stack of boards, by Brent's method with all the boards stepping together.
 
-Each stage waits for the boards to come back to where they were when it began. Those that do have
-shown their least period, and the rest are packed together again for a longer stage. Then a second
-run, of two copies one period apart, finds where each cycle begins. Every comparison is of the cells.
+Each stage waits for the boards to have the cells again that they had when it began. A board that does has
+shown its least period, and the rest are packed together again for a longer stage. Then a second run, of two
+copies one period apart, finds where each cycle begins. Cells are compared, never populations or hashes.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ from fastlife._experiments.fates.findings import (
 )
 from fastlife._run.run import Hook, Run
 
-# Packing the boards again costs about as much as this many generations.
+# Generations in the shortest stage. Packing the boards again costs about as much as stepping this many.
 FIRST_STAGE = 64
 
 
@@ -51,7 +51,7 @@ def find_cycles(ensemble: Ensemble, batch: Batch, limit: int, hooks: tuple[Hook,
 
 
 def _find_periods(search: _Search, boards: Bytes, limit: int, findings: Integers) -> _Cycles:
-    """Run the stages. A board that gets to the `limit` has its population there noted in `findings`."""
+    """Run the stages, and return the cycles found. Note in `findings` any population at the `limit`."""
     periods, on_cycle_at, before_cycle_at = np.zeros((3, len(boards)), np.int64)
     cycles = _Cycles(periods, np.empty_like(boards), on_cycle_at, boards.copy(), before_cycle_at)
     active, current, previous = np.arange(len(boards)), boards, boards
@@ -67,7 +67,7 @@ def _find_periods(search: _Search, boards: Bytes, limit: int, findings: Integers
         found = met != WAITING
         periods[active[found]], on_cycle_at[active[found]] = met[found], generation
         cycles.on_cycle[active[found]] = current[found]
-        # If the stage before was long enough to have seen this period, that stage began short of the cycle.
+        # If the stage before was long enough to show this period, it must have begun before the cycle did.
         late = found & (met <= generation - previous_generation)
         cycles.before_cycle[active[late]], before_cycle_at[active[late]] = previous[late], previous_generation
         if is_last:
@@ -80,7 +80,7 @@ def _find_periods(search: _Search, boards: Bytes, limit: int, findings: Integers
 def _find_transients(search: _Search, cycles: _Cycles, limit: int, findings: Integers) -> Integers:
     """Find where each cycle begins, and return the boards whose first period ends by the `limit`."""
     cyclic = np.flatnonzero(cycles.periods)
-    # Boards with about as far to go share a frame.
+    # Sort the boards, so that those which are stepped together have about as far to go.
     cyclic = cyclic[np.argsort((cycles.on_cycle_at - cycles.before_cycle_at + cycles.periods)[cyclic])]
     period, start = cycles.periods[cyclic], cycles.before_cycle_at[cyclic]
     records = search.chase(cyclic, cycles.before_cycle[cyclic], limit, delays=period, deadlines=limit - start)
@@ -95,18 +95,20 @@ def _find_transients(search: _Search, cycles: _Cycles, limit: int, findings: Int
 def _find_final_populations(
     search: _Search, cycles: _Cycles, settled: Integers, limit: int, findings: Integers
 ) -> None:
-    """Count the settled boards that are in another phase at the `limit` than at the start of their cycle."""
+    """Set FINAL for each settled board whose phase at the `limit` is not the first of its cycle."""
     periods = cycles.periods[settled]
     phases = (limit % periods.astype(object)).astype(np.int64)
     steps = (phases - cycles.on_cycle_at[settled] - 1) % periods + 1  # from `on_cycle` to that phase
     is_in_other_phase = (phases - findings[settled, TRANSIENT]) % periods != 0
-    order = np.argsort(steps)  # Boards with about as far to go share a frame.
+    order = np.argsort(steps)  # Boards that are stepped together then have about as far to go.
     boards, steps = settled[order][is_in_other_phase[order]], steps[order][is_in_other_phase[order]]
     records = search.chase(boards, cycles.on_cycle[boards], FARTHEST, deadlines=steps)
     findings[boards, FINAL] = records[:, repeats.POPULATION]
 
 
 class _Search(NamedTuple):
+    """Steps parts of one batch on the stack engine, which watches for repeats."""
+
     ensemble: Ensemble
     batch: Batch
     hooks: tuple[Hook, ...]
@@ -121,9 +123,10 @@ class _Search(NamedTuple):
         deadlines: Integers | int = NEVER,
         out: Bytes | None = None,
     ) -> Integers:
-        """The records of `find_repeats` for `boards`, which the `chosen` ones of the batch have become.
+        """Step `boards` until each repeats, and return their records, which `stack/repeats.py` describes.
 
-        `out` gets the cells of the boards that are still WAITING after `generations`.
+        `boards` are what the `chosen` boards of the batch have become. `out` gets the cells of the boards
+        that are still WAITING after `generations`.
         """
         indices, job, plan = self.batch
         part = self.ensemble.later(indices[chosen], boards, 0)

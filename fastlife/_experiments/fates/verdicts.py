@@ -12,19 +12,21 @@ from fastlife._engines import Options
 from fastlife._experiments.fates.settle import Fate, fate_of
 from fastlife._rules.model.noise import effective
 
-# The search for a fate goes further only while it stays within about a second: so many cell updates
-# on a board, and live cells times generations on the plane.
+# The limits, in generations, that `quick_fate_record` tries in turn.
 SEARCHES = (4, 16, 64, 256, 1024, 4096, 16384)
-_BOARD_WORK, _PLANE_WORK = 1 << 32, 1 << 25
+# Cell updates that a quick search of a board may make, which take up to about a second.
+_BOARD_WORK = 1 << 32
+# Live cells times generations that a quick search of the plane may take, for about that time.
+_PLANE_WORK = 1 << 25
 
 
 def fate_record(source: Snapshot, options: Options, generations: int) -> dict[str, Any]:
-    """What becomes of `source` within `generations`. Counts are from its own generation."""
+    """Return what becomes of `source` within `generations`, counted from the source's own generation."""
     return as_record(fate_of(ensemble_of(source, options), generations), generations)
 
 
 def as_record(found: Fate, generations: int) -> dict[str, Any]:
-    """The fate of one grid that was searched for so many `generations`, for JSON."""
+    """Return, as a record for JSON, the fate that a search of `generations` found for one grid."""
     fate = vars(found)
     record: dict[str, Any] = dict.fromkeys(("kind", "transient", "period", "displacement", "velocity"))
     lifespan = fate["lifespan"] if fate["lifespan"] >= 0 else None
@@ -42,7 +44,10 @@ def as_record(found: Fate, generations: int) -> dict[str, Any]:
 
 
 def quick_fate_record(source: Snapshot, options: Options, population: int) -> dict[str, Any] | None:
-    """Like `fate_record`, as far as a moment allows. None if even the shortest search would take longer."""
+    """Like `fate_record`, for as many generations as take about a second.
+
+    Returns None under noise, or if even the shortest search would take longer.
+    """
     shape, record = source.cells.shape, None
     for generations in () if effective(source.noise) else SEARCHES:
         size, budget = (math.prod(shape), _BOARD_WORK) if shape else (population, _PLANE_WORK)
@@ -56,7 +61,7 @@ def quick_fate_record(source: Snapshot, options: Options, population: int) -> di
 
 
 def velocity(down: int, across: int, period: int) -> str:
-    """Such as "c/4 diagonal", "2c/5 orthogonal" or "(2,1)c/6 oblique", in lowest terms."""
+    """Return a speed in lowest terms, such as "c/4 diagonal", "2c/5 orthogonal" or "(2,1)c/6 oblique"."""
     common = math.gcd(down, across, period)
     minor, major = sorted((abs(down) // common, abs(across) // common))
     speed = "c" if period == common else f"c/{period // common}"

@@ -25,14 +25,12 @@ class Harvest(NamedTuple):
 
     codes: list[str]  # in alphabetical order
     soups: Integers
-    which: Integers  # of the codes
+    which: Integers  # the index of the object's code
 
     def totals(self) -> Iterator[tuple[str, int, int]]:
         """Yield each code with its count and the first soup that holds it."""
-        counts, firsts = (
-            np.bincount(self.which, minlength=len(self.codes)),
-            np.full(len(self.codes), FARTHEST),
-        )
+        counts = np.bincount(self.which, minlength=len(self.codes))
+        firsts = np.full(len(self.codes), FARTHEST)
         np.minimum.at(firsts, self.which, self.soups)
         return (each for each in zip(self.codes, counts.tolist(), firsts.tolist(), strict=True) if each[1])
 
@@ -56,7 +54,7 @@ def harvests(
 
 
 def _classify(keys: Integers, classifier: Classifier, stages: Integers) -> Harvest:
-    """Return the objects in the cells. A soup with a cluster that does not repeat is marked IN_DOUBT."""
+    """Return the objects in an arena's cells. Mark a soup IN_DOUBT if one of its clusters does not repeat."""
     keys.sort()
     keys = keys[np.diff(keys >> 1, prepend=-1) != 0]
     rows, columns = keys >> 1 + remains.COLUMN_BITS, keys >> 1 & (1 << remains.COLUMN_BITS) - 1

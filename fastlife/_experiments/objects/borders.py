@@ -1,4 +1,4 @@
-"""The clusters at a board's edges, which may go on across a seam or lean on the edge."""
+"""Classifies the clusters at a board's edges, which may go on across a seam or depend on the edge."""
 
 from __future__ import annotations
 
@@ -18,14 +18,17 @@ _NEARBY = list(itertools.product(range(-REACH, REACH + 1), repeat=2))
 
 
 class Border:
-    """`cells` says of each cell that lived in the next `generations` whether it is alive now."""
+    """The cells near a board's edges.
+
+    `cells` has each cell that lives in the next `generations`, and says whether it is alive now.
+    """
 
     def __init__(self, cells: dict[Cell, bool], generations: int, shape: Shape, boundary: Boundary) -> None:
         self._cells, self._generations, self._shape, self._boundary = cells, generations, shape, boundary
         self._wraps = wrapped_axes(boundary)
 
     def classify(self, classifier: Classifier, longest_period: int) -> Iterator[Objects | None]:
-        """For each cluster, its objects, or AT_EDGE if they would not be the same on the plane."""
+        """Yield each cluster's objects, or AT_EDGE if the cluster would behave otherwise on the plane."""
         remaining = set(self._cells)
         for start in self._cells:
             if start not in remaining:
@@ -44,7 +47,10 @@ class Border:
                 yield AT_EDGE
 
     def _unrolled(self, start: Cell) -> tuple[dict[Cell, Cell], bool]:
-        """A cluster's cells with their places on the plane, and whether it stays clear of its own image."""
+        """Return the place on the plane of each cell in `start`'s cluster, and whether each has only one.
+
+        A cell has several places if the cluster goes right round the board and meets itself.
+        """
         places, pending, is_flat = {start: start}, [start], True
         while pending:
             row, column = pending.pop()

@@ -42,9 +42,11 @@ from fastlife._run.deadline import time_limit
 from fastlife._run.run import Run
 from fastlife._run.watching import watching
 
-# A ship that flies past something on a torus is in its cluster meanwhile. So a survey with doubts is
-# repeated this often, this many generations apart.
-RETRIES, RETRY_GENERATIONS = 6, 37
+# Times that the survey of a board is repeated while it has doubts. A ship that flies past an object on a
+# torus is in that object's cluster meanwhile, and the cluster does not repeat.
+RETRIES = 6
+# Generations between those surveys, in which the ship moves on.
+RETRY_GENERATIONS = 37
 # About the bytes that the Counter of a soup takes.
 _COUNTER_BYTES = 400
 
@@ -149,13 +151,14 @@ def try_census(run: Run, limit: int) -> Counter[str] | None:
 
 
 def code_if_periodic(snapshot: Snapshot, longest_period: int) -> str | None:
+    """Return the code of all the live cells as one object, or None if they are not back in time."""
     require_none(snapshot.noise, "naming an object")
     classifier = classifier_for(snapshot.rule)
     places = _in_one_piece(snapshot)
     tiles = Tiles.from_coordinates(*places.T)
     if not len(places):
         return code_of([places], 0, 1, False)
-    if max(tiles.extent().shape) <= LONGEST_SIDE:  # The classifier gives up at once on what explodes.
+    if max(tiles.extent().shape) <= LONGEST_SIDE:  # The classifier soon gives up on a pattern that spreads.
         cycle = classifier.cycle(as_cells(places), longest_period)
         return cycle and code_of(cycle.phases[1:], len(places), cycle.period, any(cycle.shift))
     run = Run(Snapshot(tiles, snapshot.rule, PLANE), Options("packed"))
@@ -223,7 +226,7 @@ def _start(board: Any, rule: Any, boundary: Any, options: Options) -> Run:
 
 
 def _in_one_piece(snapshot: Snapshot) -> NDArray[np.int64]:
-    """The live cells. An axis that wraps is cut at its widest gap, so that no object lies across the cut."""
+    """Return the live cells, with each axis that wraps cut at its widest gap so that no object is split."""
     places, edges = snapshot.cells.coordinates(), snapshot.boundary
     for axis, size in enumerate(snapshot.cells.shape or ()):
         if (edges.rows, edges.columns)[axis] == "wrap" and not edges.twisted and len(places):
@@ -234,6 +237,7 @@ def _in_one_piece(snapshot: Snapshot) -> NDArray[np.int64]:
 
 
 def _small_phases(run: Run, period: int) -> Iterator[NDArray[np.int64]]:
+    """Step the run for a period, and yield each phase that is small enough for a code to spell."""
     for _ in range(period):
         if is_spelt_out(*(cells := run.step(1).cells()).extent().shape):
             yield cells.coordinates()

@@ -2,7 +2,7 @@
 
 Two blocks side by side are one cluster but two objects, as neither needs the other. To find that out, the
 cluster is cut into islands: cells that touch, within a generation or from one to the next. If the islands
-can be shared among groups that each evolve alone just as they do in company, those groups are split in
+can be shared among groups that each evolve alone just as they do together, those groups are split in
 turn. Otherwise the cluster is one object. The method is that of Adam P. Goucher's apgsearch.
 """
 
@@ -27,11 +27,13 @@ from fastlife._rules import Rule, Transition
 from fastlife._run.deadline import check_deadline
 from fastlife.reference._arrays import step_interior
 
-# The longest period of an object that is looked for.
+# The longest period, in generations, that `apgcode` and `objects` look for. A survey may go further.
 LONGEST_PERIOD = 4096
-# Larger clusters are not run, and nor is one that spreads by more than SPREAD cells.
-LONGEST_SIDE, SPREAD = 1024, 64
-# Every grouping of this many islands is tried. More are grouped by what each one lacks.
+# The longest side, in cells, of a cluster that is run. A step takes time for the whole bounding box.
+LONGEST_SIDE = 1024
+# Cells by which a cluster may spread while it is run. One that spreads further counts as not repeating.
+SPREAD = 64
+# The most islands of which every grouping is tried. More are first joined to the neighbours that they need.
 MOST_ISLANDS = 12
 # Kinds of cluster that are remembered, which bounds the memory of a long search.
 MOST_KNOWN = 1 << 17
@@ -90,10 +92,12 @@ def classifier_for(rule: Rule) -> Classifier:
 
 
 def has_codes(transition: Transition) -> bool:
+    """Whether the objects of a rule have apgcodes."""
     return fits_integers(transition) and _is_isotropic(transition)
 
 
 def fits_integers(transition: Transition) -> bool:
+    """Whether an `IntegerRule` can step a rule."""
     return transition.radius == 1 and transition.states == 2 and not transition.fills_space
 
 
@@ -106,6 +110,8 @@ def _is_isotropic(transition: Transition) -> bool:
 
 
 class Classifier:
+    """Finds the cycles and objects of clusters under one rule, and remembers the objects."""
+
     def __init__(self, transition: Transition) -> None:
         self.transition, self._rule = transition, IntegerRule(transition)
         # The key is the `_shape` of the live cells, or the hash that `Clusters` gives a cluster.
@@ -151,7 +157,7 @@ class Classifier:
             history.append((current, top, left))
             if current == first:
                 return _decoded(history, stride)
-            if current in seen:  # It has become something else.
+            if current in seen:  # The cells have entered a cycle that does not hold their first phase.
                 return None
             seen.add(current)
         return None
@@ -199,7 +205,12 @@ def _decoded(history: list[tuple[int, int, int]], stride: int) -> Cycle | None:
 
 
 class _Film:
-    """All the phases of a cycle in one integer, each in a frame below the one before."""
+    """All the phases of a cycle in one integer, so that one step checks every phase.
+
+    Each phase has a frame, which is a rectangle of bits below that of the phase before. An island or a group
+    of islands is an integer with some of those bits. A group is *sound* if it evolves alone just as it does
+    among the others.
+    """
 
     def __init__(self, cycle: Cycle, rule: IntegerRule) -> None:
         rows, columns = np.concatenate(cycle.phases).T
@@ -218,7 +229,7 @@ class _Film:
         return as_cells(np.stack(places, axis=1) + self._corner)
 
     def independent_groups(self) -> list[int] | None:
-        """Two or more groups of islands that need nothing from each other, if there are such."""
+        """Return two or more sound groups that share out the islands, or None if there are none."""
         islands = list(self._islands())
         if len(islands) == 1:
             return None
@@ -255,7 +266,7 @@ class _Film:
         return groups
 
     def _cover(self, islands: list[int], largest: int) -> list[int] | None:
-        """Sound groups that share out `islands`, for when it takes more than two."""
+        """Return sound groups of up to `largest` islands that share out `islands`, or None."""
         if not islands:
             return []
         first, *others = islands
@@ -270,13 +281,17 @@ class _Film:
         return not self._errors(group)
 
     def _errors(self, group: int) -> int:
-        """The cells whose next state differs between the group alone and the group in company."""
+        """Return the cells whose next state differs between the group alone and among the others."""
         check_deadline()
         before_last = group & (1 << self._last) - 1
         return int(self._rule.step(before_last, self._stride) ^ group >> self._frame)
 
     def _islands(self) -> Iterator[int]:
-        """Lay each frame over the next, find the pieces there, and join the two pieces of each cell."""
+        """Yield the islands.
+
+        Each frame is laid over the next, and the pieces that touch there are labelled. A cell is in one piece
+        with the next frame and in one with the previous frame, so those two pieces are joined.
+        """
         count = int(np.searchsorted(self._places, self._frame))  # cells in the first frame, and in the last
         both = np.concatenate([self._places[:-count], self._places[count:] - self._frame])
         overlaid, where = np.unique(both, return_inverse=True)

@@ -1,7 +1,7 @@
 """Cells in groups that cannot affect each other, with each kind of group classified once.
 
 Common objects can lie side by side in countless ways. So each island of touching cells is tried first: if
-it repeats alone, through just the cells that it uses in company, its neighbours make no difference to it.
+it repeats alone, through just the cells that it uses in the cluster, its neighbours make no difference to it.
 Only a cluster with some other island has to be classified as a whole.
 """
 
@@ -18,10 +18,10 @@ from fastlife._engines.arena.labelling import FIRST, HASH, REACH, RIGHT, TOP, de
 from fastlife._experiments.objects.classifier import Classifier, Objects
 from fastlife._experiments.objects.codes import Cell
 
-# An island is not run alone for longer than this.
+# The most generations for which an island is run alone. A longer period is found with the whole cluster.
 ISLAND_PERIOD = 32
 
-Group = dict[Cell, bool]  # its cells, and whether each is alive now
+Group = dict[Cell, bool]  # the cells of a cluster or an island, and whether each is alive now
 
 
 class Found(NamedTuple):
@@ -31,7 +31,11 @@ class Found(NamedTuple):
 
 
 class Clusters:
-    """Made from every cell that lives at some time, in reading order, and whether each is `alive` now."""
+    """The groups of cells that lie within `reach` of each other.
+
+    `rows` and `columns` list, in reading order, every cell that lives at some time during a watch. `alive`
+    says which of them are alive now.
+    """
 
     def __init__(
         self, rows: Integers, columns: Integers, alive: NDArray[np.bool_], reach: int = REACH
@@ -44,6 +48,7 @@ class Clusters:
         self.boxes = records[:, TOP : RIGHT + 1]
 
     def classify(self, is_chosen: NDArray[np.bool_], classifier: Classifier, longest_period: int) -> Found:
+        """Return the objects of each chosen cluster, island by island where the islands repeat alone."""
         islands = Clusters(*self._cells, reach=1)
         owners = self._labels[islands._firsts]
         kinds, which = islands._kinds(
@@ -75,6 +80,10 @@ class Clusters:
     def _kinds(
         self, chosen: Integers, classifier: Classifier, judge: Callable[[Group], Objects | None]
     ) -> tuple[list[Objects | None], Integers]:
+        """Return the objects of each kind among the `chosen` clusters, and the kind of each cluster.
+
+        `judge` is called once for each kind that the classifier does not remember.
+        """
         hashes, examples, which = np.unique(self._hashes[chosen], return_index=True, return_inverse=True)
         kinds = [classifier.known.get(each) for each in hashes.tolist()]
         new = {int(chosen[examples[kind]]): kind for kind, objects in enumerate(kinds) if objects is None}
@@ -94,6 +103,7 @@ def live_cells(group: Group) -> list[Cell]:
 
 
 def _alone(island: Group, classifier: Classifier) -> Objects | None:
+    """Return an island's objects, or _DEPENDENT unless it repeats alone through just its own cells."""
     cells = live_cells(island)
     cycle = classifier.cycle(cells, ISLAND_PERIOD) if cells else None
     if cycle is None or any(cycle.shift) or cycle.cells() != island.keys():

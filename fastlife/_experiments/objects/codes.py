@@ -21,8 +21,10 @@ Cell = tuple[int, int]
 
 # What a census counts in place of an object.
 EDGE, GROWING, UNCLASSIFIED = "edge", "growing", "unclassified"
-# Catagolue spells out nothing longer, and no box with more cells, counting a border.
-MOST_LETTERS, MOST_AREA = 1280, 40_000
+# Letters in the longest spelling that Catagolue uses. An object with a longer one gets a code with "ov_".
+MOST_LETTERS = 1280
+# Cells in the largest box that Catagolue spells out, counting a border of one cell.
+MOST_AREA = 40_000
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 # For `bytes.translate`, the letter of each column of a strip.
@@ -68,7 +70,10 @@ def common_name(code: str, transition: Transition) -> str:
 
 
 def code_of(phases: Iterable[Integers], population: int, period: int, moves: bool) -> str:
-    """The shortest spelling of any of an object's `phases`, turned and flipped in any way."""
+    """Return an object's code, from the shortest spelling of any phase, turned and flipped in any way.
+
+    Each of the `phases` is an (N, 2) array of rows and columns.
+    """
     kind = f"q{period}" if moves else f"p{period}" if period > 1 else f"s{population}"
     spellings = (spelling for cells in phases for spelling in _spellings(cells))
     shortest = min(spellings, key=lambda spelling: (len(spelling), spelling), default=None)

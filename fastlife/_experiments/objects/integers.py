@@ -16,7 +16,7 @@ from fastlife._rules.circuits.circuit import apply_table
 
 
 class IntegerRule:
-    """A two-state rule of radius 1 without B0."""
+    """Steps a pattern that is held in an integer, under a two-state rule of radius 1 without B0."""
 
     def __init__(self, transition: Transition) -> None:
         circuit = rule_circuit(transition, 2)
@@ -36,7 +36,7 @@ class IntegerRule:
 
 
 def _terms(gate: Gate) -> tuple[int, int, int, int, int, int]:
-    """Its two inputs, and a mask for each term of the gate as an exclusive or of 1, a, b and a & b."""
+    """Return a gate's two inputs, and a mask for each of its terms as an exclusive or of 1, a, b, a & b."""
     first, second = (*gate.inputs, 0, 0)[:2]
     cases = (0, 0), (-1, 0), (0, -1), (-1, -1)
     neither, a, b, both = (apply_table(gate.table, case[: len(gate.inputs)], -1) for case in cases)
@@ -44,7 +44,7 @@ def _terms(gate: Gate) -> tuple[int, int, int, int, int, int]:
 
 
 def from_places(places: ArrayLike) -> int:
-    """Return the integer with one or more bits set."""
+    """Return the integer whose set bits are at `places`, of which there is at least one."""
     places = np.asarray(places)
     bits = np.zeros(places.max() + 1, bool)
     bits[places] = True

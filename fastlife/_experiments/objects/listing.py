@@ -43,13 +43,15 @@ from fastlife._run.sampler import count_populations
 
 # Generations for which the grid is watched, in turn. A cluster is run alone for four times as long.
 WATCHES = 1, FIRST_WATCH, 16, 64, 256, LONGEST_PERIOD // 4
-# The watching ends once the grid has this many times its first population, and `SMALL_GRID` cells more.
-SWOLLEN, SMALL_GRID = 4, 4096
+# The watching ends once the grid has this many times its first population, as a grid may grow without end.
+SWOLLEN = 4
+# Cells that are allowed on top of that, so that a small pattern has room to change.
+SMALL_GRID = 4096
 # Cells that are copied across each seam of a board, and so the size of the largest object found across one.
 SEAM_MARGIN = 128
 # Generations for which a cluster runs on an engine before its size is checked again.
 _STRIDE = 32
-# A cluster with a longer side steps sooner on an engine than as an integer.
+# A cluster with a side of more cells than this steps faster on an engine than as an integer.
 _LARGE_SIDE = 64
 
 _NOT_REPEATING = Part([], UNCLASSIFIED, -1, (0, 0))
@@ -149,19 +151,19 @@ def _clusterings(run: Run, cells: _Cells) -> Iterator[tuple[int, Integers]]:
 
 
 class _Finder:
-    """Knows for each cell the object that it belongs to, as far as has been found."""
+    """Runs clusters alone, and records the object that each cell is found to belong to."""
 
     def __init__(self, cells: _Cells, rule: Rule, options: Options) -> None:
         self.cells, self._rule, self._options = cells, rule, options
         self._classifier = Classifier(rule._transition) if fits_integers(rule._transition) else None
         self.parts = [_NOT_REPEATING]
-        self.which = np.zeros(len(cells.rows), np.int64)  # of the parts
-        self.firsts = np.zeros(0, np.int64)  # the first cell of the cluster in which that part was found
+        self.which = np.zeros(len(cells.rows), np.int64)  # each cell's index in `parts`
+        self.firsts = np.zeros(0, np.int64)  # for each cell, the first cell of its part's cluster
         self._known: dict[int, Integers] = {}  # by a cluster's hash, the part of each of its cells
         self._failed: dict[int, int] = {}  # by a cluster's hash, the generations for which it was run in vain
 
     def try_clusters(self, clusters: Integers, longest_period: int, only_in_doubt: bool) -> None:
-        """Give the cells of each cluster that repeats to that cluster's objects."""
+        """Run each cluster alone. If it repeats, record which of its objects each of its cells belongs to."""
         members = np.argsort(clusters, kind="stable")
         if only_in_doubt:
             members = members[np.isin(clusters[members], clusters[self.which == 0])]
@@ -240,7 +242,8 @@ def _table(finder: _Finder, snapshot: Snapshot) -> NDArray[Any]:
     for name, column in fields.items():
         table[name] = column
     if shape := snapshot.cells.shape:
-        # Of an object's copies, the one is kept that has the object's earliest cell of the board in place.
+        # An object near a seam has copies. Keep the one in which its first cell of the board is not itself a
+        # copy.
         shown_rows, shown_columns = shown(rows, columns, shape, snapshot.boundary)
         is_copy = (shown_rows != rows) | (shown_columns != columns)
         table = table[

@@ -1,7 +1,8 @@
 """The census of one pattern on the plane: runs the pattern until it has settled, or is known to be growing.
 
 The run goes in stages, each as long as all before it. After each stage, a copy counts the population for a
-window of generations. Only if those counts look settled is a survey made, which is the proof.
+window of generations. If those counts look settled, a survey tries to prove that the pattern has settled.
+The *rhythm* of a window is the period with which the changes in its population repeat.
 """
 
 from __future__ import annotations
@@ -24,11 +25,15 @@ from fastlife._run.sampler import count_populations
 
 # Generations in the first stage.
 FIRST_STAGE = 128
-# Populations that are sampled in a stage, from generation `SAMPLED_AGE` on. An earlier stage has one.
-SAMPLES, SAMPLED_AGE = 4, 512
-# Generations in a window. The short window shows the periods of the common objects and guns.
-SHORT_WINDOW, LONG_WINDOW = 128, LONGEST_PERIOD
-# A pattern gets its next long window, and the costly survey that may follow, at this many times the age.
+# Populations that are sampled in a stage, to follow the peak and to catch an explosion early.
+SAMPLES = 4
+# A stage that starts before this generation is short, and has only one sample.
+SAMPLED_AGE = 512
+# Generations in a short window, which shows the periods of the common objects and guns.
+SHORT_WINDOW = 128
+# Generations in a long window, which is for the rarer periods.
+LONG_WINDOW = LONGEST_PERIOD
+# After a long window, the next waits until the pattern is this many times as old, as its survey is costly.
 LONG_WINDOW_SPACING = 8
 # The population is level while its peak rises by less than this factor.
 LEVEL = 1.1
@@ -42,11 +47,15 @@ MATURE_AGE = 8192
 # Growth without a rhythm is recognised only at a limit of this many generations or more. No soup of Life is
 # known to take so long to settle.
 OLD_AGE = 1 << 16
-# Such growth must pass the population's peak by this factor, within `LOOK_AHEAD` times the limit.
-OUTGROWN, LOOK_AHEAD = 1.25, 8
-# A pattern has exploded once it has more than so many cells, and this many times as many as it began with.
-EXPLOSION_CELLS, EXPLOSION_FACTOR = 1 << 18, 16
-# A population with a rhythm, as that of a few guns, is cheap for HashLife. It may rise to this many cells.
+# The factor by which a population without a rhythm must pass its peak to count as growing.
+OUTGROWN = 1.25
+# The population has until this many times the limit to do so.
+LOOK_AHEAD = 8
+# A pattern has exploded, and is not followed further, once it has more than this many cells.
+EXPLOSION_CELLS = 1 << 18
+# A pattern that starts large must also have this many times its first population.
+EXPLOSION_FACTOR = 16
+# The most cells of a population with a rhythm, such as that of a few guns, which is cheap for HashLife.
 RHYTHMIC_CELLS = 1 << 24
 
 
@@ -54,8 +63,8 @@ class _Window(NamedTuple):
     """The populations of a pattern's next generations."""
 
     counts: Integers
-    end: Run  # at the last of them
-    rhythm: int  # the period of their differences, or 0
+    end: Run  # a copy of the run, at the last of those generations
+    rhythm: int  # the period of the differences between the counts, or 0
 
     @property
     def gain(self) -> int:
@@ -126,7 +135,7 @@ class _Ageing(Hook):
         """Count the next populations on a copy. An explosion cuts the window short."""
         ahead, parts = self._run.copy(), [np.array([self._population])]
         if ahead.options.backend == "auto" and ahead.cells().is_tree and not ahead.cells().is_vast:
-            # Tiles count a generation far sooner than HashLife, and a window is too short for the planner.
+            # Tiles count a generation far faster than HashLife, and a window is too short for the planner.
             with contextlib.suppress(LimitError):
                 ahead.switch(PackedPlane)
         most_cells = max(self._most_cells, 2 * self._population)

@@ -30,7 +30,7 @@ from fastlife._run.run import Run
 
 # Batches double while they take fewer seconds than this, so that progress shows and a stop is prompt.
 BATCH_SECONDS = 0.15
-# The most soups that a batch has for each worker.
+# The most soups that a batch has for each worker, which bounds the batch's memory.
 MOST_FOR_A_WORKER = 2048
 # The generations within which a soup must settle: about twice those of the longest-lived soup known in Life.
 MOST_GENERATIONS = 100_000
@@ -108,7 +108,10 @@ class Search:
         self.done = 0
 
     def batches(self, share: Callable[[Iterator[range]], Iterable[Found]] | None = None) -> Iterator[int]:
-        """Run the soups left, in batches that `share` computes. After each, yield how many are done."""
+        """Run the soups that are left, in batches. After each batch, yield how many soups are done.
+
+        `share` computes the batches, if they are not to be computed in this process.
+        """
         size = workers = self._options.workers
 
         def tasks() -> Iterator[range]:
@@ -128,10 +131,8 @@ class Search:
 
     def compute(self, indices: range) -> Found:
         check_deadline()
-        began, soups = (
-            time.monotonic(),
-            make_soups([f"{self.root}{index}" for index in indices], self.symmetry),
-        )
+        began = time.monotonic()
+        soups = make_soups([f"{self.root}{index}" for index in indices], self.symmetry)
         objects = [(code, count, indices[soup]) for code, count, soup in self._objects(soups)]
         return Found(len(indices), objects, time.monotonic() - began)
 
@@ -164,7 +165,7 @@ class Search:
 
 
 def _added(tally: Tally, objects: Iterable[tuple[str, int, int]]) -> Tally:
-    """A new tally, so that an interrupt leaves the old one whole."""
+    """Return a copy of `tally` with the `objects` added, so that an interrupt leaves the old tally whole."""
     tally = dict(tally)
     for code, count, soup in objects:
         earlier_count, earlier_soup = tally.get(code, (0, soup))

@@ -16,7 +16,7 @@ from fastlife._base.errors import BoardError
 SIDE = 16
 # The symmetry of the soups that have none.
 ASYMMETRIC = "C1"
-# Soups that are the digest's 256 bits in so many rows.
+# For each kind of soup that is just the digest's 256 bits, its number of rows.
 _ROWS = {ASYMMETRIC: SIDE, "8x32": 8, "4x64": 4, "2x128": 2, "1x256": 1}
 SYMMETRIES = (
     *_ROWS,

@@ -1,7 +1,8 @@
 """Counts the objects of a run that seems to have settled.
 
-The run is watched for a while, and all cells that live meanwhile are put in clusters. If each cluster
-repeats on its own within that while, none has affected another, and only a spaceship ever can.
+The run is stepped for some generations, the *watch*, and all cells that live meanwhile are put in clusters.
+Each cluster is then run alone, which is its *trial*. If each cluster repeats on its own within the length of
+the watch, none has affected another, and only a spaceship ever can.
 """
 
 from __future__ import annotations
@@ -23,11 +24,13 @@ from fastlife._experiments.objects.clusters import Clusters
 from fastlife._experiments.objects.codes import EDGE, UNCLASSIFIED
 from fastlife._run.run import Run
 
-# The first watch is long enough for the commonest objects, and short enough to leave short trails.
+# Generations in the first watch: enough for the commonest objects, and few enough that ships leave short
+# trails.
 FIRST_WATCH = 4
-# A cluster is run alone for at least this many generations, and for at most this many. Naming an object takes
-# time and memory for every cell of every phase, so its period needs a limit.
-SHORTEST_TRIAL, LONGEST_TRIAL = 64, 4 * LONGEST_PERIOD
+# Generations in the shortest trial, which finds most periods while the watch is still short.
+SHORTEST_TRIAL = 64
+# Generations in the longest trial. Naming an object takes time and memory for every cell of every phase.
+LONGEST_TRIAL = 4 * LONGEST_PERIOD
 # About the most bytes that a listed cell takes while it is put in clusters.
 CELL_BYTES = 100
 # Generations of the plane that are joined in one call, which spreads the call's fixed cost.
@@ -44,10 +47,11 @@ class _Boxes(NamedTuple):
 class Survey(NamedTuple):
     counts: Counter[str]
     longest_period: int
-    ships_may_hit: bool  # On a board, every ship may.
+    ships_may_hit: bool  # On a board, this is true if there is any ship.
 
     @property
     def doubts(self) -> int:
+        """The number of clusters that have a label in place of a code."""
         return self.counts[EDGE] + self.counts[UNCLASSIFIED]
 
 
@@ -93,7 +97,7 @@ def _survey(run: Run, classifier: Classifier, watch: int) -> Survey:
 
 
 def ever_alive(run: Run, generations: int) -> Cells:
-    """Step `run`, and return the cells that live in any of so many `generations`, from the present one."""
+    """Step `run`, and return the cells that live in any of `generations`, counted from the present one."""
     if run.shape is None:
         phases = [Tiles.of(run.cells().frozen())]
         for _ in range(generations - 1):
@@ -108,7 +112,10 @@ def ever_alive(run: Run, generations: int) -> Cells:
 
 
 def _may_hit(kinds: list[Objects | None], which: Integers, boxes: Integers) -> bool:
-    """Say whether some cluster is on course for another. `boxes` hold their first periods, inclusive."""
+    """Say whether some cluster is on course for another.
+
+    Each of the `boxes`, whose edges are inclusive, holds a cluster throughout its first period.
+    """
     moves = [(each.shift, each.period) if each else ((0, 0), 1) for each in kinds]
     shifts = np.array([shift for shift, _ in moves], np.int64).reshape(-1, 2)
     velocities = shifts / np.array([period for _, period in moves]).reshape(-1, 1)

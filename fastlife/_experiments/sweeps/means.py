@@ -14,7 +14,7 @@ COLUMNS = "density_mean", "density_error", "activity_mean", "activity_error"
 
 
 class Sums(NamedTuple):
-    """What some soups of one combination add up to. Each list has an entry for each sampled generation."""
+    """The totals of some soups of one combination. Each list has an entry for each sampled generation."""
 
     soups: int
     populations: list[int]
@@ -24,7 +24,7 @@ class Sums(NamedTuple):
 
     @classmethod
     def of(cls, populations: Integers, activities: Integers) -> Sums:
-        """The sums of two series, each of (soups, generations)."""
+        """Return the sums of two series, which each have the shape (soups, generations)."""
         sums = []
         for series in populations, activities:
             exact = series if len(series) * int(series.max()) ** 2 < 2**63 else series.astype(object)
@@ -36,7 +36,10 @@ class Sums(NamedTuple):
         return Sums(self.soups + other.soups, *sums.tolist())
 
     def means(self, cells: int) -> Iterator[tuple[float | None, ...]]:
-        """The COLUMNS for each generation, for boards of so many `cells`. One soup has no standard error."""
+        """Yield the COLUMNS for each generation, for boards of `cells` cells.
+
+        One soup has no standard error.
+        """
         for population, population_squares, activity, activity_squares in zip(*self[1:], strict=True):
             yield (
                 *self._mean(population, population_squares, cells),

@@ -32,13 +32,13 @@ from fastlife._rules.model.noise import NO_NOISE, as_noise, effective
 from fastlife._run.run import Hook
 from fastlife._run.schedules import Schedule
 
-# The first batch has this many cells, which is one frame of 512 boards of 32 x 32.
+# Cells in the first batch: 512 boards of 32 x 32, which the stack engine steps at once.
 FIRST_BATCH_CELLS = 1 << 19
-# Batches double while they take under these seconds, so that progress shows and an interrupt loses little.
+# Batches double while they take fewer seconds than this. Progress then shows, and an interrupt loses little.
 BATCH_SECONDS = 0.25
 # The rows of a batch, and each of its series, take at most this many bytes.
 BATCH_BYTES = 16 << 20
-# Seeds have this many values, and every soup of a combination needs its own.
+# Rows in the largest sweep. Seeds have this many values, and every soup of a combination needs its own.
 MOST_ROWS = 1 << DRAWN_SEED_BITS
 
 SIZE_COLUMNS, NOISE_COLUMNS = ("width", "height"), ("update", "birth", "death")
@@ -68,9 +68,10 @@ class Results(NamedTuple):
 
 
 class Sweep:
-    """Rows are ordered by rule, density, shape, noise and soup. A row does not depend on its batch.
+    """The checked arguments of a sweep, which computes its rows in batches.
 
-    The series, if there is one, is sampled at the generations of `schedule`, and its activity has that `lag`.
+    Rows are ordered by rule, density, shape, noise and soup. A row does not depend on its batch. The series,
+    if there is one, is sampled at the generations of `schedule`, and its activity has the given `lag`.
     """
 
     def __init__(
@@ -144,7 +145,10 @@ class Sweep:
         sums_from: int | None = None,
         share: Callable[[Iterator[Task]], Iterable[Results]] | None = None,
     ) -> Iterator[Results]:
-        """The rows from one soup on and the sums from another, in order. `share` computes the tasks."""
+        """Yield results in order: rows from soup `rows_from` on, and sums from soup `sums_from` on.
+
+        `share` computes the tasks, if they are not to be computed in this process.
+        """
         sums_from = self.total if sums_from is None else sums_from
         cells = FIRST_BATCH_CELLS
 
@@ -169,10 +173,8 @@ class Sweep:
         rule, density, shape, noise, soup = np.unravel_index(numbers, self._axes)
         rows, sums = np.empty(len(numbers), self.dtype), dict[int, Sums]()
         rows["rule"] = np.array(self.rules[rule[0] : rule[-1] + 1])[rule - rule[0]]
-        rows["density"], rows["seed"] = (
-            np.array(self.densities)[density],
-            (self.first_seed + soup) % MOST_ROWS,
-        )
+        rows["density"] = np.array(self.densities)[density]
+        rows["seed"] = (self.first_seed + soup) % MOST_ROWS
         kinds = shape * len(self.noises) + noise
         for kind in np.unique(kinds).tolist():
             chosen = np.flatnonzero(kinds == kind)
@@ -225,7 +227,7 @@ class Sweep:
         return {number: Sums.of(*each) for number, *each in zip(numbers.tolist(), *series, strict=True)}
 
     def _end_of_batch(self, start: int, limit: int, cells: int) -> int:
-        """Where a batch ends that has about so many `cells`, and fits in memory."""
+        """Return the end of a batch from soup `start` that has about `cells` cells, and fits in memory."""
         most = min(
             BATCH_BYTES // max(self.dtype.itemsize, 8 * len(self.schedule)),
             pool_size(min(self.shapes, key=math.prod)),
@@ -234,7 +236,7 @@ class Sweep:
         return start + max(1, int(np.searchsorted(totals, min(cells, POOL_CELLS), "right")))
 
     def _cells_of(self, start: int, stop: int) -> Integers:
-        """The cells of each of these soups."""
+        """Return the number of cells in each of the soups [start, stop)."""
         shapes = np.unravel_index(np.arange(start, stop), self._axes)[2]
         return np.array([math.prod(shape) for shape in self.shapes], np.int64)[shapes]
 
