@@ -24,7 +24,7 @@ _UINT8 = np.dtype(np.uint8)
 
 
 def as_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], states: int) -> NDArray[Any]:
-    """The user's `out` once it is known to be fit for the result, or else a new array of `dtype`."""
+    """Return the user's `out`, checked to fit the result, or a new array of `dtype` if it is None."""
     if out is None:
         memory.require(math.prod(shape) * dtype.itemsize, "the result")
         return memory.counted(np.empty(shape, dtype))
@@ -60,21 +60,14 @@ def plan_array(
     # A table that is named may come from a file, which can change while this plan is remembered.
     if 0 in shape or (isinstance(rule, str) and chosen._table):
         return None
-    problem, options = (
-        Problem(chosen._transition, edges, (shape[-2], shape[-1])),
-        Options.checked(backend, threads),
-    )
+    problem = Problem(chosen._transition, edges, (shape[-2], shape[-1]))
+    options = Options.checked(backend, threads)
     job = Job.of(problem, options, generations, boards=math.prod(shape[:-2]), is_packed=False)
     planned = plan(job)
     return (job, planned) if planned.is_direct and planned.batch == job.boards else None
 
 
-def step_directly(
-    board: NDArray[Any],
-    out: NDArray[Any],
-    job: Job,
-    plan: Plan,
-) -> None:
+def step_directly(board: NDArray[Any], out: NDArray[Any], job: Job, plan: Plan) -> None:
     """Write to `out` what a valid board or stack becomes, without building a run. The two may overlap."""
     log_plan("goes without a run to", job, plan)
     if plan.is_interim:
@@ -106,5 +99,5 @@ def _as_bytes(array: NDArray[Any]) -> NDArray[np.uint8] | None:
 
 
 def _may_overlap(a: NDArray[Any], b: NDArray[Any]) -> bool:
-    """Arrays that own their memory are told apart in a fraction of NumPy's time."""
+    """Whether two arrays may share memory. Two that own theirs are told apart much faster than by NumPy."""
     return a is b if a.base is None and b.base is None else np.may_share_memory(a, b)

@@ -36,15 +36,16 @@ class Batch(NamedTuple):
 
 
 class Ensemble:
-    """An array of boards under `rules`, or under `codes` taken from them. The two broadcast to `leading`.
+    """An array of boards, each with a rule. The boards and the rules broadcast to the shape `leading`.
 
-    If there are `originals`, the boards only hold the places of those grids, snapshots and arrays.
+    `codes` picks each board's rule from `rules`, and defaults to `rules.codes`. If there are `originals`, the
+    cells come from those grids, snapshots and arrays, and `boards` only gives the shape and the dtype.
     """
 
     # One noise for all the boards, or an array of shape `leading` with a noise for each. None has no effect.
     noises: NDArray[Any] = np.array(None)
-    noise: Noise | None = None  # any one of those that has an effect
-    generation = 0  # of every board, which matters only under noise
+    noise: Noise | None = None  # one of the `noises` that has an effect, if any has
+    generation = 0  # the generation of every board, which matters only under noise
 
     def __init__(
         self,
@@ -72,7 +73,7 @@ class Ensemble:
             self._boards = self._boards.reshape(self.count, *self.shape)
         self.originals = originals
         self.indices = np.arange(self.count)  # each board's place in the results
-        self._draw_indices = self.indices  # and in the user's stack, on which its draws of noise depend
+        self._draw_indices = self.indices  # each board's place in the user's stack, which decides its draws
         self._ages = np.zeros(self.count, np.int64)  # generations that each board is past `generation`
         if originals:
             self._places = np.broadcast_to(
@@ -97,7 +98,10 @@ class Ensemble:
         return self.originals[self._places[index]] if self.originals else self.board(index)
 
     def set_noise(self, noises: NDArray[Any], generation: int) -> None:
-        """Start every board at `generation`. A board with a noise of its own draws as a lone board does."""
+        """Give the boards their `noises`, and start them all at `generation`.
+
+        With an array of noises, each board draws as it would alone, whatever its place in the stack.
+        """
         self.noise, self.generation = next(filter(None, noises.flat), None), generation
         for problem in self.rules.problems(self.shape) if self.noise else ():
             capable(problem._replace(noise=self.noise), self.options.backend)
@@ -110,7 +114,7 @@ class Ensemble:
         return noise
 
     def batches(self, measure: Measure, generations: int, every: int) -> Iterator[Batch]:
-        """Cut the boards as the planner says."""
+        """Yield the boards in batches of the sizes that the planner chooses."""
         for whole in self.parts(measure, generations, every):
             yield from self._cut(whole)
 
@@ -147,7 +151,10 @@ class Ensemble:
             yield Batch(indices, job, plan(job))
 
     def start(self, batch: Batch, partners: Cells | None = None, lead: int = 0) -> Run:
-        """The run of a batch. A stack also holds any `partners`, which are `lead` generations ahead."""
+        """Return the run of a batch.
+
+        A stack also holds any `partners`, which are `lead` generations ahead.
+        """
         indices, job, chosen = batch
         if not chosen.as_stack:
             return self.run(indices[0], job)
@@ -179,7 +186,7 @@ class Ensemble:
             return Run(snapshot, options, job)
 
     def broadcast_to(self, leading: tuple[int, ...]) -> Ensemble:
-        """The boards repeated. Each has the draws of its new index."""
+        """Return the boards repeated to the shape `leading`. Each draws its noise by its new index."""
         boards = self._boards.reshape(*self.leading, *self.shape)
         codes = np.broadcast_to(self.codes.reshape(self.leading), leading)
         originals = [self.originals[each] for each in self._places.tolist()] if self.originals else ()
@@ -190,7 +197,7 @@ class Ensemble:
     def later(
         self, indices: Integers, boards: Bytes, elapsed: Integers | int, renumbered: bool = False
     ) -> Ensemble:
-        """Some of the boards, which have become `boards` in `elapsed` generations.
+        """Return the ensemble of the boards at `indices`, which became `boards` in `elapsed` generations.
 
         The boards keep their places in the results, unless they are `renumbered` from 0.
         """
@@ -202,7 +209,7 @@ class Ensemble:
         return part
 
     def cells(self, indices: Integers) -> Bytes:
-        """Bounded boards that share an engine, as C-contiguous bytes. Under two states, nonzero is alive."""
+        """Return some bounded boards as C-contiguous bytes. Under two states, any nonzero byte is alive."""
         if self.originals:
             boards = np.empty((len(indices), *self.shape), np.uint8)
             for index, board in zip(indices, boards, strict=True):
@@ -228,7 +235,7 @@ class Ensemble:
 
     @contextlib.contextmanager
     def source(self, index: int) -> Iterator[tuple[Snapshot, Options]]:
-        """The start of one board's run."""
+        """Yield the snapshot and the options from which one board's run starts."""
         board = self.original(index)
         noise = self.noise_of(index)
         noise = noise and noise._at(Place(int(self._draw_indices[index])))
@@ -247,7 +254,7 @@ class Ensemble:
             yield Snapshot(cells, rule, self.boundary, generation, noise=noise), self.options
 
     def _check(self, boards: NDArray[Any]) -> None:
-        """Refuse now what any one board would refuse later."""
+        """Raise now any error that the run of one of the boards would raise later."""
         for problem in self.rules.problems(self.shape):
             capable(problem, self.options.backend)
         if self.most_states > 2:

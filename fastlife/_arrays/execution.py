@@ -28,9 +28,11 @@ from fastlife._run.verification import OPENING_SECONDS, Verifier
 
 
 class Execution:
-    """Writes a measure of board b after `generations[k]` steps to `out[k, b]`, which for a count starts as 0.
+    """Measures boards at each of `generations`, into `out`.
 
-    Heat is added up over all the `generations`, into `out[0, b]`. The `hooks` follow every run.
+    The measure of board b after `generations[k]` steps goes to `out[k, b]`. Heat is added up over all the
+    `generations`, into `out[0, b]`. For a count or heat, `out` must start as zeros. Every run gets the
+    `hooks`.
     """
 
     def __init__(
@@ -59,7 +61,7 @@ class Execution:
     ) -> None:
         """Measure `boards`, which have had `elapsed` of their steps, and may be known to have a `period`.
 
-        The partners are compared with the boards `lag` generations further on.
+        Each board is compared with its partner as that is `lag` generations later.
         """
         measure, generations, out = self._measure, self._generations, self._out
         left = generations[-1] - elapsed
@@ -158,11 +160,11 @@ class Execution:
 
 
 class _Retirement(Hook):
-    """Ends the run of a stack once it is cheaper to go on without the boards that repeat."""
+    """Ends the run of a stack once it is cheaper to split off the boards that repeat."""
 
     def __init__(self, end: int) -> None:
         self._end, self._is_due = end, False
-        self._periods: object = None  # that were last considered
+        self._periods: object = None  # the array of periods that was last considered
 
     def before(self, run: Run, limit: int) -> int:
         return 0 if self.is_due(run) else limit

@@ -39,7 +39,7 @@ def as_ensemble(
     noise: Any = None,
     first_generation: Any = None,
 ) -> Ensemble:
-    """The user's arguments, checked and normalised. Noise that has no effect becomes none."""
+    """Return the ensemble for the user's arguments, once checked. Noise that has no effect is dropped."""
     items = _flattened(board)
     noises = _as_noises(noise) if noise is not None else np.array(_shared_noise(items))
     noise = next(filter(None, noises.flat), None)
@@ -62,7 +62,7 @@ def as_ensemble(
 
 
 def require_known_generation(board: Any, noise: Any, first_generation: Any) -> None:
-    """Refuse noise for boards that are returned, unless their generation is given or is a grid's own."""
+    """Refuse arrays under noise without a `first_generation`, in a call that returns cells."""
     if noise is not None and not all(isinstance(item, Grid) for item in _flattened(board)):
         for each in _as_noises(noise).ravel().tolist():
             require_generation(each, first_generation)

@@ -1,4 +1,4 @@
-"""One rule or an array of them, as integers."""
+"""Holds one rule or an array of rules as integer codes."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from fastlife._rules.model.rule_bits import LIFE_LIKE_RULES
 
 
 class RuleArray:
-    """A user's `rule` and `boundary` for boards of one shape. `edges` applies if neither names any.
+    """A user's `rule` and `boundary`, checked for boards of one shape. `edges` is the default boundary.
 
     A Life-like rule's code is its rule bits. Any other's is LIFE_LIKE_RULES plus its place in `others`.
     """
@@ -56,12 +56,12 @@ class RuleArray:
         return _life_like(code) if code < LIFE_LIKE_RULES else self.others[code - LIFE_LIKE_RULES]
 
     def problems(self, shape: Shape) -> list[Problem]:
-        """One for each rule, except that Life stands for all those that are Life-like."""
+        """Return a problem for each rule. Life stands for all the rules that are Life-like."""
         size = None if self.boundary.unbounded else shape
         return [Problem(rule._transition, self.boundary, size) for rule in (LIFE, *self.others)]
 
     def text(self, code: int) -> str:
-        """`str(self.rule(code))`, but quick."""
+        """Return `str(self.rule(code))`, without building a Life-like rule."""
         return rule_bits.to_text(code) if code < LIFE_LIKE_RULES else str(self.rule(code))
 
 

@@ -30,7 +30,8 @@ def step_boards(
         ensemble = ensemble.broadcast_to(generations.shape)
     shape = ensemble.count, *ensemble.shape
     result = as_output(out, (*ensemble.leading, *ensemble.shape), ensemble.dtype, ensemble.most_states)
-    # `out` may be the user's only copy of the boards, so one call writes it, which Ctrl-C cannot split.
+    # `out` may be the user's only copy of the boards. So it is written in one call, which Ctrl-C cannot
+    # split.
     is_in_place = is_one_count and (out is None or ensemble.count == 1)
     if not is_in_place:
         memory.require(result.size * (1 if is_one_count else 3), "a working copy of the stack")
@@ -51,9 +52,8 @@ def step_boards(
 def _step(
     ensemble: Ensemble, generations: int, out: NDArray[Any], hooks: tuple[Hook, ...], deadline: float
 ) -> None:
-    Execution(Measure.CELLS, range(generations, generations + 1), out[np.newaxis], hooks, deadline).take(
-        ensemble
-    )
+    wanted = range(generations, generations + 1)
+    Execution(Measure.CELLS, wanted, out[np.newaxis], hooks, deadline).take(ensemble)
 
 
 def _step_each(
@@ -70,13 +70,8 @@ def _step_each(
                 (indices[own & 1 << bit > 0], 1 << bit, (1 << bit) - 1) for bit in range(longest.bit_length())
             ]
         for chosen, generations, earlier_bits in rounds:
-            _step(
-                ensemble.later(chosen, out[chosen], counts[chosen] & earlier_bits),
-                generations,
-                out,
-                hooks,
-                deadline,
-            )
+            part = ensemble.later(chosen, out[chosen], counts[chosen] & earlier_bits)
+            _step(part, generations, out, hooks, deadline)
 
 
 def _as_counts(generations: Any, leading: tuple[int, ...]) -> NDArray[np.int64]:

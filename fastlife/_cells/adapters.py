@@ -1,4 +1,4 @@
-"""Arrays, and other cells seen differently, as boards. Each converts only the rectangle that is read."""
+"""Boards that are views of arrays or of other cells. Each converts only the rectangle that is read."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class ArrayBoard(Cells):
         if self.layers > 1:
             out[...] = self.unpacked[box.slices]
         else:
-            target = out.view(np.bool_) if out.itemsize == 1 else out  # which saves a conversion
+            target = out.view(np.bool_) if out.itemsize == 1 else out  # The view saves a conversion.
             np.not_equal(self.unpacked[box.slices], 0, out=target, casting="unsafe")
 
     def read_points(self, rows: Integers, columns: Integers) -> NDArray[np.uint8]:
@@ -39,7 +39,7 @@ class ArrayBoard(Cells):
 
 
 class PackedBoard(Cells):
-    """(layers, rows, bytes) from `np.packbits`."""
+    """A board that is held as (layers, rows, bytes) from `np.packbits`."""
 
     def __init__(self, bits: NDArray[np.uint8], width: int) -> None:
         self._bits, self._width = bits, width

@@ -8,7 +8,7 @@ from typing import NamedTuple
 TILE = 32  # the side of the squares in which the plane is stored
 # Coordinates lie in [-LIMIT, LIMIT), so that the distance between two cells fits in 64 bits.
 LIMIT = 1 << 62
-# Packed bytes in a band: enough to hide the cost of a Python call, few enough to stay in the cache.
+# Packed bytes in a band: enough to hide the cost of a Python call, and few enough to stay in the cache.
 BAND_BYTES = 1 << 20
 # Packed bytes converted at a time, so that the unpacked temporary, eight times larger, stays in the cache.
 CONVERSION_BYTES = 64 << 10

@@ -1,7 +1,7 @@
-"""The questions that all cells answer, however they are stored, and the bitmap in which they answer.
+"""`Cells`, the methods that cells have however they are stored, and `Bitmap`, into which they are read.
 
-A bounded board need only say how to `read` a rectangle into a Bitmap. Every other answer has a default built
-on `read`, which a kind of cells replaces where it knows a quicker way. The plane's cells are in `tiles.py`.
+A bounded board need only say how to `read` a rectangle into a Bitmap. Every other method has a default built
+on `read`, which a subclass replaces where it has a quicker way. The plane's cells are in `tiles.py`.
 Everything here is NumPy, so it needs no compiling.
 """
 
@@ -22,7 +22,8 @@ from fastlife._cells.words import copy_shifted, lowest_bit, set_bits, words_for
 
 # A word whose 64 cells are all set.
 ALL_BITS = (1 << 64) - 1
-# Reading a square of this side takes little longer than reading one cell.
+# The side, in cells, of the squares by which listed cells are grouped. Reading such a square takes little
+# longer than reading one cell.
 CLUSTER_SIDE = 512
 
 # Runs of 32 cells: the row of each, its first column divided by 32, and its (N, layers) bits.
@@ -34,8 +35,8 @@ class Cells(ABC):
 
     shape: tuple[int, int] | None  # None on the plane
     layers: int  # bits in a state
-    is_tree = False  # whether equal squares are stored once, so that listing them all has a cost
-    unpacked: NDArray[Any] | None = None  # the array that holds them, if one does
+    is_tree = False  # whether equal squares are stored once, so that listing every tile may be slow
+    unpacked: NDArray[Any] | None = None  # the array that holds the cells, if one does
 
     @abstractmethod
     def read(self, box: Box) -> Bitmap:
@@ -58,7 +59,7 @@ class Cells(ABC):
         return Box(0, 0, *self.shape) if self.shape else self.bbox() or Box(0, 0, 0, 0)
 
     def chunks(self) -> Iterator[tuple[Box, Bitmap]]:
-        """The extent from top to bottom, a band at a time, so that it never has to fit in memory."""
+        """Yield the extent from top to bottom, a band at a time, so that it never has to fit in memory."""
         extent = self.extent()
         for band in bands(extent.shape, self.layers):
             box = band.moved(extent.top, extent.left)
@@ -110,24 +111,30 @@ class Cells(ABC):
 
     @property
     def is_vast(self) -> bool:
-        """Whether the cells are held in a tree, and should not be expanded without need."""
+        """Whether the cells are in a tree with so many tiles that it should not be expanded without need."""
         return False
 
     def frozen(self) -> Cells:
-        """The cells as they are now, whatever later becomes of these."""
+        """Return the cells as they are now, unaffected by any later step or edit."""
         return self.read(self.extent())
 
     def differing(self, other: Cells) -> Cells:
-        """Alive where these differ from `other`, which has the same shape. Valid while both are."""
+        """Return cells that are alive where these differ from `other`, which has the same shape.
+
+        The result may be a view, and is then valid only while both are unchanged.
+        """
         return _Differing(self, other)
 
     def identity(self) -> Iterator[bytes]:
-        """Bytes that tell these cells from others. Checkpoints store their hash, so they never change."""
+        """Yield bytes that tell these cells from others.
+
+        Checkpoints store a hash of the bytes, so their layout must never change.
+        """
         for _, bitmap in self.chunks():
             yield bitmap.words.swapaxes(0, 1).astype("<u8").tobytes()
 
     def checksum(self) -> int:
-        """Equal for equal cells, wherever on the plane they are."""
+        """Return a number that is equal for equal cells, wherever on the plane they are."""
         checksum = 0
         for piece in self.identity():
             checksum = zlib.crc32(piece, checksum)
@@ -201,9 +208,8 @@ class Bitmap(Cells):
         packed, first = self.words.view(np.uint8)[:, top:bottom, left >> 3 : (right + 7) >> 3], left & 7
         rows = max(1, CONVERSION_BYTES // max(1, self.layers * packed.shape[2]))
         for start in range(0, bottom - top, rows):
-            out[start : start + rows] = _unpacked(packed[:, start : start + rows])[
-                :, first : first + right - left
-            ]
+            states = _unpacked(packed[:, start : start + rows])
+            out[start : start + rows] = states[:, first : first + right - left]
 
     @classmethod
     def from_packed(cls, bits: NDArray[np.uint8], width: int) -> Bitmap:
@@ -295,7 +301,7 @@ class Bitmap(Cells):
 
 
 class _Differing(Cells):
-    """Alive where two boards differ. The `other` may have fewer layers."""
+    """A view that is alive where two boards differ. The `other` board may have fewer layers."""
 
     def __init__(self, board: Cells, other: Cells) -> None:
         self._board, self._other, self.shape, self.layers = board, other, board.shape, 1
@@ -318,7 +324,7 @@ def clusters(rows: Integers, columns: Integers) -> Iterator[tuple[Box, NDArray[n
 
 def _unpacked(packed: Bytes) -> Bytes:
     """The states in (layers, rows, bytes), as rows of eight cells for each byte."""
-    # Flat, since NumPy starts each row of a 2-D array slowly.
+    # The bytes are unpacked as one flat array, since NumPy is slow to start each row of a 2-D one.
     bits = np.unpackbits(packed.ravel(), bitorder="little").reshape(*packed.shape[:2], 8 * packed.shape[2])
     states: Bytes = bits[0]
     for layer in range(1, len(bits)):
@@ -327,5 +333,8 @@ def _unpacked(packed: Bytes) -> Bytes:
 
 
 def _counter_for(band: Box) -> type[np.unsignedinteger[Any]]:
-    """Summing in 32 bits is twice as fast, and overflows only for a single enormous row."""
+    """Return the dtype in which to sum a band's population.
+
+    Summing in 32 bits is twice as fast, and would overflow only for a single enormous row.
+    """
     return np.uint32 if band.height * band.width < 1 << 32 else np.uint64

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+# The side of a leaf in cells, and the levels of a leaf and of a tile.
 LEAF, LEAF_LEVEL, TILE_LEVEL = 16, 4, 5
 
 Nodes = NDArray[np.int32]
@@ -41,7 +42,7 @@ def distinct(rows: NDArray[Any]) -> tuple[NDArray[Any], Nodes]:
 
 
 def merge_equal(leaves: Leaves, branches: Sequence[Nodes], root: int) -> tuple[Leaves, list[Nodes], int]:
-    """The same tree with one node for each square. Nodes other than 0 may be empty beforehand."""
+    """Return the tree with one node for each distinct square. In the input, any node may be empty."""
     leaves, places = distinct(leaves)
     merged = []
     for level in branches:

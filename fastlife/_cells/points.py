@@ -1,4 +1,7 @@
-"""Sets cells of a bitmap one by one. NumPy cannot do so in order, and is slow to start on a few cells."""
+"""Kernels that set cells of a bitmap one by one.
+
+NumPy does not promise the order of writes to one cell, and is slow to start on a few cells.
+"""
 
 from __future__ import annotations
 

@@ -12,10 +12,11 @@ from fastlife._rules.model.boundary import Boundary
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Cells with the record of their run.
+    """Cells with their rule, edges, generation, metadata and noise.
 
-    `cells` has no shape exactly when the boundary is unbounded, and no more layers than the rule, which has
-    no grid suffix. Under a B0 rule a board is literal.
+    `cells` has no shape exactly when the boundary is unbounded, and has no more layers than the rule. The
+    rule has no grid suffix. Under a B0 rule, a board holds its true states, but the plane holds the cells
+    that differ from the background.
     """
 
     cells: Cells

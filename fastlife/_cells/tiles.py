@@ -25,14 +25,15 @@ from fastlife._cells.words import as_one_layer, highest_state, lowest_bit
 
 # Changes the states in (N, layers, rows) words of any size, and keeps dead cells dead.
 Recode = Callable[[NDArray[Any]], NDArray[Any]]
-# Placed tiles take new keys when their corner is farther out than this, so that their cells fit in 64 bits.
+# The farthest that the corner of placed tiles may be from the origin, in cells. Past this, whole tiles of the
+# shift move into the keys, so that coordinates fit in 64 bits.
 _FAR_CORNER = 1 << 32
 
 
 class PlaneCells(Cells):
     """Cells of the unbounded plane. Under a B0 rule, they are those that differ from the background.
 
-    A subclass need only give its `tiles`. Every other answer has a default built on them.
+    A subclass need only give its `tiles`. Every other method has a default built on them.
     """
 
     shape = None
@@ -45,7 +46,10 @@ class PlaneCells(Cells):
         return PlacedTiles(self.tiles())
 
     def squares(self) -> tuple[Integers, Bits]:
-        """The first cell and the bits of each tile, in any order and uncopied. Some tiles may be empty."""
+        """Return the first cell and the bits of each tile, in any order and not copied.
+
+        Tiles may be empty.
+        """
         tiles = self.tiles()
         return tiles.keys * TILE, tiles.bits
 
@@ -53,7 +57,7 @@ class PlaneCells(Cells):
         return self.tiles().moved(down, across)
 
     def recoded(self, recode: Recode) -> PlaneCells:
-        """The cells in other states."""
+        """Return the cells with their states changed by `recode`."""
         return self.tiles().recoded(recode)
 
     def with_layers(self, layers: int) -> PlaneCells:
@@ -132,7 +136,10 @@ class Tiles(PlaneCells):
     def from_coordinates(
         cls, rows: ArrayLike, columns: ArrayLike, states: ArrayLike = 1, layers: int | None = None
     ) -> Tiles:
-        """Cells in any order; a cell may be repeated with the same state. `layers` defaults to the fewest."""
+        """Return the tiles of cells in any order. `layers` defaults to the fewest that hold the states.
+
+        A cell may be listed more than once, with the same state.
+        """
         rows, columns = _as_coordinates(rows), _as_coordinates(columns)
         states = np.broadcast_to(np.asarray(states, np.uint32), rows.shape)
         layers = layers or int(states.max(initial=1)).bit_length()

@@ -24,18 +24,21 @@ from fastlife._cells.nodes import LEAF, LEAF_LEVEL, QUADRANTS, TILE_LEVEL, Leave
 from fastlife._cells.tiles import PlaneCells, Recode, Tiles, check_within_plane, unique_keys
 from fastlife._cells.words import as_one_layer, highest_state, lowest_bit
 
-# Past this many tiles, which take 150 MB, a tree is stored as a tree.
+# A tree is vast, and is kept as a tree, past this many tiles of one layer. This many would take 150 MB.
 VAST_TILES = 1 << 20
-# Expanding holds the tiles, their leaves and their places, and a shift may then touch four times as many.
+# Copies of the tiles that expanding a tree may need room for: the tiles, their leaves and their
+# places are held, and a shift may then touch four times as many.
 _EXPANSION_COPIES = 8
-# Framing may make four leaves of each, and holds the four that each of those lies across.
+# Copies of the leaves that `framed` may need room for. Each leaf may become four, and each of those lies
+# across four old leaves.
 _FRAMING_COPIES = 16
 
 
 class Tree(PlaneCells):
-    """`branches` has an array for each level from 5 up, and `root` is a node of the last.
+    """A quadtree, whose `branches` have an array for each level from 5 up.
 
-    The arrays may hold other trees' nodes too, unless `is_compact`. They are never changed from here.
+    `root` is a node of the last level, and its first cell is at `corner`. The arrays may hold other trees'
+    nodes too, unless `is_compact`. This class never changes the arrays.
     """
 
     is_tree = True
@@ -78,7 +81,7 @@ class Tree(PlaneCells):
         return Box(0, 0, 1 << self.level, 1 << self.level).moved(*self.corner)
 
     def compact(self) -> Tree:
-        """The same tree with only its own nodes."""
+        """Return this tree with only its own nodes."""
         return self if self._is_compact else self._compacted
 
     def frozen(self) -> Tree:
@@ -95,9 +98,10 @@ class Tree(PlaneCells):
         return Tree(*nodes.merge_equal(recode(tree.leaves), tree.branches, tree.root), self.corner)
 
     def framed(self, corner: tuple[int, int], level: int) -> Tree:
-        """The cells of another square, as a tree that is the same for equal cells, node for node.
+        """Return the cells in the square of this `corner` and `level`, as a tree in a normal form.
 
-        Each of its nodes lies across four of ours, and is known by them on the way down.
+        Equal cells give equal arrays, node for node. Each new node lies across four nodes of this tree, and
+        those four identify it while the levels are made from the root down.
         """
         down, across = corner[0] - self.corner[0], corner[1] - self.corner[1]
         memory.require(_FRAMING_COPIES * self.compact().leaves.nbytes, "moving the quadtree")
@@ -125,7 +129,8 @@ class Tree(PlaneCells):
         corner, level = (box.top, box.left), max((max(box.shape) - 1).bit_length(), TILE_LEVEL)
         ours = self.framed(corner, level)
         theirs = Tree.of(Tree.of(other).with_layers(self.layers)).framed(corner, level)
-        # On the way down, each node of the result is known by the two that it compares.
+        # The levels are made from the root down. Each node of the result is identified by the two that it
+        # compares.
         pairs = np.array([[ours.root, theirs.root]], np.int32)
         branches: list[Nodes] = []
         for first, second in zip(reversed(ours.branches), reversed(theirs.branches), strict=True):
@@ -136,7 +141,10 @@ class Tree(PlaneCells):
         return Tree(*nodes.merge_equal(as_one_layer(flips), branches, 0), corner)
 
     def nodes_under(self, box: Box) -> Iterator[tuple[Nodes, tuple[slice, slice]]]:
-        """From below the root to the leaves: the children of the level before, and those that `box` meets."""
+        """Yield, for each level from below the root to the leaves, a grid of nodes and the part `box` meets.
+
+        Each grid holds the children of the part of the grid before.
+        """
         box = box.moved(-self.corner[0], -self.corner[1])
         grid, top, left = np.array([[self.root]], np.int32), 0, 0
         for level in reversed(range(LEAF_LEVEL, self.level)):
@@ -214,7 +222,7 @@ class Tree(PlaneCells):
 
     def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
         places = []
-        for _ in range(2 * count if self.root else 0):  # Even turns at each fork favour outlying cells.
+        for _ in range(2 * count if self.root else 0):  # Choosing children evenly favours outlying cells.
             node, (row, column) = self.root, self.corner
             for level in reversed(range(TILE_LEVEL, self.level)):
                 children = self.branches[level - LEAF_LEVEL][node].tolist()
@@ -235,12 +243,15 @@ class Tree(PlaneCells):
         yield from (level.astype("<i4").tobytes() for level in tree.branches)
 
     def start(self) -> tuple[Nodes, Integers]:
-        """The root, unless it is empty, as `split` takes it."""
+        """Return the root and its corner as arrays for `split`. The arrays are empty if the tree is."""
         place = np.array([[start % 2**64 for start in self.corner]], np.uint64).view(np.int64)
         return np.array([self.root], np.int32)[: bool(self.root)], place[: bool(self.root)]
 
     def split(self, level: int, parents: Nodes, places: Integers) -> tuple[Nodes, Integers]:
-        """The children that hold cells, and their corners. These wrap, and are true from level 61 down."""
+        """Return the children of `parents` that hold cells, and their corners.
+
+        The corners are computed modulo 2^64, and are the true ones from level 61 down.
+        """
         children = self.branches[level - TILE_LEVEL][parents]
         used = np.flatnonzero(children)
         steps = (QUADRANTS.astype(np.uint64) * np.uint64(2 ** (level - 1) % 2**64)).view(np.int64)
@@ -255,7 +266,7 @@ class Tree(PlaneCells):
             return NotImplemented
         if self.population() != other.population():
             return False
-        # With equal populations, a match inside our square leaves the other no cell outside it.
+        # With equal populations, a match inside this tree's square leaves `other` no cell outside it.
         ours, theirs = (Tree.of(cells).framed(self.corner, self.level) for cells in (self, other))
         same_branches = all(map(np.array_equal, ours.branches, theirs.branches))
         return same_branches and np.array_equal(ours.leaves, theirs.leaves)
@@ -289,7 +300,7 @@ class Tree(PlaneCells):
         return LEAF * offset + (lines.bit_length() - 1 if far else lowest_bit(lines))
 
     def raised(self, level: int) -> Tree:
-        """The same cells in the north-west corner of a root of at least `level`."""
+        """Return this tree in the north-west corner of a root of at least `level`."""
         branches, root = list(self.branches), self.root
         for _ in range(self.level, level):
             branches.append(np.array([[0, 0, 0, 0], [root, 0, 0, 0]], np.int32))
@@ -297,15 +308,14 @@ class Tree(PlaneCells):
         return Tree(self.leaves, branches, root, self.corner, self._is_compact)
 
     def node_at(self, level: int, row: int, column: int) -> int:
-        """The node of `level` that is so many of its sides from our corner."""
+        """Return the node of `level` at this `row` and `column`, counted in such nodes from the corner."""
         depth = self.level - level
         if (row | column) >> depth:
             return 0
         node = self.root
         for bit in reversed(range(depth)):
-            node = int(
-                self.branches[level + bit - LEAF_LEVEL][node, 2 * (row >> bit & 1) + (column >> bit & 1)]
-            )
+            quadrant = 2 * (row >> bit & 1) + (column >> bit & 1)
+            node = int(self.branches[level + bit - LEAF_LEVEL][node, quadrant])
         return node
 
 

@@ -28,7 +28,7 @@ def set_bits(words: NDArray[np.unsignedinteger[Any]]) -> tuple[NDArray[np.intp],
 
 
 def as_one_layer(bits: NDArray[Any]) -> NDArray[Any]:
-    """The Recode that makes every state but 0 alive."""
+    """Return (N, layers, rows) bits as one layer, in which every state but 0 is alive. This is a `Recode`."""
     return np.asarray(np.bitwise_or.reduce(bits, axis=1, keepdims=True))
 
 

@@ -13,7 +13,11 @@ from fastlife._rules.places import Place
 
 
 def read(text: str, nearby: Sequence[Place] = ()) -> tuple[Transition, Suffix | None]:
-    """Text that is not notation is looked for in `nearby`, FASTLIFE_RULES, the built-in rules and Golly."""
+    """Return the rule that `text` stands for, and its grid suffix.
+
+    Text that is not notation names a table, which is looked for in `nearby`, FASTLIFE_RULES, the built-in
+    rules and Golly's folders, in that order. A file in the first two also overrides a common name.
+    """
     name, suffix = notation.split(text)
     fault = None
     if not names.look_up(name):

@@ -11,7 +11,7 @@ RULE_EXTENSIONS = ".rule", ".table", ".tree"
 
 class Place(NamedTuple):
     label: str
-    open: Callable[[str], IO[bytes] | None]  # gives the file of that name, if there is one
+    open: Callable[[str], IO[bytes] | None]  # opens the file of a given name, or returns None
 
 
 def folder(path: str) -> Place:

@@ -1,4 +1,4 @@
-"""Settle the rule, edges and shape from the arguments and from what the input says."""
+"""Decides the rule, edges and shape from the arguments and from what the input says."""
 
 from __future__ import annotations
 

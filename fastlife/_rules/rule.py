@@ -161,7 +161,10 @@ class Rule:
         return rule
 
     def _assign(self, transition: Transition, suffix: Suffix | None) -> None:
-        """A table that only counts neighbours keeps its name and colours, and runs as that counting rule."""
+        """Set the rule's fields.
+
+        A table that only counts neighbours keeps its name and colours, but runs as that counting rule.
+        """
         self._table = transition if isinstance(transition, Table) else None
         if self._table:
             from fastlife._rules.tables.counting import as_counts
@@ -173,7 +176,7 @@ class Rule:
         self._text: str | None = None
 
     def _bare(self) -> Rule:
-        """The same rule without its grid suffix."""
+        """Return this rule without its grid suffix."""
         return self if self._suffix is None else Rule._of(self._table or self._transition)
 
     def _counts(self, wanted: str) -> Counts:
@@ -227,7 +230,9 @@ class Rule:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the rule as text, which does not depend on how rules are held in memory."""
-        if self._table:  # The table replaces this stand-in, as its name may mean nothing to the reader.
+        # A table's name may be unknown where it is unpickled. So the text is a stand-in, which
+        # `__setstate__` replaces with the table.
+        if self._table:
             return Rule, (f"B/S{self._suffix or ''}",), {"version": versions.NEWEST, **self._record()}
         return Rule, (str(self),), {"version": versions.NEWEST}
 

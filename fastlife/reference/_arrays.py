@@ -41,7 +41,7 @@ def step_board(states: Bytes, transition: Transition, boundary: Boundary) -> Byt
 
 
 def step_interior(padded: Bytes, transition: Transition) -> Bytes:
-    """One generation of the cells whose whole neighbourhood is in `padded`: 2 * radius fewer each way."""
+    """Step the cells whose whole neighbourhood is in `padded`. Each side shrinks by twice the radius."""
     if isinstance(transition, Table):
         return _step_under_table(padded, transition)
     inside = slice(transition.radius, -transition.radius)
@@ -55,7 +55,7 @@ def step_interior(padded: Bytes, transition: Transition) -> Bytes:
 
 
 def _step_under_table(padded: Bytes, table: Table) -> Bytes:
-    """Matches each different neighbourhood once."""
+    """Like `step_interior`, under a rule table. Each distinct neighbourhood is matched only once."""
     height, width = padded.shape[-2:]
     offsets = (0, 0), *table.written.neighbors
     cases = np.stack(

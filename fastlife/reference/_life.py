@@ -14,7 +14,7 @@ DEAD, ALIVE = 0, 1
 
 
 def next_state(state: int, neighbors: int, rule: Counts) -> int:
-    """The four rules. In Conway's Life, survival is on 2 or 3 neighbours and birth is on 3."""
+    """Return a cell's next state. In Conway's Life, survival is on 2 or 3 neighbours and birth is on 3."""
     if state == ALIVE:
         if contains(rule.survival, neighbors):
             return ALIVE  # Survival: a live cell with the right number of neighbours lives on.
@@ -28,7 +28,7 @@ def next_state(state: int, neighbors: int, rule: Counts) -> int:
 
 
 def decayed(state: int, rule: Counts) -> int:
-    """Death takes one step under a two-state rule, and passes through the higher states otherwise."""
+    """Return the next state of a dying cell: dead under a two-state rule, and otherwise one state higher."""
     return (state + 1) % rule.states
 
 
@@ -63,7 +63,7 @@ def _next_under_table(board: list[list[int]], table: Table, boundary: Boundary) 
 
 
 def neighborhood(rule: Counts) -> Iterator[tuple[int, int, int]]:
-    """(rows down, columns right, weight) for each neighbour."""
+    """Yield (rows down, columns right, weight) for each neighbour."""
     for down, weights in enumerate(rule.weights, -rule.radius):
         for right, weight in enumerate(weights, -rule.radius):
             if weight:

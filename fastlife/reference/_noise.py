@@ -19,9 +19,9 @@ def perturb(
     rows: NDArray[np.int64] | None = None,
     columns: NDArray[np.int64] | None = None,
 ) -> Bytes:
-    """What the cells `before`, of `generation`, become if the rule alone would make them `after`.
+    """Return what the cells `before`, of `generation`, become if the rule alone would make them `after`.
 
-    They are a whole board, or else these `rows` and `columns` of one.
+    The cells are a whole board, or else the given `rows` and `columns` of one.
     """
     if noise is None:
         return after
@@ -48,7 +48,7 @@ def perturb(
 
 
 def _draw(keys: Any, indices: Any) -> Words:
-    """Output number `index` of SplitMix64, started from `key`."""
+    """Return output number `index` of SplitMix64 started from `key`, for arrays that broadcast."""
     counts = np.array(indices, np.uint64, ndmin=1) + 1
     z: Words = np.asarray(keys, np.uint64) + counts * 0x9E3779B97F4A7C15
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9

@@ -1,4 +1,4 @@
-"""The reference's public face: the arguments of `fastlife.step`, around the plain loop."""
+"""The public `reference.step`, which checks the arguments of `fastlife.step` and runs the plain loop."""
 
 from __future__ import annotations
 

@@ -19,7 +19,11 @@ def next_state(table: Table, cell: int, neighbors: Sequence[int]) -> int:
 
 @functools.lru_cache(maxsize=_REMEMBERED)
 def _next_state(table: Table, text: str, cell: int, neighbors: tuple[int, ...]) -> int:
-    """`text` only tells remembered results apart, as the equality of tables depends on their diagrams."""
+    """Match a cell against the table as it was written.
+
+    `text` is only a key for the cache. `table` will not do alone, since its equality depends on the diagram
+    that is being checked.
+    """
     written = table.written
     if isinstance(written, RuleTree):
         node = len(written.nodes) - 1
@@ -61,7 +65,11 @@ def _fits(table: Lines, allowed: list[frozenset[int]], neighbors: tuple[int, ...
 
 
 def _fits_in_some_order(allowed: list[frozenset[int]], neighbors: tuple[int, ...]) -> bool:
-    """Whether each neighbour can have an entry of its own. One that finds none free moves another along."""
+    """Whether each neighbour can be matched to a different entry of `allowed`.
+
+    This is bipartite matching by augmenting paths: a neighbour whose entries are all taken tries to move one
+    of their holders to another entry.
+    """
     holders: dict[int, int] = {}  # for each entry that is taken, the state of its neighbour
 
     def seat(state: int, tried: set[int]) -> bool:

@@ -1,7 +1,7 @@
 """Moves, turns, joins and searches cells without unpacking them.
 
 On the plane, two patterns are joined on the lattice of the first. Each of its tiles then lies across four of
-the second's, so a tile of the result is known by five tiles, which are its *sources*:
+the second's, so a tile of the result depends on five tiles, which are its *sources*:
 
     +-----+-----+
     |  1  |  2  |       0 is a tile of the first pattern, and 1 to 4 are tiles of the second.

@@ -85,7 +85,10 @@ class Joined(Cells):
 
 
 def _spans(start: int, length: int, side: int) -> Iterator[tuple[int, int, int]]:
-    """Along one axis of a repeated board: where each piece goes, and where it starts and stops."""
+    """Yield the pieces of a stretch along one axis of a repeated board.
+
+    Each piece is its offset in the stretch, and its start and stop on the board.
+    """
     done = 0
     while done < length:
         first = (start + done) % side

@@ -12,7 +12,7 @@ from fastlife._jit import inline, lean_kernel, plain_loops
 
 # Integers in a row of sources: five, and one of padding, so that `merge_rows` can read whole words.
 SOURCES = 6
-# Above the key of every tile, however far it is shifted.
+# A row or column that is greater than every tile's, however far the tile is shifted.
 _NO_KEY = 1 << 62
 
 
@@ -30,8 +30,9 @@ def pair_tiles(
 ) -> int:
     """Fill `keys` and `sources` from two sorted lists of keys, and return the number of rows.
 
-    Source 1 of our key (0, 0) is their key (down, across). Bit p of `parts` says whether source p + 1 is
-    wanted. Unless the operation `adds`, only our keys are listed. The last row of `sources` is scratch.
+    Source 1 of the key (0, 0) in `ours` is the key (down, across) in `theirs`. Bit p of `parts` says whether
+    source p + 1 is wanted. Unless the operation `adds`, only the keys in `ours` are listed. The last row of
+    `sources` is scratch.
     """
     next_tile, count = sources[-1], 0
     for source in range(5):
@@ -66,7 +67,8 @@ def split_nodes(
 ) -> None:
     """Fill `below` with the sources of the four children of each row of `sources`.
 
-    `ours` and `theirs` hold the children of each node. Our first child starts in their child (down, across).
+    `ours` and `theirs` hold the children of each node. The first child of source 0 starts in child
+    (down, across) of source 1.
     """
     for parent in range(len(sources)):
         for quadrant in range(4):
@@ -123,8 +125,9 @@ def join_tiles(
 ) -> int:
     """Compute a tile for each row of `sources`, and return how many are not empty.
 
-    Those go to the front of `out`, and their `keys` with them. Our cell (0, 0) lies on cell (down, across)
-    of source 1. The last tile of `out` is scratch, and so is `wide`, which `_lay_out` fills.
+    The tiles that are not empty go to the front of `out`, and their `keys` move with them. Cell (0, 0) of
+    source 0 lies on cell (down, across) of source 1. The last tile of `out` is scratch, and so is `wide`,
+    which `_lay_out` fills.
     """
     count, layers = 0, out.shape[1]
     for index in range(len(sources)):
@@ -140,7 +143,7 @@ def join_tiles(
                 _clear(tile[layer])
         if code == MATCH:
             _match(wide, listed, occupied)
-        # Their live cells are in the last layer of `wide`.
+        # The live cells of `theirs` are in the last layer of `wide`.
         mask, shift, cells = wide[-1, down:], np.uint64(across), np.uint32(0)
         for layer in range(layers):
             bits, added = tile[layer], wide[layer if layer < len(wide) else -1, down:]
@@ -184,7 +187,7 @@ def _lay_out(theirs: Bits, sources: Nodes, wide: Words) -> None:
 
 @inline
 def _match(wide: Words, listed: Integers, candidates: Bits) -> None:
-    """Clear each candidate from which the square does not show the listed states."""
+    """Clear each candidate cell unless `wide` has every listed state at its offset from that cell."""
     for row in range(TILE):
         left, cell = np.uint64(candidates[row]), 0
         while left and cell < len(listed):

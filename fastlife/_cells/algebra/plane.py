@@ -36,7 +36,7 @@ def shifted(cells: Pattern, down: int, across: int) -> Pattern:
 
 
 def displaced(cells: Pattern, down: int, across: int) -> Pattern:
-    """Like `shifted`, but the cells may then lie beyond the plane, as only `joined` and `cropped` allow."""
+    """Like `shifted`, but the cells may end up beyond the plane. Only `joined` and `cropped` take those."""
     corner = cells.corner[0] + down, cells.corner[1] + across
     if isinstance(cells, PlacedTiles):
         return PlacedTiles(cells.stored, corner)
@@ -56,7 +56,7 @@ def cropped(cells: Pattern, box: Box, max_memory: int | None) -> Pattern:
 
 
 def joined(ours: Pattern, theirs: Pattern, operation: Operation, max_memory: int | None) -> Pattern:
-    """The result has the layers and the lattice of `ours`."""
+    """Return two patterns joined by an `operation`, with the layers and the lattice of `ours`."""
     if isinstance(ours, PlacedTiles) and isinstance(theirs, PlacedTiles):
         return tiles.joined(ours, theirs, operation, max_memory)
     return trees.joined(_as_tree(ours), _as_tree(theirs), operation, max_memory)

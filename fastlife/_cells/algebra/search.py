@@ -1,8 +1,8 @@
 """Finds the copies of a pattern.
 
 One live cell of the pattern is its *anchor*, and every live cell of the grid starts as a candidate for it.
-The pattern and its margin are cut into pieces of 32 x 32 cells, and each piece strikes out the candidates
-that do not show it. The candidates are a pattern too, so those in a tree cost only their distinct nodes.
+The pattern and its margin are cut into pieces of 32 x 32 cells, and each piece removes the candidates at
+which it differs. The candidates are a pattern too, so those in a tree cost only their distinct nodes.
 """
 
 from __future__ import annotations
@@ -96,16 +96,18 @@ def _pieces(pattern: Pattern, frame: Box, anchor: tuple[int, int]) -> tuple[list
     assert near
     pieces = set(itertools.product(range(near.top, near.bottom), range(near.left, near.right)))
     for row, column in [] if is_whole else pattern.landmarks(Random(0), 8):
-        tile = tiles_under(Box(0, 0, TILE, TILE).moved(row - anchor[0], column - anchor[1])).intersection(
-            cover
-        )
+        landmark = Box(0, 0, TILE, TILE).moved(row - anchor[0], column - anchor[1])
+        tile = tiles_under(landmark).intersection(cover)
         assert tile
         pieces |= set(itertools.product(range(tile.top, tile.bottom), range(tile.left, tile.right)))
     return sorted(pieces, key=lambda piece: (abs(piece[0]) + abs(piece[1]), piece)), is_whole
 
 
 def _listed(pattern: Pattern, piece: Box, frame: Box) -> Integers:
-    """The rows, columns and states in `piece`. Live cells come first, as they strike out the most."""
+    """Return the rows, columns and states in `piece`.
+
+    Live cells come first, as they remove most candidates.
+    """
     inside = piece.intersection(frame)
     assert inside
     states = pattern.read(inside).to_states()

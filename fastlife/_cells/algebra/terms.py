@@ -10,7 +10,8 @@ import numpy as np
 from fastlife._base.array_types import Integers
 from fastlife._cells.box import Box
 
-# MATCH keeps each cell of the first pattern from which the second shows some listed states.
+# The codes of the operations. MATCH keeps a cell of the first pattern if the second pattern has each listed
+# state at the listed offset from that cell.
 OR, XOR, AND, SUBTRACT, MATCH = range(5)
 # Only these operations give a cell where the first pattern has none.
 ADDING = OR, XOR
@@ -23,7 +24,7 @@ class Operation(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """Exchange rows with columns if `transposes`, and then reverse the order of each, if asked."""
+    """One of the eight symmetries of a square. The transpose comes first, and then the flips."""
 
     transposes: bool = False
     flips_rows: bool = False

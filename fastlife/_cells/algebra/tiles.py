@@ -42,7 +42,7 @@ def joined(
 
 
 def parts_for(operation: Operation, rows: int, columns: int) -> int:
-    """A bit for each of sources 1 to 4 that matters, where the lattices are so far apart."""
+    """Return a bit for each of sources 1 to 4 that matters if the lattices are offset by these cells."""
     if operation.code == MATCH:
         return 0b1111
     return (0b11 if columns else 0b01) * (0b101 if rows else 0b001)

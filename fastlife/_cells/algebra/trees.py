@@ -101,7 +101,7 @@ def rectangle(box: Box) -> Tree:
 
 
 def scattered_cells(tree: Tree) -> Integers:
-    """What `coordinates` gives, but without tiles, which would be nearly empty if the cells are far apart."""
+    """Return the tree's `coordinates` without making tiles, which are wasteful for cells far apart."""
     found, corners = tree.start()
     for level in range(tree.level, LEAF_LEVEL, -1):
         found, corners = tree.split(level, found, corners)
@@ -109,10 +109,8 @@ def scattered_cells(tree: Tree) -> Integers:
     counts = np.bincount(words // LEAF, minlength=len(tree.leaves))
     firsts, counts = (counts.cumsum() - counts)[found], counts[found]
     cells = np.arange(counts.sum()) + (firsts - (counts.cumsum() - counts)).repeat(counts)
-    rows, columns = (
-        corners[:, 0].repeat(counts) + words[cells] % LEAF,
-        corners[:, 1].repeat(counts) + bits[cells],
-    )
+    rows = corners[:, 0].repeat(counts) + words[cells] % LEAF
+    columns = corners[:, 1].repeat(counts) + bits[cells]
     # The descent keeps the cells of each row in order.
     order = np.argsort(rows, kind="stable")
     return np.stack([rows[order], columns[order]], axis=1)
@@ -132,7 +130,7 @@ def _merged(rows: NDArray[Any]) -> tuple[NDArray[Any], Nodes]:
 
 
 def _covering(tree: Tree, box: Box) -> Tree:
-    """The same nodes under a root that covers `box`."""
+    """Return the tree under a root that covers `box`."""
     while box.intersection(square := tree.square) != box:
         is_below, is_right = box.top < square.top, box.left < square.left
         top = np.zeros((2, 4), np.int32)
@@ -143,7 +141,7 @@ def _covering(tree: Tree, box: Box) -> Tree:
 
 
 def _trimmed(tree: Tree) -> Tree:
-    """The same cells, without the roots that have one child."""
+    """Return the tree without any roots that have only one child."""
     while tree.level > TILE_LEVEL and np.count_nonzero(children := tree.branches[-1][tree.root]) <= 1:
         quadrant, half = int(children.argmax()), 1 << tree.level - 1
         corner = tree.corner[0] + half * (quadrant >> 1), tree.corner[1] + half * (quadrant & 1)

@@ -29,6 +29,7 @@ from fastlife._cells.random.splitmix import draw, mix
 from fastlife._cells.words import words_for
 from fastlife._jit import kernel
 
+# Binary digits in the random number that each cell has.
 DIGITS = 32
 NO_CELLS = np.uint64(0)
 
@@ -53,7 +54,7 @@ class Soup(Cells):
         return bitmap.read(Box(0, lead, *bitmap.shape)) if lead else bitmap
 
     def identity(self) -> Iterator[bytes]:
-        """Nothing, since the seed and density that are kept beside a soup say it all."""
+        """Yield nothing, since the seed and density that are stored beside a soup identify it."""
         return iter(())
 
 
@@ -76,10 +77,8 @@ def soups(shape: Any, density: Any, seed: Any) -> NDArray[np.uint8]:
     memory.require(count * (height * width + 64), what)
     # Boards that share the one seed are consecutive rows of its soup.
     tops = 0 if seeds.ndim else height * np.arange(count).reshape(leading)
-    recipes, stack = (
-        _recipes(seeds, densities, np.broadcast_to(tops, leading)),
-        np.empty((count, height, width), np.uint8),
-    )
+    recipes = _recipes(seeds, densities, np.broadcast_to(tops, leading))
+    stack = np.empty((count, height, width), np.uint8)
     for batch in bands((count, height * 64 * words_for(width))):
         boards = slice(batch.top, batch.bottom)
         for band in bands((height, width)):
@@ -110,7 +109,7 @@ def as_density(density: object) -> float:
 
 
 def _recipes(seeds: Any, densities: Any, tops: Any) -> Words:
-    """A row for each board: its seed, its density's threshold, and the soup's row where it starts."""
+    """Return a row for each board: its seed, its density's threshold, and its first row in the soup."""
     columns = np.asarray(seeds, np.uint64), np.rint(np.multiply(densities, 1 << DIGITS)), tops
     return np.stack([each.astype(np.uint64).ravel() for each in np.broadcast_arrays(*columns)], axis=1)
 

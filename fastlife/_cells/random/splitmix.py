@@ -1,4 +1,4 @@
-"""SplitMix64 for compiled code, from which soups and noise both draw. Seeds depend on it for good."""
+"""SplitMix64 for compiled code. Soups and noise draw from it, so any change would alter users' seeds."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Radius-1 rules as boolean circuits, which every packed engine evaluates. Nothing here knows a CPU."""
+"""Radius-1 rules as boolean circuits, which every packed engine evaluates on whatever processor."""
 
 from fastlife._rules.circuits.circuit import Cell, Circuit, Gate, RuleBit
 from fastlife._rules.circuits.rules import RULE_BITS, any_rule_circuit, pair_circuit, rule_circuit

@@ -26,7 +26,7 @@ class RuleBit(NamedTuple):
 
 
 class Gate(NamedTuple):
-    """Outputs bit `i` of `table`, where the inputs spell `i` in binary, the first on top."""
+    """A gate that outputs bit `i` of `table`, where the inputs spell `i` in binary, highest digit first."""
 
     table: int
     inputs: tuple[Signal, ...]
@@ -34,6 +34,7 @@ class Gate(NamedTuple):
 
 Node = Cell | RuleBit | Gate
 
+# The tables of common gates, of three inputs and of two. CHOOSE is `b if a else c`, and AND_NOT is `a & ~b`.
 PARITY, MAJORITY, CHOOSE = 0x96, 0xE8, 0xCA
 AND, OR, XOR, AND_NOT = 0b1000, 0b1110, 0b0110, 0b0100
 
@@ -122,6 +123,7 @@ class Formula(NamedTuple):
     operands: tuple[int, ...]
 
 
+# The tables of the three functions that just return their first, second and third input.
 _VARIABLES = (0xF0, 0xCC, 0xAA)
 _NOT = 0b01
 

@@ -13,14 +13,17 @@ _Rows = Sequence[Sequence[Signal]]
 
 
 def life_pair(fan_in: int) -> Circuit:
-    """The next states of the cells in rows 0 and 1, from those in rows -1 to 2."""
+    """Return the circuit for the next states of the cells in rows 0 and 1, from rows -1 to 2."""
     builder = Builder(fan_in)
     rows = [[builder.add(Cell(row, column, 0)) for column in (-1, 0, 1)] for row in (-1, 0, 1, 2)]
     return builder.finish(*(_three_inputs if fan_in == 3 else _two_inputs)(builder, rows))
 
 
 def _three_inputs(builder: Builder, rows: _Rows) -> tuple[Signal, Signal]:
-    """Two gates for each row and 11 for the pair, which is 7.5 for a cell in a walk down the board."""
+    """Return the two next states, from three-input gates.
+
+    Each row takes two gates and the pair takes 11 more, which is 7.5 a cell in a walk down the board.
+    """
     gate = builder.gate
     ones, twos = zip(*(builder.add_three(west, east, centre) for west, centre, east in rows), strict=True)
     a = gate(0x17, ones[1], twos[1], twos[2])
@@ -36,9 +39,10 @@ def _three_inputs(builder: Builder, rows: _Rows) -> tuple[Signal, Signal]:
 
 
 def _two_inputs(builder: Builder, rows: _Rows) -> tuple[Signal, Signal]:
-    """Four gates for each row and 26 for the pair, which is 17 for a cell.
+    """Return the two next states, from two-input gates.
 
-    A row is summed up by whether its count is `odd`, and whether its cells are `mixed`, not all alike.
+    Each row takes four gates and the pair takes 26 more, which is 17 a cell. A row is described by whether
+    its count is `odd`, and by whether its cells are `mixed`, that is, not all alike.
     """
     gate = builder.gate
     odd = [gate(XOR, gate(XOR, west, centre), east) for west, centre, east in rows]

@@ -24,12 +24,13 @@ from fastlife._rules.model.table import Table
 from fastlife._rules.model.transition import Counts, Transition
 from fastlife._rules.rule import LIFE
 
+# Bits in a Life-like rule. Bit n is birth on n neighbours, and bit 9 + n is survival on n.
 RULE_BITS = 18
-"""Bit n is birth on n neighbours, and bit 9 + n is survival on n."""
 
 _OFFSETS = [(row, column) for row in (-1, 0, 1) for column in (-1, 0, 1)]
 _CENTRE = 4
-# Orders of splitting to try. More save under a gate on average, and each costs milliseconds.
+# Orders of the signals that synthesis tries. More would save under a gate on average, and each takes
+# milliseconds.
 _ATTEMPTS = 12
 
 _Basis = Callable[[Builder, Sequence[Signal]], list[Signal]]
@@ -37,7 +38,7 @@ _Basis = Callable[[Builder, Sequence[Signal]], list[Signal]]
 
 @functools.lru_cache(maxsize=256)
 def rule_circuit(transition: Transition, fan_in: int) -> Circuit:
-    """The next state under a radius-1 rule, from gates of at most `fan_in` (2 or 3) inputs."""
+    """Return the circuit of a radius-1 rule, from gates of at most `fan_in` (2 or 3) inputs."""
     if isinstance(transition, Table):
         from fastlife._rules.circuits.tables import table_circuit
 
@@ -61,12 +62,12 @@ def rule_circuit(transition: Transition, fan_in: int) -> Circuit:
 
 
 def pair_circuit(transition: Transition, fan_in: int) -> Circuit | None:
-    """The next states of a cell and then of the one below it, if a circuit for both is known."""
+    """Return a circuit for the next states of a cell and of the one below it, if one is known."""
     return life_pair(fan_in) if transition == LIFE._transition else None
 
 
 def any_rule_circuit(fan_in: int) -> Circuit:
-    """The next state under any Life-like rule, which the rule bits spell out."""
+    """Return a circuit for every Life-like rule, which takes the rule's bits as further inputs."""
     builder = Builder(fan_in)
     cells = _live_cells(builder, 1)
     ones, twos, fours, carry = _moore_binary(builder, cells)
@@ -82,7 +83,10 @@ def any_rule_circuit(fan_in: int) -> Circuit:
 
 
 def _truth_table(transition: Counts) -> int:
-    """Bit n says whether the centre is alive next, when bit k of n says whether cell k is alive."""
+    """Return an integer whose bit n says whether the centre is alive next in neighbourhood n.
+
+    Bit k of n says whether cell k, in reading order, is alive.
+    """
     weights = [weight for row in transition.weights for weight in row]
     table = 0
     for case in range(NEIGHBOURHOODS):
@@ -102,7 +106,10 @@ def _live_cells(builder: Builder, layers: int) -> list[Signal]:
 
 
 def _next_state(builder: Builder, lives: Signal, alive: Signal, transition: Transition) -> list[Signal]:
-    """Under Generations a cell that is not dead, and does not survive, counts up and wraps to 0."""
+    """Return a signal for each layer of the next state.
+
+    Under Generations, a cell that is not dead and does not survive goes up one state, and from the last to 0.
+    """
     if transition.states == 2:
         return [lives]
     bits = [builder.add(Cell(0, 0, layer)) for layer in range(transition.layers)]
@@ -143,7 +150,7 @@ def _life(builder: Builder, cells: Sequence[Signal]) -> Signal:
 
 
 def _moore(builder: Builder, cells: Sequence[Signal]) -> list[Signal]:
-    """The count is a + b + 2c + 4d."""
+    """Return signals a, b, c and d such that the count is a + b + 2c + 4d."""
     nw, n, ne, w, _, e, sw, s, se = cells
     above_ones, above_twos = builder.add_three(nw, ne, n)
     below_ones, below_twos = builder.add_three(sw, se, s)
@@ -152,7 +159,7 @@ def _moore(builder: Builder, cells: Sequence[Signal]) -> list[Signal]:
 
 
 def _moore_binary(builder: Builder, cells: Sequence[Signal]) -> list[Signal]:
-    """The count's two lowest bits, and two signals that settle the rest."""
+    """Return the count's two lowest bits, and two signals that determine its higher bits."""
     nw, n, ne, w, _, e, sw, s, se = cells
     rows = builder.add_three(nw, ne, n), builder.add_two(w, e), builder.add_three(sw, se, s)
     ones, carry = builder.add_three(*(row[0] for row in rows))
@@ -178,6 +185,7 @@ _COUNTS: list[_Basis] = [_von_neumann, _hexagonal, _moore, _moore_binary]
 
 
 def _suffices(basis: _Basis, target: int) -> bool:
+    """Whether the centre and the signals of `basis` determine the truth table `target`."""
     builder = Builder(3)
     cells = _live_cells(builder, 1)
     return Synthesiser(builder, cells).determines([*basis(builder, cells), cells[_CENTRE]], target)

@@ -13,8 +13,8 @@ from fastlife._rules.circuits.circuit import Builder, Gate, Signal, apply_table,
 
 NEIGHBOURHOODS = 512
 ALWAYS = (1 << NEIGHBOURHOODS) - 1
+# For each cell in reading order, the neighbourhoods in which it is alive.
 CELL_TRUTHS = [sum(1 << case for case in range(NEIGHBOURHOODS) if case >> cell & 1) for cell in range(9)]
-"""For each cell in reading order, the neighbourhoods in which it is alive."""
 
 
 class Synthesiser:
@@ -25,7 +25,7 @@ class Synthesiser:
         self._truths = dict(zip(cells, CELL_TRUTHS, strict=True))
 
     def determines(self, signals: Sequence[Signal], target: int, care: int = ALWAYS) -> bool:
-        """Whether `signals` tell enough to compute `target`."""
+        """Whether `target` is a function of `signals` in the neighbourhoods of `care`."""
         mixed = [care]
         for signal in signals:
             truth = self._truth(signal)
@@ -65,6 +65,7 @@ class Synthesiser:
         return easier, care
 
     def _needed(self, target: int, care: int, signals: Sequence[Signal]) -> list[Signal]:
+        """Return `signals` without those that `target` can do without, dropping the last ones first."""
         needed = list(signals)
         for signal in reversed(signals):
             others = [other for other in needed if other != signal]

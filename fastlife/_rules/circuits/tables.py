@@ -50,7 +50,11 @@ class _Logic(Builder):
         return self._is_among(offset, tuple(each == value for each in values))
 
     def _is_among(self, offset: Offset, chosen: tuple[bool, ...]) -> Signal:
-        """Splits on the highest bit. States past the end of `chosen` never occur, so may give anything."""
+        """Return the signal for whether the cell at `offset` has a `chosen` state.
+
+        The test splits on the state's highest bit. States past the end of `chosen` never occur, so they may
+        give either answer.
+        """
         if len(set(chosen)) == 1:
             return int(chosen[0])
         if (offset, chosen) not in self._tests:
@@ -64,7 +68,10 @@ class _Logic(Builder):
 
 
 def _upwards(logic: _Logic, table: Table) -> list[Signal]:
-    """For each bit of the new state, a node's signal is that of the child which the cell picks."""
+    """Return a signal for each bit of the new state, built from the diagram's last level up.
+
+    A node's signal is the signal of the child that the level's cell picks.
+    """
 
     def pick(offset: Offset, options: list[Signal]) -> Signal:
         different = sorted(set(options))
@@ -86,7 +93,11 @@ def _upwards(logic: _Logic, table: Table) -> list[Signal]:
 
 
 def _downwards(logic: _Logic, table: Table) -> list[Signal]:
-    """A node's signal says whether the cells so far lead to it. The last level leads to the new states."""
+    """Return a signal for each bit of the new state, built from the diagram's root down.
+
+    A node's signal says whether the cells read so far lead to that node. The last level leads to the new
+    states.
+    """
     reached = {0: _ALWAYS}
     for offset, level in zip(table.diagram.offsets, table.diagram.levels, strict=True):
         # For each child and each test that leads there, the parents that make that test.

@@ -1,4 +1,4 @@
-"""A B0 rule as rules on the cells that differ from the background, which keep empty space empty."""
+"""Restates a B0 rule for the cells that differ from the background, so that empty space stays empty."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from fastlife._rules.model.transition import Counts, Ranges, Transition, merge
 
 
 def against_background(transition: Transition, generation: int) -> Transition:
-    """What `transition` does to those cells in the step from `generation`."""
+    """Return the rule that steps, from `generation`, the cells that differ from the background."""
     if not (isinstance(transition, Counts) and transition.fills_space):
         return transition
     least, most = count_limits(transition.weight_array)
@@ -25,6 +25,7 @@ def against_background(transition: Transition, generation: int) -> Transition:
 
 
 def _others(ranges: Ranges, least: int, most: int) -> Ranges:
+    """Return the counts from `least` to `most` that are not in `ranges`."""
     starts = [least, *(high + 1 for _, high in ranges)]
     ends = [*(low - 1 for low, _ in ranges), most]
     return merge(zip(starts, ends, strict=True))

@@ -134,7 +134,7 @@ def parse_boundary(value: object) -> tuple[Boundary, Shape | None]:
 
 
 def parse_suffix(text: str) -> Suffix | None:
-    """Read a grid suffix without its colon. None stands for the infinite plane, as in "T0,0"."""
+    """Read a grid suffix without its colon. Return None for the infinite plane, as in "T0,0"."""
     try:
         return _read_suffix(text)
     except BoardError as error:
@@ -191,7 +191,10 @@ def _reduced(shift: int, side: int) -> int:
 
 
 def _klein(shift: int, side: int) -> Join:
-    """Golly treats every shift of a twisted edge as 1, and drops it if the edge's length is odd."""
+    """Return the join of a Klein bottle's twisted edge.
+
+    Golly treats every shift of that edge as 1, and drops the shift if the edge's length is odd.
+    """
     return Join(flip=True, shift=int(shift % side != 0 and side % 2 == 0))
 
 

@@ -42,7 +42,7 @@ def shape_weights(letter: str, radius: int) -> NDArray[np.int32]:
 
 
 def shape_letter(weights: NDArray[np.int32]) -> str | None:
-    """The first shape that has exactly these weights."""
+    """Return the letter of the first shape that has exactly these weights, or None."""
     radius = len(weights) // 2
     letters = (letter for letter in SHAPES if letter != "G" or radius <= MAX_GAUSSIAN_RADIUS)
     return next(
@@ -51,5 +51,5 @@ def shape_letter(weights: NDArray[np.int32]) -> str | None:
 
 
 def count_limits(weights: NDArray[np.int32]) -> tuple[int, int]:
-    """The least and the greatest count."""
+    """Return the least and the greatest count that the weights can give."""
     return int(np.minimum(weights, 0).sum(dtype=np.int64)), int(np.maximum(weights, 0).sum(dtype=np.int64))

@@ -13,17 +13,19 @@ from fastlife._base.errors import BoardError, RuleError
 from fastlife._rules.model.boundary import Boundary
 from fastlife._rules.model.transition import Transition
 
-DIGITS = 32  # in the number that a cell draws
+# Binary digits in the random number that a cell draws.
+DIGITS = 32
 
 
 class Place(NamedTuple):
-    """Whose draws a board takes, if it is one of a stack or a slab of a taller one."""
+    """Where a board lies in a stack, and in a taller board if it is a slab. Its draws depend on both."""
 
     board: int = 0
     top: int = 0
     height: int | None = None
 
     def rows(self, own: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Return the rows of the whole board for the slab's `own` rows."""
         return own if self.height is None else (own + self.top) % self.height
 
 
@@ -49,7 +51,7 @@ class Noise:
     Noise(update=0.9, birth=0.0, death=0.0, seed=1)
     """
 
-    __module__ = "fastlife"  # as pickles name it
+    __module__ = "fastlife"  # Pickles name a class by its module, and only the public name is permanent.
 
     update: float
     birth: float
@@ -66,7 +68,7 @@ class Noise:
 
     @property
     def _thresholds(self) -> tuple[int, ...]:
-        """An update, a birth or a death happens if a cell's number is below its threshold."""
+        """The thresholds of an update, a birth and a death. Each happens if a cell draws a lower number."""
         return tuple(round(chance * 2**DIGITS) for chance in (self.update, self.birth, self.death))
 
     def _at(self, place: Place) -> Noise:
@@ -88,7 +90,7 @@ def as_noise(noise: object) -> Noise | None:
 
 
 def to_record(noise: Noise | None) -> dict[str, Any]:
-    """The entry, if any, of a checkpoint's or a pickle's record."""
+    """Return the entry for `noise`, if any, in a checkpoint's or a pickle's record."""
     return {"noise": asdict(noise)} if noise else {}
 
 
@@ -102,12 +104,12 @@ def from_record(record: dict[str, Any]) -> Noise | None:
 
 
 def effective(noise: Noise | None) -> Noise | None:
-    """The noise, unless it can never change a cell."""
+    """Return `noise`, or None if it can never change a cell."""
     return noise if noise and noise._thresholds != (2**DIGITS, 0, 0) else None
 
 
 def require_fit(noise: Noise | None, transition: Transition, boundary: Boundary) -> None:
-    """Refuse what noise has no meaning for."""
+    """Refuse noise on the plane, or under a rule with more than two states or a radius over 1."""
     if not effective(noise):
         return
     if boundary.unbounded:
@@ -119,7 +121,7 @@ def require_fit(noise: Noise | None, transition: Transition, boundary: Boundary)
 
 
 def require_generation(noise: Noise | None, first_generation: object) -> None:
-    """Refuse to step an array, which has no generation of its own, under noise without being told one."""
+    """Refuse to step an array under noise without a `first_generation`, as an array has none of its own."""
     if first_generation is None and effective(noise):
         raise BoardError(
             "an array under noise needs first_generation=, or a loop would repeat its draws: pass 0 or the "

@@ -1,7 +1,8 @@
 """The normal form of a rule, in which different descriptions of one behaviour are equal.
 
-Radius-1 rules are reduced through their truth table, so for them this is exact. A table has shape
-(2, 256): the cell's own state, then its arrangement, the sum of these over its live neighbours:
+Radius-1 rules are reduced through their truth table, so any two that behave alike are equal. A truth table
+has shape (2, 256). Its first index is the cell's own state. Its second is the *arrangement* of the live
+neighbours, which is the sum of their weights in this square:
 
      1   2   4
      8   .  16
@@ -34,6 +35,7 @@ def arrangement_counts(weights: NDArray[np.int32]) -> NDArray[Any]:
 
 
 def table_of(weights: NDArray[np.int32], birth: Ranges, survival: Ranges) -> Table:
+    """Return the truth table of a rule with 3 x 3 weights."""
     counts = arrangement_counts(weights)[:, None]
     sides = (np.array(ranges, np.int64).reshape(-1, 2).T for ranges in (birth, survival))
     return np.array([((low <= counts) & (counts <= high)).any(axis=1) for low, high in sides])
@@ -46,7 +48,11 @@ def shape_counts(letter: str) -> NDArray[Any]:
 
 
 def from_table(table: Table, states: int) -> Counts:
-    """Plain counts on the Moore, von Neumann or hexagonal shape if they suffice, else arrangements."""
+    """Return the rule with a truth table.
+
+    The rule counts the Moore, von Neumann or hexagonal neighbours if that suffices. Otherwise its counts are
+    the arrangements themselves.
+    """
     weights, by_count = TABLE_WEIGHTS, table
     for letter in "MNH":
         counts = shape_counts(letter)
@@ -60,7 +66,7 @@ def from_table(table: Table, states: int) -> Counts:
 
 
 def from_counts(weights: NDArray[np.int32], birth: Ranges, survival: Ranges, states: int) -> Counts:
-    """Normalise a rule whose square of weights may have a centre and an empty border."""
+    """Return the normal form of a rule whose weights may have a nonzero centre and a border of zeros."""
     radius = len(weights) // 2
     centre = int(weights[radius, radius])
     used = np.flatnonzero(weights.any(axis=0) | weights.any(axis=1))

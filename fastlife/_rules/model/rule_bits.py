@@ -18,13 +18,13 @@ _PLAIN = re.compile(r"[Bb]([0-8]{0,9})/?[Ss]([0-8]{0,9})")
 
 
 def from_text(text: str) -> int | None:
-    """The bits of a rule spelt like B3/S23 or b3s23. Other spellings need the full reader."""
+    """Return the bits of a rule spelt like B3/S23 or b3s23, or None for any other spelling."""
     found = _PLAIN.fullmatch(text)
     return _bits_of_digits(found[1]) | _bits_of_digits(found[2]) << 9 if found else None
 
 
 def from_transition(transition: Transition) -> int | None:
-    """The bits, or None if the rule is not Life-like."""
+    """Return the rule's bits, or None if the rule is not Life-like."""
     if not isinstance(transition, Counts) or transition.states != 2 or transition.weights != _MOORE:
         return None
     return _bits_of_ranges(transition.birth) | _bits_of_ranges(transition.survival) << 9

@@ -22,9 +22,10 @@ S, SW, W, NW = (1, 0), (1, -1), (0, -1), (-1, -1)
 # The order in which a diagram reads its cells. The neighbours come as they do in Golly's trees.
 DIAGRAM_ORDER = CENTRE, NW, NE, SW, SE, N, W, E, S
 
-# A table with more edges than this gets no circuit: walking its diagram is as quick, and needs no compiling.
+# The most edges in the diagram of a table with a circuit. Walking a larger diagram is as quick as its circuit
+# would be, and needs no compiling.
 MOST_CIRCUIT_EDGES = 1000
-# A circuit takes as long as Life's does for each so many edges of its diagram.
+# Edges in a diagram whose circuit takes about as long as Life's.
 _LIFE_EDGES = 12
 
 
@@ -53,7 +54,7 @@ class RuleTree(NamedTuple):
 
 
 class Diagram:
-    """A function of a cell and its neighbours, in a form that is the same for equal functions.
+    """A decision diagram: a function of a cell and its neighbours, with one form for equal functions.
 
     Start at node 0 of the first level. In each level, the state of the cell at that level's offset picks a
     node of the next level. The last level picks the new state. Cells that never matter have no level.
@@ -126,5 +127,5 @@ class Table:
         return hash(self.diagram.digest)
 
     def __repr__(self) -> str:
-        """Identifies the behaviour, because compiled code is stored under this text."""
+        """Return text that depends only on the behaviour, because compiled code is stored under it."""
         return f"Table({self.diagram.digest})"

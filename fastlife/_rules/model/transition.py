@@ -23,7 +23,7 @@ MAX_WEIGHT = 127
 
 @dataclass(frozen=True)
 class Counts:
-    """A cell's count is the weighted sum of its state-1 neighbours.
+    """A rule that goes by each cell's count, which is the weighted sum of its neighbours in state 1.
 
     State 0 becomes 1 if the count is in `birth`. State 1 stays if the count is in `survival`.
     Otherwise a nonzero state k becomes k + 1, and the last state becomes 0.
@@ -38,7 +38,7 @@ class Counts:
         return self._hash
 
     @cached_property
-    def _hash(self) -> int:  # There may be a million weights.
+    def _hash(self) -> int:  # Cached, since there may be a million weights.
         return hash((self.weights, self.birth, self.survival, self.states))
 
     @property
@@ -86,7 +86,8 @@ class Counts:
     def background(self, generation: int) -> int:
         """The state of the infinite background, which only a B0 rule brings to life.
 
-        As in Golly, a background that survives is alive from generation 0, and any other strobes.
+        As in Golly, a background that survives is alive from generation 0, and any other is alive in the
+        odd generations.
         """
         if not self.fills_space:
             return 0
@@ -109,7 +110,7 @@ def expand(ranges: Ranges) -> tuple[int, ...]:
 
 
 def merge(ranges: Iterable[tuple[int, int]]) -> Ranges:
-    """The same counts as sorted ranges that neither overlap nor touch."""
+    """Return the counts in `ranges` as sorted ranges that neither overlap nor touch."""
     merged: list[tuple[int, int]] = []
     for low, high in sorted(ranges):
         if merged and low <= merged[-1][1] + 1:

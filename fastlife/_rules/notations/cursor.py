@@ -1,4 +1,4 @@
-"""A place in a rule string, so that an error can point at it."""
+"""A reader that keeps its place in a rule string, so that an error can point at the fault."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Build a transition from the keyword arguments of `Rule`."""
+"""Builds a transition from the keyword arguments of `Rule`."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def _as_ranges(counts: Any, name: str, least: int, most: int) -> Ranges:
     if counts is None:
         return ()
     what = f"with this neighborhood, a {name} count"
-    if isinstance(counts, range) and counts and counts.step == 1:  # It may hold millions of counts.
+    if isinstance(counts, range) and counts and counts.step == 1:  # A range may be too long to list.
         return ((_bounded(counts[0], what, least, most), _bounded(counts[-1], what, least, most)),)
     if isinstance(counts, str | bytes) or not np.iterable(counts):
         raise RuleError(f"{name} must be a collection of counts such as [2, 3], not {quote(counts)}")
@@ -77,7 +77,8 @@ def _as_weights(neighborhood: Any) -> NDArray[np.int32]:
         raise RuleError(f"the radius is at most {MAX_RADIUS}, but the neighborhood array has radius {radius}")
     if array.dtype.kind not in "biuf" or (array.dtype.kind == "f" and (array != np.floor(array)).any()):
         raise RuleError(f"neighborhood weights must be integers, but these are {array.dtype}")
-    # Hensel and MAP rules report a weight of 128, and Gaussian ones more. Their notations need no digits.
+    # Hensel and MAP rules report a weight of 128, and Gaussian rules larger ones. Those weights are allowed,
+    # because their notations do not spell them out.
     if not (-MAX_WEIGHT <= array.min().item() <= array.max().item() <= MAX_WEIGHT or _has_notation(array)):
         raise RuleError(f"neighborhood weights must be from -{MAX_WEIGHT} to {MAX_WEIGHT}")
     return np.pad(array.astype(np.int32), [(radius - side // 2,) * 2 for side in array.shape])

@@ -13,7 +13,8 @@ from fastlife._rules.notations.cursor import Cursor
 _SHAPE_OF_SUFFIX = {"": "M", "V": "N", "H": "H"}
 _SUFFIX_OF_SHAPE: dict[str | None, str] = {shape: suffix for suffix, shape in _SHAPE_OF_SUFFIX.items()}
 _LETTERS = "aceijknqrtwyz"
-# A rule that spells out every letter has under 150 characters. Each takes some microseconds to read.
+# Characters in the longest rule, as each takes microseconds to read. Spelling out every letter takes under
+# 150.
 _MAX_LENGTH = 1000
 
 
@@ -51,6 +52,7 @@ def read(cursor: Cursor) -> Counts:
 
 
 def _read_side(cursor: Cursor, suffix: str) -> Table:
+    """Read the birth or the survival counts, and return whether each arrangement is among them."""
     counts = shape_counts(_SHAPE_OF_SUFFIX[suffix])
     side = np.zeros(256, np.bool_)
     was_excluded: dict[int, bool] = {}

@@ -22,7 +22,8 @@ _PLACE_VALUES = {
 }
 # With more than two states Golly runs another engine, which takes a hexagon in reading order.
 _HEXAGONAL_GENERATIONS = [[64, 32, 0], [16, 8, 4], [0, 2, 1]]
-# Such rules, as they are written. Version 1 of checkpoints and pickles has them in the two-state order.
+# Matches a hexagonal MAP rule with more states. Version 1 of checkpoints and pickles has these in the
+# two-state order.
 _CORRECTED = re.compile(r"(?P<table>MAP[^:]{22})/(?P<states>[0-9]{1,3})")
 
 # Wolfram's rules look at the row above, and leave live cells alone.
@@ -55,7 +56,7 @@ def read_wolfram(cursor: Cursor) -> Counts:
 
 
 def write(transition: Counts) -> str:
-    """The shortest of these spellings for a radius-1 rule."""
+    """Return a radius-1 rule's Wolfram number if it has one, or else its shortest MAP string."""
     table = table_of(transition.weight_array, transition.birth, transition.survival)
     number = sum(1 << above for above in set(_ROW_ABOVE[table[0]].tolist()))
     if transition.states == 2 and number % 2 == 0 and np.array_equal(table, _wolfram_table(number)):

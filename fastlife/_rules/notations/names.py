@@ -73,12 +73,16 @@ TABLE_NAMES = "WireWorld", "LangtonsAnt", "LifeHistory"
 
 
 def key_of(name: str) -> str:
-    """Only punctuation between words is dropped: Conway-- is another rule than Conway."""
+    """Return a name in lower case, without the spaces and punctuation between its words.
+
+    Other punctuation stays, because Conway-- is a different rule from Conway.
+    """
     return re.sub(r"(?<=[^\W_])[ _'\u2019-]+(?=[^\W_])", "", name.lower().replace("&", "and"))
 
 
 _NAME_OF_KEY = {key_of(name): name for name in (*NAMES, *TABLE_NAMES)}
-_LONGEST_NAME = 64  # Longer text is notation, and can be megabytes of it.
+# Characters of a name that are looked at. Longer text is notation, which can run to megabytes.
+_LONGEST_NAME = 64
 
 
 def look_up(name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Choose the notation in which to read or write a rule."""
+"""Chooses the notation in which to read or write a rule."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from fastlife._rules.model.transition import MAX_RADIUS, Counts
 from fastlife._rules.notations import lifelike, maps, names, ranged
 from fastlife._rules.notations.cursor import Cursor
 
-# The longest NW string has two digits for each weight; the rest is room for its counts.
+# Characters in the longest rule. An NW string has up to two digits for each weight, and the rest is for its
+# counts.
 _MAX_LENGTH = 4 * (2 * MAX_RADIUS + 1) ** 2
 
 # How each notation starts, and its reader. The first match wins.
@@ -32,7 +33,7 @@ class NotNotationError(RuleError):
 
 
 def split(text: str) -> tuple[str, Suffix | None]:
-    """The rule proper, and its grid suffix."""
+    """Return the text before the colon, and the grid suffix after it."""
     text = _tidy(text)
     body, _, grid = text.partition(":")
     try:
@@ -41,7 +42,7 @@ def split(text: str) -> tuple[str, Suffix | None]:
         raise RuleError(f"rule {quote(text)}: {error}") from None
 
 
-@lru_cache(maxsize=32)  # few, because a rule of radius 500 holds megabytes
+@lru_cache(maxsize=32)  # The cache is small, because a rule of radius 500 takes megabytes.
 def read(text: str) -> tuple[Counts, Suffix | None]:
     body, suffix = split(text)
     if (plain := rule_bits.from_text(body)) is not None:

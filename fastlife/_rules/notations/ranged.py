@@ -17,12 +17,13 @@ from fastlife._rules.model.transition import MAX_RADIUS, MAX_STATES, MAX_WEIGHT,
 from fastlife._rules.notations import masks
 from fastlife._rules.notations.cursor import Cursor
 
-# A list of counts may repeat itself for this many items. Each takes some microseconds to read.
+# Items of a list of counts that may be out of order. Later ones must rise, so that a list cannot repeat
+# itself for megabytes, at some microseconds an item.
 _MOST_UNORDERED = 1000
 
 
 def read(cursor: Cursor) -> Counts:
-    """R5,C0,M1,S34..58,B34..45,NM or R5,C2,S33-57,B34-45."""
+    """Read Larger than Life notation, as in R5,C0,M1,S34..58,B34..45,NM, or HROT: R5,C2,S33-57,B34-45."""
     cursor.take("R")
     radius = _read_radius(cursor)
     cursor.expect(",C", "',C' and the number of states")
@@ -50,12 +51,12 @@ def read(cursor: Cursor) -> Counts:
 
 
 def read_evans(cursor: Cursor) -> Counts:
-    """5,34,45,34,58: the radius, then the birth and survival limits, with the middle cell counted."""
+    """Read Evans's 5,34,45,34,58: the radius, and the birth and survival limits with the middle counted."""
     return _read_limits(cursor, 2, ",", ",", ",")
 
 
 def read_catagolue(cursor: Cursor) -> Counts:
-    """r5b34t45s34t58, or g3r5b34t45s34t58 with more states: Evans's numbers between letters."""
+    """Read Catagolue's r5b34t45s34t58, or g3r5b34t45s34t58 for three states. The numbers are Evans's."""
     states = cursor.states() if cursor.take("g") else 2
     cursor.take("r")
     return _read_limits(cursor, states, "b", "s", "t")
@@ -109,19 +110,19 @@ def _read_neighborhood(cursor: Cursor, radius: int, middle: int | None) -> NDArr
             raise cursor.error("state weights are not supported")
         if cursor.sees("L"):
             raise cursor.error("triangular grids are not supported")
-        cursor.take("H")  # It asks for hexagons on the screen and changes no count.
+        cursor.take("H")  # An H only asks for hexagons on the screen, and changes no count.
     if middle and letter != "W":  # NW gives the middle cell its own weight, and Golly ignores M.
         weights[radius, radius] += 1
     return weights
 
 
 def _own_weight(letter: str, radius: int) -> int:
-    """Alone among the shapes, Golly's Gaussian counts the middle cell without M1."""
+    """Return the middle cell's weight without M1, which in Golly is 0 for every shape but the Gaussian."""
     return (radius + 1) ** 2 if letter == "G" else 0
 
 
 def write(transition: Counts) -> str:
-    """Larger than Life notation where it suffices, since every Golly reads that, and HROT otherwise."""
+    """Return Larger than Life notation where it suffices, since every Golly reads that, or else HROT."""
     radius, states = transition.radius, transition.states
     birth, survival = transition.birth, transition.survival
     letter = shape_letter(transition.weight_array)

@@ -46,7 +46,10 @@ def is_known_by_name(table: Table) -> bool:
 
 @functools.cache
 def _wireworld() -> Table:
-    """Brian Silverman's rule: a head (1) becomes a tail (2), then wire (3). One or two heads fire a wire."""
+    """Return Brian Silverman's rule.
+
+    An electron's head (1) becomes a tail (2), and then wire (3). Wire beside one or two heads becomes a head.
+    """
     variables = _variables("any", "0,1,2,3") + _variables("quiet", "0,2,3")
     lines = [
         f"1,{_several('any', 8)},2",
@@ -59,7 +62,9 @@ def _wireworld() -> Table:
 
 @functools.cache
 def _langtons_ant() -> Table:
-    """Chris Langton's ant turns right on white (0) and left on black (1), flips that colour, and moves on.
+    """Return Chris Langton's ant.
+
+    The ant turns right on white (0) and left on black (1), flips that colour, and moves on.
 
     States 2 to 5 are an ant that has come to a white cell heading north, east, south or west. States 6 to 9
     are such ants on a black cell. Ants that meet on a cell vanish.
@@ -85,19 +90,16 @@ def _langtons_ant() -> Table:
 
 @functools.lru_cache(maxsize=16)
 def _history(base: Counts) -> Table:
-    """A two-state rule whose odd states are alive.
+    """Return the History version of a two-state rule, in which the odd states are alive.
 
-    A cell that has been alive is 2. States 3 to 5 are marked, and stay marked. State 6 is a wall, which
+    A dead cell that has been alive is 2. States 3 to 5 are marked, and stay marked. State 6 is a wall, which
     never changes and kills its live neighbours.
     """
     weights = base.weight_array
-    reach = (
-        "Moore"
-        if weights.all(where=normal.TABLE_WEIGHTS > 0)
-        else "hexagonal"
-        if weights[0, 0]
-        else "vonNeumann"
-    )
+    if weights.all(where=normal.TABLE_WEIGHTS > 0):
+        reach = "Moore"
+    else:
+        reach = "hexagonal" if weights[0, 0] else "vonNeumann"
     offsets = NEIGHBORHOODS[reach]
     count, is_totalistic = len(offsets), weights.max() == 1
 

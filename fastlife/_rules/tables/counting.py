@@ -14,7 +14,11 @@ from fastlife._rules.tables.diagrams import reduced
 
 @functools.lru_cache(maxsize=16)
 def as_counts(table: Table) -> Counts | None:
-    """The counting rule with the behaviour of `table`, if any. B0 rules differ: they run on the plane."""
+    """Return the counting rule that behaves as `table` does, or None.
+
+    A table that fills empty space has none, because a B0 counting rule runs on the plane and such a table
+    does not.
+    """
     if table.fills_space:
         return None
     blocks = np.stack([normal.ARRANGEMENTS] * 2).astype(np.uint8)

@@ -2,7 +2,7 @@
 
 Each line gets a small diagram of its own, in which node 0 of every level means "no match" and a last child
 is the new state plus one. Neighbouring diagrams are then merged in pairs, the earlier winning, until one
-is left. Meanwhile the states of neighbours that no line tells apart count as one class.
+is left. To keep the diagrams small until then, states of a neighbour that no line tells apart share a child.
 """
 
 from __future__ import annotations
@@ -20,13 +20,15 @@ from fastlife._base import memory
 from fastlife._base.errors import LimitError
 from fastlife._rules.model.table import CENTRE, DIAGRAM_ORDER, Diagram, Level, Line, Lines, Offset, RuleTree
 
-# Lines that a table may stand for, with bound variables and symmetries written out. These take seconds.
+# The most lines that a table may stand for, with bound variables and symmetries written out. This many take
+# seconds.
 MOST_CASES = 1 << 20
-# Children in all the nodes of a diagram, which then takes 128 MiB. Real tables have up to 20 million.
+# The most children in all the nodes of a diagram, which then takes 128 MiB. Real tables have up to 20
+# million.
 MOST_CHILDREN = 1 << 25
 # Bytes that sorting and merging take for each child.
 _WORKING_BYTES = 48
-# Ways to match part of a line that `permute` may list. These take seconds.
+# The most ways to match part of a line that `permute` may list. This many take seconds.
 _MOST_PARTIAL_MATCHES = 1 << 22
 
 _Numbers = NDArray[Any]
@@ -61,7 +63,11 @@ def of_lines(table: Lines, states: int) -> Diagram:
 
 
 def of_tree(tree: RuleTree) -> Diagram:
-    """The tree reads the cell last, so the diagram has a copy of the tree for each state of the cell."""
+    """Return the diagram of a tree.
+
+    A tree reads the cell last and a diagram reads it first, so the diagram has a copy of the tree for each
+    state of the cell.
+    """
     *upper, last = _reachable([tree.nodes[-1:], *[tree.nodes] * len(tree.neighbors)])
     outcomes, copy_of_state = distinct(last.T)
     copies: list[list[Level]] = [[] for _ in upper]
@@ -197,7 +203,7 @@ def _in_any_order(cases: _Numbers, members: NDArray[np.bool_]) -> tuple[list[Lev
 
 
 def _merge_pairs(levels: list[Level], roots: _Numbers) -> tuple[list[Level], _Numbers]:
-    """Merge each even root with the root after it, which applies only where the first has no match."""
+    """Merge the diagrams in pairs. The second of a pair applies only where the first has no match."""
     always_match: list[_Numbers] = [np.arange(levels[-1].max() + 1) > 0]
     for level in reversed(levels):
         always_match.insert(0, np.asarray(always_match[0][level].all(axis=1)))

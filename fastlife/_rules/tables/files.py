@@ -15,11 +15,11 @@ from fastlife._rules.tables.lines import read_lines
 from fastlife._rules.tables.sections import Section
 from fastlife._rules.tables.trees import read_tree
 
-# The size of a rule file, in bytes. The largest in use have a few million.
+# Bytes in the largest rule file that is read. The largest in use have a few million.
 MOST_BYTES = 1 << 26
 # What a name cannot hold, because it is written into pattern files before a grid suffix, and printed.
 NOT_IN_NAMES = re.compile(r"[\s:#!\x00-\x1f\x7f-\x9f]")
-# The characters in a name, so that it can be a file's name.
+# Characters in the longest name, so that the name and an extension can be a file's name.
 LONGEST_NAME = 240
 
 _COLOR_NUMBERS = re.compile(r"(?:[0-9]{1,3}(?:[\s,]+|\b)){4,6}")
@@ -91,7 +91,11 @@ def _text_of(section: Section | None) -> str:
 
 
 def _read_colors(section: Section | None, states: int) -> dict[int, Color]:
-    """A line gives a state's colour, or the two ends of a gradient from state 1. Golly skips other lines."""
+    """Return the colour of each state that the `@COLORS` section gives one.
+
+    A line gives a state's colour, or the two ends of a gradient from state 1. Other lines are skipped, as in
+    Golly.
+    """
     colors: dict[int, Color] = {}
     for text in section or ():
         found = _COLOR_NUMBERS.match(text)

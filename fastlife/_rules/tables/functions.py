@@ -18,7 +18,7 @@ from fastlife._rules.tables import files
 from fastlife._rules.tables.lines import NEIGHBORHOODS
 from fastlife._rules.tables.trees import write_tree
 
-# Calls of the function. At a microsecond or two each, these take some tens of seconds.
+# The most calls of the function. At a microsecond or two each, this many take some tens of seconds.
 MOST_CALLS = 1 << 24
 
 Function = Callable[[int, tuple[int, ...]], int]

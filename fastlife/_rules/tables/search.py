@@ -1,4 +1,4 @@
-"""Finds a rule table by its name. A name is only ever the name of a file in a folder that is searched."""
+"""Finds a rule table by its name. A name is never a path, so only the folders searched are read."""
 
 from __future__ import annotations
 

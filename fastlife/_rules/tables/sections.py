@@ -12,7 +12,10 @@ _NUMBER = re.compile(r"\+?0*([0-9]{1,18})(?![0-9])")
 
 
 class Section:
-    """Iterating gives each line that holds more than a comment. An error names the line last given."""
+    """One section of a rule file, such as `@TABLE`.
+
+    Iterating gives each line that holds more than a comment. An error names the line that was last given.
+    """
 
     def __init__(self, heading: str, first_number: int) -> None:
         self.heading = heading  # such as "@RULE Name"
