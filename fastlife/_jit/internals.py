@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -30,6 +31,9 @@ __all__ = [
     "kernel_address",
     "start_numba",
 ]
+
+# Numba's settings that leave compiled code as it is. Every other setting is part of an entry's key.
+_HARMLESS_SETTING = re.compile("THREAD|CACHE|CUDA|WARN|COLOR|TRACEBACKS|HELP|YAML")
 
 
 def compile_helper(function: Callable[..., Any]) -> Any:
@@ -153,5 +157,9 @@ class _FunctionCache(NullCache):  # type: ignore[misc]
             store.write(self._module, self._key(signature), serialize.dumps(result._reduce()))
 
     def _key(self, signature: Any) -> str:
-        settings = numba.config.BOUNDSCHECK, numba.config.OPT, numba.config.LOOP_VECTORIZE
+        settings = sorted(
+            (name, value)
+            for name, value in vars(numba.config).items()
+            if name.isupper() and not _HARMLESS_SETTING.search(name)
+        )
         return f"{self._name} {signature} {host_processor()} {settings}"

@@ -8,13 +8,19 @@ import threading
 import time
 from collections.abc import Iterator
 
+from fastlife._jit import store
+
 MESSAGE = "compiling kernels for this processor; they are kept for later runs"
+MESSAGE_WITHOUT_CACHE = (
+    "compiling kernels for this processor, as every run will: "
+    "the compile cache needs a folder that you alone can write to, such as one named by FASTLIFE_CACHE_DIR"
+)
 # Seconds of compiling before the library says so. A shorter wait does not look like a hang.
 PATIENCE_SECONDS = 2.0
 
 
 class Notice:
-    """Prints MESSAGE once. The compiler's lock lets only one thread compile at a time."""
+    """Prints its message once. The compiler's lock lets only one thread compile at a time."""
 
     def __init__(self) -> None:
         self._said = self._compiling = self._at_once = False
@@ -51,8 +57,9 @@ class Notice:
 
     def _say(self) -> None:
         self._said = True
+        message = MESSAGE if store.can_write() else MESSAGE_WITHOUT_CACHE
         with contextlib.suppress(OSError, ValueError):
-            print(f"fastlife: {MESSAGE}", file=sys.stderr, flush=True)
+            print(f"fastlife: {message}", file=sys.stderr, flush=True)
 
 
 def _is_watched() -> bool:

@@ -44,6 +44,13 @@ def test_a_command_says_so_at_once_and_only_once_even_into_a_log(capsys):
     assert capsys.readouterr().err == f"fastlife: {notice.MESSAGE}\n"
 
 
+def test_the_line_promises_no_cache_where_none_can_be_written(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("FASTLIFE_CACHE_DIR", str(tmp_path / "file"))
+    compile_twice(stream := Terminal(), 0, monkeypatch)
+    assert stream.getvalue() == f"fastlife: {notice.MESSAGE_WITHOUT_CACHE}\n"
+
+
 def test_a_missing_or_closed_stderr_is_no_error(monkeypatch):
     closed = io.StringIO()
     closed.close()

@@ -1,13 +1,16 @@
 import compileall
 import os
 import shutil
+from types import SimpleNamespace
 
 import numba
 import pytest
 
 from fastlife._jit import kernel, store
+from fastlife._jit.internals import _FunctionCache
 from fastlife._kernels import edges
 from tests.processes import ROOT, finish, start
+from tests.project.test_layers import ORDER
 
 MODULE = "fastlife._kernels.edges"
 KERNELS = """
@@ -67,24 +70,76 @@ def test_a_program_without_source_files_keeps_code_until_it_is_upgraded(tmp_path
     assert finish(start(USE, tmp_path)) == ["22", "22", "compiled"]
 
 
-def test_code_of_unknown_origin_is_not_kept(cache):
-    store.write("nowhere", "key", b"machine code")
-    assert store.read("nowhere", "key") is None
+@pytest.mark.slow
+def test_a_zipped_program_keeps_code_until_it_is_upgraded(tmp_path, package, cache):
+    def run():
+        archive = shutil.make_archive(tmp_path / "program", "zip", tmp_path, "fastlife")
+        return finish(start(USE, cache, PYTHONPATH=archive))
+
+    cache.mkdir(0o700)
+    assert (run(), run()) == (["1", "1", "compiled"], ["1", "1", "loaded"])
+    (package / "_constant.py").write_text("VALUE = 22")
+    assert run() == ["22", "22", "compiled"]
+
+
+@pytest.mark.parametrize("module", ["nowhere", "fastlife._cli.viewer"])
+def test_code_that_the_stamp_does_not_cover_is_not_kept(cache, module):
+    store.write(module, "key", b"machine code")
+    assert store.read(module, "key") is None
     assert not cache.exists()
 
 
-def test_the_stamp_follows_only_what_compiled_code_can_use(monkeypatch):
-    def stamp_after_editing(module):
-        monkeypatch.setitem(store._SOURCES, module, store._SOURCES[module] + b"# edited")
-        monkeypatch.setattr(store, "_from_source", store._from_source.__wrapped__)
-        stamp = store._stamp.__wrapped__("fastlife._kernels.vectors")
-        monkeypatch.undo()
-        return stamp
+def test_the_stamp_leaves_out_only_layers_that_compiled_code_cannot_import():
+    layers = [layer for layer in ORDER if not layer.startswith("__")]
+    assert set(store._UNCOMPILED) == set(layers[: len(store._UNCOMPILED)])
 
-    stamp = store._stamp("fastlife._kernels.vectors")
-    assert stamp_after_editing("fastlife._kernels.pointers") != stamp
-    assert stamp_after_editing("fastlife._jit.internals") != stamp
-    assert stamp_after_editing("fastlife._base.arguments") == stamp
+
+@pytest.mark.skipif(os.name != "posix", reason="needs owners and modes")
+@pytest.mark.parametrize("mode", [0o777, 0o1777, 0o702, 0o770, None], ids=str)
+def test_a_folder_that_another_user_owns_or_can_write_to_is_not_used(cache, monkeypatch, mode):
+    store.write(MODULE, "key", b"machine code")
+    assert store.read(MODULE, "key") == b"machine code"
+    if mode:
+        cache.chmod(mode)
+        monkeypatch.setattr("grp.getgrgid", lambda _: SimpleNamespace(gr_name="all staff", gr_mem=[]))
+    else:
+        monkeypatch.setattr(os, "geteuid", lambda: cache.stat().st_uid + 1)
+    store.write(MODULE, "other key", b"machine code")
+    assert (store.read(MODULE, "key"), store.can_write(), len(os.listdir(cache))) == (None, False, 1)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs owners and modes")
+@pytest.mark.parametrize(
+    ("group", "members", "is_private"), [(1000, [], True), (1000, ["other"], False), (0, [], False)]
+)
+def test_a_users_own_group_may_write_to_the_folder(monkeypatch, group, members, is_private):
+    monkeypatch.setattr("grp.getgrgid", lambda _: SimpleNamespace(gr_name="user", gr_mem=members))
+    monkeypatch.setattr("pwd.getpwuid", lambda _: SimpleNamespace(pw_name="user"))
+    assert store._is_private(SimpleNamespace(st_uid=os.geteuid(), st_gid=group, st_mode=0o775)) == is_private
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs owners and modes")
+def test_a_new_folder_is_private_whatever_the_umask(cache):
+    umask = os.umask(0)
+    try:
+        assert store.can_write()
+    finally:
+        os.umask(umask)
+    assert cache.stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_in_key"),
+    [
+        *((name, True) for name in ("DEBUG_JIT", "DEBUG_NRT", "BOUNDSCHECK", "SLP_VECTORIZE", "OPT")),
+        *((name, False) for name in ("NUMBA_NUM_THREADS", "NUMBA_DEFAULT_NUM_THREADS", "THREADING_LAYER")),
+    ],
+)
+def test_settings_that_change_the_code_are_in_the_key(monkeypatch, setting, is_in_key):
+    entries = _FunctionCache(MODULE, "fold")
+    key = entries._key(())
+    monkeypatch.setattr(numba.config, setting, 12345)
+    assert (entries._key(()) != key) == is_in_key
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a password database")
@@ -103,12 +158,12 @@ def test_a_user_with_no_home_folder_compiles_every_time(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_racing_processes_share_code_until_a_source_that_it_imports_changes(tmp_path, package, cache):
+def test_racing_processes_share_code_until_a_source_that_it_can_import_changes(tmp_path, package, cache):
     for racer in [start(USE, tmp_path) for _ in range(2)]:
         assert finish(racer)[:2] == ["1", "1"]
     assert finish(start(USE, tmp_path)) == ["1", "1", "loaded"]
     entries = set(cache.iterdir())
-    (package / "_version.py").write_text("")
+    (package / "_cli" / "viewer.py").write_text("")
     assert finish(start(USE, tmp_path)) == ["1", "1", "loaded"]
 
     (package / "_constant.py").write_text("VALUE = 22")

@@ -103,12 +103,3 @@ def test_no_folder_is_crowded():
 def test_the_reference_and_the_rules_do_not_use_numba(part):
     names = [name for module in STATEMENTS if module[0] == part for name in imported_names(module)]
     assert [name for name in names if name.startswith(("numba", "llvmlite"))] == []
-
-
-def test_the_package_imports_itself_in_the_one_form_that_the_compile_cache_follows():
-    for module, statements in STATEMENTS.items():
-        for statement in statements:
-            if isinstance(statement, ast.Import):
-                assert not any(alias.name.startswith("fastlife") for alias in statement.names), module
-            else:
-                assert statement.level == 0, module
