@@ -97,7 +97,12 @@ def emit_call(context: Any, builder: Any, function: Any, signature: Any, argumen
 
 
 class _LeanLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """Optimises once. Numba's two earlier rounds are there to remove reference counts."""
+    """Holds the code of a lean kernel, and optimises it once.
+
+    Numba's own library optimises three times. The first two rounds are there to remove reference counts,
+    which a lean kernel does not have. If Numba renamed the two methods that this class replaces, kernels
+    would stay right but take longer to compile.
+    """
 
     plain_loops = False
 
@@ -105,13 +110,22 @@ class _LeanLibrary(JITCodeLibrary):  # type: ignore[misc]
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        options = {"opt": min(numba.config.OPT, 2), "loop_vectorize": False} if self.plain_loops else {}
-        passes, builder = self._codegen._module_pass_manager(**options)
-        passes.run(self._final_module, builder)
+        # llvmlite builds the passes, because Numba's way of building them differs between its versions.
+        level = min(numba.config.OPT, 2) if self.plain_loops else numba.config.OPT
+        options = llvm.create_pipeline_tuning_options(int(level))
+        options.loop_vectorization = bool(numba.config.LOOP_VECTORIZE) and not self.plain_loops
+        options.slp_vectorization = bool(numba.config.SLP_VECTORIZE)
+        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _HelperLibrary(_LeanLibrary):
-    """Keeps its code as it is for callers to link. Only the variables that Numba must set are loaded."""
+    """Holds the code of an `@inline` helper, unoptimised, for the kernels that call the helper to link.
+
+    Numba would also turn the helper into machine code that nothing calls. So the module that Numba goes on
+    to load is replaced by one with only the helper's global variables, whose addresses Numba looks up.
+    If Numba changed these private attributes, compiling would fail with an AttributeError.
+    """
 
     _final_module: Any
 

@@ -49,14 +49,10 @@ def host() -> Target:
 @functools.cache
 def vector_bytes(target: Target) -> int:
     """The width of the target's integer vectors. A CPU's name implies features, so LLVM is asked."""
-    probe = """define void @probe(ptr %p, ptr %q) {
-        %a = load <8 x i64>, ptr %p
-        %b = load <8 x i64>, ptr %q
-        %sum = add <8 x i64> %a, %b
-        store <8 x i64> %sum, ptr %p
-        ret void
-    }"""
-    additions = "".join(line for line in target.assembly(probe).splitlines() if "vpaddq" in line)
+    builder, (first, second) = new_function(target, *[ir.VectorType(WORD, 8).as_pointer()] * 2)
+    builder.store(builder.add(builder.load(first), builder.load(second)), first)
+    builder.ret(WORD(0))
+    additions = "".join(line for line in target.assembly(builder.module).splitlines() if "vpaddq" in line)
     return 64 if "zmm" in additions else 32 if "ymm" in additions else 16
 
 

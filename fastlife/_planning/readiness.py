@@ -11,8 +11,6 @@ from fastlife._rules import Transition
 
 # To read an engine's kernels from the disk, and to generate the loop for a rule.
 LOAD_SECONDS = 0.1
-# A note in the compile cache lasts as long as this module is unchanged, and it imports every engine.
-_STAMPED_BY = "fastlife._planning.table"
 
 # Engines are known to be loaded for this many rules, so that memory does not grow with the rules tried.
 _REMEMBERED = 512
@@ -39,11 +37,11 @@ def note_ready(kind: type[Engine], problem: Problem) -> None:
 
 def write_note(subject: str) -> None:
     """Record in the compile cache that `subject` has been compiled."""
-    store.write(_STAMPED_BY, f"{subject} {host()}", b"compiled")
+    store.write(__name__, f"{subject} {host()}", b"compiled")
 
 
 def has_note(subject: str) -> bool:
-    return bool(store.read(_STAMPED_BY, f"{subject} {host()}"))
+    return bool(store.read(__name__, f"{subject} {host()}"))
 
 
 @functools.cache

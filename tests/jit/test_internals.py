@@ -44,9 +44,11 @@ def test_a_lean_kernel_has_no_runtime_for_memory():
 def test_a_helper_is_optimised_only_within_its_lean_caller(monkeypatch):
     helper = inline(lambda number: number * 3)
     caller = lean_kernel(lambda number: helper(number) + 1)
-    rounds, run = [], llvm.ModulePassManager.run
+    rounds, run = [], llvm.newpassmanagers.ModulePassManager.run
     lean_kernel(lambda number: number)(1)  # Numba's own start-up compiles too
-    monkeypatch.setattr(llvm.ModulePassManager, "run", lambda *given: (rounds.append(1), run(*given)))
+    monkeypatch.setattr(
+        llvm.newpassmanagers.ModulePassManager, "run", lambda *given: (rounds.append(1), run(*given))
+    )
     monkeypatch.setattr(llvm.FunctionPassManager, "run", lambda *given: rounds.append(1))
     assert caller(2) == 7
     assert len(rounds) == 1
