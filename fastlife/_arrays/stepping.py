@@ -84,7 +84,7 @@ def _as_counts(generations: Any, leading: tuple[int, ...]) -> NDArray[np.int64]:
         ) from None
     is_number = counts.dtype.kind in "iuf"
     wrong = (
-        ~((counts >= 0) & (counts < 2**63) & (np.floor(counts) == counts))
+        ~((counts >= 0) & (counts < np.uint64(2**63)) & (np.floor(counts) == counts))
         if is_number
         else np.ones(counts.shape, bool)
     )
