@@ -18,13 +18,14 @@ from fastlife._kernels.woven import Woven
 from fastlife._rules import LIFE
 
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
+needs_llvm_16 = pytest.mark.skipif(llvm.llvm_version_info < (16,), reason="this LLVM lacks the processor")
 
 
 @pytest.mark.parametrize(
     ("target", "width", "instruction"),
     [
         (Target(X86, "skylake-avx512", ""), 64, r"vpternlog.*zmm"),
-        (Target(X86, "znver4", ""), 64, r"vpternlog.*zmm"),
+        pytest.param(Target(X86, "znver4", ""), 64, r"vpternlog.*zmm", marks=needs_llvm_16),
         (Target(X86, "icelake-server", "-avx512f"), 32, r"v(pxor|xorps).*ymm"),
         (Target(X86, "haswell", ""), 32, r"v(pxor|xorps).*ymm"),
         (Target(X86, "x86-64", ""), 16, r"(pxor|xorps).*xmm"),
