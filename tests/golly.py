@@ -60,7 +60,7 @@ def run_cells(cells, rule, generations, *, generation=0):
     """Step cells that are at `generation`, under a rule that may have a grid suffix."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "in.rle")
-        path.write_text(_rle(cells, rule, generation))
+        path.write_text(_rle(cells, rule, generation), encoding="utf-8")
         return run_file(path, generations, algorithm_for(rule))
 
 

@@ -26,11 +26,15 @@ def memory_room() -> Iterator[int]:
     for version, folder in _folders("memory"):
         limit_file, usage_file, prefix = _MEMORY_FILES[version]
         try:
-            room = int((folder / limit_file).read_text()) - int((folder / usage_file).read_text())
+            room = int((folder / limit_file).read_text(encoding="utf-8")) - int(
+                (folder / usage_file).read_text(encoding="utf-8")
+            )
         except (OSError, ValueError):  # no such level in this container, or a limit of "max"
             continue
         with contextlib.suppress(OSError, ValueError):
-            statistics = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
+            statistics = dict(
+                line.split() for line in (folder / "memory.stat").read_text(encoding="utf-8").splitlines()
+            )
             room += sum(int(statistics.get(prefix + name, 0)) for name in _CACHE)
         yield room
 
@@ -41,7 +45,7 @@ def processor_quota() -> int | None:
     quotas = []
     for version, folder in _folders("cpu"):
         with contextlib.suppress(OSError, ValueError):
-            text = " ".join((folder / name).read_text() for name in _PROCESSOR_FILES[version])
+            text = " ".join((folder / name).read_text(encoding="utf-8") for name in _PROCESSOR_FILES[version])
             allowed, period = map(int, text.split())
             quotas += [math.ceil(allowed / period)] if allowed > 0 else []
     return min(quotas, default=None)
@@ -50,7 +54,7 @@ def processor_quota() -> int | None:
 def _folders(controller: str) -> Iterator[tuple[int, Path]]:
     """The version and the folder of each cgroup above this process, in which `controller` may set limits."""
     try:
-        memberships = [line.split(":", 2) for line in MEMBERSHIP.read_text().splitlines()]
+        memberships = [line.split(":", 2) for line in MEMBERSHIP.read_text(encoding="utf-8").splitlines()]
     except OSError:
         return
     for _, controllers, group in memberships:

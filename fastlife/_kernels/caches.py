@@ -16,6 +16,6 @@ def data_caches() -> tuple[int, int]:
     sizes = []
     with contextlib.suppress(OSError, ValueError):
         for cache in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
-            if (cache / "type").read_text().strip() != "Instruction":
-                sizes.append(int((cache / "size").read_text().strip("K\n")) << 10)
+            if (cache / "type").read_text(encoding="utf-8").strip() != "Instruction":
+                sizes.append(int((cache / "size").read_text(encoding="utf-8").strip("K\n")) << 10)
     return (min(sizes), max(sizes)) if len(sizes) > 1 else (_FIRST_LEVEL, _LAST_LEVEL)

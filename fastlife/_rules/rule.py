@@ -101,7 +101,7 @@ class Rule:
         >>> text = "n_states:3\\nneighborhood:vonNeumann\\nsymmetries:rotate4\\n0,1,0,0,0,2"
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     path = pathlib.Path(folder, "Halo.table")
-        ...     _ = path.write_text(text)
+        ...     _ = path.write_text(text, encoding="utf-8")
         ...     Rule.load(path)
         Rule('Halo')
         """

@@ -181,7 +181,8 @@ def test_a_late_import_tells_a_forked_child_from_a_spawned_one(tmp_path):
                 child()
                 os._exit(0)
             assert os.wait()[1] == 0
-        """)
+        """),
+        encoding="utf-8",
     )
     code = (
         f"import subprocess, sys; subprocess.run([sys.executable, {str(tmp_path / 'host.py')!r}], check=True)"

@@ -74,7 +74,7 @@ for rule in sys.argv[1:]:
 @pytest.mark.slow
 def test_a_users_cached_function_keeps_its_own_rule(tmp_path):
     script = tmp_path / "user.py"
-    script.write_text(CACHED_SCRIPT)
+    script.write_text(CACHED_SCRIPT, encoding="utf-8")
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
 
     def run(*rules):

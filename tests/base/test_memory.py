@@ -18,7 +18,7 @@ def container(tmp_path, monkeypatch):
     def enter(membership, files):
         for name, text in {"membership": membership, **files}.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text(text + "\n")
+            (tmp_path / name).write_text(text + "\n", encoding="utf-8")
         monkeypatch.setattr(cgroups, "ROOT", tmp_path)
         monkeypatch.setattr(cgroups, "MEMBERSHIP", tmp_path / "membership")
 

@@ -77,9 +77,9 @@ def test_mpi_without_the_extra_says_how_to_install_it(cli, monkeypatch):
 @posix_only
 @pytest.mark.parametrize(("words", "status"), [("-m fastlife", 130), ("fastlife", 130), ("own.py", -2)])
 def test_ctrl_c_while_importing_is_silent_but_only_in_the_command(tmp_path, words, status):
-    (tmp_path / "numpy.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    (tmp_path / "numpy.py").write_text("import signal; signal.raise_signal(signal.SIGINT)", encoding="utf-8")
     for script in "fastlife", "own.py":
-        (tmp_path / script).write_text("from fastlife._cli import main")
+        (tmp_path / script).write_text("from fastlife._cli import main", encoding="utf-8")
     done = subprocess.run(
         [sys.executable, *words.split(), "info", "glider"],
         cwd=tmp_path,

@@ -16,7 +16,7 @@ GOLLY_PATTERNS = Path("/usr/share/golly/Patterns")
 
 @pytest.mark.skipif(not CORPUS, reason="FASTLIFE_CORPUS does not name a folder with expected.tsv")
 def test_lifewiki_populations_at_generations_0_and_64():
-    with open(Path(CORPUS, "expected.tsv"), newline="") as file:
+    with open(Path(CORPUS, "expected.tsv"), newline="", encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     expected = {row["file"]: (int(row["population_0"]), int(row["population_64"])) for row in rows}
     found = {}

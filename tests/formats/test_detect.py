@@ -196,12 +196,14 @@ def test_an_open_file_is_read_and_left_open(make):
 
 
 def test_a_text_file_is_read_from_where_it_stands(tmp_path):
-    with tempfile.NamedTemporaryFile("w+", dir=tmp_path) as file:
+    with tempfile.NamedTemporaryFile("w+", encoding="utf-8", dir=tmp_path) as file:
         file.write("3o!\n" + GLIDER_RLE)
         file.seek(0)
         file.readline()
         assert array(load(file)).tolist() == GLIDER
-    with io.TextIOWrapper(io.BytesIO(gzip.compress(GLIDER_RLE.encode(), mtime=0))) as untouched:
+    with io.TextIOWrapper(
+        io.BytesIO(gzip.compress(GLIDER_RLE.encode(), mtime=0)), encoding="utf-8"
+    ) as untouched:
         assert array(load(untouched)).tolist() == GLIDER
 
 

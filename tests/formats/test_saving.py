@@ -99,9 +99,9 @@ def test_no_warning_when_nothing_is_dropped(tmp_path):
     save(
         snapshot_of(GLIDER, None, "expand", metadata={"name": "G", "comments": ["Hi"]}), tmp_path / "a.CELLS"
     )
-    assert (tmp_path / "a.CELLS").read_text() == "!Name: G\n!Hi\n.O.\n..O\nOOO\n"
+    assert (tmp_path / "a.CELLS").read_text(encoding="utf-8") == "!Name: G\n!Hi\n.O.\n..O\nOOO\n"
     save(snapshot_of([[0, 1]], None, "expand", at=(-2, 5)), tmp_path / "a.lif")
-    assert (tmp_path / "a.lif").read_text() == "#Life 1.06\n6 -2\n"
+    assert (tmp_path / "a.lif").read_text(encoding="utf-8") == "#Life 1.06\n6 -2\n"
     save(snapshot_of(GLIDER), tmp_path / "a.npy")
     assert np.load(tmp_path / "a.npy").tolist() == GLIDER
 
@@ -117,10 +117,10 @@ def test_no_warning_when_nothing_is_dropped(tmp_path):
     ],
 )
 def test_a_refused_save_leaves_the_previous_file(tmp_path, name, snapshot, error, message):
-    (tmp_path / name).write_text("previous")
+    (tmp_path / name).write_text("previous", encoding="utf-8")
     with pytest.raises(error, match=f"{name}: .*{message}"):
         save_quietly(snapshot, tmp_path / name)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["previous"]
+    assert [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()] == ["previous"]
 
 
 def test_check_writable_finds_faults_and_changes_nothing(tmp_path):

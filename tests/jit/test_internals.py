@@ -22,7 +22,11 @@ def test_no_other_module_imports_them():
     private = re.compile(
         r"numba\.(?!extending\b|core import event$)\w+(\.\w+)* import|\bnumba\.(np|core)\.", re.M
     )
-    users = [path.name for path in (ROOT / "fastlife").rglob("*.py") if private.search(path.read_text())]
+    users = [
+        path.name
+        for path in (ROOT / "fastlife").rglob("*.py")
+        if private.search(path.read_text(encoding="utf-8"))
+    ]
     assert users == ["internals.py"]
 
 

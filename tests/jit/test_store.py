@@ -49,9 +49,9 @@ def package(tmp_path):
     """A copy of the package with a kernel and the constant that it returns."""
     package = tmp_path / "fastlife"
     shutil.copytree(ROOT / "fastlife", package, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "__init__.py").write_text("")
-    (package / "_trial.py").write_text(KERNELS)
-    (package / "_constant.py").write_text("VALUE = 1")
+    (package / "__init__.py").write_text("", encoding="utf-8")
+    (package / "_trial.py").write_text(KERNELS, encoding="utf-8")
+    (package / "_constant.py").write_text("VALUE = 1", encoding="utf-8")
     return package
 
 
@@ -65,7 +65,7 @@ def test_a_program_without_source_files_keeps_code_until_it_is_upgraded(tmp_path
     freeze()
     assert finish(start(USE, tmp_path)) == ["1", "1", "compiled"]
     assert finish(start(USE, tmp_path)) == ["1", "1", "loaded"]
-    (package / "_constant.py").write_text("VALUE = 22")
+    (package / "_constant.py").write_text("VALUE = 22", encoding="utf-8")
     freeze()
     assert finish(start(USE, tmp_path)) == ["22", "22", "compiled"]
 
@@ -78,7 +78,7 @@ def test_a_zipped_program_keeps_code_until_it_is_upgraded(tmp_path, package, cac
 
     cache.mkdir(0o700)
     assert (run(), run()) == (["1", "1", "compiled"], ["1", "1", "loaded"])
-    (package / "_constant.py").write_text("VALUE = 22")
+    (package / "_constant.py").write_text("VALUE = 22", encoding="utf-8")
     assert run() == ["22", "22", "compiled"]
 
 
@@ -163,10 +163,10 @@ def test_racing_processes_share_code_until_a_source_that_it_can_import_changes(t
         assert finish(racer)[:2] == ["1", "1"]
     assert finish(start(USE, tmp_path)) == ["1", "1", "loaded"]
     entries = set(cache.iterdir())
-    (package / "_cli" / "viewer.py").write_text("")
+    (package / "_cli" / "viewer.py").write_text("", encoding="utf-8")
     assert finish(start(USE, tmp_path)) == ["1", "1", "loaded"]
 
-    (package / "_constant.py").write_text("VALUE = 22")
+    (package / "_constant.py").write_text("VALUE = 22", encoding="utf-8")
     assert finish(start(USE, tmp_path)) == ["22", "22", "compiled"]
     assert set(cache.iterdir()) == entries
 
@@ -186,7 +186,7 @@ def test_a_damaged_entry_is_a_miss_and_is_replaced(damage, cache):
 
 
 def test_a_kernel_runs_where_nothing_can_be_written(cache):
-    cache.write_text("a file, so that even root cannot make the folder")
+    cache.write_text("a file, so that even root cannot make the folder", encoding="utf-8")
     assert kernel(edges.fold.py_func)(-1, 5, edges.WRAP) == 4
     assert list(cache.parent.iterdir()) == [cache]
 

@@ -49,7 +49,7 @@ def test_a_signal_saves_and_the_same_command_resumes(cli, mishap, source, number
     assert cli.json(line).items() >= {"resumed_from": 47, "stepped": 53, "generation": 100}.items()
     cli.json(f"{source} --to 100 -o whole.npz --populations whole.csv")
     assert Path("end.npz").read_bytes() == Path("whole.npz").read_bytes()
-    assert Path("p.csv").read_text() == Path("whole.csv").read_text()
+    assert Path("p.csv").read_text(encoding="utf-8") == Path("whole.csv").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("length", ["--to 100", "-g 100"])
@@ -58,13 +58,13 @@ def test_a_killed_unseeded_soup_resumes_from_its_last_checkpoint(cli, mishap, le
     mishap(77, kill)
     with pytest.raises(Killed):
         cli(line)
-    with open("p.csv", "a") as file:
+    with open("p.csv", "a", encoding="utf-8") as file:
         file.write("78,1")
     record = cli.json(line)
     assert record["resumed_from"] == 60
     cli.json(f"{SOUP} --seed {record['seed']} --to 100 -o whole.npz --populations whole.csv")
     assert fl.load("c.npz") == fl.load("whole.npz")
-    assert Path("p.csv").read_text() == Path("whole.csv").read_text()
+    assert Path("p.csv").read_text(encoding="utf-8") == Path("whole.csv").read_text(encoding="utf-8")
 
 
 def test_a_run_from_its_own_checkpoint_names_the_generation_to_finish_at(cli, mishap):
@@ -140,9 +140,9 @@ def test_a_file_that_is_no_checkpoint_is_refused_and_kept(cli):
 def test_a_series_with_a_gap_is_refused_and_kept(cli):
     cli.json("run acorn --to 5 --checkpoint c.npz --populations p.csv")
     cli.json("run acorn --to 10 --checkpoint c.npz")
-    before = Path("p.csv").read_text()
+    before = Path("p.csv").read_text(encoding="utf-8")
     assert "generation 10" in cli.refusal("run acorn --to 20 --checkpoint c.npz --populations p.csv")
-    assert Path("p.csv").read_text() == before
+    assert Path("p.csv").read_text(encoding="utf-8") == before
 
 
 @pytest.mark.parametrize(("seconds_to_save", "saves"), [(0, [2, 4, 6, 8, 10]), (25, [2, 7, 10])])

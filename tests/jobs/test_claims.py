@@ -55,13 +55,16 @@ def test_no_command_replaces_another_jobs_resumable_file(cli, name):
     ],
 )
 def test_an_input_does_not_become_something_else(cli, line):
-    Path("b.csv").write_text(cells := "0,0,0,0\n0,1,1,0\n0,1,1,0\n0,0,0,0\n")
-    Path("rules.csv").write_text("B3/S23\n")
+    Path("b.csv").write_text(cells := "0,0,0,0\n0,1,1,0\n0,1,1,0\n0,0,0,0\n", encoding="utf-8")
+    Path("rules.csv").write_text("B3/S23\n", encoding="utf-8")
     for link in "link.csv", "link.png":
         os.symlink("b.csv", link)
     os.link("b.csv", "hard.csv")
     assert "which the command also uses" in cli.refusal(line)
-    assert (Path("b.csv").read_text(), Path("rules.csv").read_text()) == (cells, "B3/S23\n")
+    assert (Path("b.csv").read_text(encoding="utf-8"), Path("rules.csv").read_text(encoding="utf-8")) == (
+        cells,
+        "B3/S23\n",
+    )
 
 
 @pytest.mark.parametrize(
@@ -75,11 +78,11 @@ def test_an_input_does_not_become_something_else(cli, line):
 )
 def test_a_rule_file_is_not_overwritten(cli, line):
     table = "@RULE Halo\n@TABLE\nn_states:3\nneighborhood:vonNeumann\nsymmetries:rotate4\n0,1,0,0,0,2\n"
-    Path("Halo.rule").write_text(table)
+    Path("Halo.rule").write_text(table, encoding="utf-8")
     for link in "link.rle", "link.csv":
         os.symlink("Halo.rule", link)
     assert "which the command also uses" in cli.refusal(line)
-    assert Path("Halo.rule").read_text() == table
+    assert Path("Halo.rule").read_text(encoding="utf-8") == table
 
 
 def test_ordinary_files_are_overwritten_and_a_grid_may_replace_its_source(cli):
@@ -102,15 +105,17 @@ def test_the_checkpoint_of_a_running_job_is_no_output_for_another_command(cli):
 def test_a_search_that_has_lost_rows_is_refused_and_an_older_file_resumes(cli):
     line = "census --root a -o s.csv --soups"
     cli.json(f"{line} 3")
-    three = Path("s.csv").read_text()
+    three = Path("s.csv").read_text(encoding="utf-8")
     for length in range(three.index("\n") + 2, len(three), 7):
-        Path("s.csv").write_text(three[:length])
+        Path("s.csv").write_text(three[:length], encoding="utf-8")
         assert "remove it" in cli.refusal(f"{line} 5")
-        assert Path("s.csv").read_text() == three[:length]
-    Path("s.csv").write_text("".join(three.splitlines(keepends=True)[:-1]))
+        assert Path("s.csv").read_text(encoding="utf-8") == three[:length]
+    Path("s.csv").write_text("".join(three.splitlines(keepends=True)[:-1]), encoding="utf-8")
     assert "has lost some of its rows" in cli.refusal(f"{line} 5")
 
-    Path("s.csv").write_text("".join(row.rpartition(",")[0] + "\n" for row in three.splitlines()))
+    Path("s.csv").write_text(
+        "".join(row.rpartition(",")[0] + "\n" for row in three.splitlines()), encoding="utf-8"
+    )
     assert "already has 3" in cli(f"{line} 5").errors[0]
     cli.json("census --root a -o whole.csv --soups 5")
-    assert Path("s.csv").read_text() == Path("whole.csv").read_text()
+    assert Path("s.csv").read_text(encoding="utf-8") == Path("whole.csv").read_text(encoding="utf-8")

@@ -28,7 +28,7 @@ def kept(errors):
     ("options", "name"), [("", "fastlife-"), ("--checkpoint c.npz", "c.npz"), ("-o b.npz", "b.npz")]
 )
 def test_a_late_failure_keeps_the_result_the_other_outputs_and_a_checkpoint(cli, options, name):
-    Path("far.rle").write_text("2o$2o999999$999999b2o$999999b2o!")
+    Path("far.rle").write_text("2o$2o999999$999999b2o$999999b2o!", encoding="utf-8")
     status, out, errors = cli(f"run far.rle -g 2 --backend reference -o a.cells -o a.rle --json {options}")
     assert (status, json.loads(out)["population"]) == (2, 8)
     assert "a.cells: an area" in errors[-2]
@@ -121,7 +121,9 @@ def test_a_job_holds_its_checkpoint_while_it_runs(cli):
 def test_closed_streams_stop_no_file(tmp_path, tail, status):
     reader, writer = os.pipe()
     os.close(reader)
-    (tmp_path / "a.rle").write_text("#C rule: HighLife\n3o!")  # It gives a warning before the run.
+    (tmp_path / "a.rle").write_text(
+        "#C rule: HighLife\n3o!", encoding="utf-8"
+    )  # It gives a warning before the run.
     line = f'"$0" -m fastlife run a.rle --backend reference -g 2000 -o b.rle {tail.format(writer)}'
     done = subprocess.run(
         ["bash", "-c", line, sys.executable],
@@ -134,19 +136,21 @@ def test_closed_streams_stop_no_file(tmp_path, tail, status):
 
 
 def test_json_never_holds_nan(cli):
-    Path("a.rle").write_text('#C fastlife: {"metadata": {"density": NaN, "scores": [1e999]}}\n3o!')
+    Path("a.rle").write_text(
+        '#C fastlife: {"metadata": {"density": NaN, "scores": [1e999]}}\n3o!', encoding="utf-8"
+    )
     assert cli.json("info a.rle -g 0")["metadata"] == {"density": None, "scores": [None]}
 
 
 def test_invert_is_for_files(cli):
-    Path("a.txt").write_text("--\n-X\n")
+    Path("a.txt").write_text("--\n-X\n", encoding="utf-8")
     assert cli.json("info a.txt --invert -g 0")["population"] == 3
     assert "--invert goes only with a file" in cli.refusal("info glider --invert")
 
 
 @pytest.mark.parametrize("command", ["run -g 1", "info"])
 def test_a_rule_too_wide_for_the_plane_names_its_file_and_the_remedy(cli, command):
-    Path("wide.rle").write_text("x = 3, y = 1, rule = R20,C0,M1,S3..9,B3..3,NM\n3o!")
+    Path("wide.rle").write_text("x = 3, y = 1, rule = R20,C0,M1,S3..9,B3..3,NM\n3o!", encoding="utf-8")
     assert re.search("wide.rle: .*radius 20.*board size", cli.refusal(f"{command} wide.rle"))
     with pytest.raises(fl.RuleError, match=r"^wide\.rle: .*board size"):
         fl.load("wide.rle")
@@ -154,11 +158,15 @@ def test_a_rule_too_wide_for_the_plane_names_its_file_and_the_remedy(cli, comman
 
 @pytest.mark.parametrize("seed", ["a\r=1+1", "\ud800"], ids=["a formula", "half a character"])
 def test_a_seed_that_is_no_number_does_not_reach_a_csv(cli, seed):
-    Path("a.rle").write_text(f"#C fastlife: {json.dumps({'metadata': {'seed': seed}})}\n2o$2o!")
+    Path("a.rle").write_text(
+        f"#C fastlife: {json.dumps({'metadata': {'seed': seed}})}\n2o$2o!", encoding="utf-8"
+    )
     cli.json("census a.rle -o c.csv")
     assert Path("c.csv").read_bytes() == b"apgcode,name,count,rule,seed\nxs4_33,block,1,B3/S23,\n"
 
 
 def test_deep_metadata_gets_one_line(cli):
-    Path("a.rle").write_text('#C fastlife: {"metadata": {"a": ' + "[" * 600 + "]" * 600 + "}}\n3o!")
+    Path("a.rle").write_text(
+        '#C fastlife: {"metadata": {"a": ' + "[" * 600 + "]" * 600 + "}}\n3o!", encoding="utf-8"
+    )
     assert "nested at most 200 deep" in cli.refusal("info a.rle")

@@ -72,7 +72,7 @@ def test_a_job_survives_a_killed_rank_sigterm_and_changing_rank_counts(tmp_path)
     assert record["population"] == grid.population
     assert record["verified"] >= 61 * 90 * 30
     assert fl.load(tmp_path / "e.rle") == fl.load(checkpoint) == grid
-    assert (tmp_path / "p.csv").read_text().split()[1:] == rows
+    assert (tmp_path / "p.csv").read_text(encoding="utf-8").split()[1:] == rows
     with Image.open(tmp_path / "e.png") as picture:
         assert np.array_equal(picture, grid.to_image())
 

@@ -21,7 +21,9 @@ def test_scenario(job, name):
 
 
 def test_the_manuals_script_runs_and_a_later_crash_of_one_rank_ends_the_job(tmp_path):
-    script = re.search(r"```python\n(.*?)```", (ROOT / "docs/mpi.md").read_text(), re.DOTALL)[1]
+    script = re.search(r"```python\n(.*?)```", (ROOT / "docs/mpi.md").read_text(encoding="utf-8"), re.DOTALL)[
+        1
+    ]
     crash = "assert MPI.COMM_WORLD.rank == 0, 'a bug in the script'\ngrid.step(10**15)"
     status, out, errors = finish(start(2, tmp_path, "-u", "-c", script + crash))
     expected = fl.Grid.random((2048, 2048), seed=1, boundary="wrap", threads=1).step(1000)

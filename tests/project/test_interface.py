@@ -35,7 +35,7 @@ def parameters(thing):
 
 
 def test_the_interface_is_the_one_on_the_list():
-    assert interface() == LIST.read_text().splitlines()
+    assert interface() == LIST.read_text(encoding="utf-8").splitlines()
 
 
 def test_all_that_can_be_called_has_an_example():
@@ -44,4 +44,4 @@ def test_all_that_can_be_called_has_an_example():
 
 
 if __name__ == "__main__":
-    LIST.write_text("\n".join(interface()) + "\n")
+    LIST.write_text("\n".join(interface()) + "\n", encoding="utf-8")

@@ -26,7 +26,7 @@ from fastlife._rules.model import rule_bits
 from fastlife._rules.model.boundary import Boundary, Shape
 from fastlife._rules.model.transition import MAX_RADIUS
 
-# The fewest processor cycles that are worth waking a thread for: about 20 µs.
+# The fewest processor cycles that are worth waking a thread for: about 20 microseconds.
 SHARE_CYCLES = 80_000
 # The most cycles in one call. Ctrl-C waits for the running call, so this keeps a call within about 0.1 s.
 CALL_CYCLES = 150_000_000

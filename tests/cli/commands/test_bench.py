@@ -39,7 +39,7 @@ def save_earlier(*path, value=None):
         holder = holder[key]
     if path:
         holder[path[-1]] = value
-    Path("old.json").write_text(json.dumps(record))
+    Path("old.json").write_text(json.dumps(record), encoding="utf-8")
 
 
 def rows(out):
@@ -90,7 +90,7 @@ def test_a_rate_is_cells_times_generations_over_seconds(cli, monkeypatch):
 def test_the_table_names_the_machine_and_each_case(cli):
     status, out, errors = cli(f"{ONE_CASE} -o new.json")
     assert (status, errors) == (0, [])
-    machine = json.loads(Path("new.json").read_text())["machine"]
+    machine = json.loads(Path("new.json").read_text(encoding="utf-8"))["machine"]
     assert machine["processor"] in out
     assert f"{machine['vector_bits']}-bit vectors" in out
     assert f"fastlife {fl.__version__}" in out
@@ -129,13 +129,13 @@ def test_results_compare_with_their_own_kind(cli):
     Path("old.json").write_text(json.dumps(first), "utf-16")  # as PowerShell redirects it
     second = cli.json(f"{ONE_CASE} --compare old.json -o old.json")
     assert second["results"][0]["earlier"]["updates_per_second"] == first["results"][0]["updates_per_second"]
-    assert json.loads(Path("old.json").read_text()) == second
+    assert json.loads(Path("old.json").read_text(encoding="utf-8")) == second
 
 
 def test_the_table_gives_the_ratio_to_the_earlier_rate(cli):
     save_earlier()
     out = cli(f"{ONE_CASE} --compare old.json -o new.json").out
-    rate = json.loads(Path("new.json").read_text())["results"][0]["updates_per_second"]
+    rate = json.loads(Path("new.json").read_text(encoding="utf-8"))["results"][0]["updates_per_second"]
     assert "Analytical Engine, 4096 threads, 128-bit vectors" in out
     assert rows(out)[1][-2:] == ["2.00k", f"{rate / 2e3:.2f}x"]
 
@@ -229,7 +229,7 @@ def test_timed_rounds_skip_nothing_and_the_sleeping_rate_is_apart(cli, monkeypat
 
     monkeypatch.setattr(timing, "_seconds_to_step", spy)
     out = cli("bench --seconds 0.01 --size 64x64 --backend packed --threads 1 -o new.json").out
-    record = json.loads(Path("new.json").read_text())
+    record = json.loads(Path("new.json").read_text(encoding="utf-8"))
     assert skipped == {False: False, True: True}
     assert len(record["results"]) == 1
     expected = fl.Grid.random((64, 64), seed=1, boundary="wrap", backend="uint8").step(100_000)
@@ -255,7 +255,7 @@ def test_a_busy_machine_is_recorded_and_warned_of(cli, monkeypatch, threads, our
     monkeypatch.setattr(load, "_loads", lambda: [(ours + others) / 4] * 4)
     monkeypatch.setattr(timing, "ProcessorTime", lambda _: load.ProcessorTime(threads))
     status, out, errors = cli(f"{ONE_CASE} -o new.json")
-    (row,) = json.loads(Path("new.json").read_text())["results"]
+    (row,) = json.loads(Path("new.json").read_text(encoding="utf-8"))["results"]
     assert (status, row["busy"], row["seconds"], row["processor_seconds"]) == (0, is_busy, 1, ours)
     assert row["other_processor_seconds"] == pytest.approx(others)
     assert ("*" in out, [f"fastlife had {ours} processors" in error for error in errors]) == (

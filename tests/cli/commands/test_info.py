@@ -75,7 +75,7 @@ def test_file_text_cannot_drive_the_terminal(cli):
 
 
 def test_a_generation_of_thousands_of_digits_is_printed(cli):
-    Path("a.rle").write_text(f"#CXRLE Gen={'9' * 5000}\nx = 2, y = 2\n2o$2o!")
+    Path("a.rle").write_text(f"#CXRLE Gen={'9' * 5000}\nx = 2, y = 2\n2o$2o!", encoding="utf-8")
     assert "9" * 5000 in cli("info a.rle --json").out
     assert f"generation  1{'0' * 5000}" in cli("run a.rle -g 1").out
 

@@ -67,12 +67,12 @@ def test_patterns_run_on_the_plane(cli):
 
 
 def test_stdin_is_a_source(cli, monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"3o!")))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"3o!"), encoding="utf-8"))
     assert cli.json("run - -g 1")["bbox"] == [-1, 1, 2, 2]
 
 
 def test_a_file_hides_the_pattern_of_its_name_but_a_folder_does_not(cli):
-    Path("glider").write_text("3o!")
+    Path("glider").write_text("3o!", encoding="utf-8")
     Path("acorn").mkdir()
     assert [cli.json(f"run {name} -g 0")["population"] for name in ("glider", "acorn")] == [3, 7]
 
@@ -103,7 +103,7 @@ def test_populations_has_every_generation(cli, options):
     cli.json(f"run r-pentomino -g 70 --populations p.csv {options}")
     grid = fl.pattern("r-pentomino", shape=(20, 20) if "size" in options else None)
     rows = ["0,5", *(f"{generation},{grid.step().population}" for generation in range(1, 71))]
-    assert Path("p.csv").read_text().splitlines() == ["generation,population", *rows]
+    assert Path("p.csv").read_text(encoding="utf-8").splitlines() == ["generation,population", *rows]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def soup(**options):
 
 
 def assert_series(grid, last, every=1):
-    assert Path("s.csv").read_text().startswith("generation,population,activity\n")
+    assert Path("s.csv").read_text(encoding="utf-8").startswith("generation,population,activity\n")
     expected = [range(last + 1), fl.populations(grid, last), fl.activity(grid, last)]
     assert_array_equal(np.loadtxt("s.csv", int, delimiter=",", skiprows=1), np.transpose(expected)[::every])
 
@@ -54,7 +54,7 @@ def test_a_noisy_job_resumes_with_its_series_and_its_drawn_seed(cli, every):
     line = f"{SOUP} --update 0.8 --checkpoint c.npz --series s.csv --series-every {every}"
     with fakes.at_generation(36, lambda: signal.raise_signal(signal.SIGTERM)):
         assert cli(f"{line} -g 70").status == 128 + signal.SIGTERM
-    with open("s.csv", "a") as file:
+    with open("s.csv", "a", encoding="utf-8") as file:
         file.write("42,1,1\n43,")  # as a killed run leaves it
     noise = fl.load("c.npz").noise
     for last in 70, 70, 110:

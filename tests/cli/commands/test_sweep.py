@@ -144,9 +144,9 @@ def test_another_sweeps_file_is_refused_and_kept(cli, other):
 
 
 def test_an_unrelated_file_without_a_newline_is_not_taken_for_a_torn_row(cli):
-    Path("a.csv").write_text("notes")
+    Path("a.csv").write_text("notes", encoding="utf-8")
     assert "not from this sweep" in cli.refusal(f"{SWEEP} -o a.csv")
-    assert Path("a.csv").read_text() == "notes"
+    assert Path("a.csv").read_text(encoding="utf-8") == "notes"
 
 
 @pytest.mark.parametrize(

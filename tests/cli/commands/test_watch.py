@@ -215,7 +215,7 @@ def test_a_signal_restores_the_terminal(name):
 @pytest.mark.slow
 def test_an_error_restores_the_terminal(tmp_path):
     edge = tmp_path / "edge.rle"
-    edge.write_text(f"#CXRLE Pos={2**62 - 200},0\nx = 3, y = 3\nbo$2bo$3o!")
+    edge.write_text(f"#CXRLE Pos={2**62 - 200},0\nx = 3, y = 3\nbo$2bo$3o!", encoding="utf-8")
     with watch(str(edge)) as watcher:
         watcher.expect("generation [1-9]")
         watcher.type("]" * 10)

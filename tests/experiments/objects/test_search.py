@@ -205,7 +205,7 @@ def test_an_interrupted_search_keeps_its_results_and_resumes(cli, path, monkeypa
 
 @pytest.mark.parametrize("path", OLD_FILES)
 def test_a_file_from_before_symmetries_resumes_as_c1(cli, path):  # noqa: F811
-    Path(path).write_text(OLD_FILES[path])
+    Path(path).write_text(OLD_FILES[path], encoding="utf-8")
     assert "symmetry C1" in cli.refusal(f"{SEARCH} 3 --first 2 --symmetry D8_1 -o {path}")
     status, out, (message,) = cli(f"{SEARCH} 3 --first 2 -o {path} --json")
     assert (status, "already has 1 of" in message) == (0, True)
@@ -239,9 +239,9 @@ def test_a_root_stays_text_in_a_csv(cli):  # noqa: F811
     ],
 )
 def test_the_command_refuses(cli, line, cause):  # noqa: F811
-    Path("mine.csv").write_text("a,b\n")
+    Path("mine.csv").write_text("a,b\n", encoding="utf-8")
     assert cause in cli.refusal(line)
-    assert Path("mine.csv").read_text() == "a,b\n"
+    assert Path("mine.csv").read_text(encoding="utf-8") == "a,b\n"
 
 
 def test_info_names_an_object(cli):  # noqa: F811

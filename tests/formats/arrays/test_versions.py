@@ -69,7 +69,7 @@ def test_stored_grids_keep_the_behaviour_that_they_were_saved_with(tmp_path, ver
 
 def test_a_job_of_version_1_resumes_under_the_new_spelling_of_its_rule(tmp_path, capsys):
     checkpoint = str(shutil.copy(FIXTURES / "version-1-hexagonal.npz", tmp_path))
-    (tmp_path / "a.rle").write_text("o!")
+    (tmp_path / "a.rle").write_text("o!", encoding="utf-8")
     line = ["run", str(tmp_path / "a.rle"), "--to", "0", "--checkpoint", checkpoint, "-r"]
     assert main([*line, RULE]) == 2
     assert f"whose rule is {maps.from_version_1(RULE)}" in capsys.readouterr().err

@@ -41,7 +41,7 @@ def in_golly_coordinates(snapshot):
 )
 def test_cells_land_where_golly_puts_them(tmp_path, text):
     path = tmp_path / "pattern"
-    path.write_text(text)
+    path.write_text(text, encoding="utf-8")
     algorithm = "HashLife" if text.startswith("[") else "QuickLife"
     assert in_golly_coordinates(load(path)).keys() == golly.run_file(path, 0, algorithm).keys()
 
