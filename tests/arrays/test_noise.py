@@ -269,7 +269,7 @@ def test_asynchronous_life_has_its_known_densities(update, density, margin):
     assert grid.step(10_000).population / 256**2 == pytest.approx(density, abs=margin)
 
 
-@pytest.mark.parametrize("shape", [(9, 70), (300, 600)])
+@pytest.mark.parametrize("shape", [(9, 70), pytest.param((300, 600), marks=pytest.mark.slow)])
 def test_a_sequence_of_noises_broadcasts_and_each_board_draws_as_it_would_alone(shape):
     noises = [
         fl.Noise(0.7, seed=2**64 - 1),

@@ -95,8 +95,11 @@ def test_the_series_has_the_mean_and_standard_error_of_the_rows_soups(cli):
                 fl.soup((row["height"], row["width"]), seed=row["seed"]),
                 [row[name] for name in ("update", "birth", "death", "seed")],
             )
-            options = {"boundary": "wrap", "noise": fl.Noise(*noise), "first_generation": 0}
-            frames = np.array([fl.reference.step(board, generations, **options) for generations in range(46)])
+            options = {"boundary": "wrap", "noise": fl.Noise(*noise)}
+            stepped = [board]
+            for generation in range(45):
+                stepped.append(fl.reference.step(stepped[-1], first_generation=generation, **options))
+            frames = np.array(stepped)
             assert (row["final_density"], row["period"]) == (frames[-1].mean(), -1)
             now, later = frames[lines["generation"]], frames[lines["generation"] + 2]
             measured.append([now.mean(axis=(1, 2)), (now != later).mean(axis=(1, 2))])
