@@ -37,9 +37,11 @@ class Job(NamedTuple):
 def main(words: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m bench.collection", description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the patterns whose path holds one of these")
-    chosen = parser.parse_args(words).words or [""]
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="run only every Nth file")
+    args = parser.parse_args(words)
+    chosen = args.words or [""]
     ratios, jobs, losses = [], 0, 0
-    for path in sorted(GOLLY_PATTERNS.rglob("*.*")):
+    for path in sorted(GOLLY_PATTERNS.rglob("*.*"))[:: args.every]:
         name = path.relative_to(GOLLY_PATTERNS).as_posix()
         if any(word in name for word in chosen) and (job := choose_job(path)):
             ours, theirs = measure(job)
