@@ -56,6 +56,8 @@ def main(words: list[str] | None = None) -> None:
 
 def choose_job(path: Path) -> Job | None:
     """The job for a file, or None if either program does not run the file."""
+    if path.suffix == ".zip":  # bgolly would read the archive's bytes as cells.
+        return None
     try:
         grid = load(path)
     except fl.FastlifeError:

@@ -128,8 +128,12 @@ def _choose_check(source, target):  # type: ignore[no-untyped-def]  # Numba comp
     if not problem and not target.mutable:
         problem = "target is read-only"
 
+    @inline
+    def fail() -> None:  # In a function of its own, so that Numba still sees what `refuse` returns.
+        raise BoardError(problem)
+
     def refuse(source, target):  # type: ignore[no-untyped-def]
-        _raise(problem)
+        fail()
         return 0, 0, 0, 0
 
     return refuse if problem else lambda source, target: _check_layout(source, target)
@@ -143,11 +147,6 @@ def _type_problem(name: str, board: Any) -> str:
     if board.dtype != types.uint8:
         return f"{name} must have dtype uint8, not {board.dtype}"
     return ""
-
-
-@inline
-def _raise(problem: str) -> None:
-    raise BoardError(problem)
 
 
 @inline

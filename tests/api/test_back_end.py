@@ -135,6 +135,7 @@ def test_seeds_and_densities_broadcast():
             fl.soup((3, 4, 9), **arguments)
 
 
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.2.5", reason="DLPack gives read-only arrays")
 @pytest.mark.parametrize("shape", [(9, 40), (3, 9, 40)])
 @pytest.mark.parametrize("generations", [1, 300])
 def test_tensors_are_written_in_place(shape, generations):

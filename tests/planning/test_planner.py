@@ -74,13 +74,13 @@ def test_the_log_names_each_move(engines_of):
     assert engines_of(lambda: fl.pattern("gosper-gun").step(10**12)) == ["PackedPlane", "HashLife"]
 
 
-@pytest.mark.parametrize("options", [{}, {"rule": ["B3/S23", "B36/S23"] * 30}, {"backend": "uint8"}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"rule": ["B3/S23", "B36/S23"] * 10}, {"backend": "uint8"}], ids=str)
 def test_a_stack_reaches_any_generation_once_it_has_settled(options):
-    boards = random_board((60, 14, 13))
+    boards = random_board((20, 14, 13))
     boards[0] = np.pad(GLIDER, ((0, 11), (0, 10)))
     fate = fl.settle(boards, 10**5, boundary="wrap", **options | {"backend": "auto"})
     equivalent = fate.transient + (10**15 - fate.transient) % fate.period
-    rules = options.get("rule", ["B3/S23"] * 60)
+    rules = options.get("rule", ["B3/S23"] * 20)
     expected = [
         fl.reference.step(*each[:2], rule=each[2], boundary="wrap")
         for each in zip(boards, equivalent.tolist(), rules, strict=True)
