@@ -6,6 +6,7 @@ stepper that a rule needs is compiled.
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,12 @@ def choose_stepper(plan: Integers, boundary: Boundary) -> tuple[Any, Any]:
 
 def stepper_address(plan: Integers, boundary: Boundary) -> int:
     """Where the machine code that runs `plan` is in this process. Compiles it if need be."""
-    return kernel_address(*choose_stepper(plan, boundary), 0, 0, 0, (0, 0, 0, 0), 0, 0, 0)
+    return _address_of(*choose_stepper(plan, boundary))
+
+
+@functools.cache  # Numba takes longer to find the code than a short run under a new rule takes to step.
+def _address_of(stepper: Any, kind: Any) -> int:
+    return kernel_address(stepper, kind, 0, 0, 0, (0, 0, 0, 0), 0, 0, 0)
 
 
 @inline
