@@ -30,7 +30,7 @@ def test_lifewiki_populations_at_generations_0_and_64():
 @pytest.mark.skipif(
     not (CORPUS and GOLLY_PATTERNS.is_dir()), reason="needs FASTLIFE_CORPUS and Debian's golly"
 )
-@pytest.mark.filterwarnings("ignore:.*(only the first pattern|wall cells)")
+@pytest.mark.filterwarnings("ignore:.*only the first pattern")
 def test_gollys_patterns_load_or_name_what_is_unsupported():
     loaded, refusals = 0, []
     for path in sorted(GOLLY_PATTERNS.rglob("*.*")):
@@ -40,4 +40,6 @@ def test_gollys_patterns_load_or_name_what_is_unsupported():
         except fl.FastlifeError as error:
             refusals.append(str(error))
     assert loaded > len(refusals)
-    assert [line for line in refusals if not re.search("not supported|only one can be loaded", line)] == []
+    # Golly has the three von Neumann rules built in, and no rule file for them.
+    causes = "not supported|only one can be loaded|unknown rule '(JvN29|Nobili32|Hutton32)'"
+    assert [line for line in refusals if not re.search(causes, line)] == []
