@@ -1,10 +1,14 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 # The tests run in several processes, whose idle threads would spin on each other's cores.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+# A shell starts a background job with Ctrl-C ignored, and a test that waits for Ctrl-C would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Seeded, and without a deadline because a first example may compile a kernel.
 settings.register_profile(
