@@ -84,3 +84,9 @@ def states_of(words: NDArray[Any]) -> NDArray[np.uint8]:
     bits <<= np.arange(words.shape[1], dtype=np.uint8)[:, np.newaxis]
     states: NDArray[np.uint8] = np.bitwise_or.reduce(bits, axis=1)
     return states.reshape(-1, words.shape[2], words.shape[2])
+
+
+def leaves_of(states: NDArray[np.uint8], layers: int) -> Leaves:
+    """The inverse of `states_of`, for (N, 16, 16) cells."""
+    bits = states.reshape(-1, 1, LEAF**2) & (1 << np.arange(layers, dtype=np.uint8)[:, np.newaxis])
+    return np.packbits(bits, axis=2, bitorder="little").view(np.uint16)

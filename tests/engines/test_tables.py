@@ -7,7 +7,6 @@ from numpy.testing import assert_array_equal
 
 import fastlife as fl
 from fastlife._engines.base.problem import BOARD
-from fastlife._engines.hashlife import squares
 from fastlife._planning.table import ENGINES
 from fastlife._rules import resolve
 from fastlife.reference._arrays import step_board
@@ -82,8 +81,7 @@ def test_a_wireworld_clock_has_the_period_of_its_loop():
 
 
 @pytest.mark.parametrize("max_memory", [None, 1 << 20])
-def test_hashlife_agrees_with_tiles_whatever_its_caches_hold(max_memory, monkeypatch):
-    monkeypatch.setattr(squares, "_FIRST_ENTRIES", 4)
+def test_hashlife_agrees_with_tiles_whatever_its_table_holds(max_memory):
     options = {"rule": "LifeHistory", "boundary": "expand"}
     board = np.minimum(random_board((40, 40), 7), 5)
     tree, tiles = (

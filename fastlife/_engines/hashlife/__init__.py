@@ -25,5 +25,5 @@ centres. So each level has just one *partial* step, n mod s, and a node has room
     base_case.py   the circuit on 32 x 32 cells        table.py   the nodes' memory, and its collection
     kernels.py     the hash table and the recursion    jump.py    a jump, which can be paused
     engine.py      the root, and the jumps' lengths    audit.py   what verify=True checks
-    squares.py     the base case of a large rule table
+    small_leaves.py   the leaves and the base case of a large rule table
 """

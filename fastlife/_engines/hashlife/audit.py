@@ -1,8 +1,9 @@
 """Checks the results that are stored in HashLife's table, few of which a verified pass would reach.
 
-The base cases are compared with the reference. A larger result is computed again from the results of the
-level below, so if every result is checked, every result is right. A few results are also computed again in
-a new table, in smaller and uneven jumps. When time is short, each check takes a random sample.
+The results of nodes of 32 x 32 cells are compared with the reference. A larger result is computed again from
+the results of the level below, so if every result is checked, every result is right. A few results are also
+computed again in a new table, in smaller and uneven jumps. When time is short, each check takes a random
+sample.
 """
 
 from __future__ import annotations
@@ -14,17 +15,17 @@ import numpy as np
 
 from fastlife._base.errors import VerificationError
 from fastlife._cells import Tree, nodes
-from fastlife._cells.nodes import LEAF, Nodes
+from fastlife._cells.nodes import LEAF, TILE_LEVEL, Nodes
 from fastlife._engines.base.engine import Engine
 from fastlife._engines.hashlife.jump import Jump, Plan
-from fastlife._engines.hashlife.kernels import BASE_LEVEL, FULL, PARTIAL, TAG, UNKNOWN
+from fastlife._engines.hashlife.kernels import FULL, PARTIAL, TAG, UNKNOWN
 from fastlife._engines.hashlife.table import Table
 from fastlife.reference._arrays import step_interior
 
 # The most rows of the table that one audit looks at.
 SAMPLED_ROWS = 1 << 16
-# How many base cases, and how many larger results, are checked between two looks at the clock: about 2 ms.
-BASE_BATCH, LARGER_BATCH = 64, 64
+# How many results of tiles, and of larger nodes, are checked between two looks at the clock: about 2 ms.
+TILE_BATCH, LARGER_BATCH = 64, 64
 # How many results of each step are computed again in smaller jumps.
 REPEATS = 2
 # The highest level that is checked. The cells of a larger node may have no valid coordinates.
@@ -43,14 +44,14 @@ class Audit:
         sample = random.choice(table.used, min(table.used, SAMPLED_ROWS), replace=False).astype(np.int32)
         levels = table.arrays.levels[sample]
         highest = min(len(self._plan.levels) - 1, REPEATED_LEVEL)
-        sample = sample[(levels >= BASE_LEVEL) & (levels <= highest)]
+        sample = sample[(levels >= TILE_LEVEL) & (levels <= highest)]
         levels, checks = table.arrays.levels[sample], []
         for step in (FULL, PARTIAL):
             known = table.fields[sample, step] != UNKNOWN
             if step == PARTIAL:
                 known &= table.arrays.rows[sample, 3] == self._plan.levels[levels, TAG]
-            base, larger = sample[known & (levels == BASE_LEVEL)], sample[known & (levels > BASE_LEVEL)]
-            checks += [self._check_base_cases(base, step), self._check_from_halves(larger, step)]
+            tiles, larger = sample[known & (levels == TILE_LEVEL)], sample[known & (levels > TILE_LEVEL)]
+            checks += [self._check_tiles(tiles, step), self._check_from_halves(larger, step)]
             checks.append(self._repeat_in_smaller_jumps(larger[:REPEATS], step))
         # Each check is a generator that yields after a little work. The checks take turns, and each gets at
         # least one turn, however late it is.
@@ -64,11 +65,11 @@ class Audit:
         """A generation with the parity of the one from which this kind of `step` starts."""
         return self._plan.parity if step == PARTIAL else 0
 
-    def _check_base_cases(self, sample: Nodes, step: int) -> Iterator[bool]:
+    def _check_tiles(self, sample: Nodes, step: int) -> Iterator[bool]:
         transition, first = self._engine.problem.transition, self._first_generation(step)
-        generations = self._generations(BASE_LEVEL, step)
-        for start in range(0, len(sample), BASE_BATCH):
-            batch, tree = sample[start : start + BASE_BATCH], self._table.tree(0, BASE_LEVEL, (0, 0))
+        generations = self._generations(TILE_LEVEL, step)
+        for start in range(0, len(sample), TILE_BATCH):
+            batch, tree = sample[start : start + TILE_BATCH], self._table.tree(0, TILE_LEVEL, (0, 0))
             states = nodes.states_of(tree.bits_of(batch)) ^ np.uint8(transition.background(first))
             for _ in range(generations):
                 states = step_interior(states, transition)
@@ -76,7 +77,7 @@ class Audit:
             expected = states[:, centre, centre] ^ np.uint8(transition.background(first + generations))
             found = nodes.states_of(tree.leaves[self._table.fields[batch, step]])
             for _, row, column in np.argwhere(found != expected)[:1].tolist():
-                raise self._error(BASE_LEVEL, row, column)
+                raise self._error(TILE_LEVEL, row, column)
             yield True
 
     def _check_from_halves(self, sample: Nodes, step: int) -> Iterator[bool]:
@@ -116,7 +117,7 @@ class Audit:
     def _compare(self, level: int, found: Tree, expected: Tree) -> None:
         """Raise VerificationError if two results of a node of `level` differ, naming a cell that differs."""
         row = column = 0
-        for below in reversed(range(BASE_LEVEL, level)):
+        for below in reversed(range(TILE_LEVEL, level)):
             corners = [
                 (row + i * (1 << below), column + j * (1 << below)) for i, j in nodes.QUADRANTS.tolist()
             ]
@@ -126,7 +127,7 @@ class Audit:
                     break
             else:
                 return
-        ours, theirs = (_square(tree, (row, column), BASE_LEVEL) for tree in (found, expected))
+        ours, theirs = (_square(tree, (row, column), TILE_LEVEL) for tree in (found, expected))
         differs = ours.read(ours.square).to_states() != theirs.read(ours.square).to_states()
         down, across = np.argwhere(differs)[0]
         raise self._error(level, row + int(down), column + int(across))

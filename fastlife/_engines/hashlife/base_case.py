@@ -1,8 +1,11 @@
 """Steps four leaves with the rule's circuit, in a routine that is generated for each rule.
 
 The routine is called as `call(address, nw, ne, sw, se, result, generations, memory)`, with the leaves'
-addresses and up to 8 generations. A vector holds consecutive rows of the 32 x 32 square, one to a lane.
-Wrong cells spread in from the square's edges, but do not reach the central leaf in 8 generations.
+addresses and up to 8 generations. Wrong cells spread in from the edges of the 32 x 32 square, but do not
+reach the central leaf in 8 generations.
+
+A lane holds a row. The rows are dealt to the vectors in turn, so that the row below most rows is in the same
+lane of the next vector. Only the first and the last vector need another's lanes moved.
 """
 
 from __future__ import annotations
@@ -15,19 +18,17 @@ from llvmlite import ir
 
 from fastlife._base.array_types import Integers
 from fastlife._cells.nodes import LEAF
+from fastlife._engines.hashlife.small_leaves import Walk, has_small_leaves
 from fastlife._kernels.native import WORD, Target, new_function, routine, shuffle
 from fastlife._kernels.vector_logic import VectorLogic
 from fastlife._rules import Table, Transition
-from fastlife._rules.circuits import Cell, rule_circuit
+from fastlife._rules.circuits import Cell, pair_circuit, rule_circuit
 from fastlife._rules.model.background import against_background
-
-# A rule table whose diagram has more edges than this is quicker with remembered squares than with a circuit.
-_MOST_EDGES = 100
 
 _SIDE = 2 * LEAF
 _LEAF_ROWS, _HALF = ir.VectorType(ir.IntType(16), LEAF), ir.VectorType(ir.IntType(32), LEAF)
 
-# For each layer, the vectors of rows from top to bottom.
+# For each layer, the vectors that hold its rows.
 _Square = list[list[Any]]
 
 
@@ -37,13 +38,6 @@ class BaseCase(Protocol):
     address: int
     words: Integers
 
-    def tend(self) -> float:
-        """Do any upkeep between two calls of the recursion.
-
-        Returns the estimated seconds of the base case's work since the last upkeep, beyond what a jump counts
-        for each new row of the table.
-        """
-
 
 class _Compiled:
     words = np.zeros(1, np.int64)
@@ -52,16 +46,11 @@ class _Compiled:
         self._routine = routine(emit_base_case, *cycle)
         self.address = self._routine.address
 
-    def tend(self) -> float:
-        return 0.0
 
-
-def base_case(transition: Transition, parity: int, max_memory: int | None) -> BaseCase:
+def base_case(transition: Transition, parity: int) -> BaseCase:
     """The base case for steps that start in a generation of this parity."""
-    if isinstance(transition, Table) and transition.diagram.edges > _MOST_EDGES:
-        from fastlife._engines.hashlife.squares import Squares
-
-        return Squares(transition, max_memory)
+    if isinstance(transition, Table) and has_small_leaves(transition):
+        return Walk(transition)
     return _Compiled(*dict.fromkeys(against_background(transition, parity + step) for step in (0, 1)))
 
 
@@ -114,31 +103,32 @@ def _load(builder: Any, logic: VectorLogic, leaves: list[Any], layer: int) -> li
     north, south = (
         builder.bitcast(shuffle(builder, *pair, side_by_side), _HALF) for pair in ((nw, ne), (sw, se))
     )
-    return [
-        shuffle(builder, north, south, range(top, top + logic.lanes)) for top in range(0, _SIDE, logic.lanes)
-    ]
+    count = _SIDE // logic.lanes
+    return [shuffle(builder, north, south, range(first, _SIDE, count)) for first in range(count)]
 
 
 def _step(builder: Any, logic: VectorLogic, transition: Transition, square: _Square) -> _Square:
     def read(index: int, cell: Cell) -> Any:
-        vectors = square[cell.layer]
-        rows = vectors[index]
-        if cell.row > 0:
-            rows = logic.lanes_from(rows, vectors[(index + 1) % len(vectors)], 1)
-        elif cell.row < 0:
-            rows = logic.lanes_from(vectors[index - 1], rows, logic.lanes - 1)
+        lanes, index = divmod(index + cell.row, len(square[0]))
+        rows, zeros = square[cell.layer][index], logic.constant(0)
+        if lanes > 0:
+            rows = logic.lanes_from(rows, zeros, 1)
+        elif lanes < 0:
+            rows = logic.lanes_from(zeros, rows, logic.lanes - 1)
         if cell.column:
             return (builder.lshr if cell.column > 0 else builder.shl)(rows, logic.constant(1))
         return rows
 
-    circuit = rule_circuit(transition, logic.fan_in)
-    stepped = [logic.evaluate(circuit, functools.partial(read, index)) for index in range(len(square[0]))]
-    return [list(layer) for layer in zip(*stepped, strict=True)]
+    circuit = pair_circuit(transition, logic.fan_in) or rule_circuit(transition, logic.fan_in)
+    firsts = range(0, len(square[0]), len(circuit.outputs) // len(square))
+    stepped = [rows for index in firsts for rows in logic.evaluate(circuit, functools.partial(read, index))]
+    return [stepped[layer :: len(square)] for layer in range(len(square))]
 
 
 def _centre(builder: Any, vectors: list[Any]) -> Any:
+    order = [row % len(vectors) * _SIDE // len(vectors) + row // len(vectors) for row in range(_SIDE)]
     while len(vectors) > 2:
-        order = range(2 * vectors[0].type.count)
-        vectors = [shuffle(builder, vectors[at], vectors[at + 1], order) for at in range(0, len(vectors), 2)]
-    rows = shuffle(builder, vectors[0], vectors[1], range(LEAF // 2, _SIDE - LEAF // 2))
+        both = range(2 * vectors[0].type.count)
+        vectors = [shuffle(builder, vectors[at], vectors[at + 1], both) for at in range(0, len(vectors), 2)]
+    rows = shuffle(builder, vectors[0], vectors[1], order[LEAF // 2 : -LEAF // 2])
     return builder.trunc(builder.lshr(rows, _HALF([LEAF // 2] * LEAF)), _LEAF_ROWS)

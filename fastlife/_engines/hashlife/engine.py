@@ -14,7 +14,7 @@ import numpy as np
 from fastlife._base.array_types import Bytes, Integers
 from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, Box, Cells, Tree
-from fastlife._cells.nodes import LEAF, LEAF_LEVEL, in_fours, states_of
+from fastlife._cells.nodes import LEAF, LEAF_LEVEL, in_fours, leaves_of, states_of
 from fastlife._cells.tiles import check_within_plane, unique_keys
 from fastlife._cells.tree import leaves_in
 from fastlife._engines.base.engine import Engine, NoRoomError
@@ -186,7 +186,7 @@ class HashLife(Engine):
         generations = 1 if parity else generations
         # The cells must stay within the result, which is the central half.
         root = root.padded(max(root.level + 2, generations.bit_length() + 3))
-        self._plan = Plan.of(generations, transition, parity, root.level, self._plan, self.options.max_memory)
+        self._plan = Plan.of(generations, transition, parity, root.level, self._plan)
         return Jump(self._plan, root.node, root.level)
 
     def _work_on(self, jump: Jump) -> int | None:
@@ -216,7 +216,7 @@ class HashLife(Engine):
     def _started(self) -> _Root:
         """The root, which is built from the starting cells on first use."""
         if self._root is None:
-            tree, table = self._view[1], Table(self.layers, self.options.max_memory)
+            tree, table = self._view[1], Table(self.problem.transition, self.options.max_memory)
             tree = tree.raised(_SMALLEST_ROOT)
             (top, left), half = tree.corner, 1 << tree.level - 1
             self._root = _Root(table, table.add_tree(tree), tree.level, (top + half, left + half), 0)
@@ -269,7 +269,7 @@ def _edited(root: _Root, box: Box, board: Cells) -> _Root:
     area = tree.leaves_round(box)
     bitmap = tree.read(area)
     bitmap.paste(box.top - area.top, box.left - area.left, board)
-    nodes = root.table.add(LEAF_LEVEL, leaves_in(bitmap).reshape(-1, tree.layers, LEAF))
+    nodes = root.table.add_leaves(leaves_in(bitmap).reshape(-1, tree.layers, LEAF))
     for level, (grid, met) in enumerate(reversed(list(tree.nodes_under(box))), LEAF_LEVEL + 1):
         grid[met] = nodes.reshape(grid[met].shape)
         nodes = root.table.add(level, in_fours(grid).reshape(-1, 4))
@@ -299,8 +299,7 @@ def _with_points(root: _Root, rows: Integers, columns: Integers, states: Bytes) 
 
     cells = states_of(tree.leaves[nodes])
     cells[leaf_of, rows % LEAF, columns % LEAF] = states
-    layers = [np.packbits(cells >> layer & 1, axis=2, bitorder="little") for layer in range(tree.layers)]
-    nodes = root.table.add(LEAF_LEVEL, np.stack(layers, axis=1))
+    nodes = root.table.add_leaves(leaves_of(cells, tree.layers))
     for level, place in enumerate(places, LEAF_LEVEL + 1):
         children[-1][place] = nodes
         nodes = root.table.add(level, children.pop())

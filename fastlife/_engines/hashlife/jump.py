@@ -13,8 +13,6 @@ from fastlife._cells.words import lowest_bit
 from fastlife._engines.hashlife import kernels
 from fastlife._engines.hashlife.base_case import BaseCase, base_case
 from fastlife._engines.hashlife.kernels import (
-    BASE_LEVEL,
-    BASE_STEP,
     CENTRE,
     FIRST,
     FRAME,
@@ -32,6 +30,7 @@ from fastlife._engines.hashlife.kernels import (
     TAG,
     UNSPLIT,
 )
+from fastlife._engines.hashlife.small_leaves import SMALL_LEVEL
 from fastlife._engines.hashlife.table import Table
 from fastlife._rules import Transition
 
@@ -69,7 +68,6 @@ class Plan(NamedTuple):
         parity: int,
         top: int,
         last: Plan | None = None,
-        max_memory: int | None = None,
     ) -> Plan:
         """The plan for a jump of a node whose level is at most `top`.
 
@@ -79,7 +77,7 @@ class Plan(NamedTuple):
             return last
         levels = np.zeros((top + 1, PLAN), np.int64)
         lowest = lowest_bit(generations)
-        for level in range(BASE_LEVEL + 1, top + 1):
+        for level in range(SMALL_LEVEL + 2, top + 1):
             takes_half = generations >> level - 3 & 1
             levels[level, FIRST] = FULL if takes_half else PARTIAL
             levels[level, SECOND] = PARTIAL if takes_half and lowest < level - 3 else CENTRE
@@ -89,7 +87,7 @@ class Plan(NamedTuple):
             same = min(common_digits + 3, len(last.levels), len(levels))
             levels[:same, TAG] = last.levels[:same, TAG]
             return cls(generations, parity, last.base_case, levels)
-        return cls(generations, parity, base_case(transition, parity, max_memory), levels)
+        return cls(generations, parity, base_case(transition, parity), levels)
 
 
 class Jump:
@@ -110,10 +108,11 @@ class Jump:
         turns = 1 + int(min(seconds, _LONGEST_CALL) / _TURN_SECONDS)
         generations, _, base, levels = self.plan
         routine = base.address, base.words.ctypes.data
-        remainder, rows, results = generations % BASE_STEP, table.used, sum(self._results)
+        remainder = generations % (1 << table.leaf_level - 1)
+        rows, results = table.used, sum(self._results)
         kernels.run(*table.arrays, self._frames, levels, self._progress, routine, remainder, turns)
         rows, results = table.used - rows, sum(self._results) - results
-        self.seconds += _CALL_SECONDS + rows * _ROW_SECONDS + results * _RESULT_SECONDS + base.tend()
+        self.seconds += _CALL_SECONDS + rows * _ROW_SECONDS + results * _RESULT_SECONDS
         return int(self._frames[-1, PARTS]) if self._progress[LEVEL] > self.level else None
 
     @property

@@ -22,15 +22,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base.array_types import Integers
-from fastlife._cells.nodes import LEAF_LEVEL
 from fastlife._jit import inline, lean_kernel, plain_loops
 from fastlife._kernels.calls import call
 from fastlife._kernels.pointers import Pointer, address_of, offset, pointer, pointer_at, prefetch
 
 # Bytes in a row of the table, which holds one layer of a leaf of 16 x 16 cells.
 ROW_BYTES = 32
-# The level of the base case's nodes, which have 32 x 32 cells, and the generations of their full step.
-BASE_LEVEL, BASE_STEP = 5, 8
+# Positions in a table's `sizes`: the rows in use, the rows that a leaf takes, and the level of the leaves.
+USED, LEAF_ROWS, LOWEST_LEVEL = range(3)
 # Each node's level is recorded in a byte, so any higher level is recorded as this one.
 HIGH_LEVEL = 255
 # The steps that a node can be asked for. CENTRE takes no generations, and gives the node's central half.
@@ -61,12 +60,14 @@ class _Table(NamedTuple):
     slots: Pointer
     mask: int
     used: Pointer
-    layers: int
+    leaf_rows: int
+    leaf_level: int
 
 
 @inline
 def _table(rows: Integers, levels: NDArray[np.uint8], slots: NDArray[np.uint32], sizes: Integers) -> _Table:
-    return _Table(pointer(rows), pointer(levels), pointer(slots), len(slots) - 1, pointer(sizes), sizes[1])
+    arrays = pointer(rows), pointer(levels), pointer(slots)
+    return _Table(*arrays, len(slots) - 1, pointer(sizes), sizes[LEAF_ROWS], sizes[LOWEST_LEVEL])
 
 
 @inline
@@ -77,10 +78,10 @@ def _mix(north: int, south: int) -> Any:
 
 
 @inline
-def _leaf_hash(words: Pointer, layers: int) -> Any:
+def _leaf_hash(words: Pointer, rows: int) -> Any:
     """The hash of a leaf, with its top bit set, or 0 if the leaf is empty."""
     mixed, cells = 0, 0
-    for index in range(0, 4 * layers, 2):
+    for index in range(0, 4 * rows, 2):
         mixed = np.int64(_mix(words[index] ^ mixed, words[index + 1]))  # type: ignore[assignment]
         cells |= words[index] | words[index + 1]
     return (mixed >> 33 & 0x7FFFFFFF | 1 << 31) if cells else 0
@@ -111,7 +112,7 @@ def _leaf(table: _Table) -> int:
     """The node for the leaf whose cells were written to the first free rows. A new leaf keeps those rows."""
     fresh: int = table.used[0]
     cells, slots = offset(table.words, 4 * fresh), table.slots
-    code = _leaf_hash(cells, table.layers)
+    code = _leaf_hash(cells, table.leaf_rows)
     if code == 0:
         return 0
     place, mark = code & table.mask, code & ~table.mask
@@ -119,12 +120,12 @@ def _leaf(table: _Table) -> int:
         node: int = slots[place] ^ mark
         if node <= table.mask:
             difference = 0
-            for index in range(4 * table.layers):
+            for index in range(4 * table.leaf_rows):
                 difference |= cells[index] ^ table.words[4 * node + index]
             if difference == 0:
                 return node
         place = place + 1 & table.mask
-    table.used[0], table.levels[fresh], slots[place] = fresh + table.layers, LEAF_LEVEL, mark | fresh
+    table.used[0], table.levels[fresh], slots[place] = fresh + table.leaf_rows, table.leaf_level, mark | fresh
     return fresh
 
 
@@ -241,7 +242,8 @@ def run(
     case's partial step. The jump's result ends up as the first part of the last frame.
     """
     table, level, top = _table(rows, levels, slots, sizes), progress[LEVEL], len(frames) - 2
-    last_row = len(rows) - NODES_AT_ONCE * table.layers
+    last_row = len(rows) - NODES_AT_ONCE * table.leaf_rows
+    base_step = 1 << table.leaf_level - 1  # the generations of the base case's full step
     while level <= top and turns > 0 and table.used[0] <= last_row:
         turns -= 1
         frame, plan = _frame(frames, level), _plan(plans, level)
@@ -258,8 +260,8 @@ def run(
             part = int(np.int64(parts[place]))
             result = _recall(table, part, step, tag)
             if result == UNKNOWN:
-                if level == BASE_LEVEL + 1:
-                    generations = BASE_STEP if step == FULL else remainder if step == PARTIAL else 0
+                if level == table.leaf_level + 2:
+                    generations = base_step if step == FULL else remainder if step == PARTIAL else 0
                     result = _base_result(table, routine, part, generations)
                     if step != CENTRE:
                         _remember(table, part, step, tag, result)
@@ -303,10 +305,10 @@ def add(
     """
     table, width = _table(rows, levels, slots, sizes), contents.shape[1]
     for index in range(len(nodes)):
-        if table.used[0] + table.layers > len(rows):
+        if table.used[0] + table.leaf_rows > len(rows):
             return index
         given = offset(pointer(contents), width * index)
-        if level == LEAF_LEVEL:
+        if level == table.leaf_level:
             for word in range(width):
                 table.words[4 * table.used[0] + word] = given[word]
             pointer(nodes)[index] = _leaf(table)
@@ -359,8 +361,8 @@ def fill_slots(
         if node + 16 < stop:
             _key(table, words[4 * 16], words[4 * 16 + 1])  # prefetches the slot of a later node
         if level:
-            is_leaf = level == LEAF_LEVEL
-            code = _leaf_hash(words, table.layers) if is_leaf else _key(table, words[0], words[1])[2]
+            is_leaf = level == table.leaf_level
+            code = _leaf_hash(words, table.leaf_rows) if is_leaf else _key(table, words[0], words[1])[2]
             place = code & table.mask
             while table.slots[place]:
                 place = place + 1 & table.mask

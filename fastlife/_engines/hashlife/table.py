@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._cells import Tree
-from fastlife._cells.nodes import LEAF, LEAF_LEVEL, Nodes
+from fastlife._cells.nodes import LEAF, LEAF_LEVEL, Leaves, Nodes, in_fours
 from fastlife._engines.base.engine import NoRoomError
-from fastlife._engines.hashlife import kernels
-from fastlife._engines.hashlife.kernels import FULL, NODES_AT_ONCE, PARTIAL, ROW_BYTES, UNKNOWN
+from fastlife._engines.hashlife import kernels, small_leaves
+from fastlife._engines.hashlife.kernels import FULL, NODES_AT_ONCE, PARTIAL, ROW_BYTES, UNKNOWN, USED
+from fastlife._rules import Transition
 
 # Rows in the smallest table. A max_memory that has no room for so many is refused.
 FEWEST_ROWS = 1 << 9
@@ -36,21 +37,24 @@ class Arrays(NamedTuple):
     rows: NDArray[np.int64]
     levels: NDArray[np.uint8]  # 0 for the empty node, and for the rows of a leaf after its first
     slots: NDArray[np.uint32]
-    sizes: NDArray[np.int64]  # the rows in use, and the layers
+    sizes: NDArray[np.int64]  # `kernels.py` names the positions
 
 
 class Table:
     """The nodes of one engine. A node keeps its number for as long as the table lasts."""
 
-    def __init__(self, layers: int, max_memory: int | None, capacity: int | None = None) -> None:
-        self.layers, self._max_memory = layers, max_memory
+    def __init__(self, transition: Transition, max_memory: int | None, capacity: int | None = None) -> None:
+        self._transition, self._max_memory = transition, max_memory
+        self.leaf_level, self._leaf_rows = LEAF_LEVEL, transition.layers
+        if small_leaves.has_small_leaves(transition):
+            self.leaf_level, self._leaf_rows = small_leaves.SMALL_LEVEL, 1
         if max_memory is not None:
             memory.require(2 * _BYTES_PER_ROW * FEWEST_ROWS, "HashLife's smallest table", max_memory)
         self.arrays = self._new_arrays(capacity or self._allowed(FIRST_ROWS))
 
     @property
     def used(self) -> int:
-        return int(self.arrays.sizes[0])
+        return int(self.arrays.sizes[USED])
 
     @property
     def capacity(self) -> int:
@@ -58,7 +62,7 @@ class Table:
 
     @property
     def is_full(self) -> bool:
-        return self.used + NODES_AT_ONCE * self.layers > self.capacity
+        return self.used + NODES_AT_ONCE * self._leaf_rows > self.capacity
 
     @property
     def fields(self) -> Nodes:
@@ -67,12 +71,25 @@ class Table:
 
     def tree(self, root: int, level: int, corner: tuple[int, int]) -> Tree:
         """The node `root` as a Tree that shares the table's memory. Later work leaves its cells unchanged."""
-        shape, strides = (self.capacity - self.layers + 1, self.layers, LEAF), (ROW_BYTES, ROW_BYTES, 2)
-        leaves: Any = np.ndarray(shape, np.uint16, self.arrays.rows, strides=strides)
+        layers = self._transition.layers
+        leaves: Any = small_leaves.JoinedLeaves(self.fields, layers)
+        if self.leaf_level == LEAF_LEVEL:
+            shape, strides = (self.capacity - layers + 1, layers, LEAF), (ROW_BYTES, ROW_BYTES, 2)
+            leaves = np.ndarray(shape, np.uint16, self.arrays.rows, strides=strides)
         return Tree(leaves, [self.fields[:, :4]] * (level - LEAF_LEVEL), root, corner, is_compact=False)
 
+    def add_leaves(self, leaves: Leaves) -> Nodes:
+        """The nodes for (N, layers, 16) leaves of a Tree."""
+        if self.leaf_level == LEAF_LEVEL:
+            return self.add(LEAF_LEVEL, leaves)
+        rows = small_leaves.cut(leaves)
+        grid = self.add(self.leaf_level, rows.reshape(-1, ROW_BYTES)).reshape(rows.shape[:2])
+        for level in range(self.leaf_level + 1, LEAF_LEVEL + 1):
+            grid = self.add(level, in_fours(grid).reshape(-1, 4)).reshape(len(grid) // 2, -1)
+        return grid.ravel()
+
     def add(self, level: int, contents: NDArray[Any]) -> Nodes:
-        """The nodes for (N, layers, 16) leaves, or for (N, 4) int32 children."""
+        """The nodes for the rows of N of the table's own leaves, or for (N, 4) int32 children."""
         words = np.require(contents.reshape(len(contents), -1), None, ["C", "W"]).view(np.int64)
         nodes, done = np.empty(len(words), np.int32), 0
         while done < len(words):
@@ -91,7 +108,7 @@ class Table:
 
     def add_tree(self, tree: Tree) -> int:
         """The node for the root of a compact tree."""
-        nodes = self.add(LEAF_LEVEL, tree.leaves)
+        nodes = self.add_leaves(tree.leaves)
         for level, children in enumerate(tree.branches, LEAF_LEVEL + 1):
             nodes = self.add(level, nodes[children])
         return int(nodes[tree.root])
@@ -124,10 +141,10 @@ class Table:
         numbers = np.cumsum(kept, dtype=np.int32)
         numbers -= 1
         numbers[UNKNOWN] = UNKNOWN
-        table, done = Table(self.layers, self._max_memory, self.capacity), 0
+        table, done = Table(self._transition, self._max_memory, self.capacity), 0
         for piece in _pieces(self.used, self.capacity // 16):
             rows, levels = self.fields[piece][kept[piece]], self.arrays.levels[piece][kept[piece]]
-            is_branch = levels > LEAF_LEVEL
+            is_branch = levels > self.leaf_level
             rows[is_branch, :fields] = numbers[rows[is_branch, :fields]]
             rows[is_branch, fields : PARTIAL + 1] = UNKNOWN
             table.fields[done : done + len(rows)], table.arrays.levels[done : done + len(rows)] = rows, levels
@@ -151,12 +168,12 @@ class Table:
         levels = self.arrays.levels[: self.used]
         while found[:-1].any():
             kept |= found
-            newest, found = found[:-1] & (levels > LEAF_LEVEL), np.zeros_like(found)
+            newest, found = found[:-1] & (levels > self.leaf_level), np.zeros_like(found)
             for piece in _pieces(self.used, self.capacity // 16):
                 found[self.fields[piece][newest[piece], :fields]] = True
             found &= ~kept
-        leaves = kept[:-1] & (levels <= LEAF_LEVEL)
-        for layer in range(1, self.layers):
+        leaves = kept[:-1] & (levels <= self.leaf_level)
+        for layer in range(1, self._leaf_rows):
             kept[layer:-1] |= leaves[:-layer]
         kept[UNKNOWN] = False
         return kept
@@ -176,7 +193,9 @@ class Table:
             memory.zeros((capacity, 4), np.int64),
             memory.zeros(capacity, np.uint8),
             memory.zeros(2 << (capacity - 1).bit_length(), np.uint32),
-            np.array([self.layers, self.layers]),  # the first rows are the empty node
+            np.array(
+                [self._leaf_rows, self._leaf_rows, self.leaf_level]
+            ),  # the first rows are the empty node
         )
 
 
@@ -186,7 +205,7 @@ def _pieces(count: int, size: int = _PIECE) -> Iterator[slice]:
 
 
 def _with_slots(arrays: Arrays, used: int) -> Arrays:
-    arrays.sizes[0] = used
+    arrays.sizes[USED] = used
     for piece in _pieces(used):
         kernels.fill_slots(*arrays, piece.start, piece.stop)
     return arrays
