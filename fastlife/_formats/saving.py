@@ -16,6 +16,7 @@ from fastlife._cells import Snapshot
 from fastlife._formats.arrays import checkpoint, npy
 from fastlife._formats.common.contents import located
 from fastlife._formats.patterns import life, macrocell, plaintext, rle
+from fastlife._formats.patterns.record import setting_lines
 from fastlife._rules import LIFE, Rule
 from fastlife._rules.model.boundary import DEAD, PLANE, Boundary
 from fastlife._rules.model.noise import effective
@@ -116,7 +117,7 @@ def _dropped(snapshot: Snapshot, chosen: Format) -> list[str]:
         "generation": snapshot.generation != 0,
         "noise": effective(snapshot.noise) is not None,
     }
-    if not chosen.multi_state and rle.setting_lines(snapshot):
+    if not chosen.multi_state and setting_lines(snapshot):
         differs = {"position": differs["position"]}
     parts = [part for part, lost in differs.items() if lost] + list(snapshot.metadata)
     return [printable(str(part)) for part in parts if part not in chosen.keeps]

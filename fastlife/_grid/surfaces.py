@@ -33,13 +33,10 @@ def turned(boundary: Boundary, turn: Turn) -> Boundary:
         if turn.flips_rows != turn.flips_columns:
             raise _no_such_surface(boundary)
         return boundary
-    if not boundary.twisted:
-        return Boundary(boundary.columns, boundary.rows) if turn.transposes else boundary
-    assert boundary.shape
-    joins = [boundary.row_join, boundary.column_join]
-    (row_join, column_join), shape = (
-        (joins[::-1], boundary.shape[::-1]) if turn.transposes else (joins, boundary.shape)
-    )
+    turned = boundary.transposed() if turn.transposes else boundary
+    if (shape := turned.shape) is None:
+        return turned
+    row_join, column_join = turned.row_join, turned.column_join
     # A Klein bottle's shift is always 1, and reversing the shifted side would make it -1.
     for join, is_reversed, side in (
         (row_join, turn.flips_columns, shape[1]),
@@ -51,7 +48,7 @@ def turned(boundary: Boundary, turn: Turn) -> Boundary:
         row_join, column_join = (
             join if join.flip else Join(shift=-join.shift) for join in (row_join, column_join)
         )
-    surface = dataclasses.replace(boundary, row_join=row_join, column_join=column_join, shape=shape)
+    surface = dataclasses.replace(turned, row_join=row_join, column_join=column_join)
     return parse_boundary(surface.public)[0]  # which reduces a shift to its usual form
 
 

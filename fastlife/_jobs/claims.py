@@ -7,15 +7,18 @@ import enum
 import errno
 import functools
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from fastlife._base.atomic import check_path, naming
 from fastlife._base.errors import UsageError, warn
 from fastlife._jobs import checkpoints, search_files, sweep_files
+from fastlife._rules.places import RULE_EXTENSIONS
 
 # Bytes at the start of a file that say whether it is from a sweep or a search. A rule may take many of them.
 _OPENING_BYTES = 1 << 16
+_RULE_KEYWORD = re.compile(rb"@RULE|n_states|num_states", re.IGNORECASE)
 
 
 class Kind(enum.Enum):
@@ -51,12 +54,14 @@ class Claims(contextlib.ExitStack):
         """Lock the file that `option` names, if any, or raise if it may not be written. Nothing is written.
 
         Any file may be replaced, except one that another command holds, one from which another job
-        resumes, and an input that would become something of another kind.
+        resumes, a rule file, and an input that would become something of another kind.
         """
         if path is None:
             return
         claimed = [other for place, other in self._outputs if same_place(place, path)]
         read = [other for status, other in self._inputs if _is_file(path, status)]
+        if _is_rule_file(path):  # The command may not have named the file, and still find its rule there.
+            raise UsageError(f"{option} would overwrite {path}, which holds a rule table")
         is_grown = kind in (Kind.SERIES, Kind.SWEEP)  # row by row, so that two writers would mix their rows
         if (claimed and is_grown) or not all(_are_alike(kind, other) for other in claimed + read):
             raise UsageError(f"{option} would overwrite {path}, which the command also uses")
@@ -80,21 +85,30 @@ def _is_file(path: str, status: os.stat_result) -> bool:
     return os.path.isfile(path) and os.path.samestat(os.stat(path), status)
 
 
+def _is_rule_file(path: str) -> bool:
+    return os.path.realpath(path).endswith(RULE_EXTENSIONS) and bool(_RULE_KEYWORD.search(_opening(path)))
+
+
 def _are_alike(first: Kind, second: Kind) -> bool:
     return first is second or {first, second} == {Kind.GRID, Kind.CHECKPOINT}
 
 
 def _resumable_kind(path: str) -> Kind | None:
     """The kind of job that could go on from `path`, going by its content."""
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+    if not (opening := _opening(path)):
         return None
-    with open(path, "rb") as file:
-        opening = file.read(_OPENING_BYTES)
     if search_files.OPENING.match(opening):
         return Kind.SEARCH
     if sweep_files.OPENING.match(opening):
         return Kind.SWEEP
     return Kind.CHECKPOINT if checkpoints.is_of_a_job(path) else None
+
+
+def _opening(path: str) -> bytes:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return b""
+    with open(path, "rb") as file:
+        return file.read(_OPENING_BYTES)
 
 
 @contextlib.contextmanager

@@ -14,12 +14,11 @@ from dataclasses import dataclass
 from fastlife._engines import Engine, Problem
 from fastlife._planning import readiness
 from fastlife._rules import LIFE, Table, Transition
-from fastlife._rules.model import rule_bits
 
-# Seconds to compile the code of a Life-like rule.
-LIFE_LIKE_SECONDS = 0.05
+# Seconds to compile the code of a totalistic rule, with any number of states.
+TOTALISTIC_SECONDS = 0.03
 # Seconds to compile the code of any other rule that counts its neighbours.
-COUNTING_SECONDS = 0.2
+WEIGHTED_SECONDS = 0.2
 # Seconds to compile the code of a rule table whose circuit is as large as Life's. A larger one takes longer
 # in proportion.
 TABLE_SECONDS = 0.03
@@ -76,7 +75,7 @@ def _account(transition: Transition, on_plane: bool) -> _Account:
     if isinstance(transition, Table):
         seconds = TABLE_SECONDS * transition.effort
     else:
-        seconds = COUNTING_SECONDS if rule_bits.from_transition(transition) is None else LIFE_LIKE_SECONDS
+        seconds = TOTALISTIC_SECONDS if transition.is_totalistic else WEIGHTED_SECONDS
     account = _Account(f"rule {transition} {on_plane}", seconds)
     if readiness.has_note(account.note):
         account.note, account.byte_seconds = "", math.inf

@@ -215,7 +215,9 @@ def _estimate(job: Job, kind: type[Engine], has_started: bool, wait: float) -> P
     if mixes_rules or kind.backend == "uint8":  # The engine takes its rules as data.
         compiling = 0.0
     else:
-        compiling = min(job.rules, job.boards) * circuits.LIFE_LIKE_SECONDS if job.rules > FEW_RULES else wait
+        compiling = (
+            min(job.rules, job.boards) * circuits.TOTALISTIC_SECONDS if job.rules > FEW_RULES else wait
+        )
     # A lone board whose population is counted needs no stack, and so is free to change its engine.
     is_compared = counts and job.measure not in (Measure.CELLS, Measure.POPULATION)
     as_stack = kind.takes_stacks and (batch > 1 or mixes_rules or is_compared)

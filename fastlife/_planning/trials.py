@@ -5,7 +5,7 @@ HashLife may be a million times quicker than tiles or ten times slower, and only
 1. A run starts in tiles, and measures their pace: the seconds for a generation.
 2. HashLife has an allowance: a small share of the time that tiles have taken and would still take.
    While the pattern is calming down (shrinking or getting quicker, as a soup does), the time still to
-   come is unsure and counts for little.
+   come is unsure and counts for little. Once it is steady, a short trial is likely to succeed.
 3. A trial starts when the unspent allowance is enough for one. Each failure doubles what is enough.
 4. A trial fails when HashLife has fallen behind the pace of tiles by more than the unspent allowance.
    The time in tiles after that earns a new allowance, since the pattern may change.
@@ -19,7 +19,9 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from fastlife._cells import Cells
+import numpy as np
+
+from fastlife._cells import Cells, PlaneCells
 from fastlife._engines import Engine, Job, Options
 from fastlife._engines.base.job import ENDLESS
 from fastlife._engines.tiles.calls import VISIT_SECONDS
@@ -30,9 +32,11 @@ from fastlife._planning.scout import Scout
 SHARE = 0.07
 # While a pattern calms down, the time still to come counts with this share in place of SHARE.
 CALMING_SHARE = 0.01
-# The time still to come of a calming pattern adds at most this many seconds to the allowance. They are enough
-# for a trial on a small pattern.
-CALMING_SECONDS = 0.004
+# These seconds are enough for a trial on a small pattern. The time still to come adds at most so many to the
+# allowance of a calming pattern, and at least so many to that of a steady one.
+SMALL_TRIAL_SECONDS = 0.004
+# A trial needs an allowance of this many moves: there, back, and as much again for stepping.
+TRIAL_MOVES = 3
 # HashLife keeps up while it takes at most this many times as long as tiles. It gets quicker as it stores more
 # results.
 TOLERANCE = 1.5
@@ -42,6 +46,8 @@ MOST_SECONDS = 2.0
 CALMING_POPULATION = 0.96
 # A pattern is also calming down if the pace of tiles falls below this share of the last round's.
 CALMING_PACE = 0.85
+# A pattern is steady if a round changes its population by less than this share, as oscillators do.
+STEADY_CHANGE = 0.01
 # A round is a span of generations that makes the run half as old again. It has at least this many
 # generations, so that a trend shows.
 SHORTEST_ROUND = 64
@@ -72,8 +78,9 @@ class Trials(Scout):
     _trial = _Span()  # what HashLife has stepped since it was last ahead of tiles
     _pace = VISIT_SECONDS  # seconds for a generation in tiles; the least possible, until measured
     _last_round: tuple[int, float | None] | None = None  # the last round's final population and pace
-    _is_calming = True
+    _is_calming, _is_steady = True, False
     _growth = 0.0  # of the pace, in seconds for each generation
+    _filled, _empty = 1, 0  # the tiles with cells and without, at the end of the last round
     _tile_pace = VISIT_SECONDS  # seconds for a generation of an average tile, awake or not
     _every, _stop = ENDLESS, 0.0  # generations between samples, and HashLife's seconds for one
     _lost = 0.0  # seconds that failed trials have wasted
@@ -86,8 +93,8 @@ class Trials(Scout):
     def reason_to_start(self, kind: type[Engine], job: Job, cells: Cells, options: Options) -> str | None:
         if not cells.is_tree:
             return None
-        wait = max(CALMING_SECONDS, startup_seconds(kind, job.problem))
-        if not cells.is_vast and _move_seconds(cells, options.max_memory) <= wait:
+        wait = max(SMALL_TRIAL_SECONDS, startup_seconds(kind, job.problem))
+        if not cells.is_vast and _move_seconds(cells.tile_count() * cells.layers, options.max_memory) <= wait:
             return None
         self._is_calming = False
         return "the cells are a tree that would take long to expand"
@@ -109,15 +116,19 @@ class Trials(Scout):
         if self._last_round is None and job.generations >= SHORTEST_ROUND:
             self._last_round, self._round = (engine.cells().population(), None), _Span()
         if self._round.generations >= max(SHORTEST_ROUND, self._in_tiles.generations // 3):
-            self._end_round(engine.cells().population())
+            self._end_round(engine.cells())
         return "tiles would take long enough to repay a trial" if self._may_try(kind, job, engine) else None
 
-    def _end_round(self, population: int) -> None:
-        pace = self._round.seconds / self._round.generations
+    def _end_round(self, cells: Cells) -> None:
+        assert isinstance(cells, PlaneCells)
+        population, pace = cells.population(), self._round.seconds / self._round.generations
+        self._filled = int(np.count_nonzero(cells.squares()[1].any(axis=(1, 2))))
+        self._empty = cells.tile_count() - self._filled
         if self._last_round:
             last_population, last_pace = self._last_round[0], self._last_round[1] or pace
             is_shrinking = population < CALMING_POPULATION * last_population
             self._is_calming = is_shrinking or pace < CALMING_PACE * last_pace
+            self._is_steady = abs(population - last_population) < STEADY_CHANGE * population
             self._growth = max(0.0, pace - last_pace) / self._round.generations
         self._last_round, self._round = (population, pace), _Span()
 
@@ -127,7 +138,8 @@ class Trials(Scout):
             return 0.0
         spent, left = self._in_tiles.seconds, job.generations
         ahead = self._pace * (self._trial.generations + left) + self._growth * left**2 / 2
-        to_come = min(CALMING_SHARE * ahead, CALMING_SECONDS) if self._is_calming else SHARE * ahead
+        to_come = min(CALMING_SHARE * ahead, SMALL_TRIAL_SECONDS) if self._is_calming else SHARE * ahead
+        to_come = max(to_come, SMALL_TRIAL_SECONDS * self._is_steady)
         allowance = min(SHARE * spent + to_come, spent + MOST_SECONDS)
         return max(allowance - self._lost, SHARE * (spent - self._failed_at))
 
@@ -135,15 +147,16 @@ class Trials(Scout):
         """Whether the unspent allowance is enough to start a trial."""
         spent, ahead = self._in_tiles.seconds, self._pace * job.generations
         unspent = min(self._unspent(job), ahead / 2)
-        if unspent < 2 * MOVE_SECONDS:
+        if unspent < TRIAL_MOVES * MOVE_SECONDS:
             return False
         # Only a long run waits for the compiler, and only once tiles have had some time to finish it.
         startup = startup_seconds(kind, job.problem)
         if spent < (startup / 4 if ahead > 2 * startup else 4 * startup):
             return False
-        cells = tiles.cells()
-        self._tile_pace = self._pace / cells.tile_count() if spent else VISIT_SECONDS * cells.layers
-        return unspent >= 2 * _move_seconds(cells) * 2.0**self._failures
+        # Ships leave trails of empty tiles, which HashLife does not take in.
+        count = max(tiles.cells().tile_count() - self._empty, self._filled, 1)
+        self._tile_pace = self._pace / count if spent else VISIT_SECONDS * tiles.layers
+        return unspent >= TRIAL_MOVES * _move_seconds(count * tiles.layers) * 2.0**self._failures
 
     def _keeps_up(self, tiles: type[Engine], job: Job, engine: Engine) -> bool:
         """Whether the trial may go on. If not, the failure is recorded."""
@@ -161,7 +174,7 @@ class Trials(Scout):
         # The pattern may have grown since tiles had it. Counting its tiles is slow, so it is left until now.
         cells = engine.cells()
         self._pace = self._tile_pace * cells.tile_count()
-        move = _move_seconds(cells, engine.options.max_memory)
+        move = _move_seconds(cells.tile_count() * cells.layers, engine.options.max_memory)
         if not is_behind_by(move + startup_seconds(tiles, job.problem)):
             return True
         self._lost += seconds - generations * self._pace + 2 * move
@@ -169,9 +182,8 @@ class Trials(Scout):
         return False
 
 
-def _move_seconds(cells: Cells, max_memory: int | None = None) -> float:
-    """The seconds to move `cells` to the other engine, or infinity if their tiles would not fit."""
-    tiles = cells.tile_count() * cells.layers
+def _move_seconds(tiles: int, max_memory: int | None = None) -> float:
+    """The seconds to move so many layers of tiles to the other engine, or infinity if they would not fit."""
     if tiles * TILE_BYTES > (max_memory or math.inf):
         return math.inf
     return MOVE_SECONDS + tiles * TILE_MOVE_SECONDS

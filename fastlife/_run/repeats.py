@@ -8,9 +8,8 @@ A stride is the usual number of generations between two looks:
       |-------|-----------------|-----------------|-----------------|--------|
 
 A look finds any period that divides its distance from the mark, and on the plane the cells may have moved
-meanwhile. Wide rules have periods such as 166, which strides take long to find. On the plane their engine
-guesses the period for the first look. On a board each mark also gets a *scan*: looks at a few even
-distances in a row, from where the last scan ended.
+meanwhile. Wide rules have periods such as 166, which strides take long to find, so their engines guess the
+period for the first look.
 
 All seconds here are estimates from counted work, so a run always looks at the same generations.
 """
@@ -29,14 +28,15 @@ from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, TILE, Tiles
 from fastlife._engines import Engine
 from fastlife._engines.base.job import PASS_SECONDS
-from fastlife._engines.plane.engine import Uint8Plane
 from fastlife._run.marks import Mark, bits_in_mark, new_mark
 
 # Generations to the first look: a multiple of the common periods 2, 3, 4, 5, 6, 8, 15 and 30.
 COMMON_PERIOD = 120
+# Each mark also gets one look at these distances, which every period up to 10, and up to 15, divides.
+RARE_PERIODS = 2520, 360360
 # Once the cells are known to repeat, these shorter periods are tried too, as they leave less to step.
 SHORT_PERIODS = 2, 6, 30
-# Generations before the first mark, and the usual stride. Ending a pass this long for a look costs nothing.
+# The usual stride, and the most generations to the first mark. Ending so long a pass for a look is free.
 STRIDE = 16 * COMMON_PERIOD
 # On a small board the stride grows until it takes this many seconds, so that looks take about 3% of the time.
 STRIDE_SECONDS = 4e-3
@@ -44,8 +44,6 @@ STRIDE_SECONDS = 4e-3
 SECONDS_PER_BIT = 6e-9
 # Further seconds of stepping between two marks on the plane, so that a mark's fixed cost is about 3% of them.
 PLANE_MARK_SECONDS = 4e-3
-# Seconds of stepping for each look of a scan, so that scans take about 5% of the time.
-SCAN_SECONDS = 4e-4
 # A glider takes this many generations to move by one cell.
 GLIDER_PERIOD = 4
 # Seconds to put a small pattern in another place on the plane. A skip that saves less is not made.
@@ -100,9 +98,8 @@ class RepeatFinder:
     # A program that edits before every step makes a new finder each time. To keep that quick, the fields that
     # always start with the same value have defaults here.
     _mark: Mark | None = None
-    _stride = STRIDE
+    _stride, _is_paced = STRIDE, False  # A stride is paced once it suits the engine's speed.
     _passes, _seconds = 0, 0.0  # since the last mark
-    _scan = range(2, 2)  # the distances from the mark at which the present scan looks
     _shorter: Sequence[int] = ()  # the periods that are still to be tried
     _proven: Cycle | None = None  # the cycle to report, unless a shorter period is found
 
@@ -128,6 +125,9 @@ class RepeatFinder:
         """
         if self.cycle or engine.rival:  # HashLife skips periods itself, and needs long passes to do so.
             return None
+        if not self._is_paced and horizon > COMMON_PERIOD:
+            self._stride, self._is_paced = _first_stride(engine), True
+            self._next_look = min(self._next_look, self._first + self._stride)
         # A run of very short passes is slow enough to repay an early mark.
         if engine.generation >= self._next_look or (self._mark is None and self._passes >= COMMON_PERIOD):
             try:
@@ -150,18 +150,12 @@ class RepeatFinder:
             self.cycle, self._mark = self._proven, None
         elif self._is_time_to_mark(engine, horizon):
             self._stride = _stride_for(self._seconds / min(since, 1 << 60), now - self._first)
-            if engine.problem.shape and engine.problem.transition.radius > 1:
-                first = min(self._scan.stop, since + 2 - since % 2)
-                self._scan = range(first, first + 2 * int(self._seconds / SCAN_SECONDS), 2)
             self._mark = None  # so that two marks are never held at once
             self._mark, self._marked, self._seconds = new_mark(engine), now, 0.0
-            self._next_look = now + min([_first_look(engine), *self._scan[:1]])
+            self._next_look = now + _first_look(engine)
         else:
-            self._next_look = now + min(gap - since % gap for gap in (self._stride, *_glider_laps(engine)))
-            if self._scan and since < COMMON_PERIOD:
-                self._next_look = self._marked + COMMON_PERIOD
-            if self._scan and since < self._scan[-1]:
-                self._next_look = min(self._next_look, self._marked + max(self._scan.start, since + 2))
+            gaps = self._stride, *_glider_laps(engine), *(gap for gap in RARE_PERIODS if gap > since)
+            self._next_look = now + min(gap - since % gap for gap in gaps)
 
     def _prove(self, engine: Engine, shift: tuple[int, int], period: int) -> None:
         """Take note that the cells are the marked ones, moved by `shift`."""
@@ -190,8 +184,17 @@ def _first_look(engine: Engine) -> int:
     The engine guesses the period of the population. A ship may be reflected after that period, so the look
     comes at a multiple.
     """
-    guess = (isinstance(engine, Uint8Plane) and engine.likely_period()) or 1
+    guess = (engine.log and engine.log.likely_period()) or 1
     return math.lcm(guess, GLIDER_PERIOD) if COMMON_PERIOD % guess else COMMON_PERIOD
+
+
+def _first_stride(engine: Engine) -> int:
+    """Generations to the first mark, which are fewer than STRIDE if each is slow."""
+    seconds = STRIDE_SECONDS + (4 * SECONDS_PER_BIT * bits_in_mark(engine) if engine.problem.shape else 0)
+    stride = COMMON_PERIOD
+    while stride < STRIDE and stride * engine.generation_seconds < seconds:
+        stride *= 2
+    return stride
 
 
 def _stride_for(pace: float, age: int) -> int:

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import fastlife as fl
-from fastlife._engines.plane import engine as plane
 from fastlife._engines.plane import pool
+from fastlife._engines.plane import pooled as plane
 from fastlife._engines.reference.engine import as_mapping
 from fastlife._run.sampler import count_populations
 from fastlife.reference._sets import step_cells

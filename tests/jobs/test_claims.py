@@ -74,6 +74,7 @@ def test_an_input_does_not_become_something_else(cli, line):
         "run soup --size 4 -r Halo.rule -g 1 --series ./Halo.rule",
         "run glider -r Halo.rule -g 1 -o link.rle",
         "census glider -r Halo.rule -o link.csv",
+        "run glider -r Halo -g 1 --populations Halo.rule",
     ],
 )
 def test_a_rule_file_is_not_overwritten(cli, line):
@@ -81,7 +82,7 @@ def test_a_rule_file_is_not_overwritten(cli, line):
     Path("Halo.rule").write_text(table, encoding="utf-8")
     for link in "link.rle", "link.csv":
         os.symlink("Halo.rule", link)
-    assert "which the command also uses" in cli.refusal(line)
+    assert "would overwrite" in cli.refusal(line)
     assert Path("Halo.rule").read_text(encoding="utf-8") == table
 
 

@@ -69,8 +69,7 @@ def test_the_window_and_the_distance_of_a_ship_are_not_replayed():
     assert distances.min() < distances[0] == distances[-1]
 
 
-def test_a_scan_finds_an_unusual_period_on_a_board(monkeypatch):
-    monkeypatch.setattr("fastlife._run.repeats.SCAN_SECONDS", 1e-5)
+def test_an_unusual_period_is_guessed_on_a_board():
     # Life, written with radius 2: a far corner has the weight 16, and its count changes no outcome.
     weights = "1000000000" + "0001010100" + "0001000100" + "0001010100" + "0000000000"
     glider = fl.pattern("glider", shape=(23, 23), boundary="wrap")

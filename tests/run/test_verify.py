@@ -8,8 +8,8 @@ import pytest
 
 import fastlife as fl
 from fastlife._engines import uint8 as counts
-from fastlife._engines.plane import engine as plane
 from fastlife._engines.plane import pool
+from fastlife._engines.plane import pooled as plane
 from fastlife._engines.uint8 import engine as uint8
 from fastlife._run import predictions, verification
 from tests import fakes

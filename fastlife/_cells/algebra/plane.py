@@ -89,8 +89,4 @@ def _empty(layers: int) -> PlacedTiles:
 
 
 def _as_tree(cells: Pattern) -> Tree:
-    if isinstance(cells, Tree):
-        return cells
-    tree = Tree.of(cells.stored)
-    corner = tree.corner[0] + cells.corner[0], tree.corner[1] + cells.corner[1]
-    return Tree(tree.leaves, tree.branches, tree.root, corner)
+    return Tree.of(cells if isinstance(cells, Tree) else displaced(Tree.of(cells.stored), *cells.corner))

@@ -16,6 +16,7 @@ from fastlife._base.array_types import Bytes, Integers
 from fastlife._base.errors import LimitError
 from fastlife._cells import ArrayBoard, Cells
 from fastlife._cells.cells import clusters
+from fastlife._engines.base.guesses import PeriodLog
 from fastlife._engines.base.job import Costs, Job
 from fastlife._engines.base.measures import Tally
 from fastlife._engines.base.problem import Options, Problem
@@ -42,6 +43,7 @@ class Engine(ABC):
     sleeps: ClassVar[bool] = False  # whether the engine skips the quiet parts of a board
     rival: ClassVar[type[Engine] | None] = None  # for HashLife: the engine that steps every generation
     compile_seconds: ClassVar[float] = 0.0  # the wait on first use, which a run weighs before moving here
+    log: PeriodLog | None = None  # kept by the engines whose generations are slow enough
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
@@ -97,10 +99,11 @@ class Engine(ABC):
     @property
     def work(self) -> float:
         """The seconds that the stepping so far is estimated to have taken, from counts and not a clock."""
-        return self.elapsed * self._generation_seconds
+        return self.elapsed * self.generation_seconds
 
     @functools.cached_property
-    def _generation_seconds(self) -> float:
+    def generation_seconds(self) -> float:
+        """The estimated seconds of one generation, whatever the cells."""
         return self.costs(Job.of(self.problem, self.options, boards=self.problem.boards)).generation
 
     def seconds_for(self, generations: int) -> float:

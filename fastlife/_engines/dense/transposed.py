@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlife._base.array_types import Integers
-from fastlife._cells import Bitmap, Box, Cells, Tiles, Window, words_for
+from fastlife._cells import Box, Cells, Tiles, Window, words_for
+from fastlife._cells.algebra.boards import Turned
+from fastlife._cells.algebra.terms import Turn
 from fastlife._engines.base.engine import Engine
 from fastlife._engines.base.job import Costs, Job
 from fastlife._engines.base.measures import Measure
@@ -26,6 +28,8 @@ _TURN_SECONDS, _TURN_CELL_SECONDS = 1e-4, 1e-10
 _GAIN = 0.6
 # A board that is not narrow is transposed if a generation then steps less than this share of the lines.
 _FEWER_LINES = 0.7
+
+_TRANSPOSE = Turn(transposes=True)
 
 
 class TransposedEngine(Engine):
@@ -79,11 +83,11 @@ class TransposedEngine(Engine):
         return self._inner.populations(limit)
 
     def cells(self) -> Cells:
-        return _Transposed(self._inner.cells())
+        return Turned(self._inner.cells(), _TRANSPOSE)
 
     def write(self, top: int, left: int, board: Cells) -> None:
         for box, bitmap in board.chunks():
-            self._inner.write(left, top + box.top, _transpose(bitmap))
+            self._inner.write(left, top + box.top, Turned(bitmap, _TRANSPOSE))
 
     def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         self._inner.write_points(columns, rows, states)
@@ -103,36 +107,3 @@ def _is_quicker_on_its_side(problem: Problem) -> bool:
     turned = problem._replace(shape=problem.shape[::-1], boundary=problem.boundary.transposed())
     lines, turned_lines = generation_lines(problem, 1), generation_lines(turned, 1)
     return is_narrow(problem.shape) or turned_lines < _FEWER_LINES * lines
-
-
-class _Transposed(Cells):
-    def __init__(self, board: Cells) -> None:
-        self._board, self.shape, self.layers = board, _turned(board.extent()).shape, board.layers
-
-    def read(self, box: Box) -> Bitmap:
-        return _transpose(self._board.read(_turned(box)))
-
-    def population(self) -> int:
-        return self._board.population()
-
-    def bbox(self) -> Box | None:
-        box = self._board.bbox()
-        return box and _turned(box)
-
-
-def _turned(box: Box) -> Box:
-    return Box(box.left, box.top, box.right, box.bottom)
-
-
-def _transpose(bitmap: Bitmap) -> Bitmap:
-    """Transpose every 64 x 64 block at once, by swapping its corner quarters, then theirs, and so on."""
-    layers, height, words = bitmap.words.shape
-    padded = np.pad(bitmap.words, ((0, 0), (0, -height % 64), (0, 0)))
-    rows = padded.reshape(layers, words_for(height), 64, words).transpose(2, 0, 3, 1).copy()
-    for size in (32, 16, 8, 4, 2, 1):
-        upper, lower = rows.reshape(32 // size, 2, -1).swapaxes(0, 1)
-        swapped = (upper >> size ^ lower) & (1 << 64) // ((1 << size) + 1)
-        upper ^= swapped << size
-        lower ^= swapped
-    columns = rows.transpose(1, 2, 0, 3).reshape(layers, 64 * words, words_for(height))
-    return Bitmap(np.ascontiguousarray(columns[:, : bitmap.width]), height)

@@ -83,7 +83,7 @@ class Table:
         if self.leaf_level == LEAF_LEVEL:
             return self.add(LEAF_LEVEL, leaves)
         rows = small_leaves.cut(leaves)
-        grid = self.add(self.leaf_level, rows.reshape(-1, ROW_BYTES)).reshape(rows.shape[:2])
+        grid: Nodes = self.add(self.leaf_level, rows.reshape(-1, ROW_BYTES)).reshape(rows.shape[:2])
         for level in range(self.leaf_level + 1, LEAF_LEVEL + 1):
             grid = self.add(level, in_fours(grid).reshape(-1, 4)).reshape(len(grid) // 2, -1)
         return grid.ravel()

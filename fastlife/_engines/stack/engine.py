@@ -42,6 +42,8 @@ CALL_SECONDS = 0.05
 WORKER_SECONDS = 3e-5
 # The stencil that takes its rules as data is this many times slower than one compiled for Life.
 MIXED_RULES_COST = 2.5
+# A line of an unsliced frame is this many times dearer than in a strip, as each generation is a call.
+UNSLICED_COST = 1.25
 # Seconds of Python to set up the engine and read it.
 START_SECONDS = 1e-4
 # Seconds to move one cell from an array into a frame and back.
@@ -213,6 +215,7 @@ def _frame_for(job: Job) -> tuple[int, float]:
     lines = (height + 2) * (width + 2) * transition.layers
     line_seconds = LINE_SECONDS * transition.effort / transition.layers
     sliced, single = line_seconds * lines * (0.75 if lines <= CACHED_LINES else 1.5), unsliced_seconds(job)
+    single *= UNSLICED_COST
     rounds = [-(-job.boards // (slots * job.workers)) for slots in (SLOTS, 1)]
     if lines <= MOST_SLICED_LINES and rounds[0] * sliced < rounds[1] * single and not job.problem.noise:
         return SLOTS, sliced

@@ -20,7 +20,7 @@ from fastlife._jit import inline, lean_kernel, plain_loops
 from fastlife._kernels.calls import call, coordinator, kernel_address, share
 from fastlife._kernels.edges import HEIGHT, WIDTH, encode
 from fastlife._kernels.pointers import Pointer, address_of
-from fastlife._kernels.vectors import LANES
+from fastlife._kernels.vectors import LANES, LINE_BYTES, lane_sum, load, splat
 from fastlife._rules import Transition
 from fastlife._rules.model.boundary import DEAD, Boundary
 
@@ -80,24 +80,26 @@ def step_shared(
     boards: tuple[int, int],
     clock: Integers,
     generations: int,
+    hashes: Bytes,
     stepper: int,
     plan: Integers,
     edges: Integers,
 ) -> None:
     """Step to and fro between the boards at two addresses, with a window and scratch for each worker.
 
-    `clock[0]` counts the generations, and its parity picks the board to start from.
+    `clock[0]` counts the generations, and its parity picks the board to start from. If `hashes` has columns,
+    `hashes[worker, step]` gets a hash of that worker's part of the board before the step.
     """
-    for _ in range(generations):
+    for step in range(generations):
         old, new = boards[clock[0] & 1], boards[~clock[0] & 1]
-        share(team, workers, _step_share, (stepper, old, new, windows, plan, edges, scratch))
+        share(team, workers, _step_share, (stepper, old, new, windows, plan, edges, scratch, hashes, step))
         clock[0] += 1
 
 
 @inline
 def _step_share(
     worker: int,
-    _: int,
+    workers: int,
     stepper: int,
     old: int,
     new: int,
@@ -105,9 +107,23 @@ def _step_share(
     plan: Integers,
     edges: Integers,
     scratch: Bytes,
+    hashes: Bytes,
+    step: int,
 ) -> None:
+    if hashes.shape[1]:
+        lines = edges[HEIGHT] * edges[WIDTH] // LINE_BYTES
+        hashes[worker, step] = _hash(old, lines * worker // workers, lines * (worker + 1) // workers)
     window = windows[worker, 0], windows[worker, 1], windows[worker, 2], windows[worker, 3]
     _call_stepper(stepper, old, new, edges[WIDTH], window, plan, address_of(edges), scratch[worker])
+
+
+@inline
+def _hash(board: int, first: int, stop: int) -> int:
+    """A byte that depends on the cells in lines [first, stop) of the memory at `board`."""
+    mixed = splat(0)
+    for line in range(first, stop):
+        mixed += mixed + mixed + load(board, line * LINE_BYTES)
+    return int(lane_sum(mixed) * 0x1E3779B97F4A7C15 >> 56)
 
 
 def plan_block(transition: Transition, side: int) -> tuple[Integers, int]:

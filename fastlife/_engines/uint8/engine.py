@@ -15,6 +15,7 @@ from fastlife._base.array_types import Bytes, Integers
 from fastlife._cells import ArrayBoard, Cells
 from fastlife._engines import uint8 as kernels
 from fastlife._engines.base.engine import Engine
+from fastlife._engines.base.guesses import PeriodLog
 from fastlife._engines.base.job import PASS_SECONDS, Costs, Job
 from fastlife._engines.base.measures import Measure
 from fastlife._engines.base.problem import BOARD, SURFACE, Options, Problem
@@ -39,16 +40,20 @@ SLOW_CYCLE_SECONDS = 1.2e-9
 _ROWS_PREFERENCE = 1.25
 # Bytes by which the second buffer is offset. A store holds up later loads from the same address modulo 4 KiB.
 _BUFFER_OFFSET = 2048
-# Seconds to step one cell under a Life-like rule, and under another rule.
-CELL_SECONDS, GENERAL_CELL_SECONDS = 5e-11, 2e-10
+# Seconds to step one cell under a Life-like rule, under another totalistic one, and under one with weights.
+CELL_SECONDS, TOTALISTIC_CELL_SECONDS, WEIGHTED_CELL_SECONDS = 8e-11, 2e-10, 1e-9
 # Seconds to take one cell through one level of a rule table's diagram.
 LEVEL_SECONDS = 4e-10
+# Seconds to begin a row, for each cell of the rule's radius.
+ROW_SECONDS = 8e-9
 # Seconds to begin each board of a stack.
 BOARD_SECONDS = 5e-8
 # Seconds to copy one cell into the engine or out of it.
 COPY_SECONDS = 1e-10
 # The most cells in a batch of boards, so that one generation of the batch is short enough for Ctrl-C.
 BATCH_CELLS = 1 << 28
+
+_NO_HASHES = np.empty((0, 0), np.uint8)
 
 
 class _Split(NamedTuple):
@@ -61,16 +66,26 @@ class _Split(NamedTuple):
     cycles: int  # for one call
     scratch_shape: tuple[int, int]
 
-    def run(self, boards: tuple[int, int], clock: Integers, generations: int, scratch: Bytes) -> None:
+    def run(
+        self,
+        boards: tuple[int, int],
+        clock: Integers,
+        generations: int,
+        scratch: Bytes,
+        log: PeriodLog | None,
+    ) -> None:
         """Step between the boards at two addresses, by fewer generations if that would take long."""
-        workers, rule = len(scratch), (self.stepper, self.plan, self.edges)
+        workers, rule, hashes = len(scratch), (self.stepper, self.plan, self.edges), _NO_HASHES
         if len(self.windows) == 1:
             generations = max(1, min(generations, CALL_CYCLES // self.cycles))
-            kernels.step_shared(workers, self.windows[0], scratch, boards, clock, generations, *rule)
+            hashes = hashes if log is None else np.empty((workers, generations), np.uint8)
+            kernels.step_shared(workers, self.windows[0], scratch, boards, clock, generations, hashes, *rule)
+            if log is not None:
+                log.add(hashes)
             return
         # The clock moves last, so an interrupt between the calls leaves the old generation current.
         for windows in self.windows:
-            kernels.step_shared(workers, windows, scratch, boards, clock.copy(), 1, *rule)
+            kernels.step_shared(workers, windows, scratch, boards, clock.copy(), 1, hashes, *rule)
         clock[0] += 1
 
 
@@ -126,7 +141,9 @@ def step_once(source: Bytes, target: Bytes, transition: Transition, boundary: Bo
         kernels.step_board(split.stepper, source, target, split.plan, split.edges, scratch)
         return
     for index in np.ndindex(source.shape[:-2]):
-        split.run((source[index].ctypes.data, target[index].ctypes.data), np.zeros(1, np.int64), 1, scratch)
+        split.run(
+            (source[index].ctypes.data, target[index].ctypes.data), np.zeros(1, np.int64), 1, scratch, None
+        )
 
 
 class Uint8Engine(Engine):
@@ -148,12 +165,15 @@ class Uint8Engine(Engine):
     @classmethod
     def costs(cls, job: Job) -> Costs:
         cells, transition = job.boards * _padded_cells(job), job.problem.transition
-        is_life_like = rule_bits.from_transition(transition) is not None and not job.problem.boundary.twisted
-        cell_seconds = CELL_SECONDS if is_life_like else GENERAL_CELL_SECONDS
         if isinstance(transition, Table):
             cell_seconds = LEVEL_SECONDS * len(transition.diagram.levels)
-        seconds = cells * cell_seconds + job.boards * BOARD_SECONDS
-        seconds /= job.workers if job.cells * CELL_SECONDS > 2 * PASS_SECONDS else 1
+        elif rule_bits.from_transition(transition) is not None and not job.problem.boundary.twisted:
+            cell_seconds = CELL_SECONDS
+        else:
+            cell_seconds = TOTALISTIC_CELL_SECONDS if transition.is_totalistic else WEIGHTED_CELL_SECONDS
+        rows = job.boards * (job.problem.shape or (0, 0))[0]
+        seconds = cells * cell_seconds + rows * transition.radius * ROW_SECONDS + job.boards * BOARD_SECONDS
+        seconds /= job.workers if job.cells * cell_seconds > 3 * PASS_SECONDS else 1
         copying = job.boards * job.cells * COPY_SECONDS
         start = 2 * PASS_SECONDS + copying
         return Costs(start, seconds + (PASS_SECONDS if job.boards > 1 else 0), 2 * PASS_SECONDS + 2 * copying)
@@ -175,6 +195,10 @@ class Uint8Engine(Engine):
         self._scratch = np.empty(self._split.scratch_shape, np.uint8)
         self._clock = np.zeros(1, np.int64)
         self._guard = StallGuard(good_pace=self._split.cycles * SLOW_CYCLE_SECONDS)
+        if (
+            problem.transition.radius > 1
+        ):  # Such rules have periods such as 166, which looks alone would miss.
+            self.log = PeriodLog()
         self.write(0, 0, cells)
 
     @property
@@ -214,7 +238,7 @@ class Uint8Engine(Engine):
         if alone:
             split = _split_for(self.problem.transition, self.problem.boundary, self._buffers[0].shape, 1)
             scratch = np.empty(split.scratch_shape, np.uint8)
-        split.run(self._addresses, self._clock, limit, scratch)
+        split.run(self._addresses, self._clock, limit, scratch, self.log)
         return self.elapsed - start
 
     def _boards(self, elapsed: int) -> Bytes:

@@ -14,6 +14,7 @@ counts begin LEAD columns before the window and end TRAIL after it, and zeros fl
 
 from __future__ import annotations
 
+import collections
 import functools
 
 import numpy as np
@@ -59,6 +60,7 @@ from fastlife._rules.model.transition import Ranges, Weights
 
 BATCH_FIELDS = 1 + 2 * BATCH_TAPS
 NO_TAP = -1
+_NO_TAPS = [NO_TAP] * BATCH_TAPS
 
 # In this order, the outcomes that give birth are a range, and so are those that give survival.
 _NEITHER, _BORN, _BOTH, _SURVIVES = range(4)
@@ -168,17 +170,16 @@ def _whole_vectors(columns: int) -> int:
     return -(-columns // LANES) * LANES
 
 
-def _batches(weights: NDArray[np.int32], offsets: NDArray[np.intp]) -> NDArray[np.int64]:
-    batches = [np.empty((0, BATCH_FIELDS), np.int64)]
-    for scale in np.unique(abs(weights)):
-        added, taken = offsets[weights == scale], offsets[weights == -scale]
-        count = -(-max(len(added), len(taken)) // BATCH_TAPS)
-        sides = [
-            np.pad(side, (0, count * BATCH_TAPS - len(side)), constant_values=NO_TAP)
-            for side in (added, taken)
-        ]
-        batches.append(np.column_stack([np.full(count, scale), *(side.reshape(count, -1) for side in sides)]))
-    return np.concatenate(batches)
+def _batches(weights: NDArray[np.int32], offsets: NDArray[np.intp]) -> list[list[int]]:
+    sides = collections.defaultdict[int, list[int]](list)
+    for weight, offset in zip(weights.tolist(), offsets.tolist(), strict=True):
+        sides[weight].append(offset)
+    batches = []
+    for scale in sorted(set(map(abs, sides))):
+        for start in range(0, max(len(sides[scale]), len(sides[-scale])), BATCH_TAPS):
+            added, taken = (sides[sign * scale][start : start + BATCH_TAPS] + _NO_TAPS for sign in (1, -1))
+            batches.append([scale, *added[:BATCH_TAPS], *taken[:BATCH_TAPS]])
+    return batches
 
 
 def _ranges(ranges: Ranges, shift: int, lowest: int, highest: int) -> list[tuple[int, int]]:

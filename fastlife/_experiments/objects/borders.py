@@ -5,16 +5,19 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
+import numpy as np
+
+from fastlife._base.array_types import Integers
 from fastlife._engines.arena.labelling import REACH
-from fastlife._experiments.objects.classifier import Classifier, Objects
+from fastlife._experiments.objects.classifier import Classifier, Objects, as_cells
 from fastlife._experiments.objects.codes import EDGE, Cell
-from fastlife._rules.model.boundary import Boundary, Join, Shape
+from fastlife._kernels.edges import shown_at
+from fastlife._rules.model.boundary import Boundary, Shape
 
 AT_EDGE = Objects((EDGE,), 1, (0, 0))
 
-_NEARBY = list(itertools.product(range(-REACH, REACH + 1), repeat=2))
+_NEARBY = np.array(list(itertools.product(range(-REACH, REACH + 1), repeat=2)))
 
 
 class Border:
@@ -53,10 +56,10 @@ class Border:
         """
         places, pending, is_flat = {start: start}, [start], True
         while pending:
-            row, column = pending.pop()
-            for down, across in _NEARBY:
-                place = row + down, column + across
-                if (cell := shown(*place, self._shape, self._boundary)) in places:
+            nearby = _NEARBY + pending.pop()
+            cells = shown(nearby, self._shape, self._boundary)
+            for place, cell in zip(as_cells(nearby), as_cells(cells), strict=True):
+                if cell in places:
                     is_flat &= places[cell] == place
                 elif cell in self._cells:
                     places[cell] = place
@@ -73,19 +76,9 @@ def wrapped_axes(boundary: Boundary) -> tuple[bool, bool]:
     return boundary.rows == "wrap" and not boundary.sphere, boundary.columns == "wrap" and not boundary.sphere
 
 
-def shown(row: Any, column: Any, shape: Shape, boundary: Boundary) -> tuple[Any, Any]:
-    """Return the board's cell at a place that may lie across any number of seams. Arrays will do too."""
-    (height, width), wraps = shape, wrapped_axes(boundary)
-    if wraps[0]:
-        laps, row = divmod(row, height)
-        column = _crossed(column, width, boundary.row_join, laps)
-    if wraps[1]:
-        laps, column = divmod(column, width)
-        row = _crossed(row, height, boundary.column_join, laps)
-    return row % height if wraps[0] else row, column
-
-
-def _crossed(position: Any, size: int, join: Join, laps: Any) -> Any:
-    if join.flip:
-        return position + laps % 2 * (size - 1 - 2 * position - join.shift)
-    return position + laps * join.shift
+def shown(places: Integers, shape: Shape, boundary: Boundary) -> Integers:
+    """Return the board's cell at each of (N, 2) places, or (-1, -1) beyond an edge that is no seam."""
+    if boundary.sphere or not boundary.twisted:
+        rows, columns = ("wrap" if wraps else "dead" for wraps in wrapped_axes(boundary))
+        boundary = Boundary(rows, columns)
+    return shown_at(places, boundary, shape)

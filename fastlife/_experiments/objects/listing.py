@@ -124,11 +124,11 @@ def _on_the_plane(snapshot: Snapshot) -> Tiles:
             np.mgrid[:height, -across:0],
             np.mgrid[:height, width : width + across],
         ):
-            below, beside = strip.reshape(2, -1)
-            rows, columns = shown(below, beside, cells.shape, snapshot.boundary)
-            is_cell = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
-            states = pieces[0].read_points(rows[is_cell], columns[is_cell])
-            pieces.append(Tiles.from_coordinates(below[is_cell], beside[is_cell], states, cells.layers))
+            places = strip.reshape(2, -1).T
+            originals = shown(places, cells.shape, snapshot.boundary)
+            is_cell = originals[:, 0] >= 0
+            (below, beside), states = places[is_cell].T, pieces[0].read_points(*originals[is_cell].T)
+            pieces.append(Tiles.from_coordinates(below, beside, states, cells.layers))
     return Tiles.union(pieces)
 
 
@@ -244,7 +244,7 @@ def _table(finder: _Finder, snapshot: Snapshot) -> NDArray[Any]:
     if shape := snapshot.cells.shape:
         # An object near a seam has copies. Keep the one in which its first cell of the board is not itself a
         # copy.
-        shown_rows, shown_columns = shown(rows, columns, shape, snapshot.boundary)
+        shown_rows, shown_columns = shown(np.stack([rows, columns], axis=1), shape, snapshot.boundary).T
         is_copy = (shown_rows != rows) | (shown_columns != columns)
         table = table[
             np.minimum.reduceat(2 * (shown_rows * shape[1] + shown_columns) + is_copy, starts) % 2 == 0

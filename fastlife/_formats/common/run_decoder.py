@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import string
 
 import numpy as np
@@ -31,6 +32,7 @@ LONG_RUN_CELLS = 1024
 MAX_COUNT = 2**63 - 1  # from one end of the plane to the other
 
 
+@functools.cache
 def alphabet(dead: str, alive: str, *, states: bool = False, prefixes: str = "") -> bytes:
     """A table for bytes.translate. With `states`, A to X are states 1 to 24."""
     codes = {"$": NEXT_ROW, "!": END} | dict.fromkeys(string.whitespace, BLANK)

@@ -16,7 +16,7 @@ from fastlife._formats.common.notes import add_note
 from fastlife._formats.common.placement import stored_cells, warn_if_past_golly
 from fastlife._formats.common.run_decoder import RunDecoder, alphabet
 from fastlife._formats.common.text import Text
-from fastlife._formats.patterns import rle
+from fastlife._formats.patterns.record import apply_record, setting_lines
 
 SIGNATURE = re.compile(r"#\s*Life\s*(1\.0[56])", re.IGNORECASE)
 ROW = re.compile(r"[.*Oo]+")
@@ -48,7 +48,7 @@ def read(text: Text, contents: Contents) -> None:
     builder.add(Tiles.from_coordinates(rows, columns))
     builder.add(decoder.finish())
     contents.cells, contents.positioned = builder.finish(), True
-    rle.apply_record(contents)
+    apply_record(contents)
 
 
 def _read_directive(line: str, number: int, decoder: RunDecoder, contents: Contents) -> None:
@@ -74,7 +74,7 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
     stored, (top, left) = stored_cells(snapshot, snapshot.generation)
     if box := stored.bbox():
         warn_if_past_golly(box.moved(top, left))
-    file.write("\n#D ".join(["#Life 1.06", *rle.setting_lines(snapshot)]).encode() + b"\n")
+    file.write("\n#D ".join(["#Life 1.06", *setting_lines(snapshot)]).encode() + b"\n")
     for rows, tile_columns, words in stored.word_batches():
         for start in range(0, len(rows), _WRITTEN_WORDS):
             owner, bit = set_bits(np.ascontiguousarray(words[start : start + _WRITTEN_WORDS, 0]))

@@ -31,7 +31,7 @@ from fastlife._formats.common.contents import (
 from fastlife._formats.common.notes import add_note
 from fastlife._formats.common.placement import has_b0, stored_cells
 from fastlife._formats.common.text import Text
-from fastlife._formats.patterns import rle
+from fastlife._formats.patterns.record import apply_record, rule_and_comments
 from fastlife._version import __version__
 
 # The level of the smallest nodes in a two-state file, which are pictures of 8 x 8 cells.
@@ -156,7 +156,7 @@ def read(text: Text, contents: Contents) -> None:
         raise malformed(number, "the file was cut short: its last node is not the root of all the others")
     if not count:
         contents.warnings.append(NO_CELLS_WARNING)
-    rle.apply_record(contents)
+    apply_record(contents)
     contents.cells, contents.positioned = found.tree(), True
 
 
@@ -179,7 +179,7 @@ def _read_line(line: str, found: _Nodes, contents: Contents) -> None:
 
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:
-    rule, comments = rle.rule_and_comments(snapshot, table_in_comments=True)
+    rule, comments = rule_and_comments(snapshot, table_in_comments=True)
     stored, origin = stored_cells(snapshot, snapshot.generation)
     if snapshot.rule.radius > 1 or has_b0(snapshot.rule):
         warn("Golly cannot read a macrocell file under a rule with B0 or a radius above 1; it reads .rle")

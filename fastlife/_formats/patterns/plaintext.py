@@ -16,7 +16,7 @@ from fastlife._formats.common.placement import stored_cells
 from fastlife._formats.common.run_decoder import RunDecoder, alphabet
 from fastlife._formats.common.symbols import ALIVE, DEAD, are_few, dead_and_alive, symbols_in, tidy
 from fastlife._formats.common.text import MAX_LINE_LENGTH, Text, filled_lines
-from fastlife._formats.patterns import rle
+from fastlife._formats.patterns.record import apply_record, setting_lines
 
 # The most cells written in a format with a byte for each, so that two distant gliders cannot fill the disk.
 MAX_WRITTEN_CELLS = 1 << 36
@@ -57,7 +57,7 @@ def read(text: Text, contents: Contents) -> None:
     found = height, max(*widths, live.right if live else 0)
     contents.shape = contents.fit_stated_size(found, ragged=style.blank_is_dead or len(widths) > 2)
     contents.size, contents.is_picture = contents.shape or found, height > 0
-    rle.apply_record(contents)
+    apply_record(contents)
 
 
 class _Style:
@@ -148,7 +148,7 @@ def write(snapshot: Snapshot, file: BinaryIO) -> None:
     labels = {"name": "Name: ", "author": "Author: ", "comments": ""}
     # Golly knows the format by its first '!'.
     notes = [(key, note) for key, note in note_lines(snapshot.metadata) if not note.startswith(RECORD_MARK)]
-    notes += [("comments", line) for line in rle.setting_lines(snapshot)]
+    notes += [("comments", line) for line in setting_lines(snapshot)]
     lines = [f"!{labels[key]}{note}\n" for key, note in notes] or ["!\n"]
     file.write("".join(lines).encode())
     for band in bands(box.shape):

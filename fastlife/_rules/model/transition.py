@@ -50,6 +50,11 @@ class Counts:
         """Bits per state."""
         return (self.states - 1).bit_length()
 
+    @cached_property
+    def is_totalistic(self) -> bool:
+        """Whether every neighbour that counts at all counts once."""
+        return all(weight in (0, 1) for row in set(self.weights) for weight in row)
+
     @property
     def has_circuit(self) -> bool:
         """Whether the packed engines can run the rule."""
