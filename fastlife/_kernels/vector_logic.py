@@ -41,10 +41,10 @@ class VectorLogic:
         """The lanes from `start` on, of two vectors laid end to end."""
         return shuffle(self._builder, first, second, range(start, start + self.lanes))
 
-    def nonzero_lanes(self, value: Any) -> Any:
-        """An integer with a bit for each lane, which is set if the lane is not 0."""
-        nonzero = self._builder.icmp_unsigned("!=", value, self.constant(0))
-        return self._builder.bitcast(nonzero, ir.IntType(self.lanes))
+    def any_set(self, value: Any) -> Any:
+        """A bit that is set if any bit of `value` is."""
+        whole = ir.IntType(8 * self.bytes)
+        return self._builder.icmp_unsigned("!=", self._builder.bitcast(value, whole), whole(0))
 
     def bit_counts(self, value: Any) -> Any:
         return self._call(f"llvm.ctpop.{self._name}", value)

@@ -70,7 +70,9 @@ def plan(job: Job, history: History | None = None) -> Plan:
     if history is None:
         return _cheapest(job, None, frozenset(), circuits.wait_seconds(job.problem))  # type: ignore[arg-type]
     current = history.engine and type(history.engine)
-    cheapest = _cheapest(job, current, history.too_large, _wait_seconds(job, history))  # type: ignore[arg-type]
+    # A run plans often, each time with fewer generations to go. Rounding those lets it reuse its plans.
+    rough = job._replace(generations=_rounded(job.generations), every=_rounded(job.every)) if current else job
+    cheapest = _cheapest(rough, current, history.too_large, _wait_seconds(job, history))  # type: ignore[arg-type]
     scout = history.scout
     # The scout is not asked about a stack, whose plan counts in the kernel as a sleeping board cannot. Nor is
     # it asked about a run that is too short to repay compiling its rule, since no move would repay either.
@@ -136,6 +138,12 @@ def log_plan(event: str, job: Job, chosen: Plan) -> None:
         boards = "{} board(s) of {} x {}".format(job.boards, *shape) if shape else "the plane"
         engine = f"{chosen.engine.__name__} (the {chosen.engine.backend} back end)"
         logger.debug("%s %s %s: %s", boards, event, engine, chosen.reason)
+
+
+def _rounded(generations: int) -> int:
+    """`generations` with only its two highest bits."""
+    dropped = max(0, generations.bit_length() - 2)
+    return generations >> dropped << dropped
 
 
 def _wait_seconds(job: Job, history: History) -> float:

@@ -154,7 +154,7 @@ class RepeatFinder:
             self._mark, self._marked, self._seconds = new_mark(engine), now, 0.0
             self._next_look = now + _first_look(engine)
         else:
-            gaps = self._stride, *_glider_laps(engine), *(gap for gap in RARE_PERIODS if gap > since)
+            gaps = *_strides(engine, self._stride), *(gap for gap in RARE_PERIODS if gap > since)
             self._next_look = now + min(gap - since % gap for gap in gaps)
 
     def _prove(self, engine: Engine, shift: tuple[int, int], period: int) -> None:
@@ -205,12 +205,13 @@ def _stride_for(pace: float, age: int) -> int:
     return stride
 
 
-def _glider_laps(engine: Engine) -> list[int]:
-    """The period of common ash and gliders together on a torus, as a list that is empty for other edges.
+def _strides(engine: Engine, stride: int) -> list[int]:
+    """The generations between looks, for each series of looks that follows a mark.
 
-    Strides would take long to find that period.
+    On a torus, one series finds the period of common ash and gliders together.
     """
     shape, boundary = engine.problem.shape, engine.problem.boundary
-    if shape and boundary.rows == boundary.columns == "wrap":
-        return [math.lcm(STRIDE, GLIDER_PERIOD * math.lcm(*shape))]
-    return []
+    if not (shape and boundary.rows == boundary.columns == "wrap"):
+        return [stride]
+    lap = math.lcm(STRIDE, GLIDER_PERIOD * math.lcm(*shape))
+    return [stride, lap] if lap > stride else [stride // lap * lap]

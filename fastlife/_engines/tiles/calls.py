@@ -20,7 +20,7 @@ CALL_VISITS = 1 << 22
 # The most generations in a call. A call that counts the population needs a column of `growth` for each.
 CALL_STEPS = 1 << 16
 # The most visits in the first call. Calls start short, so that the run can soon choose its engine again.
-FIRST_CALL_VISITS = 1 << 15
+FIRST_CALL_VISITS = 1 << 16
 # Generations in a verified pass: enough for tiles to fall asleep and to wake within it.
 VERIFIED_STEPS = 16
 # The most generations in a call on several threads. Each of them may wait for the scheduler.

@@ -106,14 +106,9 @@ class Visits:
         builder, logic, parity = self._builder, self._logic, self._parity
         anywhere, outer = functools.reduce(builder.or_, differences), differences[0 if parity else -1]
         columns = logic.constant(0b11 if parity else -1 << TILE - 2)
-        rows = 0b11 if parity else -1 << logic.lanes - 2
-        changes = []
-        for cells, lanes in ((anywhere, -1), (outer, rows)):
-            for part in (cells, builder.and_(cells, columns)):
-                changed = logic.nonzero_lanes(part)
-                changed = builder.and_(changed, changed.type(lanes))
-                changes.append(builder.icmp_unsigned("!=", changed, changed.type(0)))
-        return changes
+        rows = logic.type([-(lane < 2 if parity else lane >= logic.lanes - 2) for lane in range(logic.lanes)])
+        parts = anywhere, builder.and_(outer, rows)
+        return [logic.any_set(each) for part in parts for each in (part, builder.and_(part, columns))]
 
 
 class _Signals:
