@@ -144,17 +144,19 @@ def _step(old: Pointer, new: Pointer, frame: Frame) -> None:
     # column is in the line after that column's, and at the same bit.
     last = (frame.lines - 1) * LINE_WORDS
     west_bit, west_mask = splat(frame.west_bit), splat(frame.west_mask)
-    east_bit, east_mask = splat(frame.east_bit), splat(frame.east_mask)
-    edge, edge_bit, one = frame.last_column + LINE_WORDS, splat(frame.last_bit), splat(1)
-    others = splat(ALL) ^ one << edge_bit
+    east_shift, east_mask = splat(frame.last_bit - frame.east_bit), splat(frame.east_mask << frame.last_bit)
+    edge, one = frame.last_column + LINE_WORDS, splat(1)
+    others = splat(ALL) ^ one << splat(frame.last_bit)
     row, ready = offset(old, -frame.row_words), -1
     for start in range(0, frame.rows, frame.block_rows):
         stop = start + frame.block_rows if start + frame.block_rows < frame.rows else frame.rows
         for _ in range((stop + 1 - ready) * frame.layers):
             store(row, -LINE_WORDS, load(row, last) << one | load(row, frame.west) >> west_bit & west_mask)
-            store(row, last + LINE_WORDS, load(row, 0) >> one)
-            ghost = (load(row, frame.east) >> east_bit & east_mask) << edge_bit
-            store(row, edge, load(row, edge) & others | ghost)
+            line = load(row, 0) >> one
+            if edge <= last:  # Otherwise the edge is in the ghost line itself, and one store serves for both.
+                store(row, last + LINE_WORDS, line)
+                line = load(row, edge)
+            store(row, edge, line & others | load(row, frame.east) << east_shift & east_mask)
             row = offset(row, frame.layer_words)
         ready = stop + 1
         above, first = offset(old, (start - 1) * frame.row_words), offset(new, start * frame.row_words)
