@@ -51,6 +51,8 @@ STEADY_CHANGE = 0.01
 # A round is a span of generations that makes the run half as old again. It has at least this many
 # generations, so that a trend shows.
 SHORTEST_ROUND = 64
+# A round that has taken this many seconds needs only FEW_GENERATIONS, as a large pattern shows a trend soon.
+SLOW_ROUND_SECONDS, FEW_GENERATIONS = 0.05, 8
 # Seconds to move any pattern to the other engine.
 MOVE_SECONDS = 6e-4
 # Seconds more to move each layer of each tile.
@@ -115,7 +117,8 @@ class Trials(Scout):
             return "it keeps up with tiles" if self._keeps_up(engine.rival, job, engine) else None
         if self._last_round is None and job.generations >= SHORTEST_ROUND:
             self._last_round, self._round = (engine.cells().population(), None), _Span()
-        if self._round.generations >= max(SHORTEST_ROUND, self._in_tiles.generations // 3):
+        shortest = SHORTEST_ROUND if self._round.seconds < SLOW_ROUND_SECONDS else FEW_GENERATIONS
+        if self._round.generations >= max(shortest, self._in_tiles.generations // 3):
             self._end_round(engine.cells())
         return "tiles would take long enough to repay a trial" if self._may_try(kind, job, engine) else None
 

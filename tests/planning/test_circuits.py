@@ -56,7 +56,7 @@ def test_life_and_long_runs_are_compiled_at_once():
 
 @pytest.mark.parametrize("boundary", ["expand", "wrap"])
 def test_many_short_runs_add_up_and_the_cache_remembers_it(boundary, monkeypatch):
-    monkeypatch.setattr(circuits, "LIFE_LIKE_SECONDS", 0.005)
+    monkeypatch.setattr(circuits, "TOTALISTIC_SECONDS", 0.01)
     board = random_board((100, 100))
     backends = [fl.Grid(board, rule="B36/S23", boundary=boundary).step(40).backend for _ in range(300)]
     assert (backends[0], backends[-1]) == ("uint8", "packed")
@@ -66,7 +66,7 @@ def test_many_short_runs_add_up_and_the_cache_remembers_it(boundary, monkeypatch
 
 
 def test_arrays_that_are_stepped_without_a_run_add_up_too(monkeypatch):
-    monkeypatch.setattr(circuits, "LIFE_LIKE_SECONDS", 0.005)
+    monkeypatch.setattr(circuits, "TOTALISTIC_SECONDS", 0.005)
     problem = Problem(fl.Rule("B36/S23")._transition, DEAD, (100, 100))
     assert circuits.wait_seconds(problem)
     for _ in range(1000):

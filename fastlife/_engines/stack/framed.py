@@ -40,11 +40,14 @@ def unsliced_seconds(job: Job) -> float:
     return LINE_SECONDS * height * (-(-width // LINE_CELLS) + GHOST_LINES) * job.problem.transition.effort
 
 
-def needs_pages(problem: Problem) -> bool:
-    """Whether a board is so tall and narrow that its frames would be nearly empty, and cannot be turned."""
+def wastes_frames(problem: Problem) -> bool:
+    """Whether a board is so tall and narrow that its frames would be nearly empty.
+
+    A twisted surface under noise is the exception, since no other packed engine runs that.
+    """
     height, width = problem.shape or (0, 0)
     is_narrow = height > MOST_NARROW_ROWS and width <= NARROW_COLUMNS
-    return is_narrow and problem.noise is not None and not problem.boundary.twisted
+    return is_narrow and not (problem.noise and problem.boundary.twisted)
 
 
 class FramedEngine(Engine):
@@ -60,7 +63,7 @@ class FramedEngine(Engine):
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
-        return super().refusal(problem) or ("would waste its frames" if needs_pages(problem) else None)
+        return super().refusal(problem) or ("would waste its frames" if wastes_frames(problem) else None)
 
     @property
     def elapsed(self) -> int:

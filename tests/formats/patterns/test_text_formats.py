@@ -67,7 +67,9 @@ def test_a_macrocell_may_be_as_wide_as_the_plane_and_full():
     assert loads(quadtree(40, "n n n n")).cells.population() == 4**37
     with pytest.raises(LimitError, match="coordinates on the plane"):
         loads(quadtree(64, "n 0 0 0"))
-    with pytest.raises(LimitError, match=r"side 2\^65"):
+    with pytest.raises(LimitError, match="the limit is 1024"):
+        loads("[M2]\n999999999999 0 0 0 0\n1000000000000 1 0 0 0\n")
+    with pytest.raises(LimitError, match="coordinates on the plane"):
         loads(quadtree(65, "n 0 0 0"))
 
 

@@ -18,7 +18,7 @@ from fastlife._engines.base.engine import Engine
 from fastlife._engines.base.job import Costs, Job
 from fastlife._engines.base.problem import BOARD, Options, Problem
 from fastlife._engines.stack.bands.engine import BandEngine
-from fastlife._engines.stack.framed import needs_pages
+from fastlife._engines.stack.framed import wastes_frames
 
 # Rows in a page, whose frames then take 5 MB.
 PAGE_ROWS = 1 << 14
@@ -33,7 +33,8 @@ class PagedEngine(Engine):
 
     @classmethod
     def refusal(cls, problem: Problem) -> str | None:
-        return super().refusal(problem) or (None if needs_pages(problem) else "has no need of pages")
+        is_needed = problem.noise and wastes_frames(problem)
+        return super().refusal(problem) or (None if is_needed else "has no need of pages")
 
     @classmethod
     def costs(cls, job: Job) -> Costs:
