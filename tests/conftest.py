@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -6,6 +7,12 @@ from hypothesis import HealthCheck, settings
 
 # The tests run in several processes, whose idle threads would spin on each other's cores.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+# Many tests start Python afresh, which would take a second each time to translate the package's source.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+# Compiling makes millions of objects, and Python's usual threshold would search them for cycles too often.
+gc.set_threshold(100_000)
 
 # A shell starts a background job with Ctrl-C ignored, and a test that waits for Ctrl-C would never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -126,7 +126,8 @@ def test_a_large_board_is_checked_in_part():
 @pytest.mark.parametrize("boundary", ["wrap", "expand"])
 def test_a_long_run_is_sampled_from_end_to_end_within_the_allowance(boundary, clock, passes):
     clock.tick = 0.0015
-    grid = fl.pattern("glider", shape=None if boundary == "expand" else (32, 32), boundary=boundary)
+    shape = None if boundary == "expand" else (32, 32)
+    grid = fl.pattern("glider", shape=shape, boundary=boundary, backend="packed")
     grid.step(100_000, verify=True)
     assert passes[0] <= 64
     assert passes[-1] == 100_000
