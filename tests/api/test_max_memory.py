@@ -163,6 +163,7 @@ def test_a_grid_that_is_too_large_is_refused_within_the_limit(name):
     assert peak_of(MAKERS[name]) < LIMIT + CONSTANT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "piece", "end"),
     [
@@ -212,6 +213,7 @@ def test_a_tiny_limit_forbids_no_ordinary_call():
     assert fl.populations(grid, 4).tolist() == [5] * 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(4, 300_000), (300_000, 4)])
 def test_a_thin_board_takes_little_more_than_a_square_one(shape):
     board = fl.soup(shape, seed=1)

@@ -28,6 +28,7 @@ def test_calls_from_python_match_the_reference(rule, boundary, states, shapes):
         np.testing.assert_array_equal(target, reference.step(source, rule=rule, boundary=boundary))
 
 
+@pytest.mark.slow
 def test_it_runs_inside_prange():
     life = kernel()
 

@@ -145,6 +145,7 @@ def test_copies_and_pickles_go_on_alone(pair, duplicate):
     pair.check(twin.step(4))
 
 
+@pytest.mark.slow
 @every_rule
 @pytest.mark.filterwarnings("ignore:.*under a B0 rule")
 @pytest.mark.parametrize("extension", [".npz", ".rle"])

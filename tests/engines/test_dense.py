@@ -97,6 +97,7 @@ def test_many_strips_blocks_calls_and_workers(cramped, rule, boundary):
     assert len(engine.seams()) > 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", [LOPSIDED, "345/2/4"])
 @pytest.mark.parametrize("boundary", ["dead", "wrap"])
 def test_shallow_passes_over_very_long_rows(rule, boundary):

@@ -120,6 +120,7 @@ def test_garbage_is_collected_within_a_jump(rule, generations, max_memory):
     assert grid == soup(64, rule, "packed").step(generations)
 
 
+@pytest.mark.slow
 def test_a_pattern_that_outgrows_max_memory_is_left_whole():
     grid = soup(120, "B34/S34", max_memory=60_000)
     with pytest.raises(fl.LimitError, match=r"max_memory, 60\.0kB"):

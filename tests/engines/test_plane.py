@@ -214,6 +214,7 @@ def test_tidying_at_any_moment_changes_nothing(backend, monkeypatch):
         step_and_check(grid, generations)
 
 
+@pytest.mark.slow
 @backends
 def test_runaway_growth_ends_in_a_limit_error_at_a_whole_generation(backend):
     seeds = random_board((8, 8))

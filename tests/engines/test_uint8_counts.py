@@ -105,6 +105,7 @@ def test_lopsided_weights_match_scipy(weights, board, boundary):
     check_against_counts(board, weights, sums, boundary)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("letter", "radius", "shape", "boundary", "padding"),
     [

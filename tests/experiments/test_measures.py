@@ -43,6 +43,7 @@ def differing(ours, theirs):
     return (ours != theirs).sum(axis=(-2, -1))
 
 
+@pytest.mark.slow
 def test_each_measure_is_that_of_the_frames(case):
     boards, options, history = case
     others = boards.copy()

@@ -11,6 +11,7 @@ SETTINGS = {"shape": (6, 7), "densities": [0.2, 0.5], "count": 8, "generations":
 RULES = ["life", "B0/S", "b2s", "/2/3", "B3678/S34678"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["auto", "uint8"])
 def test_every_row_can_be_rerun_alone(backend):
     rows = fl.sweep(RULES, **SETTINGS, backend=backend)

@@ -57,6 +57,7 @@ def test_full_formats_keep_everything(folder, extension, snapshot):
     assert everything(load(folder / f"a{extension}")) == everything(snapshot)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*under a B0 rule")
 @pytest.mark.parametrize("extension", [".cells", ".lif", ".npy"])
 @given(snapshot=snapshots(strategies.totalistic_rules()))
@@ -67,6 +68,7 @@ def test_other_formats_keep_the_cells(folder, extension, snapshot):
     assert np.array_equal(array(loaded), array(snapshot))
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.data())
 def test_only_our_errors_come_out_of_a_damaged_file(data):

@@ -57,6 +57,7 @@ def test_ctrl_c_does_not_wait_for_the_whole_of_a_kernel():
     assert whole(4) == 5
 
 
+@pytest.mark.slow
 def test_ctrl_c_at_each_line_of_the_registries_leaves_numba_working():
     def load():
         return kernel(edges.fold.py_func)(7, 5, edges.WRAP)

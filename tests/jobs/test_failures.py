@@ -113,6 +113,7 @@ def test_a_job_holds_its_checkpoint_while_it_runs(cli):
     assert os.listdir() == ["c.npz"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
 @pytest.mark.parametrize(
     ("tail", "status"),

@@ -34,6 +34,7 @@ def stopped_again_and_again(cli, line, passes):
     pytest.fail("the job does not advance")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source",
     [

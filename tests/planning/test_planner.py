@@ -74,6 +74,7 @@ def test_the_log_names_each_move(engines_of):
     assert engines_of(lambda: fl.pattern("gosper-gun").step(10**12)) == ["PackedPlane", "HashLife"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"rule": ["B3/S23", "B36/S23"] * 10}, {"backend": "uint8"}], ids=str)
 def test_a_stack_reaches_any_generation_once_it_has_settled(options):
     boards = random_board((20, 14, 13))
@@ -88,6 +89,7 @@ def test_a_stack_reaches_any_generation_once_it_has_settled(options):
     assert_array_equal(fl.step(boards, 10**15, boundary="wrap", **options), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 3, 700])
 @pytest.mark.parametrize("every", [1, 7, 2500])
 def test_every_measure_is_replayed_over_skipped_periods(count, every):

@@ -70,6 +70,7 @@ def test_each_hensel_letter(count):
         assert golly.run_cells(cells, text, 1) == on_plane(cells, Rule(text), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("surface", SURFACES)
 def test_surfaces(surface):
     # Under parity rules, any cell taken from the wrong place shows. The first is lopsided.

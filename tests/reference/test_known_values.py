@@ -41,6 +41,7 @@ def test_diehard_vanishes_at_130():
     assert populations(diehard, 130).index(0) == 130
 
 
+@pytest.mark.slow
 def test_the_r_pentomino_settles_at_1103_with_116_cells():
     found = populations([[0, 1, 1], [1, 1, 0], [0, 1, 0]], 1110)
     assert found[1102] != 116

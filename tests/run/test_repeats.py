@@ -46,6 +46,7 @@ def test_a_skip_stops_at_the_edge_of_the_plane(backend, turns):
     assert grid == fl.Grid(glider, boundary="expand", backend="hashlife").step(grid.generation)
 
 
+@pytest.mark.slow
 @tile_backends
 @pytest.mark.parametrize("measure", [fl.populations, fl.activity])
 def test_the_counts_of_a_ship_are_replayed(backend, measure):

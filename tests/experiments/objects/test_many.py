@@ -38,6 +38,7 @@ def assert_same_fates(patterns, limit, rule=None):
         assert one_of(fates, index) == fl.settle(pattern, limit, rule=rule, boundary="expand"), index
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [0, 130, 10**30])
 def test_the_fates_of_grids_and_arrays(limit):
     assert_same_fates(mixed_patterns(), limit)

@@ -92,6 +92,7 @@ def test_a_wrong_record_is_refused(data, message):
         loads(data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["board", "plane"])
 def test_no_damaged_byte_changes_what_is_loaded(name):
     whole = (FIXTURES / f"version-1-{name}.npz").read_bytes()

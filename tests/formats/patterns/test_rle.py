@@ -195,6 +195,7 @@ def test_any_cut_into_chunks_and_batches_gives_the_same_cells(monkeypatch, rule)
     assert everything(loads(rle)) == everything(snapshot)
 
 
+@pytest.mark.slow
 def test_a_large_soup_needs_less_than_a_byte_per_cell(tmp_path):
     side, path = 8192, tmp_path / "soup.rle"
     soup = Soup((side, side), 0.5, 1)

@@ -39,6 +39,7 @@ def check(rule, fan_in):
     assert (simulate(circuit, blocks) == step_interior(blocks, rule._transition).ravel()).all()
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(radius_one_rules())
 def test_any_rule_on_every_neighbourhood(rule):
