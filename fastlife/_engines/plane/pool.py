@@ -11,6 +11,7 @@ from numba.extending import register_jitable
 from numpy.typing import DTypeLike, NDArray
 
 from fastlife._base import memory
+from fastlife._base.array_types import Bits, Bytes, Integers
 from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, TILE
 from fastlife._engines.tiles.visits import ACROSS, AHEAD, DIAGONAL, DOWN, ITSELF
@@ -72,8 +73,11 @@ _idle: dict[int, Pool] = {}
 
 
 def small_pool(layers: int) -> Pool:
-    """A pool of SMALL_POOL_TILES, which may still hold the tiles of its last user."""
-    return _idle.pop(layers, None) or new_pool(SMALL_POOL_TILES, layers, None)
+    """An empty pool of SMALL_POOL_TILES."""
+    if (pool := _idle.pop(layers, None)) is None:
+        return new_pool(SMALL_POOL_TILES, layers, None)
+    _clear(pool.bits, pool.links, pool.queued, pool.table, pool.state)
+    return pool
 
 
 def give_back(pool: Pool) -> None:
@@ -238,17 +242,20 @@ def _wake_for_edit(pool: Pool, row: int, column: int) -> int:
     return tile
 
 
-@inline
-def _clear(pool: Pool) -> None:
-    count = pool.state[TILES]
+@lean_kernel
+@plain_loops
+def _clear(
+    bits: Bits, links: NDArray[np.int32], queued: Bytes, table: NDArray[np.int32], state: Integers
+) -> None:
+    """Empty the pool that has these arrays. Numba checks a whole Pool more slowly than it clears one."""
     for parity in range(2):
-        _zero_lines(address_of(pool.bits[parity]), count * pool.bits.strides[1])
-        links, queued = pointer(pool.links[parity]), pointer(pool.queued[parity])
-        for link in range(4 * count):
-            links[link] = queued[link >> 2] = NO_TILE
-    _zero_lines(address_of(pool.table), 4 * len(pool.table))
-    for place in range(len(pool.state)):
-        pool.state[place] = place == TILES
+        _zero_lines(address_of(bits[parity]), state[TILES] * bits.strides[1])
+        slots, flags = pointer(links[parity]), pointer(queued[parity])
+        for link in range(4 * state[TILES]):
+            slots[link] = flags[link >> 2] = NO_TILE
+    _zero_lines(address_of(table), 4 * len(table))
+    for place in range(len(state)):
+        state[place] = place == TILES
 
 
 @inline
@@ -259,15 +266,8 @@ def _zero_lines(address: int, nbytes: int) -> None:
 
 @lean_kernel
 @plain_loops
-def set_tiles(
-    pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32], down: int, across: int, clears: bool
-) -> None:
-    """Replace tiles of the current generation. Each goes to its key, moved `down` and `across` in tiles.
-
-    If `clears`, the pool is emptied first.
-    """
-    if clears:
-        _clear(pool)
+def set_tiles(pool: Pool, keys: NDArray[np.int64], bits: NDArray[np.uint32], down: int, across: int) -> None:
+    """Replace tiles of the current generation. Each goes to its key, moved `down` and `across` in tiles."""
     for index in range(len(keys)):
         tile = _wake_for_edit(pool, keys[index, 0] + down, keys[index, 1] + across)
         _copy_tile(bits[index], pool.bits[pool.state[ELAPSED] & 1, tile])

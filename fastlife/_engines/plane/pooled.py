@@ -102,13 +102,13 @@ class PooledPlane(Engine):
         (cells, elapsed), most = self._resting, self.options.max_memory
         cells = cells.placed()
         keys, bits = cells.stored.keys, cells.stored.bits
-        if is_small := most is None and len(keys) <= MOST_RESTING_TILES:
+        if most is None and len(keys) <= MOST_RESTING_TILES:
             pool = small_pool(self.layers)
         else:
             pool = new_pool(_room_for(keys) + self._allowed(SPARE_TILES), self.layers, most)
         # With its corner up and to the left of the origin, a pool's last tiles still lie on the plane.
         (up, down), (left, across) = divmod(-cells.corner[0], TILE), divmod(-cells.corner[1], TILE)
-        set_tiles(pool, keys, bits, -up, -left, is_small)
+        set_tiles(pool, keys, bits, -up, -left)
         self._get_ready(_transitions(self.problem.transition, self.problem.generation + elapsed & 1))
         self._pool, self._corner, self._uncounted, self._is_lent = pool, (-down, -across), elapsed, False
         self._resting = None
@@ -178,7 +178,7 @@ class PooledPlane(Engine):
         new.keys = new.keys + np.array([box.top // TILE, box.left // TILE])
         tiles = Tiles.union([old, new], self.layers).placed().stored
         self._make_room(tiles.keys)
-        set_tiles(self._pool, tiles.keys, tiles.bits, 0, 0, False)
+        set_tiles(self._pool, tiles.keys, tiles.bits, 0, 0)
 
     def write_points(self, rows: Integers, columns: Integers, states: NDArray[np.uint8]) -> None:
         if len(rows):
