@@ -44,6 +44,8 @@ STRIDE_SECONDS = 4e-3
 SECONDS_PER_BIT = 6e-9
 # Further seconds of stepping between two marks on the plane, so that a mark's fixed cost is about 3% of them.
 PLANE_MARK_SECONDS = 4e-3
+# The first mark comes after fewer seconds, so that an oscillator or a ship is known before HashLife is tried.
+FIRST_MARK_SECONDS = 1e-3
 # A glider takes this many generations to move by one cell.
 GLIDER_PERIOD = 4
 # Seconds to put a small pattern in another place on the plane. A skip that saves less is not made.
@@ -170,7 +172,7 @@ class RepeatFinder:
 
     def _is_time_to_mark(self, engine: Engine, horizon: int) -> bool:
         age, since = engine.generation - self._first, engine.generation - self._marked
-        least = 0.0 if engine.problem.shape else PLANE_MARK_SECONDS
+        least = 0.0 if engine.problem.shape else PLANE_MARK_SECONDS if self._mark else FIRST_MARK_SECONDS
         return (
             0 < age <= 3 * since
             and age <= 4 * horizon

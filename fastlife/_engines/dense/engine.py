@@ -27,6 +27,8 @@ from fastlife._kernels.edges import encode
 
 # Seconds of Python to set up the engine and plan its first pass.
 START_SECONDS = 6e-5
+# Short passes are taken together for about this many seconds, since a run's loop costs PASS_SECONDS a turn.
+ADVANCE_SECONDS = 1e-3
 # Seconds to pack one cell of an array, and to unpack it again.
 CELL_SECONDS = 2e-10
 # Counting the population adds this share to the time of a generation.
@@ -100,7 +102,10 @@ class DenseEngine(Engine):
         return self._tiling.depth
 
     def advance(self, limit: int) -> None:
-        self._pass(*self._layouts.next_pass(limit), self._no_counts)
+        depth, folding = self._layouts.next_pass(limit)
+        passes = 1 if depth == limit else max(1, int(ADVANCE_SECONDS / (depth * self.generation_seconds)))
+        for _ in range(min(passes, limit // depth)):
+            self._pass(depth, folding, self._no_counts)
 
     def populations(self, limit: int) -> Integers:
         depth, folding = self._layouts.next_pass(limit)

@@ -76,6 +76,8 @@ class Tiling:
         if boundary.twists_rows:  # Every strip then has halo rows, even within one worker's share.
             share_rows = min(share_rows, self._height)
         balanced = math.isqrt(TRANSFER_COST * share_rows + CALL_COST // lines)
+        if workers == 1 and not boundary.twists_rows:  # No span has halo rows, so depth wastes nothing.
+            balanced = MAX_DEPTH
         self.depth = min(max(DEEP, balanced), MAX_DEPTH) if has_deep_halos(transition, boundary) else 1
 
     def plan(self, depth: int) -> Pass:

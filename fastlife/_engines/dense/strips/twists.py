@@ -72,12 +72,15 @@ def _copy_run(
             count = 64 * words
             _copy_words(source, column, right, first, words)
         else:
-            count = min(64 - bit, stop - at) if right else 1
-            cells = _read_cells(source, column if right >= 0 else column - count + 1, count)
+            count = min(64 - bit, stop - at)
+            if right:
+                cells = _read_cells(source, column if right > 0 else column - count + 1, count)
+            else:
+                cells = _read_column(source, column, stride, count)
             if right < 0:
                 cells = reverse_bits(cells) >> np.uint64(64 - count)
             first[0] = first[0] | cells << np.uint64(bit) if bit else cells
-        source, column, at = offset(source, stride), column + right * count, at + count
+        source, column, at = offset(source, stride * count), column + right * count, at + count
 
 
 @inline
@@ -98,3 +101,12 @@ def _read_cells(row: Pointer, column: int, count: int) -> np.uint64:
     # Two shifts, since one by 64 is undefined.
     cells: np.uint64 = low >> bit | high << np.uint64(1) << np.uint64(63) - bit
     return cells & ~np.uint64(0) >> np.uint64(64 - count)
+
+
+@inline
+def _read_column(row: Pointer, column: int, stride: int, count: int) -> np.uint64:
+    """From 1 to 64 cells of a column, in rows that are `stride` words apart, as the low bits of a word."""
+    words, bit, cells = offset(row, column >> 6), np.uint64(column & 63), np.uint64(0)
+    for index in range(count - 1, -1, -1):
+        cells = cells + cells + (words[index * stride] >> bit & np.uint64(1))
+    return cells
