@@ -21,6 +21,8 @@ BLOCK_WIDTH = 1024
 FEW_BLOCKS = 1024
 # Of a board with more bits than this, or under max_memory, only a 512-bit hash of each block is kept.
 MOST_KEPT_BITS = 1 << 30
+# A tile of the plane counts as this many cells. Many tiles are the empty trails of ships, and are not copied.
+TILE_CELLS = TILE**2 // 4
 
 
 class Mark(ABC):
@@ -45,9 +47,9 @@ def new_mark(engine: Engine) -> Mark:
 
 
 def bits_in_mark(engine: Engine) -> int:
-    """The number of bits that `new_mark` would read."""
+    """About how many bits `new_mark` would copy."""
     shape = engine.problem.shape
-    cells = math.prod(shape) * engine.problem.boards if shape else engine.cells().tile_count() * TILE**2
+    cells = math.prod(shape) * engine.problem.boards if shape else engine.cells().tile_count() * TILE_CELLS
     return cells * engine.layers
 
 

@@ -16,7 +16,7 @@ OPENING_SECONDS = 0.4
 # Checks that take this long in all are then spread over the rest of the run.
 SPREAD_SECONDS = 0.25
 # The check of one pass may take this long, or what is left of OPENING_SECONDS if that is more.
-PASS_SECONDS = 0.1
+CHECK_SECONDS = 0.1
 # A long run spreads checks for this share of its stepping time, in place of SPREAD_SECONDS.
 SPREAD_SHARE = 1 / 8
 # The checks that are spread take at most this long, however long the run is.
@@ -40,7 +40,7 @@ class Verifier(Hook):
             if (unchecked := min(self._next_check, last_check) - run.generation) > 0:
                 return min(limit, unchecked)
             started = time.thread_time()
-            deadline = started + max(PASS_SECONDS, OPENING_SECONDS - self._seconds)
+            deadline = started + max(CHECK_SECONDS, OPENING_SECONDS - self._seconds)
             generations = min(limit, run.engine.depth)
             self._prediction = predict(
                 run.engine, generations, self._random, lambda: time.thread_time() > deadline
@@ -54,7 +54,7 @@ class Verifier(Hook):
         started = time.thread_time()
         if (cell := self._prediction.wrong_cell(run.cells())) is not None:
             raise _wrong(run, cell)
-        deadline = time.thread_time() + PASS_SECONDS
+        deadline = time.thread_time() + CHECK_SECONDS
         run.engine.audit(self._random, lambda: time.thread_time() > deadline)
         run.verified += self._prediction.updates
         self._prediction, now = None, time.thread_time()

@@ -177,7 +177,7 @@ def test_a_vast_run_can_be_verified():
 
 @pytest.mark.parametrize("level", [5, 6, 8])
 def test_verification_catches_a_wrong_result_that_no_pass_uses(level, monkeypatch):
-    monkeypatch.setattr("fastlife._run.verification.PASS_SECONDS", 60)
+    monkeypatch.setattr("fastlife._run.verification.CHECK_SECONDS", 60)
     grid = fl.pattern("r-pentomino", backend="hashlife").step(64).step(128)
     table = grid._run.engine._root.table
     results = table.fields[: table.used, kernels.FULL]

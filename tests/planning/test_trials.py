@@ -70,6 +70,11 @@ def test_many_short_steps_reach_hashlife():
     assert pieces.work < 0.03  # Tiles alone count 0.8.
 
 
+def test_a_pattern_that_has_settled_soon_reaches_hashlife_despite_its_trails():
+    pieces = follow(fl.pattern("acorn"), *[7000] * 10)
+    assert max(generation for backend, generation, _ in pieces.passes if backend == "packed") < 25_000
+
+
 def test_steps_shorter_than_a_jump_takes_to_start_stay_in_tiles():
     assert follow(fl.pattern("gosper-gun"), *[2] * 2000).stints == ["packed"]
 

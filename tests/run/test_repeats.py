@@ -77,3 +77,14 @@ def test_an_unusual_period_is_guessed_on_a_board():
     wide = fl.Grid(glider, rule=f"R2,C2,S2-3,18-19,B3,19,NW{weights}").step(10**4)
     assert wide._run.cycle.period == 4 * 23
     assert_array_equal(wide.step(10**15).to_numpy(), glider.step((10**15 + 10**4) % 92).to_numpy())
+
+
+def test_a_period_of_seven_is_found_without_a_guess():
+    ship = fl.pattern("weekender", backend="packed").step(50_000)
+    assert ship._run.cycle.period == 2520
+    assert ship == fl.pattern("weekender", backend="hashlife").step(50_000)
+
+
+def test_slow_generations_get_an_early_mark():
+    empty = fl.Grid(np.zeros((200, 200)), rule="R5,C0,M1,S34..58,B34..45,NM").step(1000)
+    assert empty._run.cycle.start < 1000

@@ -25,6 +25,9 @@ from fastlife._rules import Table, Transition
 from fastlife._rules.circuits import Cell, pair_circuit, rule_circuit
 from fastlife._rules.model.background import against_background
 
+# Seconds for a base case under Life.
+_LIFE_SECONDS = 6e-8
+
 _SIDE = 2 * LEAF
 _LEAF_ROWS, _HALF = ir.VectorType(ir.IntType(16), LEAF), ir.VectorType(ir.IntType(32), LEAF)
 
@@ -37,6 +40,7 @@ class BaseCase(Protocol):
 
     address: int
     words: Integers
+    seconds: float  # estimated, for one call
 
 
 class _Compiled:
@@ -44,7 +48,7 @@ class _Compiled:
 
     def __init__(self, *cycle: Transition) -> None:
         self._routine = routine(emit_base_case, *cycle)
-        self.address = self._routine.address
+        self.address, self.seconds = self._routine.address, _LIFE_SECONDS * cycle[0].effort
 
 
 def base_case(transition: Transition, parity: int) -> BaseCase:

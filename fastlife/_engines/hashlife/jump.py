@@ -13,6 +13,7 @@ from fastlife._cells.words import lowest_bit
 from fastlife._engines.hashlife import kernels
 from fastlife._engines.hashlife.base_case import BaseCase, base_case
 from fastlife._engines.hashlife.kernels import (
+    BASE_CASES,
     CENTRE,
     FIRST,
     FRAME,
@@ -38,8 +39,8 @@ from fastlife._rules import Transition
 _TURN_SECONDS = 1e-6
 # A call of the kernel takes at most this many seconds, so that Ctrl-C is prompt under the slowest rules too.
 _LONGEST_CALL = 0.01
-# Seconds for each row that a jump adds to the table. This includes the time of the base cases.
-_ROW_SECONDS = 8e-8
+# Seconds for each row that a jump adds to the table.
+_ROW_SECONDS = 7e-8
 # Seconds for each result above the base case, most of which go on looking up its parts.
 _RESULT_SECONDS = 1e-7
 # Seconds for Python to call the kernel.
@@ -101,7 +102,7 @@ class Jump:
         self.seconds, self.collections = 0.0, 0  # The seconds are estimated from counted work.
         self._frames = np.zeros((level + 2, FRAME), np.int32)
         self._frames[level, STEP], self._frames[level, NEXT], self._frames[level, NODE] = step, UNSPLIT, node
-        self._progress = np.array([level, 0, 0])
+        self._progress = np.array([level, 0, 0, 0])
 
     def run(self, table: Table, seconds: float = _LONGEST_CALL) -> int | None:
         """Work for at most about `seconds`. Return the result, or None if there is more to do."""
@@ -110,9 +111,11 @@ class Jump:
         routine = base.address, base.words.ctypes.data
         remainder = generations % (1 << table.leaf_level - 1)
         rows, results = table.used, sum(self._results)
+        self._progress[BASE_CASES] = 0
         kernels.run(*table.arrays, self._frames, levels, self._progress, routine, remainder, turns)
         rows, results = table.used - rows, sum(self._results) - results
         self.seconds += _CALL_SECONDS + rows * _ROW_SECONDS + results * _RESULT_SECONDS
+        self.seconds += self._progress.item(BASE_CASES) * base.seconds
         return int(self._frames[-1, PARTS]) if self._progress[LEVEL] > self.level else None
 
     @property

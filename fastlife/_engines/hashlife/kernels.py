@@ -45,8 +45,9 @@ UNSPLIT = -1
 # Positions in a level's row of a plan: the step that a partial step asks of the first nine parts, the step
 # that it asks of the last four, and the partial step's tag. PLAN is the row's length.
 FIRST, SECOND, TAG, PLAN = 0, 1, 2, 3
-# Positions in a jump's `progress`: the level at work, and how many full and partial results were computed.
-LEVEL, FULL_RESULTS, PARTIAL_RESULTS = range(3)
+# Positions in a jump's `progress`: the level at work, how many full and partial results were computed above
+# the base case, and how many base cases.
+LEVEL, FULL_RESULTS, PARTIAL_RESULTS, BASE_CASES = range(4)
 # The most nodes that the recursion makes between two looks at the room that is left.
 NODES_AT_ONCE = 16
 
@@ -264,6 +265,7 @@ def run(
                     generations = base_step if step == FULL else remainder if step == PARTIAL else 0
                     result = _base_result(table, routine, part, generations)
                     if step != CENTRE:
+                        progress[BASE_CASES] += 1
                         _remember(table, part, step, tag, result)
                 elif step == CENTRE:
                     result = _centre(table, level - 1, part)

@@ -26,6 +26,8 @@ from fastlife._rules import Table, Transition
 SMALL, SMALL_LEVEL = 4, 2
 # A rule table whose diagram has more edges than this is quicker in small leaves than with its circuit.
 _MOST_EDGES = 100
+# Seconds that a base case takes for each level of the diagram.
+_LEVEL_SECONDS = 2e-8
 
 # Positions in the words that the base case works in: the diagram's address, its number of levels, and for
 # each level the distance in the square from a cell to the one that the level reads.
@@ -69,6 +71,7 @@ class Walk:
         self.address = kernel_address(_step_leaves, *[0] * 7)
         self.words = words = np.zeros(_WORDS, np.int64)
         self._diagram = diagram = table.diagram  # kept alive, since `words` has only its address
+        self.seconds = _LEVEL_SECONDS * len(diagram.offsets)
         words[[_DIAGRAM, _LEVELS]] = diagram.flat.ctypes.data, len(diagram.offsets)
         words[_DISTANCES:][: len(diagram.offsets)] = [8 * down + right for down, right in diagram.offsets]
 
