@@ -1,5 +1,7 @@
 """Rule tables wherever rules run. test_conformance.py has what every engine does with them."""
 
+import pickle
+
 import numba
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 import fastlife as fl
 from fastlife._engines.base.problem import BOARD
+from fastlife._engines.hashlife.small_leaves import JoinedLeaves
 from fastlife._planning.table import ENGINES
 from fastlife._rules import resolve
 from fastlife.reference._arrays import step_board
@@ -90,3 +93,49 @@ def test_hashlife_agrees_with_tiles_whatever_its_table_holds(max_memory):
     )
     for generations in *range(1, 10), 300:
         assert tree.step(generations) == tiles.step(generations)
+
+
+def listed(grid):
+    places = grid.coordinates()
+    return places.tolist(), grid[places[:, 0], places[:, 1]].tolist()
+
+
+def edited(grid, key, value):
+    grid[key] = value
+    return listed(grid.step(3))
+
+
+def reloaded(grid, path):
+    grid.save(path)
+    return listed(fl.load(path))
+
+
+READERS = {
+    "window": lambda grid, _: grid[-7:41, 3:90].tolist(),
+    "cell": lambda grid, _: [grid[row, 5] for row in range(-2, 9)],
+    "listed cells": lambda grid, _: grid[[0, 5, -17, 5, 10**9], [1, 4, 70, 4, 3]].tolist(),
+    "no cells": lambda grid, _: grid[[], []].tolist(),
+    "bbox": lambda grid, _: (grid.bbox, grid.population),
+    "edit a window": lambda grid, _: edited(grid, np.s_[-9:20, 5:37], 3),
+    "edit listed cells": lambda grid, _: edited(grid, ([0, 5, -(10**12)], [1, 4, 10**13]), [5, 0, 4]),
+    "pickle": lambda grid, _: listed(pickle.loads(pickle.dumps(grid))),
+    "checkpoint": lambda grid, folder: reloaded(grid, folder / "saved.npz"),
+    "macrocell": lambda grid, folder: reloaded(grid, folder / "saved.mc"),
+    "RLE": lambda grid, _: grid.to_rle(),
+    "algebra": lambda grid, _: listed(grid.rotated().cropped((-20, 3, 0, 19)) ^ grid.shifted(-9, 2)),
+    "find": lambda grid, _: (grid | grid.shifted(500, 1)).find(grid).tolist(),
+    "fingerprint": lambda grid, _: grid.fingerprint(oriented=False),
+    "pictures": lambda grid, _: [grid.to_image(size=size, shade="activity").tobytes() for size in (7, 90)],
+    "activity": lambda grid, _: fl.activity(grid, 5).tolist(),
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_a_tree_of_small_leaves_reads_as_tiles_do(reader, tmp_path):
+    board = np.minimum(random_board((21, 19), 7), 5)
+    tree, tiles = (
+        fl.Grid(board, rule="LifeHistory", boundary="expand", backend=backend).step(5)
+        for backend in ("hashlife", "uint8")
+    )
+    assert isinstance(tree._run.cells().leaves, JoinedLeaves)
+    assert READERS[reader](tree, tmp_path) == READERS[reader](tiles, tmp_path)
