@@ -227,6 +227,8 @@ class Algebra(BaseGrid):
 
     def _join(self, other: Any, code: int, in_place: bool = False) -> Self:
         if not isinstance(other, Algebra):
+            if in_place:  # Python would next try the array's operator, and put an array in the grid's place.
+                raise TypeError(f"a grid is joined with another Grid, not with {quote(other)}")
             return NotImplemented  # type: ignore[no-any-return]
         run = self._run
         first, second = (run, other._run) if id(run) < id(other._run) else (other._run, run)

@@ -62,6 +62,7 @@ def step(
         own_rule, own_boundary = grid.rule, parse_boundary(grid.boundary)[0]
         first, noise = grid.generation, noise or grid.noise
     else:
+        _check_listed_grids(board, rule, boundary, noise)
         require_generation(noise, first_generation)
     if first_generation is not None:
         first = as_count(first_generation, "first_generation")
@@ -90,6 +91,19 @@ def step(
         placed = noise and noise._at(Place(number))
         result[index] = _run(boards[index], range(first, first + generations), *jobs[rules[index]], placed)
     return result
+
+
+def _check_listed_grids(board: Any, rule: Any, boundary: Any, noise: Noise | None) -> None:
+    """Refuse a sequence of grids if reading it as one array would drop a grid's rule, edges or noise."""
+    if isinstance(board, Sequence) and not isinstance(board, memoryview):
+        for part in board if board and not np.isscalar(board[0]) else ():
+            _check_listed_grids(part, rule, boundary, noise)
+    elif isinstance(getattr(board, "rule", None), Rule) and (
+        (rule is None and board.rule != LIFE)
+        or (boundary is None and board.boundary != "dead")
+        or (noise is None and effective(board.noise))
+    ):
+        raise BoardError("a list would lose its grids' rules, edges or noise: give the reference one grid")
 
 
 def _run(

@@ -74,6 +74,17 @@ def test_a_patterns_own_table_comes_before_a_common_name(monkeypatch):
     assert result_of("#C first\n" + PATTERN.replace("A!", "A" + "$\n" * 40 + "!") + table(7)) == 7
 
 
+@pytest.mark.parametrize("name", ["Life", "b3s23", "LifeHistory"])
+@pytest.mark.parametrize("extension", ["rle", "mc"])
+def test_a_carried_table_may_have_the_name_of_a_rule_with_fewer_states(tmp_path, name, extension):
+    (tmp_path / "own.rule").write_text(table(8, name), encoding="utf-8")
+    grid = fl.Grid(
+        [[1, 0, 8]], rule=fl.Rule.load(tmp_path / "own.rule"), boundary="expand", backend="reference"
+    )
+    grid.save(tmp_path / f"saved.{extension}")
+    assert fl.load(tmp_path / f"saved.{extension}", backend="reference") == grid
+
+
 def test_a_fault_in_a_carried_table_has_its_line_in_the_pattern():
     with pytest.raises(fl.RuleError, match="its rule table: line 9: a state must be"):
         fl.loads(PATTERN + "\n" + table(9))

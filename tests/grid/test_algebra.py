@@ -385,6 +385,12 @@ def test_a_result_keeps_the_settings_and_shares_nothing():
     assert (twin.population, glider) == (0, fl.pattern("glider").shifted(1, 2))
 
 
+@pytest.mark.parametrize("function", [operator.ior, operator.iand, operator.isub, operator.ixor])
+def test_an_operator_in_place_never_turns_a_grid_into_an_array(function):
+    with pytest.raises(TypeError, match="joined with another Grid"):
+        function(fl.Grid([[1, 0]]), np.array([[0, 1]], np.uint8))
+
+
 def test_max_memory_refuses_a_result_and_changes_nothing():
     grid, large = (
         fl.pattern("glider", max_memory=100_000),

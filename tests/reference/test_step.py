@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+import fastlife as fl
 from fastlife import reference
 from fastlife._base.errors import BoardError, RuleError
 from fastlife._rules import Rule
@@ -107,3 +108,14 @@ def test_rules_broadcast_against_a_stack():
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         reference.step(np.zeros((2, 4, 4), bool), **arguments)
+
+
+def test_a_list_of_grids_never_loses_their_settings():
+    board = np.eye(4, dtype=np.uint8)
+    for settings in {"rule": "B2/S"}, {"boundary": "wrap"}, {"noise": fl.Noise(update=0.5, seed=1)}:
+        grid = fl.Grid(board, backend="reference", **settings)
+        with pytest.raises(BoardError, match="give the reference one grid"):
+            reference.step([[grid]], first_generation=0)
+        assert np.array_equal(reference.step([grid], first_generation=0, **settings), [reference.step(grid)])
+    with pytest.raises(BoardError, match="give the reference one grid"):
+        reference.step([fl.pattern("glider", backend="reference")], 4)

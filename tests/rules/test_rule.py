@@ -1,3 +1,4 @@
+import collections
 import itertools
 import pickle
 import re
@@ -131,3 +132,11 @@ def test_pickles_and_tracebacks_use_public_names():
 def test_a_mapping_of_counts_is_refused(birth):
     with pytest.raises(RuleError, match="not a mapping"):
         Rule(birth=birth, survival=[2, 3])
+
+
+@pytest.mark.parametrize("kind", [collections.deque, bytearray, iter])
+def test_a_mask_is_refused_whatever_holds_it(kind):
+    with pytest.raises(RuleError, match=r"not a mask: for this one, pass birth=\[3\]"):
+        Rule(birth=kind([0, 0, 0, 1, 0, 0, 0, 0, 0]), survival=[2, 3])
+    assert Rule(birth=kind([3]), survival=kind([2, 3])) == LIFE
+    assert Rule(birth=iter(range(1, 1500)), radius=20).birth == tuple(range(1, 1500))

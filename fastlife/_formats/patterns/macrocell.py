@@ -35,6 +35,7 @@ from fastlife._formats.common.notes import add_note
 from fastlife._formats.common.placement import has_b0, stored_cells
 from fastlife._formats.common.text import Text
 from fastlife._formats.patterns.record import apply_record, rule_and_comments
+from fastlife._rules.model.transition import MAX_STATES
 from fastlife._version import __version__
 
 # The level of the smallest nodes in a two-state file, which are pictures of 8 x 8 cells.
@@ -66,7 +67,9 @@ def read(text: Text, contents: Contents) -> None:
     for first, lines in text.line_batches():
         for number, line in found.add(first, lines):
             _read_comment(line, number, is_ours, contents)
-    rows = found.checked(contents.states, is_lifelib and contents.rule.states > 2)
+    # The name of a carried table may also be that of a rule with fewer states.
+    states = MAX_STATES if contents.may_carry_table else contents.states
+    rows = found.checked(states, is_lifelib and contents.rule.states > 2)
     count, stated = len(rows) - 1, _NODE_COUNT.search(text.head)
     last_line = int(found.numbers[-1]) or 1
     if stated and int(stated[1]) != count:

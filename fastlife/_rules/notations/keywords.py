@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +14,9 @@ from fastlife._base.errors import RuleError
 from fastlife._rules.model.neighborhoods import NAMED_SHAPES, count_limits, shape_letter, shape_weights
 from fastlife._rules.model.normal import TABLE_WEIGHTS, from_counts
 from fastlife._rules.model.transition import MAX_RADIUS, MAX_STATES, MAX_WEIGHT, Counts, Ranges, ranges_of
+
+# Entries that are looked at to tell a mask from a collection of counts, which may be far too long to list.
+_MASK_ENTRIES = 1000
 
 
 def build(birth: Any, survival: Any, neighborhood: Any, radius: Any, states: Any) -> Counts:
@@ -55,13 +59,14 @@ def _as_ranges(counts: Any, name: str, least: int, most: int) -> Ranges:
             f"{name} takes a collection of counts such as [2, 3], not a mapping, whose values would be "
             "ignored. For chances, pass noise=fl.Noise(...) when stepping"
         )
-    listed = counts if isinstance(counts, list | tuple | np.ndarray) else ()
+    remaining = iter(counts)
+    listed = list(itertools.islice(remaining, _MASK_ENTRIES))
     if len(listed) > 3 and all(np.ndim(count) == 0 and count in (0, 1) for count in listed):
-        meant = [count for count, is_set in enumerate(counts) if is_set]
+        meant = [count for count, is_set in enumerate(listed) if is_set]
         raise RuleError(
             f"{name} takes neighbour counts, not a mask: for this one, pass {name}={quote(meant)}"
         )
-    return ranges_of(_bounded(count, what, least, most) for count in counts)
+    return ranges_of(_bounded(count, what, least, most) for count in itertools.chain(listed, remaining))
 
 
 def _as_weights(neighborhood: Any) -> NDArray[np.int32]:
