@@ -20,21 +20,19 @@ _CACHE = "active_file", "inactive_file"
 # For each cgroup version: the files that hold the microseconds of processor time allowed, and their period.
 _PROCESSOR_FILES = {2: ["cpu.max"], 1: ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
 
+_read = functools.partial(Path.read_text, encoding="utf-8")
+
 
 def memory_room() -> Iterator[int]:
     """The bytes that are left under each limit."""
     for version, folder in _folders("memory"):
         limit_file, usage_file, prefix = _MEMORY_FILES[version]
         try:
-            room = int((folder / limit_file).read_text(encoding="utf-8")) - int(
-                (folder / usage_file).read_text(encoding="utf-8")
-            )
+            room = int(_read(folder / limit_file)) - int(_read(folder / usage_file))
         except (OSError, ValueError):  # no such level in this container, or a limit of "max"
             continue
         with contextlib.suppress(OSError, ValueError):
-            statistics = dict(
-                line.split() for line in (folder / "memory.stat").read_text(encoding="utf-8").splitlines()
-            )
+            statistics = dict(line.split() for line in _read(folder / "memory.stat").splitlines())
             room += sum(int(statistics.get(prefix + name, 0)) for name in _CACHE)
         yield room
 
@@ -45,7 +43,7 @@ def processor_quota() -> int | None:
     quotas = []
     for version, folder in _folders("cpu"):
         with contextlib.suppress(OSError, ValueError):
-            text = " ".join((folder / name).read_text(encoding="utf-8") for name in _PROCESSOR_FILES[version])
+            text = " ".join(_read(folder / name) for name in _PROCESSOR_FILES[version])
             allowed, period = map(int, text.split())
             quotas += [math.ceil(allowed / period)] if allowed > 0 else []
     return min(quotas, default=None)
@@ -54,7 +52,7 @@ def processor_quota() -> int | None:
 def _folders(controller: str) -> Iterator[tuple[int, Path]]:
     """The version and the folder of each cgroup above this process, in which `controller` may set limits."""
     try:
-        memberships = [line.split(":", 2) for line in MEMBERSHIP.read_text(encoding="utf-8").splitlines()]
+        memberships = [line.split(":", 2) for line in _read(MEMBERSHIP).splitlines()]
     except OSError:
         return
     for _, controllers, group in memberships:

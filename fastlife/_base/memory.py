@@ -71,20 +71,22 @@ def _give_back(nbytes: int) -> None:
         budget.taken -= nbytes
 
 
-def require(nbytes: int, what: str, max_memory: int | None = None, held: int = 0) -> None:
-    """Raise LimitError unless `nbytes` more bytes fit. `what` is the subject of the message.
+def require(nbytes: int, what: str, max_memory: int | None = None, held: int = 0, advice: str = "") -> None:
+    """Raise LimitError unless `nbytes` more bytes fit. `what` is the message's subject, and `advice` ends it.
 
     The caller may have `held` some of those bytes already, in objects that are not `counted`.
     """
+    budget = _BUDGET.get()
     if max_memory is not None and nbytes > max_memory:
-        raise LimitError(f"{what} needs {describe(nbytes)}, but max_memory is {describe(max_memory)}")
-    if (budget := _BUDGET.get()) and budget.max_memory and budget.taken + nbytes > budget.max_memory + LEEWAY:
+        cause = f", but max_memory is {describe(max_memory)}"
+    elif budget and budget.max_memory and budget.taken + nbytes > budget.max_memory + LEEWAY:
         more = f" beside the {describe(budget.taken)} in use" if nbytes <= budget.max_memory else ""
-        raise LimitError(
-            f"{what} needs {describe(nbytes)}{more}, but max_memory is {describe(budget.max_memory)}"
-        )
-    if nbytes - held > ALWAYS_AVAILABLE and nbytes > (free := held + available()):
-        raise LimitError(f"{what} needs {describe(nbytes)}, but only {describe(free)} of memory is available")
+        cause = f"{more}, but max_memory is {describe(budget.max_memory)}"
+    elif nbytes - held > ALWAYS_AVAILABLE and nbytes > (free := held + available()):
+        cause = f", but only {describe(free)} of memory is available"
+    else:
+        return
+    raise LimitError(f"{what} needs {describe(nbytes)}{cause}" + (advice and f"; {advice}"))
 
 
 def available() -> int:

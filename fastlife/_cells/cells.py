@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._base.array_types import Bytes, Integers, Words
 from fastlife._cells.box import CONVERSION_BYTES, TILE, Box, bands, enclosing
-from fastlife._cells.words import copy_shifted, lowest_bit, set_bits, words_for
+from fastlife._cells.words import copy_shifted, highest_state, lowest_bit, set_bits, words_for
 
 # A word whose 64 cells are all set.
 ALL_BITS = (1 << 64) - 1
@@ -73,6 +73,9 @@ class Cells(ABC):
         """The smallest box round the cells whose state is not 0."""
         found = ((box, bitmap.bbox()) for box, bitmap in self.chunks())
         return enclosing(inner.moved(box.top, box.left) for box, inner in found if inner)
+
+    def highest_state(self) -> int:
+        return max(highest_state(bitmap.words) for _, bitmap in self.chunks())
 
     def word_batches(self) -> Iterator[WordBatch]:
         """The runs of 32 cells that are not all dead, in reading order."""

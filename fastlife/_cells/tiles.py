@@ -33,7 +33,7 @@ _FAR_CORNER = 1 << 32
 class PlaneCells(Cells):
     """Cells of the unbounded plane. Under a B0 rule, they are those that differ from the background.
 
-    A subclass need only give its `tiles`. Every other method has a default built on them.
+    A subclass gives `read`, `population`, `bbox`, `tile_count` and `tiles`, on which the rest is built.
     """
 
     shape = None
@@ -70,20 +70,8 @@ class PlaneCells(Cells):
     def highest_state(self) -> int:
         return highest_state(self.tiles().bits.swapaxes(0, 1))
 
-    def read(self, box: Box) -> Bitmap:
-        return self.tiles().read(box)
-
-    def population(self) -> int:
-        return self.tiles().population()
-
-    def bbox(self) -> Box | None:
-        return self.tiles().bbox()
-
     def word_batches(self) -> Iterator[WordBatch]:
         return self.tiles().word_batches()
-
-    def tile_count(self) -> int:
-        return len(self.tiles().keys)
 
     def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
         """The corners of some tiles: the outermost, and `count` more at random."""
@@ -97,7 +85,7 @@ class PlaneCells(Cells):
         return self.tiles()
 
     def differing(self, other: Cells) -> Cells:
-        return self.tiles().differing(other)
+        return Tiles.union([self.tiles(), Tiles.of(other)], combine=np.bitwise_xor).recoded(as_one_layer)
 
     def identity(self) -> Iterator[bytes]:
         tiles = self.tiles()
@@ -179,8 +167,8 @@ class Tiles(PlaneCells):
         return cls.union(pieces, board.layers)
 
     @classmethod
-    def union(cls, pieces: Sequence[Tiles], layers: int = 1) -> Tiles:
-        """The bitwise OR of `pieces`, with at least `layers` layers."""
+    def union(cls, pieces: Sequence[Tiles], layers: int = 1, combine: np.ufunc = np.bitwise_or) -> Tiles:
+        """The tiles of all `pieces`, with at least `layers` layers. `combine` joins bits in one place."""
         layers = max([layers, *(piece.layers for piece in pieces)])
         if len(pieces) == 1 and pieces[0].layers == layers:
             return pieces[0]
@@ -188,20 +176,17 @@ class Tiles(PlaneCells):
         bits = _zeroed_tiles(len(keys), layers)
         done = 0
         for piece in pieces:
-            bits[tile[done : done + len(piece.keys)], : piece.layers] |= piece.bits
+            place = tile[done : done + len(piece.keys)], slice(piece.layers)
+            old = bits[place]
+            bits[place] = combine(old, piece.bits, out=old)
             done += len(piece.keys)
         return cls(keys, bits)
 
     def tiles(self) -> Tiles:
         return self
 
-    def differing(self, other: Cells) -> Tiles:
-        theirs = Tiles.of(other)
-        keys, tile = unique_keys(*np.concatenate([self.keys, theirs.keys]).T)
-        bits = _zeroed_tiles(len(keys), self.layers)
-        bits[tile[: len(self.keys)]] = self.bits
-        bits[tile[len(self.keys) :], : theirs.layers] ^= theirs.bits
-        return Tiles(keys, bits).recoded(as_one_layer)
+    def tile_count(self) -> int:
+        return len(self.keys)
 
     def recoded(self, recode: Recode) -> Tiles:
         bits = recode(self.bits)
@@ -258,22 +243,17 @@ class Tiles(PlaneCells):
         return window
 
     def read_points(self, rows: Integers, columns: Integers) -> NDArray[np.uint8]:
-        tiles = self.find(np.stack([rows >> 5, columns >> 5], axis=1))
+        keys, places = unique_keys(*np.hstack([self.keys.T, [rows >> 5, columns >> 5]]))
+        tile_of_key = np.full(len(keys), -1)
+        tile_of_key[places[: len(self.keys)]] = np.arange(len(self.keys))
+        tiles = tile_of_key[places[len(self.keys) :]]
         present, states = tiles >= 0, np.zeros(len(rows), np.uint8)
         bits = self.bits[tiles[present], :, rows[present] & 31] >> (columns[present, np.newaxis] & 31) & 1
         states[present] = np.packbits(bits, axis=1, bitorder="little")[:, 0]
         return states
 
-    def find(self, keys: Integers) -> Integers:
-        """Where each of `keys` is among the tiles, or -1."""
-        distinct, places = unique_keys(*np.concatenate([self.keys, keys]).T)
-        tiles = np.full(len(distinct), -1)
-        tiles[places[: len(self.keys)]] = np.arange(len(self.keys))
-        found: Integers = tiles[places[len(self.keys) :]]
-        return found
-
     def population(self) -> int:
-        words = np.ascontiguousarray(_occupied(self.bits)).view(np.uint64)
+        words = np.ascontiguousarray(as_one_layer(self.bits)).view(np.uint64)
         return int(np.bitwise_count(words).sum(dtype=np.uint64))
 
     def bbox(self) -> Box | None:
@@ -302,7 +282,7 @@ class Tiles(PlaneCells):
             last = min(start + BAND_BYTES // (4 * TILE), len(tile_rows)) - 1
             stop = bisect.bisect_right(tile_rows, tile_rows[last], lo=last)
             keys, bits = self.keys[start:stop], self.bits[start:stop]
-            offset, tile = np.nonzero(_occupied(bits).T)
+            offset, tile = np.nonzero(as_one_layer(bits)[:, 0].T)
             # Each of the 32 offsets is a sorted run already, which the stable sort merges quickly.
             rows = keys[tile, 0] * TILE + offset
             order = np.argsort(rows, kind="stable")
@@ -393,11 +373,6 @@ def tiles_under(box: Box) -> Box:
 def _zeroed_tiles(count: int, layers: int) -> Bits:
     memory.require(count * layers * TILE * 4, f"a pattern of {count:,} tiles")
     return memory.counted(np.zeros((count, layers, TILE), np.uint32))
-
-
-def _occupied(bits: Bits) -> Bits:
-    occupied: Bits = bits[:, 0] if bits.shape[1] == 1 else np.bitwise_or.reduce(bits, axis=1)
-    return occupied
 
 
 def unique_keys(rows: Integers, columns: Integers) -> tuple[Integers, NDArray[Any]]:

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._base.array_types import Integers
-from fastlife._base.errors import LimitError
 from fastlife._cells import nodes
 from fastlife._cells.box import LIMIT, TILE, Box, enclosing
 from fastlife._cells.cells import Bitmap, Cells
@@ -32,6 +31,7 @@ _EXPANSION_COPIES = 8
 # Copies of the leaves that `framed` may need room for. Each leaf may become four, and each of those lies
 # across four old leaves.
 _FRAMING_COPIES = 16
+_ADVICE = "take a window, or save the grid as .mc, which holds it as a tree"
 
 
 class Tree(PlaneCells):
@@ -207,7 +207,8 @@ class Tree(PlaneCells):
 
     def tiles(self) -> Tiles:
         count = self.tile_count()
-        _require(_EXPANSION_COPIES * count * self.layers * 4 * TILE, f"a pattern of {count:,} tiles")
+        nbytes = _EXPANSION_COPIES * count * self.layers * 4 * TILE
+        memory.require(nbytes, f"a pattern of {count:,} tiles", advice=_ADVICE)
         found, places = self.start()
         for level in range(self.level, TILE_LEVEL, -1):
             found, places = self.split(level, found, places)
@@ -217,7 +218,7 @@ class Tree(PlaneCells):
         return tiles.moved(down, across)
 
     def coordinates(self) -> Integers:
-        _require(16 * self.population(), f"a list of {self.population():,} coordinates")
+        memory.require(16 * self.population(), f"a list of {self.population():,} coordinates", advice=_ADVICE)
         return super().coordinates()
 
     def landmarks(self, pick: Random, count: int) -> list[tuple[int, int]]:
@@ -337,12 +338,3 @@ def _totals(values: NDArray[Any], branches: Sequence[Nodes], first_level: int) -
         values = (values.astype(object) if level == 32 else values)[children].sum(axis=1)
         totals.append(values)
     return totals
-
-
-def _require(nbytes: int, what: str) -> None:
-    try:
-        memory.require(nbytes, what)
-    except LimitError as error:
-        raise LimitError(
-            f"{error}; take a window, or save the grid as .mc, which holds it as a tree"
-        ) from None

@@ -29,7 +29,7 @@ def set_bits(words: NDArray[np.unsignedinteger[Any]]) -> tuple[NDArray[np.intp],
 
 def as_one_layer(bits: NDArray[Any]) -> NDArray[Any]:
     """Return (N, layers, rows) bits as one layer, in which every state but 0 is alive. This is a `Recode`."""
-    return np.asarray(np.bitwise_or.reduce(bits, axis=1, keepdims=True))
+    return bits if bits.shape[1] == 1 else np.asarray(np.bitwise_or.reduce(bits, axis=1, keepdims=True))
 
 
 def highest_state(layers: NDArray[Any]) -> int:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastlife._arrays.execution import Execution
 from fastlife._arrays.grids import require_known_generation
 from fastlife._base import memory
-from fastlife._base.errors import BoardError, LimitError
+from fastlife._base.errors import BoardError
 from fastlife._cells import Box, enclosing
 from fastlife._engines import Measure
 from fastlife._experiments.inputs import Noises, Rules, as_boards, sampled_generations
@@ -108,7 +108,5 @@ def _new_frames(count: int, length: int, shape: tuple[int, int], dtype: np.dtype
 
 def _require(count: int, length: int, shape: tuple[int, int], dtype: np.dtype[Any]) -> None:
     nbytes = length * max(1, count * shape[0] * shape[1] * dtype.itemsize)
-    try:
-        memory.require(nbytes, f"a history of frames of {shape[0]} x {shape[1]} cells")
-    except LimitError as error:
-        raise LimitError(f"{error}; keep fewer frames with every=, or use fl.populations") from None
+    advice = "keep fewer frames with every=, or use fl.populations"
+    memory.require(nbytes, f"a history of frames of {shape[0]} x {shape[1]} cells", advice=advice)

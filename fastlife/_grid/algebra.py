@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._base.arguments import as_count, as_integer, quote
 from fastlife._base.errors import BoardError
-from fastlife._cells import Box, Cells, PlaneCells
+from fastlife._cells import Box, Cells
 from fastlife._cells.algebra import boards, plane, search
 from fastlife._cells.algebra.terms import ADDING, AND, OR, ROTATIONS, SUBTRACT, XOR, Operation, Turn
 from fastlife._cells.tiles import tiles_under
-from fastlife._cells.words import highest_state
 from fastlife._grid import surfaces
 from fastlife._grid.base_grid import BaseGrid
 from fastlife._pictures.view import as_window
@@ -24,8 +23,6 @@ from fastlife._run.run import Run
 EDIT_TILES = 2000
 # Each tile under the window adds the cost of joining this many tiles.
 EDIT_TILES_EACH = 8
-
-_OPERATIONS = {code: Operation(code) for code in (OR, XOR, AND, SUBTRACT)}
 
 
 class Algebra(BaseGrid):
@@ -132,8 +129,7 @@ class Algebra(BaseGrid):
         with run.lock:
             if run.shape:
                 return self._of(run.with_cells(boards.Cropped(run.cells(), box, run.shape)))
-            cells = plane.cropped(plane.as_pattern(run.cells()), box, run.options.max_memory)
-            return self._of(run.with_cells(cells))
+            return self._of(run.with_cells(plane.cropped(plane.as_pattern(run.cells()), box)))
 
     def find(self, pattern: Self, *, margin: int = 1) -> NDArray[np.int64]:
         """Each (rows, columns) for which ``pattern.shifted(rows, columns)`` is in the grid, as (N, 2) int64.
@@ -161,9 +157,7 @@ class Algebra(BaseGrid):
         if plane.bbox(wanted) is None:
             raise BoardError("the pattern to find is empty")
         with run.lock:
-            return search.find(
-                run.cells(), wanted, margin, surfaces.wraps(run.boundary), run.options.max_memory
-            )
+            return search.find(run.cells(), wanted, margin, surfaces.wraps(run.boundary))
 
     def fingerprint(self, *, oriented: bool = True) -> bytes:
         """32 bytes that are equal for grids with the same cells and states, wherever those lie.
@@ -180,7 +174,7 @@ class Algebra(BaseGrid):
         2
         """
         with self._run.lock:
-            return plane.fingerprint(self._run.cells(), oriented, self._run.options.max_memory)
+            return plane.fingerprint(self._run.cells(), oriented)
 
     def __or__(self, other: Self) -> Self:
         return self._join(other, OR)
@@ -221,9 +215,8 @@ class Algebra(BaseGrid):
         with run.lock:
             if run.shape is None:
                 return self._of(run.with_cells(plane.turned(plane.as_pattern(run.cells()), turn)))
-            return self._of(
-                run.with_cells(boards.Turned(run.cells(), turn), surfaces.turned(run.boundary, turn))
-            )
+            edges = surfaces.turned(run.boundary, turn)
+            return self._of(run.with_cells(boards.Turned(run.cells(), turn), edges))
 
     def _join(self, other: Any, code: int, in_place: bool = False) -> Self:
         if not isinstance(other, Algebra):
@@ -243,8 +236,7 @@ class Algebra(BaseGrid):
             if run.shape:
                 cells: Cells = boards.Joined(ours, theirs, code, ours.extent())
             else:
-                patterns = plane.as_pattern(ours), plane.as_pattern(theirs)
-                cells = plane.joined(*patterns, _OPERATIONS[code], run.options.max_memory)
+                cells = plane.joined(plane.as_pattern(ours), plane.as_pattern(theirs), Operation(code))
             if not in_place:
                 return self._of(run.with_cells(cells))
             run.replace_cells(cells)
@@ -269,13 +261,8 @@ def _check_fits(run: Run, cells: Cells, their_states: int) -> None:
         raise BoardError(
             f"the cells to add lie in {tuple(box)}, which is not all on a board of shape {run.shape}"
         )
-    if their_states > states:
-        if isinstance(cells, PlaneCells):
-            state = cells.highest_state()
-        else:
-            state = max(highest_state(bitmap.words) for _, bitmap in cells.chunks())
-        if state >= states:
-            raise BoardError(f"cannot add a cell in state {state}: the rule's states are 0 to {states - 1}")
+    if their_states > states and (state := cells.highest_state()) >= states:
+        raise BoardError(f"cannot add a cell in state {state}: the rule's states are 0 to {states - 1}")
 
 
 def _window_to_edit(ours: Cells, theirs: Cells, code: int) -> Box | None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fastlife._base import memory
 from fastlife._base.arguments import as_array, as_board, as_states
 from fastlife._base.array_types import Bytes
-from fastlife._base.errors import BoardError, LimitError
+from fastlife._base.errors import BoardError
 from fastlife._cells import ArrayBoard, Bitmap, Box, Cells
 from fastlife._grid.keys import Lattice, Points, length, select
 from fastlife._run.run import Run
@@ -174,9 +174,5 @@ def _new_array(shape: tuple[int, ...], cells: tuple[int, int]) -> Bytes:
 
 
 def _require(nbytes: int, cells: tuple[int, int]) -> None:
-    try:
-        memory.require(nbytes, f"an array of {cells[0]} x {cells[1]} cells")
-    except LimitError as error:
-        raise LimitError(
-            f"{error}; take a smaller window, grid[r0:r1, c0:c1], or use grid.coordinates()"
-        ) from None
+    advice = "take a smaller window, grid[r0:r1, c0:c1], or use grid.coordinates()"
+    memory.require(nbytes, f"an array of {cells[0]} x {cells[1]} cells", advice=advice)

@@ -11,13 +11,12 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastlife._base import memory
 from fastlife._base.arguments import as_count, quote
 from fastlife._base.atomic import atomic_write, check_path
 from fastlife._base.errors import BoardError, LimitError
-from fastlife._cells import Box, Snapshot, enclosing
+from fastlife._cells import Bitmap, Box, Snapshot, enclosing
 from fastlife._pictures.display import figure, title
 from fastlife._pictures.drawing import FindChanges, draw
 from fastlife._pictures.view import View, as_size, as_window, view_of, whole, with_margin
@@ -135,7 +134,8 @@ def _encode(frames: Iterable[Image], fps: float) -> bytes:
             gif.writelines(GifImagePlugin.getheader(frame.copy(), info={"loop": 0})[0])
             top, left, bottom, right = 0, 0, *pixels.shape
         else:
-            top, left, bottom, right = _changed(pixels != shown)
+            # A frame cannot be empty, so without any change it is one pixel.
+            top, left, bottom, right = Bitmap.from_states(pixels != shown).bbox() or Box(0, 0, 1, 1)
         # Rounding the clock, not each delay, keeps the average rate exact.
         hundredths = round(100 * (index + 1) / fps) - round(100 * index / fps)
         patch = frame.crop((left, top, right, bottom))
@@ -144,9 +144,3 @@ def _encode(frames: Iterable[Image], fps: float) -> bytes:
         memory.require(gif.tell() * 5 // 4, "the animation", held=gif.tell())
     gif.write(b";")
     return gif.getvalue()
-
-
-def _changed(differences: NDArray[np.bool_]) -> Box:
-    """The box round the differences. A frame cannot be empty, so without any it is one pixel."""
-    rows, columns = (np.flatnonzero(differences.any(axis=axis)).tolist() or [0] for axis in (1, 0))
-    return Box(rows[0], columns[0], rows[-1] + 1, columns[-1] + 1)

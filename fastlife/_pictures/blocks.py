@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from fastlife._base.array_types import Bits, Floats, Integers, Words
 from fastlife._cells import TILE, Bitmap, Box, Cells, PlaneCells, Tree, bands, words_for
 from fastlife._cells.nodes import LEAF_LEVEL, TILE_LEVEL, Nodes
+from fastlife._cells.words import as_one_layer
 from fastlife._jit import DISABLED, inline, lean_kernel, plain_loops
 from fastlife._kernels.vectors import bit_count
 
@@ -133,10 +134,8 @@ def _add_tiles(cells: PlaneCells, rows: Integers, columns: Integers, counts: Flo
     shown = np.flatnonzero(
         (tops > rows[0] - TILE) & (tops < rows[-1]) & (lefts > columns[0] - TILE) & (lefts < columns[-1])
     )
-    occupied = bits[:, 0] if cells.layers == 1 else np.bitwise_or.reduce(bits, axis=1)
-    _add_squares(
-        np.ascontiguousarray(occupied), _records(shown, corners[shown], rows, columns), rows, columns, counts
-    )
+    occupied = np.ascontiguousarray(as_one_layer(bits)[:, 0])
+    _add_squares(occupied, _records(shown, corners[shown], rows, columns), rows, columns, counts)
 
 
 def _records(nodes: Integers | Nodes, places: Integers, rows: Integers, columns: Integers) -> Integers:

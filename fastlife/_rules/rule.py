@@ -17,7 +17,7 @@ from fastlife._rules.model.boundary import Suffix
 from fastlife._rules.model.neighborhoods import NAMED_SHAPES, shape_letter
 from fastlife._rules.model.table import Table
 from fastlife._rules.model.transition import Counts, Transition, expand
-from fastlife._rules.notations import keywords, notation
+from fastlife._rules.notations import keywords, maps, notation
 
 
 class Rule:
@@ -250,7 +250,8 @@ class Rule:
     def _from_record(cls, record: dict[str, Any], version: int) -> Rule:
         if "table" in record:
             return cls._of(_stored_table(record["table"]))
-        return cls(versions.stored_rule(str(record.get("rule")), version))
+        text = str(record.get("rule"))
+        return cls(maps.from_version_1(text) if version == 1 else text)
 
 
 def _stored_table(text: Any) -> Table:

@@ -14,8 +14,6 @@ from fastlife._cells.tree import Tree
 
 Pattern = PlacedTiles | Tree
 
-_OR = Operation(OR)
-
 
 def as_pattern(cells: Cells) -> Pattern:
     """The cells as they are now, in a form that never changes."""
@@ -49,34 +47,34 @@ def turned(cells: Pattern, turn: Turn) -> Pattern:
     return shifted(cells, int(turn.flips_rows), int(turn.flips_columns))
 
 
-def cropped(cells: Pattern, box: Box, max_memory: int | None) -> Pattern:
+def cropped(cells: Pattern, box: Box) -> Pattern:
     if isinstance(cells, Tree):
-        return trees.joined(cells, trees.rectangle(box), Operation(AND), max_memory)
+        return trees.joined(cells, trees.rectangle(box), Operation(AND))
     return tiles.cropped(cells, box)
 
 
-def joined(ours: Pattern, theirs: Pattern, operation: Operation, max_memory: int | None) -> Pattern:
+def joined(ours: Pattern, theirs: Pattern, operation: Operation) -> Pattern:
     """Return two patterns joined by an `operation`, with the layers and the lattice of `ours`."""
     if isinstance(ours, PlacedTiles) and isinstance(theirs, PlacedTiles):
-        return tiles.joined(ours, theirs, operation, max_memory)
-    return trees.joined(_as_tree(ours), _as_tree(theirs), operation, max_memory)
+        return tiles.joined(ours, theirs, operation)
+    return trees.joined(_as_tree(ours), _as_tree(theirs), operation)
 
 
-def fingerprint(cells: Cells, oriented: bool, max_memory: int | None) -> bytes:
+def fingerprint(cells: Cells, oriented: bool) -> bytes:
     """The digest that docs/patterns.md defines. Users store it, so it never changes."""
     if isinstance(cells, Tree):
-        tiles.require_tiles(cells.tile_count(), cells.layers, max_memory)
+        tiles.require_tiles(cells.tile_count(), cells.layers)
     pattern = placed(cells)
     layers = max(1, pattern.highest_state().bit_length()) if pattern.layers > 1 else 1
     if oriented:
-        return _digest(pattern, layers, max_memory)
-    return min(_digest(tiles.turned(pattern, turn), layers, max_memory) for turn in TURNS)
+        return _digest(pattern, layers)
+    return min(_digest(tiles.turned(pattern, turn), layers) for turn in TURNS)
 
 
-def _digest(pattern: PlacedTiles, layers: int, max_memory: int | None) -> bytes:
+def _digest(pattern: PlacedTiles, layers: int) -> bytes:
     box = tiles.bbox(pattern) or Box(0, 0, 0, 0)
     pattern = PlacedTiles(pattern.stored, (pattern.corner[0] - box.top, pattern.corner[1] - box.left))
-    aligned = tiles.joined(_empty(layers), pattern, _OR, max_memory).stored
+    aligned = tiles.joined(_empty(layers), pattern, Operation(OR)).stored
     digest = hashlib.sha256(bytes([layers]))
     digest.update(aligned.keys.data)
     digest.update(aligned.bits.data)

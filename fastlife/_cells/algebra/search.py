@@ -30,14 +30,12 @@ _MATCH_BYTES = 100
 _PLANE = Box(-LIMIT, -LIMIT, LIMIT, LIMIT)
 
 
-def find(
-    cells: Cells, pattern: Pattern, margin: int, wraps: tuple[bool, bool], max_memory: int | None
-) -> Integers:
+def find(cells: Cells, pattern: Pattern, margin: int, wraps: tuple[bool, bool]) -> Integers:
     """The shifts that take `pattern` to its copies. Where an axis `wraps`, its corner stays on the board."""
     box = plane.bbox(pattern)
     assert box
     if not any(wraps):
-        return _shifts(plane.as_pattern(cells), pattern, box.grown(min(margin, 2 * LIMIT)), max_memory)
+        return _shifts(plane.as_pattern(cells), pattern, box.grown(min(margin, 2 * LIMIT)))
     edges = []
     for does_wrap, side, length in zip(wraps, cells.extent().shape, box.shape, strict=True):
         if does_wrap and (length > side or margin >= side):  # The pattern would meet itself.
@@ -45,14 +43,14 @@ def find(
         edges.append((-margin, side + length + margin) if does_wrap else (0, side))
     (top, bottom), (left, right) = edges
     unrolled = boards.Repeated(cells, Box(top, left, bottom, right))
-    tiles.require_tiles(unrolled.tile_count(), cells.layers, max_memory)
+    tiles.require_tiles(unrolled.tile_count(), cells.layers)
     grid = plane.displaced(plane.as_pattern(unrolled), top, left)
-    shifts = _shifts(grid, pattern, box.grown(margin), max_memory)
+    shifts = _shifts(grid, pattern, box.grown(margin))
     corners = shifts + box[:2]
     return shifts[((corners >= 0) & (corners < cells.shape)).all(axis=1)]
 
 
-def _shifts(grid: Pattern, pattern: Pattern, frame: Box, max_memory: int | None) -> Integers:
+def _shifts(grid: Pattern, pattern: Pattern, frame: Box) -> Integers:
     """The shifts after which `grid` agrees with `pattern` throughout `frame`."""
     if pattern.layers > grid.layers and pattern.highest_state() >> grid.layers:
         return np.empty((0, 2), np.int64)
@@ -62,14 +60,11 @@ def _shifts(grid: Pattern, pattern: Pattern, frame: Box, max_memory: int | None)
     for down, across in pieces:
         piece = Box(0, 0, TILE, TILE).moved(row + TILE * down, column + TILE * across)
         view = plane.displaced(grid, -TILE * down, -TILE * across)
-        candidates = plane.joined(
-            candidates, view, Operation(MATCH, _listed(pattern, piece, frame)), max_memory
-        )
+        candidates = plane.joined(candidates, view, Operation(MATCH, _listed(pattern, piece, frame)))
         if plane.bbox(candidates) is None:
             break
-    count = candidates.population()
-    memory.require(16 * count, f"a list of {count:,} matches", max_memory)
     if isinstance(candidates, Tree):
+        count = candidates.population()
         memory.require(_MATCH_BYTES * count, f"listing {count:,} matches")
         shifts = trees.scattered_cells(candidates)
     else:
@@ -77,7 +72,7 @@ def _shifts(grid: Pattern, pattern: Pattern, frame: Box, max_memory: int | None)
     shifts -= anchor
     if is_whole:
         return shifts
-    are_copies = [_is_copy(grid, pattern, frame, shift, max_memory) for shift in shifts.tolist()]
+    are_copies = [_is_copy(grid, pattern, frame, shift) for shift in shifts.tolist()]
     return shifts.compress(are_copies, axis=0)
 
 
@@ -117,10 +112,10 @@ def _listed(pattern: Pattern, piece: Box, frame: Box) -> Integers:
     return np.stack([*places, states.ravel()[order]], axis=1)
 
 
-def _is_copy(grid: Pattern, pattern: Pattern, frame: Box, shift: list[int], max_memory: int | None) -> bool:
+def _is_copy(grid: Pattern, pattern: Pattern, frame: Box, shift: list[int]) -> bool:
     box = frame.moved(*shift).intersection(_PLANE)
     assert box
-    seen = plane.cropped(grid, box, max_memory)
+    seen = plane.cropped(grid, box)
     if seen.population() != pattern.population():
         return False
     place = plane.bbox(pattern)

@@ -24,19 +24,17 @@ def bbox(cells: PlacedTiles) -> Box | None:
     return Box(int(top) + down, int(left) + across, int(bottom) + down, int(right) + across)
 
 
-def joined(
-    ours: PlacedTiles, theirs: PlacedTiles, operation: Operation, max_memory: int | None
-) -> PlacedTiles:
+def joined(ours: PlacedTiles, theirs: PlacedTiles, operation: Operation) -> PlacedTiles:
     first, second, adds = ours.stored, theirs.stored, operation.code in ADDING
     down, rows = divmod(ours.corner[0] - theirs.corner[0], TILE)
     across, columns = divmod(ours.corner[1] - theirs.corner[1], TILE)
     if adds:
-        require_tiles(len(second.keys), first.layers, max_memory)
+        require_tiles(len(second.keys), first.layers)
     most = len(first.keys) + (4 * len(second.keys) if adds else 0) + 1
     keys, sources = np.empty((most, 2), np.int64), np.empty((most, kernels.SOURCES), np.int32)
     parts = parts_for(operation, rows, columns)
     count = kernels.pair_tiles(first.keys, second.keys, down, across, parts, adds, keys, sources)
-    bits = joined_bits(first.bits, second.bits, sources[:count], (rows, columns), operation, keys, max_memory)
+    bits = joined_bits(first.bits, second.bits, sources[:count], (rows, columns), operation, keys)
     keys.resize((len(bits), 2), refcheck=False)
     return PlacedTiles(Tiles(keys, bits), ours.corner)
 
@@ -49,17 +47,11 @@ def parts_for(operation: Operation, rows: int, columns: int) -> int:
 
 
 def joined_bits(
-    ours: Bits,
-    theirs: Bits,
-    sources: Nodes,
-    offset: tuple[int, int],
-    operation: Operation,
-    keys: Integers,
-    max_memory: int | None,
+    ours: Bits, theirs: Bits, sources: Nodes, offset: tuple[int, int], operation: Operation, keys: Integers
 ) -> Bits:
     """The tiles that these sources give, without the empty ones. Their `keys` move to the front."""
     layers = ours.shape[1]
-    require_tiles(len(sources), layers, max_memory)
+    require_tiles(len(sources), layers)
     bits = np.empty((len(sources) + 1, layers, TILE), np.uint32)
     wide = np.empty((theirs.shape[1] + 1, 2 * TILE), np.uint64)
     count = kernels.join_tiles(ours, theirs, sources, *offset, *operation, keys, bits, wide)
@@ -85,11 +77,9 @@ def turned_bits(bits: Bits, turn: Turn) -> Bits:
 def cropped(cells: PlacedTiles, box: Box) -> PlacedTiles:
     box = box.moved(-cells.corner[0], -cells.corner[1])
     tiles = cells.stored.under(box)
-    bits = tiles.bits & tiles.mask_for(box)
-    used = bits.any(axis=(1, 2))
-    return PlacedTiles(Tiles(tiles.keys[used], bits[used]), cells.corner)
+    return PlacedTiles(tiles.recoded(lambda bits: bits & tiles.mask_for(box)), cells.corner)
 
 
-def require_tiles(count: int, layers: int, max_memory: int | None) -> None:
-    if max_memory or count * layers * TILE_BYTES > memory.ALWAYS_AVAILABLE:  # The message is slow to make.
-        memory.require(count * layers * TILE_BYTES, f"a pattern of {count:,} tiles", max_memory)
+def require_tiles(count: int, layers: int) -> None:
+    if (nbytes := count * layers * TILE_BYTES) >= memory.COUNTED_FROM:  # The message is slow to make.
+        memory.require(nbytes, f"a pattern of {count:,} tiles")

@@ -21,7 +21,7 @@ from fastlife._cells.words import as_one_layer, set_bits
 _CHILD_BYTES = 4 * (kernels.SOURCES + 1 + 4)
 
 
-def joined(ours: Tree, theirs: Tree, operation: Operation, max_memory: int | None) -> Tree:
+def joined(ours: Tree, theirs: Tree, operation: Operation) -> Tree:
     adds = operation.code in ADDING
     if adds and (box := theirs.bbox()):
         ours = _covering(ours, box)
@@ -33,7 +33,7 @@ def joined(ours: Tree, theirs: Tree, operation: Operation, max_memory: int | Non
     branches: list[Nodes] = []  # from the root down
     for below in reversed(range(TILE_LEVEL, level)):
         count = 4 * len(sources)
-        memory.require(count * _CHILD_BYTES, f"a tree with {count:,} nodes on one level", max_memory)
+        memory.require(count * _CHILD_BYTES, f"a tree with {count:,} nodes on one level")
         children = np.zeros((count, kernels.SOURCES), np.int32)
         parts = tiles.parts_for(operation, down % (1 << below), across % (1 << below))
         first, second = (np.ascontiguousarray(tree.branches[below - LEAF_LEVEL]) for tree in (ours, theirs))
@@ -45,7 +45,7 @@ def joined(ours: Tree, theirs: Tree, operation: Operation, max_memory: int | Non
 
     numbers = np.arange(len(sources)).repeat(2).reshape(-1, 2)
     offset = down % TILE, across % TILE
-    bits = tiles.joined_bits(_tiles(ours), _tiles(theirs), sources, offset, operation, numbers, max_memory)
+    bits = tiles.joined_bits(_tiles(ours), _tiles(theirs), sources, offset, operation, numbers)
     places = np.zeros(len(sources), np.int32)
     places[numbers[: len(bits), 0]] = np.arange(1, len(bits) + 1)
     leaves, children = _merged(

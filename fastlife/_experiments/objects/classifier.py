@@ -23,9 +23,9 @@ from fastlife._cells.words import lowest_bit
 from fastlife._engines.arena.labelling import label
 from fastlife._experiments.objects.codes import Cell, code_of
 from fastlife._experiments.objects.integers import IntegerRule, from_places, places_of, shifted
-from fastlife._rules import Rule, Transition
+from fastlife._rules import Counts, Rule, Transition
+from fastlife._rules.model.normal import is_symmetric
 from fastlife._run.deadline import check_deadline
-from fastlife.reference._arrays import step_interior
 
 # The longest period, in generations, that `apgcode` and `objects` look for. A survey may go further.
 LONGEST_PERIOD = 4096
@@ -93,20 +93,14 @@ def classifier_for(rule: Rule) -> Classifier:
 
 def has_codes(transition: Transition) -> bool:
     """Whether the objects of a rule have apgcodes."""
-    return fits_integers(transition) and _is_isotropic(transition)
+    if not (isinstance(transition, Counts) and fits_integers(transition)):
+        return False
+    return is_symmetric(transition, np.flipud) and is_symmetric(transition, np.transpose)
 
 
 def fits_integers(transition: Transition) -> bool:
     """Whether an `IntegerRule` can step a rule."""
     return transition.radius == 1 and transition.states == 2 and not transition.fills_space
-
-
-@functools.lru_cache(maxsize=16)
-def _is_isotropic(transition: Transition) -> bool:
-    blocks = (np.arange(512)[:, np.newaxis] >> np.arange(9) & 1).astype(np.uint8).reshape(-1, 3, 3)
-    images = blocks, blocks[:, ::-1], blocks.swapaxes(1, 2)
-    centres = [step_interior(image.reshape(-1, 3), transition)[::3] for image in images]
-    return all(np.array_equal(centres[0], other) for other in centres[1:])
 
 
 class Classifier:

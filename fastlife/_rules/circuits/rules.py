@@ -6,6 +6,8 @@ import functools
 import random
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from fastlife._rules.circuits.circuit import (
     AND,
     AND_NOT,
@@ -19,7 +21,8 @@ from fastlife._rules.circuits.circuit import (
     Signal,
 )
 from fastlife._rules.circuits.pairs import life_pair
-from fastlife._rules.circuits.synthesis import NEIGHBOURHOODS, Synthesiser
+from fastlife._rules.circuits.synthesis import Synthesiser
+from fastlife._rules.model.normal import table_of
 from fastlife._rules.model.table import Table
 from fastlife._rules.model.transition import Counts, Transition
 from fastlife._rules.rule import LIFE
@@ -87,13 +90,9 @@ def _truth_table(transition: Counts) -> int:
 
     Bit k of n says whether cell k, in reading order, is alive.
     """
-    weights = [weight for row in transition.weights for weight in row]
-    table = 0
-    for case in range(NEIGHBOURHOODS):
-        count = sum(weight for cell, weight in enumerate(weights) if case >> cell & 1)
-        ranges = transition.survival if case >> _CENTRE & 1 else transition.birth
-        table |= any(low <= count <= high for low, high in ranges) << case
-    return table
+    # The centre's bit goes between those of the first four neighbours and the last four.
+    lives = table_of(transition).reshape(2, 16, 16).swapaxes(0, 1)
+    return int.from_bytes(np.packbits(lives, bitorder="little").tobytes(), "little")
 
 
 _LIFE = _truth_table(LIFE._counts("counts"))

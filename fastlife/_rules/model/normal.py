@@ -11,7 +11,9 @@ neighbours, which is the sum of their weights in this square:
 
 from __future__ import annotations
 
-from functools import cache
+import dataclasses
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -34,11 +36,18 @@ def arrangement_counts(weights: NDArray[np.int32]) -> NDArray[Any]:
     return counts
 
 
-def table_of(weights: NDArray[np.int32], birth: Ranges, survival: Ranges) -> Table:
-    """Return the truth table of a rule with 3 x 3 weights."""
-    counts = arrangement_counts(weights)[:, None]
-    sides = (np.array(ranges, np.int64).reshape(-1, 2).T for ranges in (birth, survival))
+def table_of(rule: Counts) -> Table:
+    """Return the truth table of a rule of radius 1."""
+    counts = arrangement_counts(rule.weight_array)[:, None]
+    sides = (np.array(ranges, np.int64).reshape(-1, 2).T for ranges in (rule.birth, rule.survival))
     return np.array([((low <= counts) & (counts <= high)).any(axis=1) for low, high in sides])
+
+
+@lru_cache(maxsize=32)
+def is_symmetric(rule: Counts, turn: Callable[[NDArray[Any]], NDArray[Any]]) -> bool:
+    """Whether `turn`, such as np.fliplr, leaves the behaviour of a rule of radius 1 unchanged."""
+    turned = dataclasses.replace(rule, weights=freeze(turn(rule.weight_array)))
+    return np.array_equal(table_of(rule), table_of(turned))
 
 
 @cache
@@ -78,7 +87,7 @@ def from_counts(weights: NDArray[np.int32], birth: Ranges, survival: Ranges, sta
     birth = merge((max(low, least), min(high, most)) for low, high in birth)
     survival = merge((max(low - centre, least), min(high - centre, most)) for low, high in survival)
     if reach == 1:
-        return from_table(table_of(weights, birth, survival), states)
+        return from_table(table_of(Counts(freeze(weights), birth, survival, states)), states)
     return _transition(weights, birth, survival, states)
 
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,17 +72,6 @@ class Counts:
         array = np.array(self.weights, np.int32)
         array.flags.writeable = False
         return array
-
-    def is_symmetric(self, turn: Callable[[NDArray[Any]], NDArray[Any]]) -> bool:
-        """Whether `turn`, such as np.fliplr, leaves the behaviour of this radius-1 rule unchanged."""
-        neighborhoods = np.arange(512)[:, np.newaxis] >> np.arange(9) & 1
-        counts, turned = (
-            neighborhoods @ each.ravel() for each in (self.weight_array, turn(self.weight_array))
-        )
-        return all(
-            np.array_equal(np.isin(counts, given), np.isin(turned, given))
-            for given in (expand(self.birth), expand(self.survival))
-        )
 
     @property
     def fills_space(self) -> bool:

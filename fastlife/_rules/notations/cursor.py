@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 
 from fastlife._base.arguments import quote
 from fastlife._base.errors import RuleError
@@ -11,11 +10,7 @@ from fastlife._rules.model.transition import MAX_STATES
 
 _EXCERPT = 12  # characters shown from the place of a fault
 _LONGEST_NUMBER = 18  # digits; far above any limit, and far below what makes int() slow
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE | re.ASCII)
+_FLAGS = re.IGNORECASE | re.ASCII
 
 
 class Cursor:
@@ -27,7 +22,7 @@ class Cursor:
         self.position = 0
 
     def sees(self, pattern: str) -> re.Match[str] | None:
-        return _compiled(pattern).match(self.text, self.position, self.end)
+        return re.compile(pattern, _FLAGS).match(self.text, self.position, self.end)
 
     def take(self, pattern: str) -> str:
         """Step over `pattern` and return its text, which is empty if it is not next."""

@@ -83,7 +83,7 @@ def write(transition: Counts) -> str | None:
     birth: str | None
     survival: str | None
     if suffix is None:
-        table = table_of(transition.weight_array, transition.birth, transition.survival)
+        table = table_of(transition)
         birth, survival, suffix = _write_letters(table[0]), _write_letters(table[1]), ""
     else:
         birth, survival = (

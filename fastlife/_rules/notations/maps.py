@@ -57,7 +57,7 @@ def read_wolfram(cursor: Cursor) -> Counts:
 
 def write(transition: Counts) -> str:
     """Return a radius-1 rule's Wolfram number if it has one, or else its shortest MAP string."""
-    table = table_of(transition.weight_array, transition.birth, transition.survival)
+    table = table_of(transition)
     number = sum(1 << above for above in set(_ROW_ABOVE[table[0]].tolist()))
     if transition.states == 2 and number % 2 == 0 and np.array_equal(table, _wolfram_table(number)):
         return f"W{number}"
@@ -65,7 +65,7 @@ def write(transition: Counts) -> str:
 
 
 def _write_map(transition: Counts) -> str:
-    table = table_of(transition.weight_array, transition.birth, transition.survival)
+    table = table_of(transition)
     for length in _PLACE_VALUES:
         positions = _positions(length, transition.states)
         bits = np.zeros(positions.max() + 1, np.bool_)

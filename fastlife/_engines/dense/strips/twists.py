@@ -15,6 +15,7 @@ from fastlife._kernels.pointers import Pointer, offset
 from fastlife._kernels.vectors import reverse_bits
 from fastlife._rules import Counts, Transition
 from fastlife._rules.model.boundary import Boundary
+from fastlife._rules.model.normal import is_symmetric
 
 
 def has_deep_halos(transition: Transition, boundary: Boundary) -> bool:
@@ -28,7 +29,9 @@ def has_deep_halos(transition: Transition, boundary: Boundary) -> bool:
         (boundary.sphere, np.rot90),
     )
     return all(
-        isinstance(transition, Counts) and transition.is_symmetric(turn) for is_used, turn in turns if is_used
+        isinstance(transition, Counts) and is_symmetric(transition, turn)
+        for is_used, turn in turns
+        if is_used
     )
 
 
