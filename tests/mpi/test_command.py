@@ -16,17 +16,19 @@ from tests.mpi.launch import finish, needs_mpi, start
 pytestmark = [needs_mpi, pytest.mark.slow, pytest.mark.usefixtures("compiled")]
 
 SOUP = "run soup --size 90x61 --boundary wrap --mpi"
-# The command, with a fault on rank 1 in the named method.
+# The command, with a fault on rank 1 in the named method, and so many seconds of patience. The ranks write
+# their errors to a file, since at an abort mpiexec drops any output that it has not yet passed on.
 WITH_FAULT = """
 import sys
 from unittest import mock
 from mpi4py import MPI
 from fastlife._cli import hosts, main
 
-hosts._PATIENCE_SECONDS = hosts._STAGGER_SECONDS = 0.1
+sys.stderr = open("errors.txt", "a", encoding="utf-8")
+hosts._PATIENCE_SECONDS, hosts._STAGGER_SECONDS = float(sys.argv[2]), 0
 if MPI.COMM_WORLD.rank == 1:
     mock.patch(sys.argv[1], side_effect=MemoryError).start()
-sys.exit(main(sys.argv[2:]))
+sys.exit(main(sys.argv[3:]))
 """
 
 
@@ -114,11 +116,18 @@ def test_a_launcher_from_another_mpi_is_refused(variable):
 
 
 @pytest.mark.parametrize(
-    "method",
-    ["fastlife._engines.dense.engine.DenseEngine.advance", "fastlife.mpi._slabs.SlabEngine._exchange"],
+    ("method", "patience"),
+    [
+        # Every rank raises this error. An impatient rank 1 would print it too, if rank 0 were late to end.
+        ("fastlife._engines.dense.engine.DenseEngine.advance", "200"),
+        # Rank 0 never learns of this error, so rank 1 must abort the job.
+        ("fastlife.mpi._slabs.SlabEngine._exchange", "0.1"),
+    ],
 )
-def test_a_failing_rank_ends_the_job_with_one_message(tmp_path, method):
-    status, _, errors = finish(start(2, tmp_path, "-c", WITH_FAULT, method, *f"{SOUP} -g 100".split()))
-    assert status != 0
-    ours = [error for error in errors if "fastlife" in error]  # MPI adds a line of its own to an abort.
-    assert ours == ["fastlife: error: out of memory (on rank 1)"]
+def test_a_failing_rank_ends_the_job_with_one_message(tmp_path, method, patience):
+    line = f"{SOUP} -g 100 --backend packed"
+    assert finish(start(2, tmp_path, "-c", WITH_FAULT, method, patience, *line.split()))[0] != 0
+    errors = (tmp_path / "errors.txt").read_text(encoding="utf-8").splitlines()
+    assert [each for each in errors if "compiling" not in each] == [
+        "fastlife: error: out of memory (on rank 1)"
+    ]
