@@ -74,7 +74,8 @@ def census(
         A board that has not settled by then raises LimitError.
     rule, boundary, backend, threads, progress, timeout
         As in `step`. An array needs a boundary, which is "expand" for a pattern. The rule must be
-        isotropic, with two states, radius 1 and no B0.
+        isotropic, with two states, radius 1 and no B0. A plane that keeps growing past generation 8,192
+        may move from the packed or the uint8 back end to HashLife.
 
     Returns
     -------
@@ -105,7 +106,7 @@ def census(
             for index, each in enumerate(boards):
                 counts.append(take_census(_start(each, rule, boundary, options), limit, f"pattern {index}"))
                 report(index + 1)
-    return _nested(iter(counts), board) if len(boards) else []
+    return _nested(iter(counts), board)
 
 
 @keeps_to_max_memory

@@ -39,6 +39,10 @@ MOST_ISLANDS = 12
 MOST_KNOWN = 1 << 17
 # About the bytes that each cell of each phase takes while a cycle is split: a dozen or so 64-bit integers.
 _PHASE_CELL_BYTES = 100
+# About the bytes that each place of a `_Film` takes: one while it is packed, and a bit for each gate.
+_FILM_PLACE_BYTES = 6
+# Generations of a cluster for which memory is asked at a time. Most clusters repeat sooner, and never ask.
+_RESERVED_PHASES = 16
 
 
 class Cycle(NamedTuple):
@@ -139,10 +143,14 @@ class Classifier:
         start = stride + stride // 2
         first = from_places([start + (row - top) * stride + (column - left) for row, column in cells])
         current, history, seen = first, [(first, top, left)], set[int]()
-        for _ in range(longest_period):
+        most_bits = (height + SPREAD) * stride
+        for generation in range(1, longest_period + 1):
             check_deadline()
+            if generation % _RESERVED_PHASES == 0:
+                held, more = generation * most_bits // 8, _RESERVED_PHASES * most_bits // 8
+                memory.require(held + more, f"running a cluster for {generation:,} generations", held=held)
             current = self._rule.step(current, stride)
-            if not 0 < current.bit_length() <= (height + SPREAD) * stride:
+            if not 0 < current.bit_length() <= most_bits:
                 return None
             lowest = lowest_bit(current)
             row, column = divmod(lowest, stride)
@@ -211,6 +219,9 @@ class _Film:
         self._corner = top, left = int(rows.min()) - 1, int(columns.min()) - 1
         self._rule, self._stride = rule, int(columns.max()) + 2 - left
         self._frame = (int(rows.max()) + 2 - top) * self._stride
+        memory.require(
+            _FILM_PLACE_BYTES * len(cycle.phases) * self._frame, "splitting a cluster into objects"
+        )
         self._first_frame = (1 << self._frame) - 1
         self._last = cycle.period * self._frame  # where the last frame starts
         frames = np.repeat(np.arange(len(cycle.phases)), [len(phase) for phase in cycle.phases])

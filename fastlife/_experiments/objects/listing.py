@@ -7,6 +7,7 @@ pieces whose paths come close are tried together.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from fastlife._base import memory
 from fastlife._base.array_types import Bytes, Integers
 from fastlife._base.errors import RuleError
 from fastlife._cells import Snapshot, Tiles
-from fastlife._engines import Options
+from fastlife._engines import Options, Problem
 from fastlife._engines.arena.labelling import REACH, label
 from fastlife._experiments.fates.grid_cycles import displacement
 from fastlife._experiments.objects.borders import shown, wrapped_axes
@@ -35,8 +36,9 @@ from fastlife._experiments.objects.survey import CELL_BYTES, FIRST_WATCH, SHORTE
 from fastlife._grid import sources
 from fastlife._grid.grid import Grid
 from fastlife._grid.limits import keeps_to_max_memory
+from fastlife._planning.table import inherit
 from fastlife._rules import Rule
-from fastlife._rules.model.boundary import PLANE
+from fastlife._rules.model.boundary import PLANE, Boundary, Shape
 from fastlife._rules.model.noise import require_none
 from fastlife._run.run import Run
 from fastlife._run.sampler import count_populations
@@ -49,6 +51,8 @@ SWOLLEN = 4
 SMALL_GRID = 4096
 # Cells that are copied across each seam of a board, and so the size of the largest object found across one.
 SEAM_MARGIN = 128
+# Cells on each side of the squares in which those margins are copied. A square takes a few megabytes.
+_COPIED_SIDE = 256
 # Generations for which a cluster runs on an engine before its size is checked again.
 _STRIDE = 32
 # A cluster with a side of more cells than this steps faster on an engine than as an integer.
@@ -103,9 +107,10 @@ def _list(snapshot: Snapshot, options: Options) -> NDArray[Any]:
     tiles = _on_the_plane(snapshot)
     rows, columns = tiles.coordinates().T
     cells = _Cells(rows, columns, tiles.states())
-    options = options._replace(backend="auto")
+    plane = Snapshot(tiles, rule, PLANE)
+    options = inherit(Options(), options, Problem.of(plane))
     finder = _Finder(cells, rule, options)
-    for watch, clusters in _clusterings(Run(Snapshot(tiles, rule, PLANE), options), cells):
+    for watch, clusters in _clusterings(Run(plane, options), cells):
         finder.try_clusters(clusters, max(SHORTEST_TRIAL, 4 * watch), only_in_doubt=watch > FIRST_WATCH)
         if watch >= FIRST_WATCH and finder.which.all():
             break
@@ -115,21 +120,32 @@ def _list(snapshot: Snapshot, options: Options) -> NDArray[Any]:
 def _on_the_plane(snapshot: Snapshot) -> Tiles:
     """Return the cells, with what lies beyond each seam of a board copied round them."""
     cells, pieces = snapshot.cells, [Tiles.of(snapshot.cells)]
-    if cells.shape and any(wraps := wrapped_axes(snapshot.boundary)):
-        height, width = cells.shape
-        down, across = (min(size, SEAM_MARGIN) * wrap for size, wrap in zip(cells.shape, wraps, strict=True))
-        for strip in (
-            np.mgrid[-down:0, -across : width + across],
-            np.mgrid[height : height + down, -across : width + across],
-            np.mgrid[:height, -across:0],
-            np.mgrid[:height, width : width + across],
-        ):
-            places = strip.reshape(2, -1).T
+    if cells.shape:
+        for places in _beyond_seams(cells.shape, snapshot.boundary):
             originals = shown(places, cells.shape, snapshot.boundary)
             is_cell = originals[:, 0] >= 0
-            (below, beside), states = places[is_cell].T, pieces[0].read_points(*originals[is_cell].T)
-            pieces.append(Tiles.from_coordinates(below, beside, states, cells.layers))
+            (rows, columns), states = places[is_cell].T, cells.read_points(*originals[is_cell].T)
+            if len(live := np.flatnonzero(states)):
+                pieces.append(Tiles.from_coordinates(rows[live], columns[live], states[live], cells.layers))
     return Tiles.union(pieces)
+
+
+def _beyond_seams(shape: Shape, boundary: Boundary) -> Iterator[Integers]:
+    """Yield the (N, 2) places in the margins beyond a board's seams, a square at a time."""
+    height, width = shape
+    down, across = np.minimum(shape, SEAM_MARGIN) * wrapped_axes(boundary)
+    for top, left, bottom, right in (
+        (-down, -across, 0, width + across),
+        (height, -across, height + down, width + across),
+        (0, -across, height, 0),
+        (0, width, height, width + across),
+    ):
+        corners = itertools.product(range(top, bottom, _COPIED_SIDE), range(left, right, _COPIED_SIDE))
+        for row, column in corners:
+            square = np.mgrid[
+                row : min(row + _COPIED_SIDE, bottom), column : min(column + _COPIED_SIDE, right)
+            ]
+            yield square.reshape(2, -1).T
 
 
 def _clusterings(run: Run, cells: _Cells) -> Iterator[tuple[int, Integers]]:
@@ -159,8 +175,9 @@ class _Finder:
         self.parts = [_NOT_REPEATING]
         self.which = np.zeros(len(cells.rows), np.int64)  # each cell's index in `parts`
         self.firsts = np.zeros(0, np.int64)  # for each cell, the first cell of its part's cluster
-        self._known: dict[int, Integers] = {}  # by a cluster's hash, the part of each of its cells
-        self._failed: dict[int, int] = {}  # by a cluster's hash, the generations for which it was run in vain
+        # The key of a cluster is its cells and their states, counted from its first cell.
+        self._known: dict[bytes, Integers] = {}  # the part of each cell of a cluster that repeats
+        self._tried: dict[bytes, int] = {}  # the generations for which a cluster has been run
 
     def try_clusters(self, clusters: Integers, longest_period: int, only_in_doubt: bool) -> None:
         """Run each cluster alone. If it repeats, record which of its objects each of its cells belongs to."""
@@ -173,23 +190,21 @@ class _Finder:
         if not len(self.firsts):  # Cells that never repeat stay in the first clusters.
             self.firsts = firsts[np.argsort(members)]
         rows, columns, states = self.cells
-        shapes = _mixed(_mixed(rows[members] - rows[firsts]) + columns[members] - columns[firsts])
-        hashes = np.add.reduceat(_mixed(shapes + states[members]), starts)
-        distinct, examples, kinds = np.unique(hashes, return_index=True, return_inverse=True)
+        keys = np.column_stack(
+            [rows[members] - rows[firsts], columns[members] - columns[firsts], states[members]]
+        )
         templates = [
-            self._template(key, members[start : start + size], longest_period)
-            for key, start, size in zip(distinct.tolist(), starts[examples], sizes[examples], strict=True)
+            self._template(keys[start:stop].tobytes(), members[start:stop], longest_period)
+            for start, stop in itertools.pairwise([*starts.tolist(), len(members)])
         ]
-        offsets = (sizes[examples].cumsum() - sizes[examples])[kinds]
         found = np.concatenate([self.which[:0], *templates])
-        found = found[np.repeat(offsets - starts, sizes) + np.arange(len(members))]
         self.which[members[found > 0]], self.firsts[members[found > 0]] = found[found > 0], firsts[found > 0]
 
-    def _template(self, key: int, members: Integers, longest_period: int) -> Integers:
+    def _template(self, key: bytes, members: Integers, longest_period: int) -> Integers:
         """Return the part of each cell of a cluster, or zeros if the cluster does not repeat."""
-        if key not in self._known and self._failed.get(key, 0) < longest_period:
+        if key not in self._known and self._tried.get(key, 0) < longest_period:
             cluster = _Cells._make(each[members] for each in self.cells)
-            self._failed[key] = longest_period
+            self._tried[key] = longest_period
             if parts := self._split(cluster, longest_period):
                 numbers = {cell: len(self.parts) + at for at, part in enumerate(parts) for cell in part.cells}
                 self._known[key] = np.array([numbers[cell] for cell in _listed(cluster)])
@@ -249,17 +264,14 @@ def _table(finder: _Finder, snapshot: Snapshot) -> NDArray[Any]:
         table = table[
             np.minimum.reduceat(2 * (shown_rows * shape[1] + shown_columns) + is_copy, starts) % 2 == 0
         ]
+        for first, last, size in ("top", "bottom", shape[0]), ("left", "right", shape[1]):
+            goes_round = (table["period"] < 0) & (
+                table[last] - table[first] > size
+            )  # and so joins its copies
+            table[first][goes_round], table[last][goes_round] = 0, size
     ordered: NDArray[Any] = table[np.lexsort((table["left"], table["top"]))]
     return ordered
 
 
 def _listed(cells: _Cells) -> list[Cell]:
     return list(zip(cells.rows.tolist(), cells.columns.tolist(), strict=True))
-
-
-def _mixed(numbers: Integers) -> Integers:
-    """Return hashes in which every bit depends on all of a number's bits."""
-    for factor in 0x1E3779B97F4A7C15, 0x56E8FEB86659FD93:
-        numbers = (numbers + 1) * factor
-        numbers ^= numbers >> 32 & 0xFFFFFFFF
-    return numbers

@@ -78,7 +78,11 @@ def census_of_plane(run: Run, classifier: Classifier, limit: int) -> Counter[str
     while ageing.age < limit:
         if any(ageing.has_exploded() for _ in ageing.stage(limit)):
             return Counter([GROWING])
-        if ageing.age < limit and not ageing.is_rising():
+        if ageing.is_rising():
+            # Tiles would take minutes to follow a gun to the default limit, so let the planner try HashLife.
+            if run.options.backend in ("packed", "uint8"):
+                run.options = run.options._replace(backend="auto")
+        elif ageing.age < limit:
             is_long = ageing.age >= next_long_window and ageing.is_level(LEVEL_STAGES)
             next_long_window = LONG_WINDOW_SPACING * ageing.age if is_long else next_long_window
             window = ageing.window(LONG_WINDOW if is_long else SHORT_WINDOW)
@@ -120,9 +124,6 @@ class _Ageing(Hook):
         start = self.age
         end = min(max(FIRST_STAGE, 2 * start), limit)
         stride = 1 << (start // SAMPLES).bit_length() - 1 if start >= SAMPLED_AGE else end - start
-        if start >= MATURE_AGE and self._run.options.backend == "packed":
-            # Tiles would take minutes to follow a gun to the default limit.
-            self._run.options = self._run.options._replace(backend="auto")
         self._peaks.append(self._peaks[-1])
         while self.age < end:
             self._stop = min(self.age + stride, end)

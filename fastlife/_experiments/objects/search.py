@@ -102,7 +102,7 @@ class Search:
         self.first, self.count = as_count(first, "first"), as_count(count, "count")
         if self.first + self.count > 1 << 63:
             raise LimitError("a soup's index must be below 2^63")
-        self.rule = resolve(rule, PLANE)[0]
+        self.rule = resolve(rule, "expand")[0]
         self._classifier, self._options = classifier_for(self.rule), Options.checked("auto", threads)
         self.tally: Tally = {}
         self.done = 0

@@ -1,5 +1,7 @@
 """`objects`: what a grid holds now."""
 
+import logging
+import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -89,3 +91,31 @@ def test_refusals():
         fl.objects(fl.Grid([[1]], rule="B0/S8", backend="reference"))
     with pytest.raises(fl.LimitError, match="max_memory"):
         fl.objects(fl.Grid(fl.soup((256, 256), seed=1), max_memory=1 << 20))
+
+
+def test_a_cluster_that_goes_right_round_a_torus_has_the_width_of_the_board():
+    board = np.pad(np.ones((1, 8)), ((3, 4), (0, 0)))
+    assert fl.objects(fl.Grid(board, boundary="wrap"))[[*BOX, "period"]].tolist() == [(3, 0, 4, 8, -1)]
+
+
+def test_the_back_end_is_the_grids(caplog):
+    grid = fl.pattern("glider", shape=(9, 9), backend="reference")
+    with caplog.at_level(logging.DEBUG, "fastlife"):
+        assert fl.objects(grid)["name"].tolist() == ["glider"]
+    assert {"the reference back end" in message for message in caplog.messages} == {True}
+
+
+def test_the_seams_of_a_wide_torus_are_copied_within_max_memory():
+    grid = fl.pattern("block", shape=(130, 3000), boundary="wrap", max_memory=8_000_000).shifted(65, 0)
+    fl.objects(fl.pattern("block", shape=(8, 8), boundary="wrap"))  # Compiling takes memory too.
+    tracemalloc.start()
+    found, peak = fl.objects(grid), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found[["name", *BOX]].tolist() == [("block", -1, 1499, 1, 1501)]
+    assert peak < 8_000_000
+
+
+def test_the_phases_of_a_large_cluster_keep_to_max_memory():
+    grid = fl.pattern("gosper-gun", max_memory=5_000_000) | fl.pattern("block").moved_to(900, 900)
+    with pytest.raises(fl.LimitError, match="max_memory"):
+        fl.apgcode(grid)
