@@ -19,21 +19,14 @@ from fastlife._base.errors import (
     RuleError,
     VerificationError,
 )
-from fastlife._experiments import (
-    Fate,
-    activity,
-    apgcode,
-    catagolue_soup,
-    census,
-    distance,
-    heat,
-    history,
-    populations,
-    settle,
-    soup_census,
-    sweep,
-)
+from fastlife._experiments.fates.settle import Fate, settle
+from fastlife._experiments.history import history
+from fastlife._experiments.measures import activity, distance, heat, populations
+from fastlife._experiments.objects.census import apgcode, census
 from fastlife._experiments.objects.listing import objects
+from fastlife._experiments.objects.search import soup_census
+from fastlife._experiments.objects.soups import catagolue_soup
+from fastlife._experiments.sweeps.sweep import sweep
 from fastlife._formats import pattern_names
 from fastlife._grid.grid import Grid
 from fastlife._rules import Noise, Rule

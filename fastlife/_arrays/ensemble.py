@@ -39,7 +39,7 @@ class Ensemble:
     """An array of boards, each with a rule. The boards and the rules broadcast to the shape `leading`.
 
     `codes` picks each board's rule from `rules`, and defaults to `rules.codes`. If there are `originals`, the
-    cells come from those grids, snapshots and arrays, and `boards` only gives the shape and the dtype.
+    cells come from those grids and arrays, and `boards` only gives the shape and the dtype.
     """
 
     # One noise for all the boards, or an array of shape `leading` with a noise for each. None has no effect.
@@ -94,7 +94,7 @@ class Ensemble:
         return board
 
     def original(self, index: int) -> Any:
-        """The grid, snapshot or array that one board starts from."""
+        """The grid or array that one board starts from."""
         return self.originals[self._places[index]] if self.originals else self.board(index)
 
     def set_noise(self, noises: NDArray[Any], generation: int) -> None:
@@ -244,8 +244,6 @@ class Ensemble:
             settings = noise or NO_NOISE, generation if noise else None
             with board._derived(self.rule(index), self.boundary, self.options, *settings) as start:
                 yield start
-        elif isinstance(board, Snapshot):
-            yield board, self.options
         elif self.originals or self.boundary.unbounded:
             yield sources.from_array(board, self.rule(index), self.boundary), self.options
         else:

@@ -12,7 +12,6 @@ from fastlife._arrays.ensemble import Ensemble
 from fastlife._arrays.rules import RuleArray
 from fastlife._base.arguments import as_board, as_count, quote
 from fastlife._base.errors import BoardError
-from fastlife._cells import Snapshot
 from fastlife._engines import Options
 from fastlife._grid.grid import Grid
 from fastlife._planning.table import inherit
@@ -66,15 +65,6 @@ def require_known_generation(board: Any, noise: Any, first_generation: Any) -> N
     if noise is not None and not all(isinstance(item, Grid) for item in _flattened(board)):
         for each in _as_noises(noise).ravel().tolist():
             require_generation(each, first_generation)
-
-
-def ensemble_of(snapshot: Snapshot, options: Options) -> Ensemble:
-    """The ensemble of one board that has been read from a file."""
-    shape = snapshot.cells.shape
-    rules = RuleArray(snapshot.rule, None, shape, snapshot.boundary)
-    ensemble = Ensemble(np.broadcast_to(np.uint8(0), shape or (1, 1)), rules, options, originals=[snapshot])
-    ensemble.set_noise(np.array(effective(snapshot.noise)), snapshot.generation)
-    return ensemble
 
 
 def _gather(board: Any, rule: Any, boundary: Any, options: Options, noise: Noise | None) -> Ensemble:

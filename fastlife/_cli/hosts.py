@@ -14,14 +14,12 @@ from fastlife._cli.messages import FAILED, guarded, say
 from fastlife._jobs.hosts import Host
 from fastlife.mpi._run import Ranks
 from fastlife.mpi._sharing import LostRankError
-from fastlife.mpi._team import abort, library, team_of
+from fastlife.mpi._team import abort, library, team_of, wait_until
 
 # Seconds that a failed rank waits for the rest to fail with it, before it ends the job by force.
 _PATIENCE_SECONDS = 3.0
 # Higher ranks wait up to this many seconds longer, so that only the lowest failed rank prints its error.
 _STAGGER_SECONDS = 2.0
-# Seconds of sleep between two checks on the other ranks, so that a waiting rank leaves its core free.
-_POLL_SECONDS = 0.002
 
 
 def host_of(args: argparse.Namespace) -> Host:
@@ -48,11 +46,10 @@ def as_rank(command: Callable[[], int]) -> int:
 
     everyone = world.Ibarrier()
     deadline = time.monotonic() + _PATIENCE_SECONDS + _STAGGER_SECONDS * world.rank / world.size
-    while not everyone.Test():
-        if status and time.monotonic() > deadline:
-            explain()
-            abort(status)
-        time.sleep(_POLL_SECONDS)
+    wait_until(lambda: everyone.Test() or (status != 0 and time.monotonic() > deadline))
+    if not everyone.Test():
+        explain()
+        abort(status)
     if not world.bcast(status) and status:
         explain()
     return status

@@ -7,10 +7,9 @@ import contextlib
 import dataclasses
 import os
 import sys
-from typing import Any
 
 from fastlife import _formats
-from fastlife._base.errors import FastlifeError, UsageError
+from fastlife._base.errors import UsageError
 from fastlife._cells import Snapshot, Soup
 from fastlife._cli import values
 from fastlife._engines import Options
@@ -18,21 +17,9 @@ from fastlife._formats.patterns import apgcode
 from fastlife._grid import sources
 from fastlife._jobs.claims import Claims, Kind
 from fastlife._planning.table import BACKENDS
-from fastlife._rules import Noise, Rule, resolve
-from fastlife._rules.places import RULE_EXTENSIONS
+from fastlife._rules import Noise, resolve
 
 SOUP, STDIN = "soup", "-"
-
-
-class _ReadRule(argparse.Action):
-    """Loads a rule file at once, and keeps its path as `rule_file`. Other text is checked by the command."""
-
-    def __call__(self, parser: object, args: argparse.Namespace, text: Any, option: object = None) -> None:
-        args.rule_file = text if text.lower().endswith(RULE_EXTENSIONS) else None
-        try:
-            args.rule = Rule.load(text) if args.rule_file else text
-        except (FastlifeError, OSError) as error:
-            raise argparse.ArgumentError(self, str(error)) from None
 
 
 def add_source_arguments(parser: argparse.ArgumentParser, required: bool = True) -> None:
@@ -42,12 +29,11 @@ def add_source_arguments(parser: argparse.ArgumentParser, required: bool = True)
         metavar="SOURCE",
         help="a file, - for stdin, a built-in pattern such as glider, or soup",
     )
-    parser.set_defaults(rule_file=None)
     group = parser.add_argument_group("the grid")
     group.add_argument(
         "-r",
         "--rule",
-        action=_ReadRule,
+        type=values.rule,
         help="such as B36/S23, HighLife or FILE.rule (default: the file's, or Life)",
     )
     group.add_argument(
@@ -70,15 +56,11 @@ def add_source_arguments(parser: argparse.ArgumentParser, required: bool = True)
 
 
 def add_noise_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("noise (default: a checkpoint's, or none)")
-    group.add_argument(
-        "--update", type=float, metavar="P", help="the chance that a cell takes the rule's result"
-    )
-    group.add_argument(
-        "--birth", type=float, metavar="P", help="the chance that a dead cell then comes alive"
-    )
-    group.add_argument("--death", type=float, metavar="P", help="the chance that a live cell then dies")
-    group.add_argument("--noise-seed", type=int, metavar="N", help="default: drawn, and printed")
+    add = parser.add_argument_group("noise (default: a checkpoint's, or none)").add_argument
+    add("--update", type=float, metavar="P", help="the chance that a cell takes the rule's result")
+    add("--birth", type=float, metavar="P", help="the chance that a dead cell then comes alive")
+    add("--death", type=float, metavar="P", help="the chance that a live cell then dies")
+    add("--noise-seed", type=int, metavar="N", help="default: drawn, and printed")
 
 
 def read_noisy_source(args: argparse.Namespace, drawn_seed: int | None = None) -> Snapshot:
@@ -130,11 +112,8 @@ def claims_for(path: str | None, kind: Kind) -> Claims:
 
 
 def source_claims(args: argparse.Namespace) -> Claims:
-    """New claims for a command that reads SOURCE, if there is one, and any rule file."""
-    claims = claims_for(None if args.source == SOUP else args.source, Kind.GRID)
-    if args.rule_file:
-        claims.reads(args.rule_file, Kind.RULE_TABLE)
-    return claims
+    """New claims for a command that reads SOURCE, if there is one."""
+    return claims_for(None if args.source == SOUP else args.source, Kind.GRID)
 
 
 def blaming_source(args: argparse.Namespace) -> contextlib.AbstractContextManager[None]:

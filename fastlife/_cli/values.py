@@ -7,6 +7,9 @@ import re
 from argparse import ArgumentTypeError
 
 from fastlife._base.arguments import quote
+from fastlife._base.errors import FastlifeError
+from fastlife._rules import Rule
+from fastlife._rules.places import RULE_EXTENSIONS
 from fastlife._run.schedules import LOG
 
 # Counts of soups, pixels and threads are held in int64, which has room for any number up to this.
@@ -65,6 +68,14 @@ def shape(text: str) -> tuple[int, int]:
 
 def shapes(text: str) -> list[tuple[int, int]]:
     return [shape(part) for part in text.split(",")]
+
+
+def rule(text: str) -> Rule | str:
+    """The table in a rule file. Any other text is left for the command to check."""
+    try:
+        return Rule.load(text) if text.lower().endswith(RULE_EXTENSIONS) else text
+    except (FastlifeError, OSError) as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def boundary(text: str) -> str | tuple[str, str]:

@@ -211,7 +211,7 @@ def heat(
 
 
 def activity_of(
-    boards: Ensemble, generations: Schedule, lag: int, hooks: tuple[Hook, ...]
+    boards: Ensemble, generations: Schedule, lag: int, hooks: tuple[Hook, ...] = ()
 ) -> NDArray[np.int64]:
     """Return how many cells of each board differ between each of `generations` and `lag` later."""
     if lag == 1:
@@ -223,7 +223,7 @@ def series_of(
     boards: Ensemble,
     measure: Measure,
     generations: Schedule,
-    hooks: tuple[Hook, ...],
+    hooks: tuple[Hook, ...] = (),
     partners: Ensemble | None = None,
     lag: int = 0,
 ) -> NDArray[np.int64]:

@@ -16,7 +16,6 @@ from fastlife import _formats
 from fastlife._base.arguments import as_seed
 from fastlife._base.errors import PatternError, UsageError
 from fastlife._cells import Snapshot, Tiles
-from fastlife._formats.arrays.checkpoint import metadata_in
 from fastlife._formats.common.builder import MAX_TILES
 from fastlife._jobs.hosts import Host
 from fastlife._rules.notations import maps
@@ -28,10 +27,6 @@ KEYS = JOB, SERIES, SEARCH = "checkpoint_job", "checkpoint_series", "checkpoint_
 SAVE_SECONDS = 180.0
 # The time between saves grows if saving would otherwise take more than this share of the job's time.
 SAVING_SHARE = 0.05
-
-
-def is_of_a_job(path: str) -> bool:
-    return JOB in metadata_in(path)
 
 
 def seed_for_soup(path: str | None) -> int:

@@ -13,12 +13,15 @@ from pathlib import Path
 
 from fastlife._base.atomic import check_path, naming
 from fastlife._base.errors import UsageError, warn
+from fastlife._formats.arrays.checkpoint import metadata_in
 from fastlife._jobs import checkpoints, search_files, sweep_files
 from fastlife._rules.places import RULE_EXTENSIONS
 
 # Bytes at the start of a file that say whether it is from a sweep or a search. A rule may take many of them.
 _OPENING_BYTES = 1 << 16
 _RULE_KEYWORD = re.compile(rb"@RULE|n_states|num_states", re.IGNORECASE)
+# How a rule file begins, after any comments. This finds one behind a link with another extension.
+_RULE_OPENING = re.compile(rb"(\s*#.*\n)*\s*(@RULE|n_states|num_states|neighborhood:)")
 
 
 class Kind(enum.Enum):
@@ -30,7 +33,6 @@ class Kind(enum.Enum):
     CENSUS = "a census"
     BENCHMARK = "a benchmark"
     RULES = "a list of rules"
-    RULE_TABLE = "a rule table"
     # A job resumes from each of these kinds, and itself refuses the file of another job of that kind.
     CHECKPOINT = "the checkpoint of a job"
     SEARCH = "a search of soups"
@@ -86,7 +88,9 @@ def _is_file(path: str, status: os.stat_result) -> bool:
 
 
 def _is_rule_file(path: str) -> bool:
-    return os.path.realpath(path).endswith(RULE_EXTENSIONS) and bool(_RULE_KEYWORD.search(_opening(path)))
+    if os.path.realpath(path).lower().endswith(RULE_EXTENSIONS):
+        return bool(_RULE_KEYWORD.search(_opening(path)))
+    return bool(_RULE_OPENING.match(_opening(path)))
 
 
 def _are_alike(first: Kind, second: Kind) -> bool:
@@ -101,7 +105,7 @@ def _resumable_kind(path: str) -> Kind | None:
         return Kind.SEARCH
     if sweep_files.OPENING.match(opening):
         return Kind.SWEEP
-    return Kind.CHECKPOINT if checkpoints.is_of_a_job(path) else None
+    return Kind.CHECKPOINT if checkpoints.JOB in metadata_in(path) else None
 
 
 def _opening(path: str) -> bytes:

@@ -28,6 +28,8 @@ OPENING = re.compile(rb'apgcode,name,count,first_soup,|\{"root": ')
 # The last column of a search's CSV file gives its number of rows, so that lost rows are noticed. Older files
 # lack the column.
 ROWS = "rows"
+# The column for the start of a rule table's digest, since a table that has been edited keeps its name.
+TABLE = "rule_table"
 # A search is saved this often, in seconds, so that a kill loses little. Saving takes about 1% of that.
 SAVE_SECONDS = 2.0
 
@@ -35,14 +37,15 @@ Record = dict[str, Any]  # settings, and a list of "objects"
 
 
 def search_record(search: Search) -> Record:
-    table = search.table()
-    objects = [dict(zip(table.dtype.names or (), row, strict=True)) for row in table.tolist()]
+    rows = search.table()
+    objects = [dict(zip(rows.dtype.names or (), row, strict=True)) for row in rows.tolist()]
     return {
         "root": search.root,
         "rule": str(search.rule),
         "first": search.first,
         "soups": search.done,
         "symmetry": search.symmetry,
+        **({TABLE: table.diagram.digest[:16]} if (table := search.rule._table) else {}),
         "objects": objects,
     }
 
@@ -70,8 +73,9 @@ def resume(search: Search, path: str) -> None:
         raise UsageError(f"{path} has lost some of its rows; remove it, or name another file") from None
     except (ValueError, KeyError, TypeError, RecursionError, csv.Error):
         raise UsageError(f"{path} is not from a search of soups; remove it, or name another file") from None
-    root = search.root if _is_json(path) else _as_plain_text(search.root)
-    if found != (root, str(search.rule), search.first, search.symmetry) or not 0 <= done <= search.count:
+    ours = search.root, str(search.rule), search.first, search.symmetry
+    is_same = found == (ours if _is_json(path) else tuple(map(as_plain_text, ours)))
+    if not (is_same and record.get(TABLE) == search_record(search).get(TABLE) and 0 <= done <= search.count):
         raise UsageError(
             f"{path} is from another search: {done} soups from {found[2]} on, with root {found[0]} and "
             f"symmetry {found[3]} under {found[1]}; remove it, or name another file"
@@ -100,7 +104,7 @@ def _is_json(path: str) -> bool:
 
 def _as_csv(record: Record) -> str:
     """The record as CSV, with a row for each object. Every row repeats the settings."""
-    settings = {name: _as_plain_text(value) for name, value in record.items() if name != "objects"}
+    settings = {name: as_plain_text(value) for name, value in record.items() if name != "objects"}
     if "root" in record:
         settings[ROWS] = len(record["objects"])
     columns = ["apgcode", "name", "count", *(["first_soup"] if "root" in record else []), *settings]
@@ -124,6 +128,6 @@ def _from_csv(text: str) -> Record | None:
     return {**(rows[0] if rows else {}), "objects": rows}
 
 
-def _as_plain_text(value: Any) -> Any:
+def as_plain_text(value: Any) -> Any:
     """Return `value`, after an apostrophe if a spreadsheet would otherwise take it for a formula."""
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@'")) else value

@@ -13,6 +13,7 @@ import csv
 import io
 import itertools
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import BinaryIO
@@ -21,6 +22,7 @@ from fastlife._base.errors import UsageError
 from fastlife._experiments.sweeps import means
 from fastlife._experiments.sweeps.means import Sums
 from fastlife._experiments.sweeps.plan import MOST_ROWS, NOISE_COLUMNS, Results, Sweep
+from fastlife._jobs.search_files import TABLE, as_plain_text
 from fastlife._rules.model.noise import effective
 
 CSV, JSON_LINES = "csv", "jsonl"
@@ -54,33 +56,51 @@ class _Table:
         _, _, (height, width), noise = self.plan.combination(number)
         chances = {name: getattr(noise, name) for name in self._noise_columns}
         ending = {"boundary": self._boundary, "generations": self.plan.generations}
-        return {"width": width, "height": height, **chances, **ending}
+        table = {TABLE: self.plan.table_digest(number)} if self.plan.has_tables else {}
+        return {"width": width, "height": height, **chances, **table, **ending}
 
-    def _whole_lines(self, file: BinaryIO, expected: Iterable[tuple[bytes, bytes]]) -> Iterator[bytes]:
-        """Yield each whole row. A file with any other line is refused, and left as it is."""
-        file.seek(0)
-        header = [(self.header.encode(), b"")] if self.header else []
-        for number, (head, tail) in enumerate(itertools.chain(header, expected), start=not header):
-            line = file.readline(len(head) + _FINDINGS_BYTES + len(tail))
-            if line.startswith(head) and line.endswith(tail):
-                if number:
-                    yield line
-                continue
-            torn = line.rstrip(b"\0")  # After a power cut, what never reached the disk reads as zeros.
-            if line.endswith(b"\n") or not (head.startswith(torn) or torn.startswith(head)):
-                raise _refusal(file, f"row {number} differs" if number else "its columns differ")
-            while rest := file.read(1 << 16):
-                if rest.strip(b"\0"):
-                    raise _refusal(file, f"row {number} is damaged")
+    def _heads(self, rule: str, density: float) -> Iterator[Mapping[str, object]]:
+        """Yield the fields with which each line of a combination begins."""
+        raise NotImplementedError
+
+    def _expected(self) -> Iterator[tuple[bytes, bytes]]:
+        """Yield the head and the tail of each line of the finished file."""
+        if self.header:
+            yield self.header.encode(), b""
+        for number in range(self.plan.total // self.plan.count):
+            (rule, density, _, _), tail = self.plan.combination(number), self._tail(self._settings(number))
+            yield from ((self._head(fields), tail) for fields in self._heads(rule, density))
+
+    def _whole_lines(self, path: str | None) -> Iterator[bytes]:
+        """Yield each whole row of a file, if there is one. A file with any other line is refused."""
+        if path is None or not os.path.exists(path):
             return
-        if file.read(1):
-            raise _refusal(file, "it has more rows than this sweep")
+        if not os.path.isfile(path):
+            raise UsageError(f"{path} is not an ordinary file; without -o the rows go to stdout")
+        with open(path, "rb") as file:
+            for number, (head, tail) in enumerate(self._expected(), start=not self.header):
+                line = file.readline(len(head) + _FINDINGS_BYTES + len(tail))
+                if line.startswith(head) and line.endswith(tail):
+                    if number:
+                        yield line
+                    continue
+                torn = line.rstrip(b"\0")  # After a power cut, what never reached the disk reads as zeros.
+                if line.endswith(b"\n") or not (head.startswith(torn) or torn.startswith(head)):
+                    raise _refusal(path, f"row {number} differs" if number else "its columns differ")
+                while rest := file.read(1 << 16):
+                    if rest.strip(b"\0"):
+                        raise _refusal(path, f"row {number} is damaged")
+                return
+            if file.read(1):
+                raise _refusal(path, "it has more rows than this sweep")
 
-    def cut(self, file: BinaryIO, length: int) -> None:
-        """Truncate a file after its header and `length` bytes of rows, so that more lines can be added."""
-        file.truncate(file.seek(length and len(self.header.encode()) + length))
+    def open_after(self, path: str, length: int) -> BinaryIO:
+        """Open a file for more lines, after its header and `length` bytes of rows. The rest is cut off."""
+        file = open(path, "ab")  # noqa: SIM115
+        file.truncate(length and len(self.header.encode()) + length)
         if not length:
             file.write(self.header.encode())
+        return file
 
     def _head(self, fields: Mapping[str, object]) -> bytes:
         return (self._text(list(fields), [fields.values()]).rstrip("}\n") + ",").encode()
@@ -91,7 +111,8 @@ class _Table:
     def _text(self, names: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
         if self._kind == JSON_LINES:
             return "".join(_to_json(dict(zip(names, row, strict=True))) + "\n" for row in rows)
-        # Rules are in canonical notation, so no cell starts like a spreadsheet's formula.
+        if self.plan.has_tables:  # Only the name of a table can start like a spreadsheet's formula.
+            rows = (map(as_plain_text, row) for row in rows)
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(rows)
         return text.getvalue()
@@ -117,21 +138,18 @@ class RowTable(_Table):
                 self.unsettled += sum(soup[-1] == "changing" for soup in soups)
         return self._text(self.names, lines)
 
-    def held_by(self, file: BinaryIO) -> tuple[int, int]:
+    def held_by(self, path: str | None) -> tuple[int, int]:
         """How many rows a file holds, and their bytes."""
         rows = length = 0
-        for line in self._whole_lines(file, self._expected()):
+        for line in self._whole_lines(path):
             if b"changing" in line and not effective(self.plan.combination(rows // self.plan.count).noise):
                 self.unsettled += 1
             rows, length = rows + 1, length + len(line)
         return rows, length
 
-    def _expected(self) -> Iterator[tuple[bytes, bytes]]:
-        plan = self.plan
-        for number in range(plan.total // plan.count):
-            (rule, density, _, _), tail = plan.combination(number), self._tail(self._settings(number))
-            for seed in range(plan.first_seed, plan.first_seed + plan.count):
-                yield self._head({"rule": rule, "density": density, "seed": seed % MOST_ROWS}), tail
+    def _heads(self, rule: str, density: float) -> Iterator[Mapping[str, object]]:
+        for seed in range(self.plan.first_seed, self.plan.first_seed + self.plan.count):
+            yield {"rule": rule, "density": density, "seed": seed % MOST_ROWS}
 
 
 class MeanTable(_Table):
@@ -148,10 +166,10 @@ class MeanTable(_Table):
             self.names, ((rule, density, at, sums.soups, *found, *settings) for at, found in series)
         )
 
-    def held_by(self, file: BinaryIO) -> tuple[int, int]:
+    def held_by(self, path: str | None) -> tuple[int, int]:
         """How many whole combinations a file holds, and their bytes."""
         whole, length = (0, 0), 0
-        for count, line in enumerate(self._whole_lines(file, self._expected()), start=1):
+        for count, line in enumerate(self._whole_lines(path), start=1):
             length += len(line)
             if count % len(self.plan.schedule) == 0:
                 whole = count // len(self.plan.schedule), length
@@ -166,16 +184,10 @@ class MeanTable(_Table):
     def _settings(self, number: int) -> dict[str, object]:
         return super()._settings(number) | {"lag": self.plan.lag, "sweep_seed": self.plan.seed}
 
-    def _expected(self) -> Iterator[tuple[bytes, bytes]]:
-        plan = self.plan
-        for number in range(plan.total // plan.count):
-            (rule, density, _, _), tail = plan.combination(number), self._tail(self._settings(number))
-            for at in plan.schedule:
-                yield (
-                    self._head({"rule": rule, "density": density, "generation": at, "soups": plan.count}),
-                    tail,
-                )
+    def _heads(self, rule: str, density: float) -> Iterator[Mapping[str, object]]:
+        for generation in self.plan.schedule:
+            yield {"rule": rule, "density": density, "generation": generation, "soups": self.plan.count}
 
 
-def _refusal(file: BinaryIO, cause: str) -> UsageError:
-    return UsageError(f"{file.name} is not from this sweep: {cause}; remove it, or name another file")
+def _refusal(path: str, cause: str) -> UsageError:
+    return UsageError(f"{path} is not from this sweep: {cause}; remove it, or name another file")

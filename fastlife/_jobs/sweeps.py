@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from fastlife._base.atomic import atomic_write, naming
-from fastlife._base.errors import UsageError
 from fastlife._experiments.sweeps.means import Sums
-from fastlife._experiments.sweeps.plan import Results, Task
+from fastlife._jobs.hosts import Share
 from fastlife._jobs.sweep_files import MeanTable, RowTable
 
 
@@ -32,17 +30,17 @@ class SweepJob:
         files: contextlib.ExitStack,
     ) -> None:
         self._plan, self._rows, self._means = rows.plan, rows, means
-        self._rows_file, self._series_file = (_opened(path, files) for path in (output, series))
-        # Both files are checked before either is changed.
-        self.rows_done, rows_length = rows.held_by(self._rows_file) if self._rows_file else (0, 0)
-        self._combination, series_length = means.held_by(self._series_file) if self._series_file else (0, 0)
+        # Both files are checked before either is made or changed.
+        self.rows_done, rows_length = rows.held_by(output)
+        self._combination, series_length = means.held_by(series)
+        self._rows_file = self._series_file = None
         self._sums: Sums | None = None  # of that combination so far
-        if self._series_file and series:
-            means.cut(self._series_file, series_length)
+        if series is not None:
+            self._series_file = files.enter_context(means.open_after(series, series_length))
             self._sums_path = Path(series).with_name(f".{Path(series).name[:200]}.sums")
             self._sums = self._saved_sums()
-        if self._rows_file:
-            rows.cut(self._rows_file, rows_length)
+        if output is not None:
+            self._rows_file = files.enter_context(rows.open_after(output, rows_length))
         else:
             print(rows.header, end="")
 
@@ -57,7 +55,7 @@ class SweepJob:
         """How many soups need no more work."""
         return min(self.rows_done, self.sums_done)
 
-    def run(self, share: Callable[[Iterator[Task]], Iterable[Results]]) -> Iterator[int]:
+    def run(self, share: Share) -> Iterator[int]:
         """Compute and write what is left. After each batch, yield how many soups are done."""
         for results in self._plan.batches(self.rows_done, self.sums_done, share):
             if results.task.wants_rows:
@@ -87,14 +85,6 @@ class SweepJob:
             if is_unfinished and identity == self._means.identity(self._combination):
                 return Sums(*sums)
         return None
-
-
-def _opened(path: str | None, files: contextlib.ExitStack) -> BinaryIO | None:
-    if path is None:
-        return None
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise UsageError(f"{path} is not an ordinary file; without -o the rows go to stdout")
-    return files.enter_context(open(path, "a+b"))
 
 
 def _append(file: BinaryIO | None, lines: str) -> None:

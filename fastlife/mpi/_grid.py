@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
+import warnings
 from collections.abc import Callable
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Self
@@ -83,7 +84,7 @@ class DistributedGrid(BaseGrid):
             require_slabs(resolve(rule, boundary)[1])  # before a soup for the plane is made whole
             return sources.from_soup(Soup(shape, density, drawn), rule, boundary)
 
-        return cls._start(team, lambda: sources.with_noise(read(), noise), backend, threads, max_memory)
+        return cls._start(team, read, noise, backend, threads, max_memory)
 
     @classmethod
     def load(
@@ -114,14 +115,14 @@ class DistributedGrid(BaseGrid):
         def read() -> Snapshot:
             return _formats.load(path, rule=rule, boundary=boundary, shape=shape, invert=invert)
 
-        return cls._start(
-            team_of(comm), lambda: sources.with_noise(read(), noise), backend, threads, max_memory
-        )
+        return cls._start(team_of(comm), read, noise, backend, threads, max_memory)
 
     @classmethod
-    def _start(cls, team: Team, source: Callable[[], Snapshot], *options: Any) -> Self:
+    def _start(cls, team: Team, read: Callable[[], Snapshot], noise: Noise | None, *options: Any) -> Self:
         grid, ranks = cls.__new__(cls), Ranks(team)
-        grid._run = ranks.start(ranks.read(source), ranks.everywhere(lambda: Options.checked(*options)))
+        with warnings.catch_warnings(action="ignore" if team.rank else None):  # Rank 0 shows them once.
+            snapshot = ranks.everywhere(lambda: sources.with_noise(read(), noise))
+        grid._run = ranks.start(snapshot, ranks.everywhere(lambda: Options.checked(*options)))
         return grid
 
     def step(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
@@ -47,11 +46,6 @@ class Ranks(Host):
     def verifier(self, run: Run, generations: int) -> Hook:
         assert isinstance(run, SlabRun)
         return _SlabVerifier(run.engine, generations)
-
-    def read(self, source: Callable[[], Snapshot]) -> Snapshot:
-        """Call `source` on every rank, and return this rank's result. Only rank 0's warnings are shown."""
-        with warnings.catch_warnings(action="ignore" if self.team.rank else None):
-            return self.everywhere(source)
 
     def start(self, snapshot: Snapshot, options: Options) -> SlabRun:
         terms = snapshot.cells.shape, str(snapshot.rule), snapshot.boundary.public, snapshot.generation

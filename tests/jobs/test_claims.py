@@ -74,6 +74,8 @@ def test_an_input_does_not_become_something_else(cli, line):
         "run soup --size 4 -r Halo.rule -g 1 --series ./Halo.rule",
         "run glider -r Halo.rule -g 1 -o link.rle",
         "census glider -r Halo.rule -o link.csv",
+        "census glider -r Halo.rule -o hard.csv",
+        "sweep -r Halo.rule --series hard.csv",
         "run glider -r Halo -g 1 --populations Halo.rule",
     ],
 )
@@ -82,6 +84,7 @@ def test_a_rule_file_is_not_overwritten(cli, line):
     Path("Halo.rule").write_text(table, encoding="utf-8")
     for link in "link.rle", "link.csv":
         os.symlink("Halo.rule", link)
+    os.link("Halo.rule", "hard.csv")
     assert "would overwrite" in cli.refusal(line)
     assert Path("Halo.rule").read_text(encoding="utf-8") == table
 

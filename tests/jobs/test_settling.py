@@ -83,3 +83,24 @@ def test_a_checkpoint_that_is_its_own_source_is_not_moved_past_the_lifespan(cli)
     assert starts > 1
     assert record["generation"] == cli.json(f"run {TORUS} --until-stable")["generation"]
     assert os.listdir() == ["c.npz"]
+
+
+@pytest.mark.parametrize(
+    ("source", "limit", "period"),
+    [
+        ("glider --size 9x11", 396, 396),  # The population never changes, so checksums find the period.
+        ("glider --size 9x11", 300, None),
+        ("soup --size 20 --seed 2 -r B2/S", 200, None),
+    ],
+)
+def test_the_last_stage_resumes_from_where_it_was_stopped(cli, monkeypatch, source, limit, period):
+    monkeypatch.setattr(grid_cycles, "MOST_COUNTS", 32)
+    line = f"run --boundary wrap {source} --backend reference --until-stable -g {limit}"
+    whole, reached = cli.json(line), []
+    with fakes.at_generation(limit + 150, lambda: signal.raise_signal(signal.SIGTERM)):
+        assert cli(f"{line} --checkpoint c.npz").status == 128 + signal.SIGTERM
+    with fakes.after_each_pass(lambda engine: reached.append(engine.generation - limit)):
+        record = cli.json(f"{line} --checkpoint c.npz")
+    assert (record["fate"], record["fate"]["period"]) == (whole["fate"], period)
+    assert period or not any(50 < offset < 150 for offset in reached)
+    assert os.listdir() == ["c.npz"]

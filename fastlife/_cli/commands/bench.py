@@ -187,22 +187,16 @@ def _cells(row: Record) -> list[str]:
     verified = tqdm.format_sizeof(row["verified"])
     cells += _rate(row), f"{row['spread']:.0%}", verified, f"{row['compile_seconds']:.2f} s"
     if earlier := row["earlier"]:
-        threads = (
-            "" if earlier["threads"] == row["threads"] else f" on {describe_threads(earlier['threads'])}"
-        )
-        cells += (
-            tqdm.format_sizeof(earlier["updates_per_second"]) + threads,
-            f"{rate / earlier['updates_per_second']:.2f}x",
-        )
+        before = earlier["updates_per_second"]
+        threads = f" on {describe_threads(earlier['threads'])}" * (earlier["threads"] != row["threads"])
+        cells += tqdm.format_sizeof(before) + threads, f"{rate / before:.2f}x"
     return cells
 
 
 def _notes(record: Record) -> Iterator[Line]:
     if row := record["sleeping"]:
-        case = (
-            "{1}x{0}".format(*row["shape"])
-            + f" to generation {row['generations']:,} on {describe_threads(row['threads'])}"
-        )
+        height, width = row["shape"]
+        case = f"{width}x{height} to generation {row['generations']:,} on {describe_threads(row['threads'])}"
         yield "sleeping", f"{_rate(row)} updates/s, with skipped cells counted: {case}"
     if any(row and row.get("busy") for row in [*record["results"], record["sleeping"]]):
         yield "*", "the machine was busy"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import math
-import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -33,7 +32,8 @@ from fastlife._engines import Problem
 from fastlife._experiments.fates.verdicts import describe_fate
 from fastlife._jit.notice import notice
 from fastlife._jobs import checkpoints, settling
-from fastlife._jobs.checkpoints import Checkpoint
+from fastlife._jobs.checkpoints import SEARCH, SERIES, Checkpoint
+from fastlife._jobs.claims import same_place
 from fastlife._jobs.hosts import Host
 from fastlife._jobs.runs import RunJob, finish
 from fastlife._jobs.settling import Settled, StoppedError
@@ -225,12 +225,8 @@ def _prepare(host: Host, args: argparse.Namespace) -> _Start:
     job = RunJob(
         first, last, checkpoint, args.every, outputs.series_files(args), has_outputs=bool(args.output)
     )
-    if (
-        checkpoint
-        and checkpoint.generation is not None
-        and job.series
-        and checkpoints.SERIES not in checkpoint.notes
-    ):
+    lacks_checksums = checkpoint and checkpoint.generation is not None and SERIES not in checkpoint.notes
+    if job.series and lacks_checksums:
         job = job._replace(populations={first: host.once(source.cells.population)})
     settled = None
     if args.until_stable:
@@ -252,12 +248,12 @@ def _settle(source: Snapshot, job: RunJob, args: argparse.Namespace) -> tuple[Ru
     """Search for the fate, and return it with the job that ends there."""
     file = checkpoint = job.checkpoint
     if checkpoint:
-        is_free = checkpoint.generation is None or checkpoints.SEARCH in checkpoint.notes
+        is_free = checkpoint.generation is None or SEARCH in checkpoint.notes
         if job.series or args.verify or _is_source(args) or not is_free:
             if checkpoint.generation is None:  # Save any drawn seed, so that a resumed job finds it.
                 require_none(source.noise, "settling")
                 checkpoint.save(source, {})
-            file = settling.hidden_checkpoint(source, checkpoint)
+            file = settling.hidden_checkpoint(source, settling.hidden_path(checkpoint))
     settled = settling.settle(source, read_options(args), job.last, file, job.every, sys.stderr.isatty())
     if checkpoint and file is checkpoint:
         checkpoint = checkpoint._replace(generation=settled.run.generation)
@@ -266,11 +262,7 @@ def _settle(source: Snapshot, job: RunJob, args: argparse.Namespace) -> tuple[Ru
 
 def _is_source(args: argparse.Namespace) -> bool:
     """Whether the run goes on from its own checkpoint."""
-    return (
-        is_file(args.source)
-        and os.path.exists(args.checkpoint)
-        and os.path.samefile(args.source, args.checkpoint)
-    )
+    return is_file(args.source) and same_place(args.source, args.checkpoint)
 
 
 def _how_to_resume(args: argparse.Namespace, last: int) -> str:

@@ -33,7 +33,7 @@ _KINDS = {".csv": CSV, ".jsonl": JSON_LINES, ".ndjson": JSON_LINES}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-r", "--rule", action="append", default=[], help="as often as you like (default: Life)")
+    add("-r", "--rule", type=values.rule, action="append", default=[], help="may be repeated (default: Life)")
     add("--rules", metavar="FILE", help="more rules, one on each line; - for stdin")
     add(
         "--size", type=values.shapes, action="extend", metavar="WxH,...", help="of the soups (default: 32x32)"

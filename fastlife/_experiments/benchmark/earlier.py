@@ -38,10 +38,8 @@ def read_earlier(path: str) -> Earlier:
         machine, rates = record["machine"], {}
         for row in record["results"]:
             if not row.get("skipped"):
-                height, width = row["shape"]
-                rates[Case((height, width), row["backend"], row["threads"])] = _number(
-                    row["updates_per_second"]
-                )
+                (height, width), rate = row["shape"], _number(row["updates_per_second"])
+                rates[Case((height, width), row["backend"], row["threads"])] = rate
         return Earlier(
             {name: str(machine[name]) for name in ("processor", "target")}
             | {name: int(_number(machine[name])) for name in ("vector_bits", "threads")},

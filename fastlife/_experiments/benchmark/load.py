@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Any
 
 import psutil
 
@@ -14,35 +16,22 @@ FAIR_SHARE = 0.8
 LEAST_SECONDS = 0.1
 
 
-class ProcessorTime:
-    """A context manager that measures the processor time of a block of code with up to `threads` threads.
+@contextlib.contextmanager
+def processor_time(threads: int) -> Iterator[dict[str, Any]]:
+    """Measure a block of code with up to `threads` threads. Yield a record, which is filled in at its end.
 
     The process's own time cannot show a busy machine: a small board uses fewer threads than it may, and
     threads may spin while they wait for one that the system has paused. So other work is measured too.
     """
-
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
-
-    def __enter__(self) -> Self:
-        self._start = _clocks()
-        _loads()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._wall, self._process = (end - start for start, end in zip(self._start, _clocks(), strict=True))
-        self._loads = _loads()
-
-    def record(self) -> dict[str, Any]:
-        wall, process = self._wall, self._process
-        others = max(0.0, sum(self._loads) * wall - process)
-        left = len(self._loads) * wall - others
-        return {
-            "seconds": wall,
-            "processor_seconds": process,
-            "other_processor_seconds": others,
-            "busy": wall >= LEAST_SECONDS and min(process, left / self._threads) < FAIR_SHARE * wall,
-        }
+    record: dict[str, Any] = {}
+    starts, _ = _clocks(), _loads()
+    yield record
+    wall, process = (end - start for start, end in zip(starts, _clocks(), strict=True))
+    loads = _loads()
+    others = max(0.0, sum(loads) * wall - process)
+    left = len(loads) * wall - others
+    is_busy = wall >= LEAST_SECONDS and min(process, left / threads) < FAIR_SHARE * wall
+    record.update(seconds=wall, processor_seconds=process, other_processor_seconds=others, busy=is_busy)
 
 
 def _clocks() -> tuple[float, float]:

@@ -13,7 +13,7 @@ from fastlife._base.errors import LimitError
 from fastlife._cells import Soup
 from fastlife._engines import Options
 from fastlife._engines.sleep.engine import SleepingEngine
-from fastlife._experiments.benchmark.load import ProcessorTime
+from fastlife._experiments.benchmark.load import processor_time
 from fastlife._grid.sources import from_soup
 from fastlife._run.run import Run
 from fastlife._run.verification import Verifier
@@ -52,7 +52,7 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
         _verify_a_pass(run)
         generations = _generations_in(run, seconds / _SHARES)
     updates = math.prod(case.shape) * generations
-    with ProcessorTime(case.threads) as got:
+    with processor_time(case.threads) as load:
         rates = [updates / _seconds_to_step(run, generations) for _ in range(ROUNDS)]
     median = statistics.median(rates)
     return {
@@ -64,7 +64,7 @@ def measure(case: Case, seconds: float) -> dict[str, Any]:
         "generations": generations,
         "verified": run.verified,
         "compile_seconds": math.fsum(compiling),
-        **got.record(),
+        **load,
     }
 
 
@@ -76,14 +76,14 @@ def measure_sleep(case: Case) -> dict[str, Any]:
     trial = run.copy()
     trial.switch(SleepingEngine)
     _verify_a_pass(trial)
-    with ProcessorTime(case.threads) as got:
+    with processor_time(case.threads) as load:
         seconds = _seconds_to_step(run, SLEEP_GENERATIONS)
     return {
         **case._asdict(),
         "generations": SLEEP_GENERATIONS,
         "population": run.cells().population(),
         "updates_per_second": math.prod(case.shape) * SLEEP_GENERATIONS / seconds,
-        **got.record(),
+        **load,
     }
 
 

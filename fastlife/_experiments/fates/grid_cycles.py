@@ -52,14 +52,17 @@ class Bookmark(NamedTuple):
 class Place:
     """The point that a search has reached: a run and a bookmark. Another search could resume from them.
 
-    When the search has ended, the `run` is not past the lifespan or the limit.
+    When the search has ended, the `run` is not past the lifespan or the limit. In the last stage the `run`
+    waits at the limit, and the `scout` is the copy that goes on past it to look for a period.
     """
+
+    scout: Run | None
 
     def __init__(self, run: Run | None = None, bookmark: Bookmark | None = None) -> None:
         self.move(run, bookmark)
 
     def move(self, run: Run | None, bookmark: Bookmark | None = None) -> None:
-        self.run = run
+        self.run, self.scout = run, None
         self.bookmark: Callable[[], Bookmark | None] = lambda: bookmark
 
 
@@ -81,12 +84,19 @@ def find_cycle(origin: Run, limit: int, place: Place | None = None) -> NDArray[n
         # A grid that settles in time is on its cycle at the limit, with a period no longer than that.
         is_last = generation == limit
         length = min(max(FIRST_STAGE, generation // 2), limit - generation)
+        scout = place.scout if is_last else None  # of a search that was stopped in its last stage
         if is_last:
             # The objects of a pattern that has fallen apart may have periods longer than a short limit.
             length = max(limit, 0 if start.shape else FIRST_STAGE - MATCHES) + MATCHES
             place.move(start, ahead.bookmark())
+            place.scout = ahead.run
+        # The scout may have been stopped before it had looked at the populations that it counted last.
+        if scout and (untried := scout.generation - start.generation - MOST_COUNTS - MATCHES + 1) > MATCHES:
+            place.scout, periods = scout, _checksum_repeats(start, scout, untried, length - MATCHES)
+        else:
+            periods = _candidates(ahead, start, length, is_last)
         follower = None
-        for period in _candidates(ahead, start, length):
+        for period in periods:
             is_first, follower = follower is None, follower or start.copy()
             follower.step(start.generation + period - follower.generation)
             if (shift := displacement(start, follower)) is not None:
@@ -159,30 +169,34 @@ class _Lookahead:
                 return  # A grid that settled by the limit would have shown this population before.
 
 
-def _candidates(ahead: _Lookahead, start: Run, length: int) -> Iterator[int]:
+def _candidates(ahead: _Lookahead, start: Run, length: int, is_last: bool) -> Iterator[int]:
     """Run `ahead` for `length`, and yield rising offsets that include any period up to `length - MATCHES`."""
-    repeats, tried = ahead.repeats(length), 0
-    for tried in itertools.islice(repeats, PATIENCE):
-        yield tried
-    if next(repeats, None):
-        yield from (offset for offset in _checksum_repeats(start.copy(), length - MATCHES) if offset > tried)
-        collections.deque(repeats, maxlen=0)
+    repeats = ahead.repeats(length)
+    yield from itertools.islice(repeats, PATIENCE)
+    if untried := next(repeats, None):
+        yield from _checksum_repeats(
+            start, ahead.run if is_last else ahead.run.copy(), untried, length - MATCHES
+        )
+        if not is_last:  # A later stage needs the lowest and the highest population of this one.
+            collections.deque(repeats, maxlen=0)
 
 
-def _checksum_repeats(run: Run, most: int) -> Iterator[int]:
-    """Yield the offsets up to about `most` at which the checksum recurs, by baby steps and giant steps.
+def _checksum_repeats(start: Run, scout: Run, least: int, most: int) -> Iterator[int]:
+    """Yield the offsets from `least` to about `most` at which the checksum of `start` recurs.
 
-    The checksums of the first `stride` generations are kept, and after that only every `stride`-th generation
-    is looked at. Every period is a multiple of the stride, less an offset that was kept.
+    The method is baby steps and giant steps. The checksums of the first `stride` generations are kept. The
+    `scout`, a copy that has been stepped to `least` or further, is then looked at every `stride` generations.
+    Every period is an offset at which it is looked at, less an offset that was kept.
     """
-    stride = min(math.isqrt(most) + 1, MOST_COUNTS)
-    seen = collections.defaultdict(list)
+    reached = scout.generation - start.generation
+    stride = max(min(math.isqrt(most) + 1, MOST_COUNTS), reached - least + 1)
+    run, seen = start.copy(), collections.defaultdict(list)
     for offset in range(stride):
         seen[run.cells().checksum()].append(offset)
         run.step(1)
-    for offset in range(stride, most + stride, stride):
-        yield from (offset - early for early in reversed(seen.get(run.cells().checksum(), ())))
-        run.step(stride)
+    for offset in range(reached, max(most, reached) + stride, stride):
+        checksum = scout.step(start.generation + offset - scout.generation).cells().checksum()
+        yield from (offset - early for early in reversed(seen.get(checksum, ())) if offset - early >= least)
 
 
 def _trace_cycle(origin: Run, early: Run, cycle: Bookmark, limit: int, place: Place) -> NDArray[np.int64]:

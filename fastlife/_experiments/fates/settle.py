@@ -14,16 +14,7 @@ from fastlife._base import memory
 from fastlife._base.arguments import as_count
 from fastlife._base.progress import progress_bar
 from fastlife._engines import Measure, Options
-from fastlife._experiments.fates.findings import (
-    ACROSS,
-    DOWN,
-    FINAL,
-    LIFESPAN,
-    PERIOD,
-    POPULATION,
-    TRANSIENT,
-    unsettled,
-)
+from fastlife._experiments.fates.findings import unsettled
 from fastlife._experiments.fates.grid_cycles import find_cycle
 from fastlife._experiments.fates.small import as_patterns, find_on_plane
 from fastlife._experiments.fates.stack_cycles import find_cycles
@@ -147,26 +138,19 @@ def settle(
     """
     limit = as_count(max_generations, "max_generations")
     boards = as_patterns(board, rule, boundary, Options.checked(backend, threads))
-    if boards.boundary.unbounded and boards.count > 1:
-        require_none(boards.noise, "settling")
-        with time_limit(timeout), progress_bar(boards.count, progress, "pattern") as report:
-            return as_fate(find_on_plane(boards, limit, report).reshape(*boards.leading, FINAL + 1))
-    with watching(2 * limit * boards.count, progress, timeout) as hooks:
-        return fate_of(boards, limit, hooks)
-
-
-def fate_of(boards: Ensemble, limit: int, hooks: tuple[Hook, ...] = ()) -> Fate:
     require_none(boards.noise, "settling")
-    return as_fate(find_all(boards, limit, hooks).reshape(*boards.leading, FINAL + 1))
-
-
-def as_fate(findings: NDArray[np.int64]) -> Fate:
-    fields = [findings[..., field].copy() for field in (TRANSIENT, PERIOD, LIFESPAN, POPULATION)]
-    shift = findings[..., [DOWN, ACROSS]]
-    if findings.ndim == 1:
-        transient, period, lifespan, population = map(int, fields)
-        return Fate(period > 0, transient, period, tuple(shift.tolist()), lifespan, population)
-    return Fate(fields[1] > 0, fields[0], fields[1], shift, fields[2], fields[3])
+    if boards.boundary.unbounded and boards.count > 1:
+        with time_limit(timeout), progress_bar(boards.count, progress, "pattern") as report:
+            findings = find_on_plane(boards, limit, report)
+    else:
+        with watching(2 * limit * boards.count, progress, timeout) as hooks:
+            findings = find_all(boards, limit, hooks)
+    columns: list[Any] = [
+        np.array(each.reshape(boards.leading)) if boards.leading else each.item() for each in findings.T
+    ]
+    transient, period, down, across, lifespan, population, _ = columns
+    shift = np.stack([down, across], axis=-1) if boards.leading else (down, across)
+    return Fate(period > 0, transient, period, shift, lifespan, population)
 
 
 def find_all(ensemble: Ensemble, limit: int, hooks: tuple[Hook, ...] = ()) -> NDArray[np.int64]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,16 +19,7 @@ from fastlife._engines import Options
 from fastlife._engines.arena import batches, lifespans
 from fastlife._engines.arena.arena import Soups
 from fastlife._engines.arena.settling import SETTLED, WAITING
-from fastlife._experiments.fates.findings import (
-    ACROSS,
-    DOWN,
-    FARTHEST,
-    LIFESPAN,
-    PERIOD,
-    POPULATION,
-    TRANSIENT,
-    unsettled,
-)
+from fastlife._experiments.fates.findings import FARTHEST, FINAL, unsettled
 from fastlife._experiments.fates.grid_cycles import find_cycle
 from fastlife._grid.grid import Grid
 from fastlife._rules import Rule
@@ -38,12 +29,6 @@ from fastlife._run.deadline import check_deadline
 FEWEST_PATTERNS = 8
 # Tiles in a batch, counting at least one for each pattern. A tile takes a kilobyte while it is packed.
 BATCH_TILES = 4096
-
-
-class Batch(NamedTuple):
-    indices: Integers  # in the ensemble
-    rule: Rule
-    soups: Soups
 
 
 def as_patterns(board: Any, rule: Any, boundary: Any, options: Options) -> Ensemble:
@@ -67,15 +52,15 @@ def is_list_of_boards(board: Any) -> bool:
     return depth > 0 and depth + (2 if isinstance(board, Grid) else getattr(board, "ndim", 0)) > 2
 
 
-def small_batches(patterns: Ensemble) -> Iterator[Batch]:
-    """Yield, in batches of one rule, the patterns that an arena can take."""
+def small_batches(patterns: Ensemble) -> Iterator[tuple[Integers, Rule, Soups]]:
+    """Yield the patterns that an arena can take, in batches of one rule, with their indices and that rule."""
     order = np.argsort(patterns.codes, kind="stable")
     for indices in np.split(order, np.flatnonzero(np.diff(patterns.codes[order])) + 1):
         if len(indices) < FEWEST_PATTERNS or not allows_arena(patterns.options):
             continue
         if batches.can_run((rule := patterns.rule(indices[0]))._transition):
             for some, soups in (_from_list if patterns.originals else _from_stack)(patterns, indices):
-                yield Batch(some, rule, soups)
+                yield some, rule, soups
 
 
 def allows_arena(options: Options) -> bool:
@@ -95,7 +80,7 @@ def find_on_plane(patterns: Ensemble, limit: int, report: Callable[[int], object
         for _ in lifespans.find_fates(soups, rule._transition, horizon, space, stages, fates):
             check_deadline()
             report(done + int(np.count_nonzero(stages == SETTLED)))
-        findings[indices], is_known = _as_findings(fates, horizon)
+        findings[indices, :FINAL], is_known = _as_findings(fates, horizon)
         is_done[indices] = is_known & (stages == SETTLED)
         done += int(is_done[indices].sum())
     for index in np.flatnonzero(~is_done).tolist():
@@ -105,17 +90,15 @@ def find_on_plane(patterns: Ensemble, limit: int, report: Callable[[int], object
 
 
 def _as_findings(fates: Integers, limit: int) -> tuple[Integers, Any]:
-    """Return the findings for an arena's `fates`, and for each pattern whether its findings are complete.
+    """Return the findings before FINAL for an arena's `fates`, and whether each pattern's are complete.
 
     The population at the limit is not known for a pattern whose first period lies across the limit.
     """
-    findings = unsettled(len(fates))
     lifespan, period = fates[:, lifespans.LIFESPAN], fates[:, lifespans.PERIOD]
-    findings[:, POPULATION] = fates[:, lifespans.POPULATION]
-    findings[:, LIFESPAN] = np.where(lifespan <= limit, lifespan, -1)
     repeats = period > 0
-    findings[repeats, TRANSIENT], findings[repeats, PERIOD] = lifespan[repeats], period[repeats]
-    findings[:, [DOWN, ACROSS]] = fates[:, [lifespans.DOWN, lifespans.ACROSS]]
+    cycles = np.where(repeats, [lifespan, period], -1).T
+    shifts, population = fates[:, [lifespans.DOWN, lifespans.ACROSS]], fates[:, lifespans.POPULATION]
+    findings = np.column_stack([cycles, shifts, np.where(lifespan <= limit, lifespan, -1), population])
     return findings, ~repeats | (lifespan + period <= limit)
 
 

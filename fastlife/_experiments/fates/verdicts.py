@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fastlife._arrays.grids import ensemble_of
 from fastlife._cells import Snapshot
 from fastlife._engines import Options
-from fastlife._experiments.fates.settle import Fate, fate_of
-from fastlife._rules.model.noise import effective
+from fastlife._experiments.fates.grid_cycles import find_cycle
+from fastlife._rules.model.noise import effective, require_none
+from fastlife._run.run import Run
 
 # The limits, in generations, that `quick_fate_record` tries in turn.
 SEARCHES = (4, 16, 64, 256, 1024, 4096, 16384)
@@ -22,24 +22,21 @@ _PLANE_WORK = 1 << 25
 
 def fate_record(source: Snapshot, options: Options, generations: int) -> dict[str, Any]:
     """Return what becomes of `source` within `generations`, counted from the source's own generation."""
-    return as_record(fate_of(ensemble_of(source, options), generations), generations)
+    require_none(source.noise, "settling")
+    return as_record(find_cycle(Run(source, options), generations).tolist(), generations)
 
 
-def as_record(found: Fate, generations: int) -> dict[str, Any]:
-    """Return, as a record for JSON, the fate that a search of `generations` found for one grid."""
-    fate = vars(found)
+def as_record(findings: Sequence[int], generations: int) -> dict[str, Any]:
+    """Return, as a record for JSON, the `findings` of a search of one grid for `generations`."""
+    transient, period, down, across, lifespan, population, _ = findings
     record: dict[str, Any] = dict.fromkeys(("kind", "transient", "period", "displacement", "velocity"))
-    lifespan = fate["lifespan"] if fate["lifespan"] >= 0 else None
-    record.update(lifespan=lifespan, population=fate["population"], searched=generations)
-    if fate["settled"]:
-        period, (down, across) = fate["period"], fate["displacement"]
-        record.update(transient=fate["transient"], period=period, displacement=[down, across])
+    record.update(lifespan=lifespan if lifespan >= 0 else None, population=population, searched=generations)
+    if period > 0:
+        record.update(transient=transient, period=period, displacement=[down, across])
         if down or across:
             record.update(kind="spaceship", velocity=velocity(down, across, period))
         else:
-            record.update(
-                kind="oscillator" if period > 1 else "still life" if fate["population"] else "empty"
-            )
+            record.update(kind="oscillator" if period > 1 else "still life" if population else "empty")
     return record
 
 

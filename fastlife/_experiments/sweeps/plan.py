@@ -29,7 +29,6 @@ from fastlife._experiments.sweeps.means import Sums
 from fastlife._rules import BoundaryArgument, Noise
 from fastlife._rules.model.boundary import WRAP, Shape
 from fastlife._rules.model.noise import NO_NOISE, as_noise, effective
-from fastlife._run.run import Hook
 from fastlife._run.schedules import Schedule
 
 # Cells in the first batch: 512 boards of 32 x 32, which the stack engine steps at once.
@@ -77,7 +76,6 @@ class Sweep:
     def __init__(
         self,
         rules: Any,
-        *,
         shape: Any,
         densities: Any,
         count: int,
@@ -92,7 +90,7 @@ class Sweep:
     ) -> None:
         options = Options.checked(backend, threads)
         self.seed, self.schedule, self.lag, self._options = as_seed(seed), schedule, lag, options
-        self.first_seed, self.hooks = _first_seed(self.seed), tuple[Hook, ...]()
+        self.first_seed = _first_seed(self.seed)
         self.count, self.generations = as_count(count, "count"), as_count(generations, "generations")
         self.densities = [as_density(density) for density in _listed(densities)]
         self.noises = [as_noise(each) or NO_NOISE for each in _listed(noise)]
@@ -119,7 +117,7 @@ class Sweep:
             # An ensemble of no boards refuses the same settings as the real ones would.
             nothing = Ensemble(np.empty((0, *size), np.uint8), self._rules[size], options, self._codes[:0])
             nothing.set_noise(np.array(effective(each)), 0)
-        self.has_noise = noise is not None
+        self.has_noise, self.has_tables = noise is not None, any(rule._table for rule in first.others)
         self.dtype = np.dtype(
             [
                 ("rule", np.str_, max(map(len, self.rules), default=1)),
@@ -138,6 +136,12 @@ class Sweep:
         """The settings of rows [number * count, (number + 1) * count)."""
         rule, density, shape, noise = map(int, np.unravel_index(number, self._axes[:-1]))
         return Combination(self.rules[rule], self.densities[density], self.shapes[shape], self.noises[noise])
+
+    def table_digest(self, number: int) -> str:
+        """The start of the digest of a combination's rule table, or "" if its rule is no table."""
+        code = int(self._codes[np.unravel_index(number, self._axes[:-1])[0]])
+        table = self._rules[self.shapes[0]].rule(code)._table
+        return table.diagram.digest[:16] if table else ""
 
     def batches(
         self,
@@ -205,15 +209,13 @@ class Sweep:
         wanted = self.schedule if task.wants_sums else ()
         if boards.noise and self.generations not in wanted[-1:]:
             wanted = [*wanted, self.generations]
-        populations = (
-            series_of(boards, Measure.POPULATION, wanted, self.hooks) if wanted else np.empty(0, np.int64)
-        )
+        populations = series_of(boards, Measure.POPULATION, wanted) if wanted else np.empty(0, np.int64)
         if boards.noise:
             final, rows["transient"], rows["period"] = populations[:, -1], -1, -1
             rows["outcome"] = np.where(final, "changing", "died")
             rows["final_density"] = final / math.prod(shape)
         elif task.wants_rows:
-            findings = find_all(boards, self.generations, self.hooks)
+            findings = find_all(boards, self.generations)
             rows["transient"], rows["period"] = findings[:, TRANSIENT], findings[:, PERIOD]
             died = (rows["period"] == 1) & (findings[:, FINAL] == 0)
             rows["outcome"] = np.select([died, rows["period"] > 0], ["died", "settled"], "changing")
@@ -221,7 +223,7 @@ class Sweep:
         if not task.wants_sums:
             return {}
 
-        activities = activity_of(boards, self.schedule, self.lag, self.hooks)
+        activities = activity_of(boards, self.schedule, self.lag)
         numbers, starts = np.unique(combinations, return_index=True)
         series = (np.split(each[:, : len(self.schedule)], starts[1:]) for each in (populations, activities))
         return {number: Sums.of(*each) for number, *each in zip(numbers.tolist(), *series, strict=True)}

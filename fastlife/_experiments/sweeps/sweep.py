@@ -63,18 +63,7 @@ def sweep(
     >>> rows[["rule", "transient", "period", "outcome"]].tolist()[1]
     ('B/S', 1, 1, 'died')
     """
-    plan = Sweep(
-        rules,
-        shape=shape,
-        densities=densities,
-        count=count,
-        generations=generations,
-        seed=seed,
-        boundary=boundary,
-        noise=noise,
-        backend=backend,
-        threads=threads,
-    )
+    plan = Sweep(rules, shape, densities, count, generations, seed, boundary, noise, backend, threads)
     memory.require(plan.total * plan.dtype.itemsize, f"a table of {plan.total:,} rows")
     table = np.empty(plan.total, plan.dtype)
     with time_limit(timeout), progress_bar(plan.total, progress, "soup") as report:

@@ -253,7 +253,7 @@ def test_a_busy_machine_is_recorded_and_warned_of(cli, monkeypatch, threads, our
     monkeypatch.setattr(load, "LEAST_SECONDS", 0.1)
     monkeypatch.setattr(load, "_clocks", lambda: next(clocks))
     monkeypatch.setattr(load, "_loads", lambda: [(ours + others) / 4] * 4)
-    monkeypatch.setattr(timing, "ProcessorTime", lambda _: load.ProcessorTime(threads))
+    monkeypatch.setattr(timing, "processor_time", lambda _: load.processor_time(threads))
     status, out, errors = cli(f"{ONE_CASE} -o new.json")
     (row,) = json.loads(Path("new.json").read_text(encoding="utf-8"))["results"]
     assert (status, row["busy"], row["seconds"], row["processor_seconds"]) == (0, is_busy, 1, ours)
@@ -266,8 +266,7 @@ def test_a_busy_machine_is_recorded_and_warned_of(cli, monkeypatch, threads, our
 
 def test_processor_time_is_not_counted_while_waiting(monkeypatch):
     monkeypatch.setattr(load, "LEAST_SECONDS", 0.01)
-    with load.ProcessorTime(1) as got:
+    with load.processor_time(1) as record:
         time.sleep(0.1)
-    record = got.record()
     assert record["processor_seconds"] < record["seconds"]
     assert record["busy"]

@@ -167,3 +167,15 @@ def test_bad_input_gets_one_line(cli, options, cause):
     Path("rules.txt").write_text("Life\n=1+1\n", "utf-16")  # as PowerShell redirects it
     assert cause in cli.refusal(f"sweep {options}")
     assert not Path("a.csv").exists()
+
+
+def test_a_rule_file_is_swept_and_an_edited_one_does_not_resume(cli):
+    table = "n_states:3\nneighborhood:vonNeumann\nsymmetries:rotate4\n0,1,0,0,0,"
+    line = "sweep -r life -r =X.table --size 6 --count 2 -g 9 --backend reference -o a.csv"
+    Path("=X.table").write_text(f"{table}1", encoding="utf-8")
+    assert cli(line).status == 0
+    assert Path("a.csv").read_text(encoding="utf-8").splitlines()[-1].startswith("'=X,")
+    assert "already has 4" in cli(line).errors[0]
+    Path("=X.table").write_text(f"{table}2", encoding="utf-8")
+    assert "row 3 differs" in cli.refusal(f"{line} --series new.csv")
+    assert not Path("new.csv").exists()
