@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ MOST_UNPACKED_CELLS = 1 << 20
 
 def holds_grids(board: Any) -> bool:
     """Whether `board` is a grid, or nested sequences with a grid in them."""
-    if isinstance(board, list | tuple):
+    if isinstance(board, Sequence) and not isinstance(board, memoryview):
         return bool(board) and not np.isscalar(board[0]) and any(map(holds_grids, board))
     return isinstance(board, Grid)
 

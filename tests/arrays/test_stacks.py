@@ -1,3 +1,4 @@
+import collections
 import itertools
 
 import numpy as np
@@ -202,3 +203,13 @@ def test_verify_passes_a_sound_kernel_and_catches_a_faulty_one(monkeypatch, coun
     )
     with pytest.raises(fl.VerificationError):
         fl.step(boards, generations, verify=True)
+
+
+@pytest.mark.parametrize("kind", [collections.deque, collections.UserList])
+def test_any_sequence_of_grids_keeps_their_rules_and_edges(kind):
+    grids = [fl.Grid(random_board((6, 6), 2), rule=rule, boundary="wrap") for rule in ("B2/S", "B36/S23")]
+    assert np.array_equal(fl.step(kind(grids), 2), [grid.stepped(2).to_numpy() for grid in grids])
+    glider = fl.pattern("glider")
+    assert fl.populations(kind([glider]), 4).tolist() == [[5] * 5]
+    with pytest.raises(fl.BoardError, match="cannot grow"):
+        fl.step(kind([glider]), 4)

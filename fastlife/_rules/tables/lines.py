@@ -32,6 +32,8 @@ _SYMMETRIES = {
 
 _SETTINGS = "n_states", "neighborhood", "symmetries"
 _SETTING = re.compile(rf"({'|'.join(_SETTINGS)})\s*:\s*(.*)", re.IGNORECASE)
+# Golly ignores what follows a number, so it would read a range as the first of its states.
+_RANGE = re.compile(r"[0-9]+(-|\.+|:)[0-9]+")
 # With up to this many states, each is one digit, and a line may leave out its commas.
 _DIGITS = 10
 
@@ -135,4 +137,6 @@ class _Reader:
             raise self._section.error(
                 f"{quote(word)} is neither a state nor a variable that is defined above"
             )
+        if _RANGE.fullmatch(word):
+            raise self._section.error(f"a table has no ranges such as {quote(word)}: list each state")
         return (self._section.number(word, "a state", 0, self.states - 1),)

@@ -102,6 +102,8 @@ def test_lines_are_read_as_golly_reads_them(lines, expected):
         (HEAD + "0,-1,0,0,0,1", "line 6: a state must be"),
         (HEAD + "0,x,0,0,0,1", "line 6: 'x' is neither a state nor a variable"),
         (HEAD + "var a={0,1}\n0,1,0,0,0,a", "line 7: the new state 'a' is a variable that no input has"),
+        (HEAD + "var a={0-2}", "line 6: a table has no ranges such as '0-2'"),
+        (HEAD + "0,1..2,0,0,0,1", "line 6: a table has no ranges"),
         (HEAD + "var a={}", "line 6: a variable needs"),
         (HEAD + "010001\nn_states:2", "line 7: n_states cannot change"),
         (HEAD.replace(":3", ":257"), "line 3: n_states must be a number from 2 to 256"),
