@@ -82,13 +82,10 @@ def _as_counts(generations: Any, leading: tuple[int, ...]) -> NDArray[np.int64]:
         raise BoardError(
             f"generations {quote(generations)} do not broadcast against a stack of {leading}"
         ) from None
-    is_number = counts.dtype.kind in "iuf"
-    wrong = (
-        ~((counts >= 0) & (counts < np.uint64(2**63)) & (np.floor(counts) == counts))
-        if is_number
-        else np.ones(counts.shape, bool)
-    )
-    for index in np.argwhere(wrong)[:1].tolist():
+    is_valid = np.zeros(counts.shape, bool)
+    if counts.dtype.kind in "iuf":
+        is_valid = (counts >= 0) & (counts < np.uint64(2**63)) & (np.floor(counts) == counts)
+    for index in np.argwhere(~is_valid)[:1].tolist():
         count = counts.item(*index)
         hint = "; settle gives -1 for a board that has not settled" if count == -1 else ""
         raise BoardError(f"generations for board {index} must be from 0 to 2^63, not {quote(count)}{hint}")

@@ -50,6 +50,9 @@ class Box(NamedTuple):
         return Box(top, left, bottom, right) if top < bottom and left < right else None
 
 
+WHOLE_PLANE = Box(-LIMIT, -LIMIT, LIMIT, LIMIT)
+
+
 def bands(shape: tuple[int, int], layers: int = 1, nbytes: int = BAND_BYTES) -> Iterator[Box]:
     """Cover a board from top to bottom with full-width boxes of about `nbytes` packed bytes."""
     height, width = shape

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 
-from fastlife._cells import LIMIT, Box, Cells
+from fastlife._cells import Box, Cells
+from fastlife._cells.box import WHOLE_PLANE
 from fastlife._grid.grid import Grid
 from fastlife._grid.shading import changes_for
 from fastlife._pictures import glyphs
@@ -122,7 +123,7 @@ class Viewer:
 
     def _pan(self, down: int, across: int) -> None:
         box, (row, column) = self._box(), self._centre
-        limits = Box(0, 0, *self.grid.shape) if self.grid.shape else Box(-LIMIT, -LIMIT, LIMIT, LIMIT)
+        limits = Box(0, 0, *self.grid.shape) if self.grid.shape else WHOLE_PLANE
         row += down * max(1, box.height // PAN_STEPS)
         column += across * max(1, box.width // PAN_STEPS)
         self._centre = min(max(row, limits.top), limits.bottom), min(max(column, limits.left), limits.right)

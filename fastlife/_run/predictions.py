@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlife._base.array_types import Bytes, Integers
-from fastlife._cells import LIMIT, Box, Cells, PlaneCells
+from fastlife._cells import Box, Cells, PlaneCells
+from fastlife._cells.box import WHOLE_PLANE
 from fastlife._engines import Engine, Problem, Stack
 from fastlife._engines.reference.engine import as_mapping
 from fastlife._rules import Rule, Transition
@@ -135,7 +136,7 @@ def _windows(engine: Engine, generations: int, pick: Random) -> Iterator[Box]:
         places += [(pick.randrange(height), pick.randrange(width)) for _ in range(RANDOM_WINDOWS)]
     else:
         assert isinstance(cells, PlaneCells)
-        whole, places = Box(-LIMIT, -LIMIT, LIMIT, LIMIT), [*cells.landmarks(pick, RANDOM_WINDOWS)]
+        whole, places = WHOLE_PLANE, [*cells.landmarks(pick, RANDOM_WINDOWS)]
     pick.shuffle(places)  # time may run out, and no kind of place should always be the one left out
     for row, column in places:
         if box := Box(row, column, row, column).grown(WINDOW // 2).intersection(whole):

@@ -63,13 +63,6 @@ class Turned(Cells):
             bitmap.write(0, left - box.left, _turned(source, self._turn))
         return bitmap
 
-    def population(self) -> int:
-        return self._board.population()
-
-    def bbox(self) -> Box | None:
-        box = self._board.bbox()
-        return box and self._turn.of_box(box).moved(-self._place.top, -self._place.left)
-
 
 class Joined(Cells):
     """The part `box` of a board or a plane, joined with other cells by the operation of this `code`."""

@@ -17,7 +17,7 @@ from fastlife._base.array_types import Integers
 from fastlife._cells.algebra import boards, plane, tiles, trees
 from fastlife._cells.algebra.plane import Pattern
 from fastlife._cells.algebra.terms import MATCH, Operation
-from fastlife._cells.box import LIMIT, TILE, Box
+from fastlife._cells.box import LIMIT, TILE, WHOLE_PLANE, Box
 from fastlife._cells.cells import Cells
 from fastlife._cells.tiles import tiles_under
 from fastlife._cells.tree import Tree
@@ -27,7 +27,6 @@ from fastlife._cells.tree import Tree
 MOST_PIECES = 81
 # Bytes for each match while they are listed and sorted.
 _MATCH_BYTES = 100
-_PLANE = Box(-LIMIT, -LIMIT, LIMIT, LIMIT)
 
 
 def find(cells: Cells, pattern: Pattern, margin: int, wraps: tuple[bool, bool]) -> Integers:
@@ -113,7 +112,7 @@ def _listed(pattern: Pattern, piece: Box, frame: Box) -> Integers:
 
 
 def _is_copy(grid: Pattern, pattern: Pattern, frame: Box, shift: list[int]) -> bool:
-    box = frame.moved(*shift).intersection(_PLANE)
+    box = frame.moved(*shift).intersection(WHOLE_PLANE)
     assert box
     seen = plane.cropped(grid, box)
     if seen.population() != pattern.population():

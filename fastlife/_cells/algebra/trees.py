@@ -81,22 +81,17 @@ def rectangle(box: Box) -> Tree:
     leaves = np.zeros((5, 1, LEAF), np.uint16)
     leaves[1:, 0] = np.array([[0xFFFF], [(2 << last_column % LEAF) - 1]] * 2)
     leaves[3:, 0, last_row % LEAF + 1 :] = 0
+    empty, full, edge = range(3)
+    node_of_kinds = np.array([[0, 0, 0], [0, 1, 2], [0, 3, 4]], np.int32)
     branches = []
     for below in range(LEAF_LEVEL, max(last_row.bit_length(), last_column.bit_length(), TILE_LEVEL)):
-        # Along one axis, the halves of a full node and of an edge's node: 0 is full, and 1 holds the edge.
+        # Along one axis, the kinds of the two halves of a full node, and of a node that holds the edge.
         rows, columns = (
-            [(0, 0), (0, 1) if last >> below & 1 else (1, None)] for last in (last_row, last_column)
+            np.array([[full, full], [full, edge] if last >> below & 1 else [edge, empty]])
+            for last in (last_row, last_column)
         )
-        children = [
-            [
-                0 if row is None or column is None else 1 + 2 * row + column
-                for row in down
-                for column in across
-            ]
-            for down in rows
-            for across in columns
-        ]
-        branches.append(np.array([[0] * 4, *children], np.int32))
+        children = node_of_kinds[rows.reshape(2, 1, 2, 1), columns.reshape(1, 2, 1, 2)]
+        branches.append(nodes.with_empty_node(children.reshape(4, 4)))
     return Tree(leaves, branches, 4, box[:2])
 
 

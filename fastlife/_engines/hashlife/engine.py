@@ -14,6 +14,7 @@ import numpy as np
 from fastlife._base.array_types import Bytes, Integers
 from fastlife._base.errors import LimitError
 from fastlife._cells import LIMIT, Box, Cells, Tree
+from fastlife._cells.box import WHOLE_PLANE
 from fastlife._cells.nodes import LEAF, LEAF_LEVEL, in_fours, leaves_of, states_of
 from fastlife._cells.tiles import check_within_plane, unique_keys
 from fastlife._cells.tree import leaves_in
@@ -51,7 +52,6 @@ MOST_COLLECTIONS = 500
 MOST_JUMPS = 1 << 40
 # From this level up, a root's quarters are whole tiles.
 _SMALLEST_ROOT = 6
-_PLANE = Box(-LIMIT, -LIMIT, LIMIT, LIMIT)
 
 Result = TypeVar("Result")
 
@@ -205,7 +205,7 @@ class HashLife(Engine):
         root = root._replace(node=result, level=jump.level - 1, elapsed=root.elapsed + generations).trimmed()
         if max(map(abs, root.centre)) + (1 << root.level - 1) > LIMIT:
             box = root.tree().bbox()
-            if box and box.intersection(_PLANE) != box:
+            if box and box.intersection(WHOLE_PLANE) != box:
                 raise LimitError("the pattern has reached the edge of the plane, where coordinates are ±2^62")
         self._root = root
         if generations > self._longest_jump:

@@ -82,10 +82,9 @@ def _step_leaves(nw: int, ne: int, sw: int, se: int, result: int, generations: i
     """Write the centre of four small leaves, so many generations on, to the row at `result`."""
     old, new = words_at + 8 * _OLD, words_at + 8 * _NEW
     for index, leaf in enumerate((nw, ne, sw, se)):
+        source, first = pointer_at(np.uint32, leaf), 8 * (index >> 1) + (index & 1)
         for row in range(SMALL):
-            pointer_at(np.uint32, old)[8 * (index >> 1) + 2 * row + (index & 1)] = pointer_at(
-                np.uint32, leaf
-            )[row]
+            pointer_at(np.uint32, old)[first + 2 * row] = source[row]
     if generations == 2:
         _walk(words_at, pointer_at(np.uint8, old), pointer_at(np.uint8, new), 1)
         old, new = new, old
