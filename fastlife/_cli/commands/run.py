@@ -279,7 +279,7 @@ def _lines(record: dict[str, Any], verify: bool) -> Iterator[Line]:
     if record["resumed_from"] is not None:
         yield "resumed", f"from generation {record['resumed_from']}"
     stepped, seconds, rate = record["stepped"], record["seconds"], record["updates_per_second"]
-    if seconds:
+    if seconds and stepped:
         speed = tqdm.format_sizeof(rate or stepped / seconds)
         speed += " cell updates/s" if rate else " generations/s"
         if record["includes_skipped"]:

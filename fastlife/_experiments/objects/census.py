@@ -99,14 +99,15 @@ def census(
     boards = _flattened(board)
     memory.require(_COUNTER_BYTES * len(boards), f"a census of {len(boards):,} patterns")
     with time_limit(timeout), progress_bar(len(boards), progress, "pattern") as report:
+        found: dict[int, Counter[str]] = {}
         if _are_on_the_plane(boards, rule, boundary):
-            counts = _count_patterns(as_patterns(boards, rule, boundary, options), limit, report)
-        else:
-            counts = []
-            for index, each in enumerate(boards):
-                counts.append(take_census(_start(each, rule, boundary, options), limit, f"pattern {index}"))
-                report(index + 1)
-    return _nested(iter(counts), board)
+            found = _count_small(as_patterns(boards, rule, boundary, options), limit, report)
+        for index in range(len(boards)):
+            if index not in found:
+                run = _start(boards[index], rule, boundary, options)
+                found[index] = take_census(run, limit, f"pattern {index}")
+                report(len(found))
+    return _nested((found[index] for index in range(len(boards))), board)
 
 
 @keeps_to_max_memory
@@ -194,7 +195,8 @@ def _are_on_the_plane(boards: Any, rule: Any, boundary: Any) -> bool:
     return len(boards) > 0 and resolve(rule, boundary, boundary=PLANE if are_planes else DEAD)[1].unbounded
 
 
-def _count_patterns(patterns: Ensemble, limit: int, report: Callable[[int], object]) -> list[Counter[str]]:
+def _count_small(patterns: Ensemble, limit: int, report: Callable[[int], object]) -> dict[int, Counter[str]]:
+    """Return, by its index, the census of each pattern that settles in an arena."""
     require_none(patterns.noise, "a census")
     found: dict[int, Counter[str]] = {}
     space = None
@@ -204,14 +206,10 @@ def _count_patterns(patterns: Ensemble, limit: int, report: Callable[[int], obje
         for harvest in harvests(soups, classifier_for(rule), limit, space, stages):
             found.update((places[soup], counts) for soup, counts in harvest.by_soup())
             report(len(found))
-        found.update(
-            {index: Counter() for index in indices[stages == SETTLED].tolist() if index not in found}
-        )
-    for index in range(patterns.count):
-        if index not in found:
-            found[index] = take_census(patterns.run(index), limit, f"pattern {index}")
-            report(len(found))
-    return [found[index] for index in range(patterns.count)]
+        for index in indices[stages == SETTLED].tolist():
+            if index not in found:  # The pattern has died out.
+                found[index] = Counter()
+    return found
 
 
 def _start(board: Any, rule: Any, boundary: Any, options: Options) -> Run:

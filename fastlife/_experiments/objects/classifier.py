@@ -175,9 +175,7 @@ class Classifier:
         return [Part(as_cells(cycle.phases[0]), code, cycle.period, cycle.shift)]
 
 
-@functools.lru_cache(maxsize=4)
-def _classifier(transition: Transition) -> Classifier:
-    return Classifier(transition)
+_classifier = functools.lru_cache(maxsize=4)(Classifier)
 
 
 def as_cells(phase: Integers) -> list[Cell]:
@@ -227,7 +225,7 @@ class _Film:
         frames = np.repeat(np.arange(len(cycle.phases)), [len(phase) for phase in cycle.phases])
         self._places = frames * self._frame + (rows - top) * self._stride + (columns - left)
         self._cells = from_places(self._places)
-        self._is_sound = functools.cache(self._evolves_alone)
+        self._is_sound = functools.cache(lambda group: not self._errors(group))
 
     def first_cells(self, group: int) -> list[Cell]:
         places = np.divmod(places_of(group & self._first_frame), self._stride)
@@ -281,9 +279,6 @@ class _Film:
                 if (rest := self._cover(left_over, len(left_over))) is not None:
                     return [first | company, *rest]
         return None
-
-    def _evolves_alone(self, group: int) -> bool:
-        return not self._errors(group)
 
     def _errors(self, group: int) -> int:
         """Return the cells whose next state differs between the group alone and among the others."""

@@ -70,6 +70,7 @@ def test_cycles_against_a_dictionary(rule):
 def test_small_patterns_need_no_run_of_their_own(monkeypatch):
     patterns = [fl.pattern(name) for name in NAMES]
     monkeypatch.setattr(small.Ensemble, "run", None)
+    monkeypatch.setattr("fastlife._experiments.objects.census._start", None)
     assert fl.settle(patterns, 5000).period.tolist() == [4, 4, 7, 10, 1, 3, 15, 14, 1, 2]
     assert [counts.total() for counts in fl.census(patterns)] == [1] * 8 + [0, 13]
 

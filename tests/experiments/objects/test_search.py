@@ -247,3 +247,12 @@ def test_the_command_refuses(cli, line, cause):  # noqa: F811
 def test_info_names_an_object(cli):  # noqa: F811
     assert "apgcode     xq4_153 (glider)\n" in cli("info glider").out
     assert cli.json("info r-pentomino")["apgcode"] is None
+
+
+def test_a_search_does_not_resume_under_an_edited_rule_table(cli):  # noqa: F811
+    table = "n_states:2\nneighborhood:Moore\nsymmetries:rotate4reflect\n"
+    Path("+Z.table").write_text(f"{table}1,1,0,0,0,0,0,0,0,0", encoding="utf-8")
+    line = "census --root a -r +Z.table -o z.json --soups 0"
+    assert cli.json(line) == cli.json(line)
+    Path("+Z.table").write_text(f"{table}1,0,1,0,0,0,0,0,0,0", encoding="utf-8")
+    assert "another search" in cli.refusal(line)
