@@ -14,9 +14,9 @@ from fastlife._base.errors import LimitError, PatternError
 from fastlife._formats.arrays import coordinates, lists, tables
 from fastlife._formats.common.contents import RULE_LINE, Contents, malformed
 from fastlife._formats.common.notes import add_note
-from fastlife._formats.common.symbols import are_few, symbols_in
 from fastlife._formats.common.text import HEAD_LENGTH, Text, filled_lines, is_prose
 from fastlife._formats.patterns import apgcode, life, plaintext, rle
+from fastlife._formats.patterns.plaintext import are_few, symbols_in
 
 _SIGNATURES = {
     "MCell": re.compile("#MCell", re.IGNORECASE),
@@ -36,8 +36,6 @@ _MARKUP = re.compile(
 )
 _QUOTE_MARKS = re.compile(r"^[ \t]*(?:>[ ]?)++", re.MULTILINE)
 _SIZE = re.compile(r"([1-9][0-9]{0,9})(?:[ ,;x\xd7]++([1-9][0-9]{0,9}))?")
-# Lines at the top of a text that are enough to tell a table from a picture.
-_SAMPLE_LINES = 1000
 # What a text with no pattern at its start may be instead.
 _OTHER_FILES = {
     r"\A(?s:.{257})ustar": "this is a tar archive, and only gzip and zip are read; unpack the file first",
@@ -46,21 +44,22 @@ _OTHER_FILES = {
     r"golly\(\)|(?:import|from) (?:golly|glife)\b": "this is a Golly script, and scripts are not supported",
 }
 _SEVERAL = "the text holds several patterns; load one at a time"
+# The characters of a spreadsheet's empty row.
+_EMPTY_ROW = ",;| \t"
 
 
 def detect(text: Text, contents: Contents) -> str:
     """Return the name of the format. Whatever surrounds a pasted pattern is removed from `text`."""
     name, offset = _opening(text.head)
-    for signature, cause in _OTHER_FILES.items() if name is None else ():
-        if re.search(signature, text.head):
-            raise PatternError(cause)
-    contents.rule_lines = [
-        (found["rule"], text.line_at(found.start()))
-        for found in itertools.islice(RULE_LINE.finditer(text.head, 0, offset if name else HEAD_LENGTH), 100)
-    ]
-    if name is None and text.complete:
-        _unwrap(text)
-    name = name or _find(text, contents)
+    rule_lines = itertools.islice(RULE_LINE.finditer(text.head, 0, offset if name else HEAD_LENGTH), 100)
+    contents.rule_lines = [(found["rule"], text.line_at(found.start())) for found in rule_lines]
+    if name is None:
+        for signature, cause in _OTHER_FILES.items():
+            if re.search(signature, text.head):
+                raise PatternError(cause)
+        if text.complete:
+            _unwrap(text)
+        name = _find(text, contents)
     if name not in ("RLE", "table", "JSON"):
         text.drop_closing_prose()
     return name
@@ -103,66 +102,86 @@ def _unwrap(text: Text) -> None:
 
 def _holds_cells(block: str) -> bool:
     """Whether `block` has a signature or two rows. A number or a dot quoted in a sentence is no pattern."""
-    rows = (line for _, line in filled_lines(block) if not is_prose(line))
-    return bool(_opening(block)[0] or len(list(itertools.islice(rows, 2))) == 2 or rle.HEADER.search(block))
+    rows = sum(not is_prose(line) for _, line in _first_lines(block))
+    return bool(rows > 1 or _opening(block)[0] or rle.HEADER.search(block))
 
 
 def _find(text: Text, contents: Contents) -> str:
-    """The format of the pattern that follows the opening prose."""
-    start, header = 0, rle.HEADER.search(text.head)
-    for _ in range(_SAMPLE_LINES):
-        name, offset = _opening(text.head, start)
-        stop = text.head.find("\n", offset) + 1 or len(text.head)
-        line = text.head[offset:stop].strip()
-        if header and name not in (None, "plaintext") and stop <= header.start():
-            raise malformed(text.line_at(header.start()), _SEVERAL)
-        if header and stop > header.start():
-            name, start = "RLE", rle.gather_comments(text, header.start(), contents)
-        if name:
-            text.keep(start)
-            after = re.sub(r"(?m)^[ \t]*+#.*", "", text.head).partition("!")[2] if name == "RLE" else ""
-            if rle.HEADER.search(after) or any(_opening(line)[0] == "RLE" for _, line in filled_lines(after)):
-                raise PatternError(_SEVERAL)
-            return name
-        is_margin = not line.strip(",;| \t") and coordinates.HEADER.match(text.head[stop:].partition("\n")[0])
-        if not (header or is_margin or is_prose(line)):
+    """Return the format of a pattern among prose, and remove the prose above the pattern."""
+    name, start = _after_title(text.head)
+    if header := rle.HEADER.search(text.head):  # A header marks RLE wherever it stands.
+        name, start = "RLE", header.start()
+    if name is None:
+        return _find_rectangle(text, start, contents)
+    if name == "RLE":
+        below = re.sub(r"(?m)^[ \t]*+#.*", "", text.head[start:]).partition("!")[2]
+        has_other = any(_opening(line)[0] for _, line in _first_lines(text.head[:start]))
+        has_other |= any(_opening(line)[0] == "RLE" for _, line in _first_lines(below))
+        if has_other or rle.HEADER.search(below):
+            raise PatternError(_SEVERAL)
+        start = rle.gather_comments(text, start, contents)
+    text.keep(start)
+    return name
+
+
+def _after_title(text: str) -> tuple[str | None, int]:
+    """The format whose signature follows the opening prose, and the offset at which that prose ends."""
+    start = 0
+    for _ in range(tables.SAMPLE_LINES):
+        name, offset = _opening(text, start)
+        stop = text.find("\n", offset) + 1
+        line = text[offset:stop].strip()
+        if name or not line or (line.strip(_EMPTY_ROW) and not is_prose(line)):
             break
         start = stop
-    return _find_rectangle(text, start, contents)
+    return name, start
+
+
+def _first_lines(text: str) -> list[tuple[int, str]]:
+    return list(itertools.islice(filled_lines(text), tables.SAMPLE_LINES))
 
 
 def _find_rectangle(text: Text, start: int, contents: Contents) -> str:
     """Tell a table from a picture, which have no signature. `start` is the end of the title."""
-    lines = list(itertools.islice(filled_lines(text.head, start), _SAMPLE_LINES))
-    if any(coordinates.HEADER.match(line) for _, line in lines):  # Whatever is above the header is no title.
-        raise _no_pattern(text, start)
-    lines = [(at, line) for at, line in lines if not (plaintext.is_remark(line) or is_prose(line))]
-    title, sides = text.head[:start], list[int]()
-    sure_width = tables.row_width(lines[:3][-1][1], contents.states) if lines else 0
-    while len(sides) < 2 and len(lines) > 1 and (size := _SIZE.fullmatch(lines[0][1])):
-        is_row = tables.row_width(size[0], contents.states) == sure_width > 0
-        if is_row or symbols_in(line for _, line in lines) == {"1"}:
-            break
-        sides += [int(side) for side in size.groups() if side]
-        contents.stated_size = text.line_at(lines[0][0]), (sides[0], sides[-1])
-        start = text.head.index("\n", lines.pop(0)[0])
-    rows = [text.head[at : text.head.index(line, at)] + line for at, line in lines]
+    lines = _first_lines(text.head)
+    has_coordinates = any(coordinates.HEADER.match(line) for _, line in lines)  # below more than a title
+    lines = [(offset, line) for offset, line in lines if not (plaintext.is_comment(line) or is_prose(line))]
+    if has_coordinates or not lines:
+        raise _no_pattern(text, start if lines else 0)
+    title = text.head[: min(start, lines[0][0])]
+    size_end = _take_size(text, lines, contents)
+    rows = [text.head[offset : text.head.index(line, offset)] + line for offset, line in lines]  # indented
     symbols = symbols_in(rows)
     # One digit and blanks in uneven rows draw a picture, unless each digit stands alone as in a table.
     is_drawn = symbols in ({"0"}, {"1"}) and len(set(rows)) > 1 and not any("\t" in row for row in rows)
     if is_drawn and not any(re.search("[01]{2}", row) for row in rows):
         raise malformed(text.line_at(lines[0][0]), "blanks may be dead cells or separators; write 0 for dead")
     is_picture = are_few(symbols) and (is_drawn or not all(map(tables.starts_table, rows)))
-    if rows and not is_picture and any(map(tables.starts_table, rows[:3])):
-        text.keep(start if sides else 0)
+    if not is_picture and any(map(tables.starts_table, [row for row in rows if row.strip(_EMPTY_ROW)][:3])):
+        text.keep(size_end)  # The reader of tables tells titles from column names.
         return "table"
-    if len(rows) > (bool(title.strip()) and not sides) and (is_picture or plaintext.ROW.fullmatch(rows[0])):
-        for _, line in filled_lines(title):
-            add_note(contents.metadata, "comments", line.lstrip("# "))
-        text.keep(start)
-        text.has_prose = bool(title.strip())
-        return "plaintext"
-    raise _no_pattern(text, lines[0][0] if lines else 0)
+    text.has_prose = bool(title.strip())
+    is_underline = text.has_prose and len(rows) == 1 and not size_end
+    if is_underline or not (is_picture or plaintext.ROW.fullmatch(rows[0])):
+        raise _no_pattern(text, lines[0][0])
+    for _, line in filled_lines(title):
+        add_note(contents.metadata, "comments", line.lstrip("# "))
+    text.keep(size_end or len(title))
+    return "plaintext"
+
+
+def _take_size(text: Text, lines: list[tuple[int, str]], contents: Contents) -> int:
+    """Move a size of one or two numbers from the top of `lines` to `contents`. Return its end, or 0."""
+    sides, end = list[int](), 0
+    width = tables.row_width(lines[:3][-1][1], contents.states)  # A size takes two lines at most.
+    while len(sides) < 2 and len(lines) > 1 and (size := _SIZE.fullmatch(lines[0][1])):
+        is_row = tables.row_width(size[0], contents.states) == width > 0
+        if is_row or symbols_in(line for _, line in lines) == {"1"}:
+            break
+        sides += [int(side) for side in size.groups() if side]
+        contents.stated_size = text.line_at(lines[0][0]), (sides[0], sides[-1])
+        end = text.head.index("\n", lines.pop(0)[0])
+    return end
 
 
 def _no_pattern(text: Text, start: int) -> Exception:
@@ -176,5 +195,4 @@ def _no_pattern(text: Text, start: int) -> Exception:
         )
     if not text.complete:
         return LimitError(f"a pattern must start within the first {HEAD_LENGTH:,} characters")
-    is_empty = not text.head.strip()
-    return PatternError("the file is empty" if is_empty else "the file has comments but no cells")
+    return PatternError("the file has comments but no cells" if text.head.strip() else "the file is empty")

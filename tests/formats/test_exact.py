@@ -81,6 +81,7 @@ def test_a_random_board_loads_as_itself_or_is_refused(form):
     [
         "!\n.O\n..O\nOOO\nThe end",
         "My ship\n-X-\n--X\nXXX",
+        "# a\n#C\n.#.\n..#\n###\nThe end",
         " 1\n  1\n111",
         "Generation 3\n0 1 0\n0 0 1\n1 1 1\nThat is all",
         ROWS + "Population: 5,,",
@@ -91,7 +92,7 @@ def test_a_random_board_loads_as_itself_or_is_refused(form):
         "[M2]\n.*$..*$***$\n"
         + "".join(f"{k} {k - 3} 0 0 0\n" for k in range(4, 90))
         + "90 0 0 0 87",  # a root far taller than the plane
-        "Exported today,\n,\nx,y\n1,0\n2,1\n0,2\n1,2\n2,2",
+        "Exported today,\n,\n,\nx,y\n1,0\n2,1\n0,2\n1,2\n2,2",
         "2024 01 05\nHello\n***\n" + GLIDER_RLE,
         "In my last post, rule = B2/S\nx = 3, y = 3\nbo$2bo$3o!",
     ],
@@ -128,7 +129,14 @@ def test_a_line_of_its_own_gives_the_rule(text):
         ("0,1,0\n,,\n0,0,1", "line 3: a gap"),
         ("l,O\n0,1\n1,0", "line 1: "),
         ("0,1\n1,1\n1,1", "line 1: this line could be a header"),
-        ("a,b,c\n,0,1\n,1,1", "line 1: a column has a name and no cells"),
+        ("a,b,c\n,0,1\n,1,1", "line 1: this is neither a title nor a name for each column"),
+        ("My board\n0,0\n1,0", "line 1: this may be a title or a header"),
+        ("Results, first try\n0,1,0\n1,0,0", "line 1: this may be a title or a header"),
+        ("id,0,1\nr0,1,1\nr1,0,0", "line 1: a cell is 'id'"),
+        ("1,,1\n" * 1000 + "1,,1,1", "line 1001: this row has cells in the margin"),
+        ("#..\n##.\nGeneration 2\n.#.\n..#", "line "),
+        (".#.\n#?-\n.#.", "line 2: unexpected '?'"),
+        (".O.\n#.O\n.O.", "line 2: '#' is used among other marks"),
         ("x100\n0100\n0010", "line 1: "),
         ("x,y\n1200,(3400)", "minus sign"),
         ("Rule = NoSuchRule\n" + ROWS, "NoSuchRule"),

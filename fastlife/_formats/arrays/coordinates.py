@@ -6,9 +6,8 @@ import re
 from decimal import Decimal
 
 from fastlife._base.arguments import quote
-from fastlife._cells import Tiles
 from fastlife._formats.arrays import tables
-from fastlife._formats.common.builder import BATCH_WORDS, TileBuilder
+from fastlife._formats.common.builder import TileBuilder
 from fastlife._formats.common.contents import NO_CELLS_WARNING, Contents, malformed
 from fastlife._formats.common.text import Text
 
@@ -30,14 +29,9 @@ def read(text: Text, contents: Contents) -> None:
     lines = text.lines()
     number, header = next((number, found) for number, line in lines if (found := HEADER.match(line.strip())))
     if header["other"]:  # A third column may say which of the cells are alive.
-        cause = (
-            f"these seem to be coordinates, with a column {quote(header['other'])} that has no meaning here"
-        )
+        cause = f"these seem to be coordinates, with a column {quote(header['other'])}"
         raise malformed(number, f"{cause}; keep only the two coordinates of each live cell")
     builder = TileBuilder()
-    rows: list[int] = []
-    columns: list[int] = []
-    firsts, seconds = (columns, rows) if header["across_first"] else (rows, columns)
     for number, line in lines:
         fields = _FIELD.findall(_BRACKETED_PAIR.sub(r" \1 ", line) if "(" in line else line)
         if not fields or tables.COMMENT.match(line):
@@ -48,12 +42,8 @@ def read(text: Text, contents: Contents) -> None:
             raise malformed(
                 number, f"{quote(line)} is not a pair of whole numbers, as the header promises{hint}"
             )
-        firsts.append(pair[0])
-        seconds.append(pair[1])
-        if len(rows) == BATCH_WORDS:
-            builder.add(Tiles.from_coordinates(rows, columns))
-            del rows[:], columns[:]
-    builder.add(Tiles.from_coordinates(rows, columns))
+        row, column = (pair[1], pair[0]) if header["across_first"] else (pair[0], pair[1])
+        builder.add_cell(row, column)
     contents.cells, contents.positioned = builder.finish(), True
     if contents.cells.bbox() is None:
         contents.warnings.append(NO_CELLS_WARNING)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-import tokenize
+from tokenize import TokenError
 from typing import IO, Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from fastlife._base.arguments import as_board
 from fastlife._base.errors import BoardError, PatternError
 from fastlife._cells import Bitmap, Snapshot, bands
 from fastlife._formats.common.contents import Contents
-from fastlife._formats.patterns.plaintext import extent
+from fastlife._formats.common.placement import extent
 
 # Bytes of the file that are read at a time, so that a large array is never held unpacked.
 _BAND_BYTES = 1 << 22
@@ -38,15 +38,7 @@ def read_header(file: IO[bytes], size: int) -> Header:
             numpy_format.read_array_header_1_0 if is_first_version else numpy_format.read_array_header_2_0
         )
         header = Header(*reader(file))
-    except (
-        ValueError,
-        TypeError,
-        SyntaxError,
-        LookupError,
-        MemoryError,
-        RecursionError,
-        tokenize.TokenError,
-    ):
+    except (ValueError, TypeError, SyntaxError, LookupError, MemoryError, RecursionError, TokenError):
         raise PatternError("an array's header is damaged") from None
     if header.dtype.hasobject:
         raise PatternError("the array holds pickled objects, which are never loaded")

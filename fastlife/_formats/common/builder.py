@@ -42,6 +42,7 @@ class TileBuilder:
         self._spans: dict[int, tuple[int, int, int]] = {}  # tile row -> first tile, last tile, words
         self._promised = 0  # the most tiles that the long runs can fill
         self._layers = 1
+        self._rows, self._columns = list[int](), list[int]()  # of single cells that are in no piece yet
 
     def add(self, piece: Tiles) -> None:
         self._pieces.append(piece)
@@ -51,6 +52,13 @@ class TileBuilder:
             self._pieces, self._tiles = [merged], len(merged.keys)
             self._merge_at = min(2 * self._tiles, MAX_TILES + MAX_TILES // 8) + BATCH_WORDS
             check_size(self._tiles, merged.layers)
+
+    def add_cell(self, row: int, column: int) -> None:
+        self._rows.append(row)
+        self._columns.append(column)
+        if len(self._rows) == BATCH_WORDS:
+            self.add(Tiles.from_coordinates(self._rows, self._columns))
+            self._rows, self._columns = [], []
 
     def add_words(self, entries: NDArray[np.int64]) -> None:
         """Add cells from entries of (row, column >> 5, a mask of 32 cells, their state)."""
@@ -73,6 +81,8 @@ class TileBuilder:
 
     def finish(self) -> Tiles:
         check_size(self._promised, self._layers)
+        if self._rows:
+            self.add(Tiles.from_coordinates(self._rows, self._columns))
         batch: list[NDArray[np.int64]] = []
         words = 0
         for run in self._long_runs:

@@ -7,17 +7,25 @@ rule its files list the cells that differ from the background, while a fastlife 
 from __future__ import annotations
 
 import contextlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fastlife._base import memory
-from fastlife._base.errors import BoardError, PatternError, RuleError, warn
+from fastlife._base.errors import BoardError, LimitError, PatternError, RuleError, warn
 from fastlife._cells import Box, Cells, PlaneCells, Snapshot, Tiles, Window
 from fastlife._cells.adapters import Inverse
-from fastlife._formats.common import annotated
 from fastlife._formats.common.contents import Contents, at_line
+from fastlife._formats.common.text import MAX_LINE_LENGTH
 from fastlife._rules import Rule, resolve
 from fastlife._rules.model.boundary import DEAD, PLANE, Shape
 
 GOLLY_LIMIT = 2**31  # of the coordinates that it reads from a list of cells
+# The most cells written in a format with a byte for each, so that two distant gliders cannot fill the disk.
+MAX_WRITTEN_CELLS = 1 << 36
+# The state of a wall under LifeHistory and LifeSuper. A wall is never born, and kills live cells beside it.
+_WALL = 6
 B0_PLANE_WARNING = (
     "under a B0 rule, Golly surrounds a :P grid with the background and fastlife with dead cells, "
     "so the two evolve it differently"
@@ -95,8 +103,9 @@ def _settle_annotations(contents: Contents) -> None:
     cells, asked = contents.cells, contents.request.rule
     if not isinstance(cells, PlaneCells) or (asked and asked._table and asked.states > 2):
         return
-    if asked or not (contents.keeps_history or annotated.walls(cells).tile_count()):
-        contents.cells = annotated.live_cells(cells)
+    may_have_walls = cells.layers >= _WALL.bit_length()
+    if asked or not (contents.keeps_history or (may_have_walls and cells.recoded(_is_wall).tile_count())):
+        contents.cells = cells.with_layers(1)  # Odd states are alive.
     elif contents.annotated == "history":
         contents.rule = Rule(f"{contents.rule}History")
     else:
@@ -104,6 +113,11 @@ def _settle_annotations(contents: Contents) -> None:
             "the pattern has walls (state 6) under a Super rule, which is not built in; pass its rule file "
             f"as rule= or --rule, or pass '{contents.rule}' to leave the walls out"
         )
+
+
+def _is_wall(bits: NDArray[Any]) -> NDArray[Any]:
+    matches = [bits[:, layer] if _WALL >> layer & 1 else ~bits[:, layer] for layer in range(bits.shape[1])]
+    return np.asarray(np.bitwise_and.reduce(matches))[:, np.newaxis]
 
 
 def _centred(shape: Shape) -> tuple[int, int]:
@@ -151,3 +165,14 @@ def stored_cells(snapshot: Snapshot, generation: int) -> tuple[Cells, tuple[int,
     if cells.shape is None:
         return cells, (0, 0)
     return _swap_background(cells, snapshot.rule, generation), _centred(cells.shape)
+
+
+def extent(cells: Cells) -> Box:
+    """The box that a format with a byte for each cell writes: the board, or the plane's bounding box."""
+    box = cells.extent()
+    if box.height * box.width > MAX_WRITTEN_CELLS or box.width > MAX_LINE_LENGTH:
+        raise LimitError(
+            f"an area {box.width:,} wide and {box.height:,} high is too large for a format that spends "
+            "a byte on every cell; save it as .rle, .mc or .npz"
+        )
+    return box if box.height else Box(0, 0, 1, 1)

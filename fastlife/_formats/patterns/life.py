@@ -8,9 +8,9 @@ from typing import BinaryIO
 import numpy as np
 
 from fastlife._base.arguments import quote
-from fastlife._cells import TILE, Snapshot, Tiles
+from fastlife._cells import TILE, Snapshot
 from fastlife._cells.words import set_bits
-from fastlife._formats.common.builder import BATCH_WORDS, TileBuilder
+from fastlife._formats.common.builder import TileBuilder
 from fastlife._formats.common.contents import Contents, at_line, malformed
 from fastlife._formats.common.notes import add_note
 from fastlife._formats.common.placement import stored_cells, warn_if_past_golly
@@ -29,23 +29,16 @@ _WRITTEN_WORDS = 1 << 12
 def read(text: Text, contents: Contents) -> None:
     """Read either version into `contents`. Golly has one reader for both too."""
     decoder, builder = RunDecoder(alphabet(".", "*Oo"), 2), TileBuilder()
-    columns: list[int] = []
-    rows: list[int] = []
     for number, line in text.lines():
         line = line.lstrip()
         if pair := PAIR.fullmatch(line):
-            columns.append(int(pair[1]))
-            rows.append(int(pair[2]))
-            if len(rows) == BATCH_WORDS:
-                builder.add(Tiles.from_coordinates(rows, columns))
-                rows, columns = [], []
+            builder.add_cell(int(pair[2]), int(pair[1]))
         elif ROW.fullmatch(line):
             decoder.feed(line + "$", number)
         elif line.startswith("#"):
             _read_directive(line, number, decoder, contents)
         elif line:
             raise malformed(number, f"{quote(line)} is neither a pair 'x y' nor a row of '.' and '*'")
-    builder.add(Tiles.from_coordinates(rows, columns))
     builder.add(decoder.finish())
     contents.cells, contents.positioned = builder.finish(), True
     apply_record(contents)

@@ -3,31 +3,42 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import BinaryIO
 
 import numpy as np
 
 from fastlife._base.arguments import quote
-from fastlife._base.errors import LimitError, PatternError
-from fastlife._cells import Box, Cells, Snapshot, bands
+from fastlife._base.errors import PatternError
+from fastlife._cells import Snapshot, bands
 from fastlife._formats.common.contents import Contents, malformed
 from fastlife._formats.common.notes import RECORD_MARK, add_note, note_lines
-from fastlife._formats.common.placement import stored_cells
+from fastlife._formats.common.placement import extent, stored_cells
 from fastlife._formats.common.run_decoder import RunDecoder, alphabet
-from fastlife._formats.common.symbols import ALIVE, DEAD, are_few, dead_and_alive, symbols_in, tidy
-from fastlife._formats.common.text import MAX_LINE_LENGTH, Text, filled_lines
+from fastlife._formats.common.text import Text, filled_lines
 from fastlife._formats.patterns.record import apply_record, setting_lines
 
-# The most cells written in a format with a byte for each, so that two distant gliders cannot fill the disk.
-MAX_WRITTEN_CELLS = 1 << 36
+# The symbols of pattern files, which may be mixed.
+_DEAD, _ALIVE = ".·□⬜", "Oo*Xx#█■●⬛"
+# Symbols that never stand for a live cell. The blank is one too.
+_BACKGROUNDS = ".-_·░□⬜"
+# An editor turns three dots into an ellipsis, and may put a variation selector after an emoji.
+_TIDY = str.maketrans({"…": "...", "\ufe0e": "", "\ufe0f": ""})
+# From light to dark. Any other symbol is darker than all of these.
+_SHADES = (".·'`_-~:", "o0○◯□◻▫☐⬜⚪░", "▒", "▓")
+# Digits are repeat counts, and the rest divide a table's cells.
+_NO_SYMBOL = re.compile(r'[2-9,;|"]')
 
 _LABELS = re.compile(r"(name|author):", re.IGNORECASE | re.ASCII)
-_MARKED_COMMENT = re.compile(r"\s*+(?:!|#[a-z](?!\S)|# [a-z0-9]\s*+$)", re.IGNORECASE)
+# Comments that may have as few symbols as a row: #C, #D, #N, and one letter other than O or X.
+_SHORT_COMMENT = re.compile(r"\s*+#(?:[CDN](?!\S)| (?![OX])[A-Z]\s*+$)", re.IGNORECASE)
 # dblife's commands, such as `1k28h@!`, draw nothing but use up a row.
 _COMMAND = re.compile(r"(?:[0-9]*+[hjkl])*+@!")
+# Empty lines, and the lines above and below them.
+_GAP = re.compile(r"^[ \t]*+(\S.*)\n[ \t]*+\n\s*+(?=(\S.*))", re.MULTILINE)
 _HINTS = {"0": "; a live cell is the letter O", " ": "; write every dead cell alike"}
 
-ROW = re.compile(f"[{DEAD}…{ALIVE}\ufe0e\ufe0f ]+")
+ROW = re.compile(f"[{_DEAD}…{_ALIVE}\ufe0e\ufe0f ]+")
 
 
 def read(text: Text, contents: Contents) -> None:
@@ -64,13 +75,10 @@ class _Style:
     """How a picture is drawn, as the start of its file shows."""
 
     def __init__(self, text: Text, contents: Contents) -> None:
-        lines = [line.rstrip() for line in dict.fromkeys(re.split("\n\n*+", text.head))]
-        lines = [line for line in lines if line and not is_remark(line)]
-        symbols = symbols_in(lines)
-        self._beside_hash = {"#", "."} | (symbols if are_few(symbols) else set())
-        rows = [tidy(line) for line in lines if not self._is_comment(line)]
+        lines = (line.rstrip() for line in dict.fromkeys(re.split("\n\n*+", text.head)))
+        rows = [_tidy(line) for line in lines if line and not is_comment(line)]
         symbols = symbols_in(rows)
-        dead, alive = dead_and_alive(symbols, text.head, contents.request.invert)
+        dead, alive = _dead_and_alive(symbols, text.head, contents.request.invert)
         self._plain = str.maketrans(dict.fromkeys(dead, ".") | dict.fromkeys(alive, "O"))
         self.blank_is_dead = symbols.isdisjoint(dead)
         self._indent = min((len(row) - len(row.lstrip()) for row in rows), default=0)
@@ -86,14 +94,13 @@ class _Style:
             row = next(row for row in rows if marks[0] in row)
             raise refuse(row, f"'{marks[0]}' is used among other marks for live cells; a dead cell is '.'")
         if text.head.lstrip().startswith("!") or contents.stated_size or len(rows) < 2:
-            return
+            return  # An opening '!' or a size marks one picture, in which every line is a row.
         for row in (rows[0], rows[-1]) if text.has_prose else ():
             if len(set(row.strip())) == 1 and sum(len(other) >= len(row) > 3 for other in rows) == 1:
                 raise refuse(row, "this could be a row of cells or a line under the text; remove the text")
         is_rectangle = len(set(map(len, rows))) == 1 and any(row[-1] in dead for row in rows)
-        gaps = re.finditer(r"^[ \t]*+(\S.*)\n[ \t]*+\n\s*+(?=\S)", text.head, re.MULTILINE)
-        for gap in gaps if is_rectangle else ():
-            if not self._is_comment(gap[1]) and text.head[gap.end()] in symbols - {"#"} | set(marks):
+        for gap in _GAP.finditer(text.head) if is_rectangle else ():
+            if not any(map(is_comment, gap.groups())):
                 raise refuse(gap[0], "the gap below may be an empty row or part two boards; fill it in")
 
     def runs(self, line: str, lines: list[str], first: int) -> str:
@@ -101,10 +108,10 @@ class _Style:
 
         `line` is one of `lines`, which start at line number `first`. An error needs those for its message.
         """
-        if self._is_comment(line):
+        if is_comment(line):
             return "\n"
         row = line if line[: self._indent].strip() else line[self._indent :]
-        row = "" if _COMMAND.fullmatch(row) else tidy(row).translate(self._plain)
+        row = "" if _COMMAND.fullmatch(row) else _tidy(row).translate(self._plain)
         if self.blank_is_dead:
             row = row.replace(" ", ".")
         elif self._is_spaced and not row[1::2].strip():
@@ -114,14 +121,46 @@ class _Style:
             raise malformed(first + lines.index(line), f"unexpected {quote(stray[0])} among the cells{hint}")
         return row + "$\n"
 
-    def _is_comment(self, line: str) -> bool:
-        mark = line.lstrip()[:1]
-        return mark == "!" or (mark == "#" and not symbols_in([line]) <= self._beside_hash)
+
+def _tidy(line: str) -> str:
+    return line if line.isascii() else line.translate(_TIDY)
 
 
-def is_remark(line: str) -> bool:
-    """Whether `line` is a comment that cannot be a row in any picture."""
-    return bool(_MARKED_COMMENT.match(line)) or (line.lstrip()[:1] == "#" and not are_few(symbols_in([line])))
+def symbols_in(lines: Iterable[str]) -> set[str]:
+    return {symbol for symbol in set().union(*map(_tidy, lines)) if not symbol.isspace()}
+
+
+def are_few(symbols: set[str]) -> bool:
+    """Whether a picture could be drawn in just these symbols, whatever they are."""
+    letters = "".join(symbols)
+    return len(letters) <= 2 and letters.isprintable() and not _NO_SYMBOL.search(letters)
+
+
+def _dead_and_alive(symbols: set[str], text: str, invert: bool | None) -> tuple[str, str]:
+    """The dead and the live symbols, before any inversion. Raises for an unclear pair if `invert` is None."""
+    if not symbols or not are_few(symbols):
+        return _DEAD, _ALIVE
+    backgrounds = symbols.intersection(_BACKGROUNDS)
+    if len(symbols) == 1 or len(backgrounds) == 1:
+        return "".join(backgrounds), "".join(symbols - backgrounds)
+    dead, alive = sorted(symbols, key=lambda symbol: (_darkness(symbol), -text.count(symbol), symbol))
+    if invert is None and symbols != {"0", "1"}:
+        raise PatternError(
+            f"it is unclear which symbol is alive: pass invert=False or --no-invert for {quote(alive)}, "
+            f"and invert=True or --invert for {quote(dead)}"
+        )
+    return dead, alive
+
+
+def _darkness(symbol: str) -> int:
+    return next((rank for rank, shade in enumerate(_SHADES) if symbol in shade), len(_SHADES))
+
+
+def is_comment(line: str) -> bool:
+    """Whether `line` is a comment. After a '#', which may be a live cell, a comment needs words."""
+    if line.lstrip().startswith("#") and any(map(str.isalnum, set(line))):
+        return not are_few(symbols_in([line]) - {"."}) or bool(_SHORT_COMMENT.match(line))
+    return line.lstrip().startswith("!")
 
 
 def _read_comment(comment: str, contents: Contents) -> None:
@@ -129,17 +168,6 @@ def _read_comment(comment: str, contents: Contents) -> None:
         add_note(contents.metadata, label[1].lower(), comment.lstrip()[label.end() :])
     else:
         add_note(contents.metadata, "comments", comment.removeprefix(" "))
-
-
-def extent(cells: Cells) -> Box:
-    """The box that a format with a byte for each cell writes: the board, or the plane's bounding box."""
-    box = cells.extent()
-    if box.height * box.width > MAX_WRITTEN_CELLS or box.width > MAX_LINE_LENGTH:
-        raise LimitError(
-            f"an area {box.width:,} wide and {box.height:,} high is too large for a format that spends "
-            "a byte on every cell; save it as .rle, .mc or .npz"
-        )
-    return box if box.height else Box(0, 0, 1, 1)
 
 
 def write(snapshot: Snapshot, file: BinaryIO) -> None:

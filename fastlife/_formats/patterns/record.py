@@ -10,12 +10,7 @@ from typing import Any
 
 from fastlife._base.errors import BoardError, LimitError, PatternError, warn
 from fastlife._cells import Snapshot
-from fastlife._formats.common.contents import (
-    RULE_LINE,
-    Contents,
-    read_generation,
-    write_generation,
-)
+from fastlife._formats.common.contents import RULE_LINE, Contents, read_generation, write_generation
 from fastlife._formats.common.notes import (
     MAX_NOTE_LENGTH,
     RECORD_MARK,

@@ -19,9 +19,7 @@ from fastlife._formats.common.contents import (
     rule_named,
     write_generation,
 )
-from fastlife._formats.common.notes import (
-    add_note,
-)
+from fastlife._formats.common.notes import add_note
 from fastlife._formats.common.placement import stored_cells, warn_if_past_golly
 from fastlife._formats.common.run_decoder import RunDecoder, alphabet
 from fastlife._formats.common.run_encoder import encode

@@ -10,7 +10,7 @@ from PIL import Image
 
 from fastlife._base.errors import PatternError
 from fastlife._formats import loads
-from fastlife._formats.arrays import npy, tables
+from fastlife._formats.arrays import npy
 from tests.formats.helpers import array
 from tests.strategies import random_board
 
@@ -40,8 +40,13 @@ SAME_BOARD = {
     "title and margins": "My board,,,,,\n,,,,,\n,0,1,0,0,\n,0,0,0,0,\n,1,1,1,0,\n,,,,,\n",
     "empty cells are dead": ",1,,\n,,,\n1,1,1,",
     "empty cells between tabs": "\t1\t\t\n\t\t\t\n1\t1\t1\t",
+    "a title far above": "My board,,,\n,,,\n,,,\n,,,\n0,1,0,0\n0,0,0,0\n1,1,1,0",
+    "names above empty cells": "a,b,c,d\n,1,,\n,,,\n1,1,1,",
+    "names and margins round empty cells": ",a,b,c,d,\n,,1,,,\n,,,,,\n,1,1,1,,",
+    "pandas with empty cells": ",0,1,2,3\n0,,1.0,,\n1,,,,\n2,1.0,1.0,1.0,",
     "column names in a chat": "```csv\na,b,c,d\n0,1,0,0\n0,0,0,0\n1,1,1,0\n```",
     "column names": "a,b,c,d\n0,1,0,0\n0,0,0,0\n1,1,1,0",
+    "two rows of names": "a,b,c,d\ne,f,g,h\n0,1,0,0\n0,0,0,0\n1,1,1,0",
     "pandas": ",0,1,2,3\n0,0,1,0,0\n1,0,0,0,0\n2,1,1,1,0",
     "pandas without index": "0,1,2,3\n0,1,0,0\n0,0,0,0\n1,1,1,0",
     "R": '"","V1","V2","V3","V4"\n"1",0,1,0,0\n"2",0,0,0,0\n"3",1,1,1,0',
@@ -74,10 +79,21 @@ def test_ways_to_save_one_board(kind):
     assert array(snapshot).tolist() == BOARD.tolist()
 
 
+@pytest.mark.parametrize(
+    ("text", "board"),
+    [
+        ("My board,,\n,1,\n,1,\n,1,", [[0, 1, 0]] * 3),
+        (",,\n,,\n,,\n1,1,1", [[0, 0, 0]] * 3 + [[1, 1, 1]]),
+        ('a\n""\n1.0\n""', [[0], [1], [0]]),
+    ],
+)
+def test_empty_rows_and_columns_are_kept_where_empty_cells_are_dead(text, board):
+    assert array(loads(text)).tolist() == board
+
+
 @pytest.mark.parametrize("write", [np.save, np.savetxt, lambda file, board: np.save(file, board.copy("F"))])
 def test_states_are_read_in_batches(monkeypatch, write):
     monkeypatch.setattr(npy, "_BAND_BYTES", 200)
-    monkeypatch.setattr(tables, "_BATCH_CELLS", 200)
     board = random_board((21, 90), 5)
     assert np.array_equal(array(loads(written(write, board), rule="/2/5")), board)
 
@@ -93,8 +109,8 @@ REFUSED = [
     (",n/a,\n,,1", "line 1: a cell is 'n/a'"),
     ("1 -1\n-1 1", "line 1: a cell is '-1', not 0 or 1"),
     ("0 0.5", "line 1: a cell is '0.5'"),
-    ("1,0\n2,1", "line 2: a cell is '2', not 0 or 1; this seems to be a list of coordinates"),
-    ("[[1,0],[2,1],[0,2]]", "this seems to be a list of coordinates"),
+    ("1,0\n2,1", "line 2: a cell is '2', not 0 or 1; coordinates need the header x,y"),
+    ("[[1,0],[2,1],[0,2]]", "coordinates need the header x,y"),
     (
         "id,delta,c.1,c.2,c.3,c.4\n0,1,1,1,1,0",
         "line 1: this seems to be a data set with a whole board on each",
