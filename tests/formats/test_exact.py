@@ -132,6 +132,7 @@ def test_a_line_of_its_own_gives_the_rule(text):
         ("a,b,c\n,0,1\n,1,1", "line 1: this is neither a title nor a name for each column"),
         ("My board\n0,0\n1,0", "line 1: this may be a title or a header"),
         ("Results, first try\n0,1,0\n1,0,0", "line 1: this may be a title or a header"),
+        (",about 1,\n,,1\n1,1,1", "line 1: this is neither a title"),
         ("id,0,1\nr0,1,1\nr1,0,0", "line 1: a cell is 'id'"),
         ("1,,1\n" * 1000 + "1,,1,1", "line 1001: this row has cells in the margin"),
         ("#..\n##.\nGeneration 2\n.#.\n..#", "line "),

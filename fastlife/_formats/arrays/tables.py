@@ -139,7 +139,8 @@ class _Layout:
         """Whether a line of words may be a row with mistyped cells."""
         words = _filled(fields)
         if self.empty_is_dead and len(fields) >= self._right > len(words):
-            return len(words) > 1 or " " not in words[0]
+            is_noted_cell = not fields[0] and "1" in words[0].split()  # as in "about 1"
+            return len(words) > 1 or " " not in words[0] or is_noted_cell
         has_cell = any(_state(word, self._states) is not None for word in words)
         return len(words) == self._right - self._left and (has_cell or len(set(words)) < len(words))
 
