@@ -223,3 +223,10 @@ def test_an_archive_of_zeros_is_refused_before_it_is_unpacked(monkeypatch, name)
     monkeypatch.setattr("fastlife._formats.common.archives.in_memory", None)
     with pytest.raises(fl.PatternError, match=r"binary file|header is damaged"):
         fl.loads(file.getvalue())
+
+
+@pytest.mark.parametrize("rows", ["\n\n *\n  *\n***\n", " *\n  *\n***\n\n\n"])
+def test_empty_rows_do_not_turn_a_stated_size(rows):
+    with pytest.raises(fl.PatternError, match="either side may be the height"):
+        fl.loads(f"5 3\n{rows}")
+    assert fl.loads(f"5 3\n{rows.strip(chr(10))}\n").shape == (3, 5)

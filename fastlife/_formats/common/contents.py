@@ -127,11 +127,18 @@ class Contents:
             if earlier is not LIFE and earlier != self.rule:
                 raise malformed(line, "the file names two rules; pass rule= or --rule")
 
-    def fit_stated_size(self, found: Shape, ragged: bool = False) -> Shape | None:
-        """The stated size, if any, turned to match the rows. `ragged` rows may all be too short."""
+    def fit_stated_size(self, found: Shape, ragged: bool = False, last_line: int = 0) -> Shape | None:
+        """The stated size, if any, turned to match the rows.
+
+        `ragged` rows may all be too short. Any empty line up to the text's `last_line` may then be a row too.
+        """
         if self.stated_size is None:
             return None
         line, size = self.stated_size
+        if ragged and max(found) <= min(size) < max(size) <= last_line - line:
+            raise malformed(
+                line, "empty lines may be rows, so either side may be the height; write dead cells"
+            )
         for height, width in (size, size[::-1]):
             if height == found[0] and (width == found[1] or (ragged and width > found[1])):
                 return height, width

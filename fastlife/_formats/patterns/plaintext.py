@@ -66,7 +66,8 @@ def read(text: Text, contents: Contents) -> None:
     contents.cells = decoder.finish()
     live = contents.cells.bbox()
     found = height, max(*widths, live.right if live else 0)
-    contents.shape = contents.fit_stated_size(found, ragged=style.blank_is_dead or len(widths) > 2)
+    is_ragged = style.blank_is_dead or len(widths) > 2
+    contents.shape = contents.fit_stated_size(found, is_ragged, text.head.count("\n"))
     contents.size, contents.is_picture = contents.shape or found, height > 0
     apply_record(contents)
 
