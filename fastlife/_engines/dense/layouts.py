@@ -7,7 +7,7 @@ import functools
 from fastlife._cells import words_for
 from fastlife._engines.base.problem import Problem
 from fastlife._engines.dense.folded.frames import BANDS
-from fastlife._engines.dense.folded.plan import GENERATION_COST, ROW_COST, Folding, can_fold
+from fastlife._engines.dense.folded.plan import GENERATION_COST, LINE_COST, ROW_COST, Folding, can_fold
 from fastlife._engines.dense.strips.tiling import Tiling
 from fastlife._engines.dense.strips.twists import has_deep_halos
 from fastlife._kernels.vectors import LINE_CELLS
@@ -16,8 +16,8 @@ from fastlife._rules.model.boundary import Boundary
 
 # A board that takes this many lines for a generation keeps one more thread busy.
 _THREAD_LINES = 500
-# A folded line needs no shifts, and so takes this share of LINE_SECONDS.
-_FOLDED_SHARE = 0.8
+# A folded board of up to this many lines stays in the first-level cache, where a line has this lower cost.
+_SMALL_LINES, _SMALL_LINE_COST = 512, 0.8
 
 
 def generation_lines(problem: Problem, workers: int) -> float:
@@ -27,7 +27,9 @@ def generation_lines(problem: Problem, workers: int) -> float:
     halos = 2 * 64 * problem.boundary.twists_columns
     lines = height * (-(-(width + halos) // LINE_CELLS) + 0.5)
     if can_fold(problem.shape, problem.transition, problem.boundary):
-        lines = min(lines, -(-height // BANDS) * (_FOLDED_SHARE * words_for(width) + ROW_COST))
+        rows, words = -(-height // BANDS), words_for(width)
+        line_cost = _SMALL_LINE_COST if rows * words <= _SMALL_LINES else LINE_COST
+        lines = min(lines, rows * (line_cost * words + ROW_COST))
     lines *= problem.transition.effort
     return GENERATION_COST + lines / max(1.0, min(workers, lines / _THREAD_LINES))
 

@@ -18,8 +18,6 @@ Weights = tuple[tuple[int, ...], ...]
 MAX_RADIUS = 500
 MAX_STATES = 256
 MAX_WEIGHT = 127
-# Weights add about this many times the gates of Life to a circuit. Isotropic rules have 60 to 200 gates.
-_WEIGHTED_EFFORT = 3
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ class Counts:
     @property
     def effort(self) -> int:
         """Roughly how many times as long as Life the rule's circuit takes."""
-        return self.layers + (0 if self.is_totalistic else _WEIGHTED_EFFORT)
+        return self.layers
 
     @cached_property
     def weight_array(self) -> NDArray[np.int32]:
