@@ -74,7 +74,7 @@ class Cycle(NamedTuple):
         The engine is a new one if the cells move. Returns None if no skip is possible or worth making.
         """
         laps = limit // self.period
-        if laps <= 0 or limit < self.shortest_skip:
+        if laps <= 0 or laps * self.period < self.shortest_skip:
             return None
         if not self.moves:
             engine.skip(laps * self.period)
