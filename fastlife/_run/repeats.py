@@ -192,6 +192,7 @@ def _first_look(engine: Engine) -> int:
 
 def _first_stride(engine: Engine) -> int:
     """Generations to the first mark, which are fewer than STRIDE if each is slow."""
+    # A board steps four times as long as a mark needs, so that the packed engines keep the full STRIDE.
     seconds = STRIDE_SECONDS + (4 * SECONDS_PER_BIT * bits_in_mark(engine) if engine.problem.shape else 0)
     stride = COMMON_PERIOD
     while stride < STRIDE and stride * engine.generation_seconds < seconds:

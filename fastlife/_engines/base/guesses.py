@@ -17,11 +17,12 @@ class PeriodLog(bytearray):
     """A byte for each of the latest generations. The bytes repeat if the cells do."""
 
     def add(self, counts: NDArray[Any]) -> None:
-        """Log the low bytes of the sums over the workers of `counts[worker, generation]`."""
+        """Append a byte for each generation: the sum of `counts[:, generation]`, modulo 256."""
         self.extend(counts.sum(axis=0).astype(np.uint8).data)
         del self[:-LOGGED_GENERATIONS]
 
     def likely_period(self) -> int | None:
+        """Return the generations since the latest bytes last occurred, or None if they are new."""
         latest = self[-MATCHED_GENERATIONS:]
         earlier = self.rfind(latest, 0, -1)
         return len(self) - len(latest) - earlier if latest and earlier >= 0 else None

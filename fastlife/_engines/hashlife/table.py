@@ -72,10 +72,11 @@ class Table:
     def tree(self, root: int, level: int, corner: tuple[int, int]) -> Tree:
         """The node `root` as a Tree that shares the table's memory. Later work leaves its cells unchanged."""
         layers = self._transition.layers
-        leaves: Any = small_leaves.JoinedLeaves(self.fields, layers)
         if self.leaf_level == LEAF_LEVEL:
             shape, strides = (self.capacity - layers + 1, layers, LEAF), (ROW_BYTES, ROW_BYTES, 2)
-            leaves = np.ndarray(shape, np.uint16, self.arrays.rows, strides=strides)
+            leaves: Any = np.ndarray(shape, np.uint16, self.arrays.rows, strides=strides)
+        else:
+            leaves = small_leaves.JoinedLeaves(self.fields, layers)
         return Tree(leaves, [self.fields[:, :4]] * (level - LEAF_LEVEL), root, corner, is_compact=False)
 
     def add_leaves(self, leaves: Leaves) -> Nodes:
@@ -89,7 +90,7 @@ class Table:
         return grid.ravel()
 
     def add(self, level: int, contents: NDArray[Any]) -> Nodes:
-        """The nodes for the rows of N of the table's own leaves, or for (N, 4) int32 children."""
+        """Return the node of `level` for each row of `contents`: a leaf's cells, or four int32 children."""
         words = np.require(contents.reshape(len(contents), -1), None, ["C", "W"]).view(np.int64)
         nodes, done = np.empty(len(words), np.int32), 0
         while done < len(words):
@@ -193,9 +194,8 @@ class Table:
             memory.zeros((capacity, 4), np.int64),
             memory.zeros(capacity, np.uint8),
             memory.zeros(2 << (capacity - 1).bit_length(), np.uint32),
-            np.array(
-                [self._leaf_rows, self._leaf_rows, self.leaf_level]
-            ),  # the first rows are the empty node
+            # The first rows are in use from the start, as the empty node.
+            np.array([self._leaf_rows, self._leaf_rows, self.leaf_level]),
         )
 
 

@@ -247,7 +247,7 @@ def _wake_for_edit(pool: Pool, row: int, column: int) -> int:
 def _clear(
     bits: Bits, links: NDArray[np.int32], queued: Bytes, table: NDArray[np.int32], state: Integers
 ) -> None:
-    """Empty the pool that has these arrays. Numba checks a whole Pool more slowly than it clears one."""
+    """Empty a pool. Its arrays are passed one by one, since Numba is slow to find the type of a Pool."""
     for parity in range(2):
         _zero_lines(address_of(bits[parity]), state[TILES] * bits.strides[1])
         slots, flags = pointer(links[parity]), pointer(queued[parity])

@@ -195,9 +195,8 @@ class Uint8Engine(Engine):
         self._scratch = np.empty(self._split.scratch_shape, np.uint8)
         self._clock = np.zeros(1, np.int64)
         self._guard = StallGuard(good_pace=self._split.cycles * SLOW_CYCLE_SECONDS)
-        if (
-            problem.transition.radius > 1
-        ):  # Such rules have periods such as 166, which looks alone would miss.
+        # Wide rules have periods such as 166, which a run finds soon only with a guess.
+        if problem.transition.radius > 1:
             self.log = PeriodLog()
         self.write(0, 0, cells)
 

@@ -186,7 +186,7 @@ def _checksum_repeats(start: Run, scout: Run, least: int, most: int) -> Iterator
 
     The method is baby steps and giant steps. The checksums of the first `stride` generations are kept. The
     `scout`, a copy that has been stepped to `least` or further, is then looked at every `stride` generations.
-    Every period is an offset at which it is looked at, less an offset that was kept.
+    Every period is an offset at which the scout is looked at, less an offset that was kept.
     """
     reached = scout.generation - start.generation
     stride = max(min(math.isqrt(most) + 1, MOST_COUNTS), reached - least + 1)

@@ -265,9 +265,8 @@ def _table(finder: _Finder, snapshot: Snapshot) -> NDArray[Any]:
             np.minimum.reduceat(2 * (shown_rows * shape[1] + shown_columns) + is_copy, starts) % 2 == 0
         ]
         for first, last, size in ("top", "bottom", shape[0]), ("left", "right", shape[1]):
-            goes_round = (table["period"] < 0) & (
-                table[last] - table[first] > size
-            )  # and so joins its copies
+            # A cluster that goes right round the board has been joined to its own copies.
+            goes_round = (table["period"] < 0) & (table[last] - table[first] > size)
             table[first][goes_round], table[last][goes_round] = 0, size
     ordered: NDArray[Any] = table[np.lexsort((table["left"], table["top"]))]
     return ordered
